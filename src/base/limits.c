@@ -1,0 +1,34 @@
+#include "base/limits.h"
+
+#include <inttypes.h>
+
+const struct limits default_limits = {{
+    [LIMIT_NODES] = 2000000,
+    [LIMIT_TENSOR_BYTES] = UINT64_C(4) << 30,
+    [LIMIT_DECOMPRESSED_BYTES] = UINT64_C(4) << 30,
+    [LIMIT_LOOP_ITERATIONS] = 1000000,
+}};
+
+static const struct {
+    const char *name, *unit;
+} descriptions[LIMIT_COUNT] = {
+    [LIMIT_NODES] = {"nodes", "nodes"},
+    [LIMIT_TENSOR_BYTES] = {"tensor-bytes", "bytes in one tensor"},
+    [LIMIT_DECOMPRESSED_BYTES] = {"decompressed-bytes", "decompressed bytes"},
+    [LIMIT_LOOP_ITERATIONS] = {"loop-iterations", "loop iterations"},
+};
+
+const char *limit_name(enum limit limit)
+{
+    return descriptions[limit].name;
+}
+
+bool limit_check(const struct limits *limits, enum limit limit, uint64_t amount, struct error *err)
+{
+    if (amount <= limits->most[limit])
+        return true;
+    error_set(err, ERROR_INPUT, "%" PRIu64 " %s exceed the limit of %" PRIu64, amount,
+              descriptions[limit].unit, limits->most[limit]);
+    return with_remedy(err, "If the model really needs that, raise it with --limit %s=N.",
+                       limit_name(limit));
+}

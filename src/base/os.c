@@ -1,0 +1,106 @@
+#define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier) */
+#include "base/os.h"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <time.h>
+#include <unistd.h>
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
+int os_processor_count(void)
+{
+#ifdef __linux__
+    cpu_set_t allowed;
+
+    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
+        return CPU_COUNT(&allowed);
+#endif
+    long online = sysconf(_SC_NPROCESSORS_ONLN);
+
+    return online > 0 ? (int)online : 1;
+}
+
+bool os_has_avx2(void)
+{
+#ifdef __x86_64__
+    const char *disabled = getenv("TF2JS_NO_SIMD");
+
+    if (disabled && disabled[0] == '1')
+        return false;
+    /* Every processor with these two has F16C. */
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
+#else
+    return false;
+#endif
+}
+
+void os_relax(void)
+{
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+}
+
+double os_seconds(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
+
+void os_tune_allocator(void)
+{
+#ifdef __GLIBC__
+    mallopt(M_MMAP_THRESHOLD, 32 << 20);
+    mallopt(M_TRIM_THRESHOLD, 128 << 20);
+    mallopt(M_ARENA_MAX, 2); /* each arena reserves 64 MiB of address space */
+#endif
+}
+
+#ifdef __linux__
+static void advise_whole_pages(const void *start, size_t size, int advice)
+{
+    size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    size_t skipped = (page - (uintptr_t)start % page) % page;
+
+    if (size >= skipped + page)
+        madvise((char *)start + skipped, (size - skipped) / page * page, advice);
+}
+
+void os_prefer_huge_pages(void *block, size_t size)
+{
+    advise_whole_pages(block, size, MADV_HUGEPAGE);
+}
+
+void os_drop_pages(const void *start, size_t size)
+{
+    advise_whole_pages(start, size, MADV_DONTNEED);
+}
+
+void os_preallocate(int fd, uint64_t size)
+{
+    fallocate(fd, FALLOC_FL_KEEP_SIZE, 0, (off_t)size);
+}
+#else
+void os_prefer_huge_pages(void *block, size_t size)
+{
+    (void)block, (void)size;
+}
+
+void os_drop_pages(const void *start, size_t size)
+{
+    (void)start, (void)size;
+}
+
+void os_preallocate(int fd, uint64_t size)
+{
+    (void)fd, (void)size;
+}
+#endif

@@ -1,0 +1,24 @@
+/* Every call beyond POSIX, each with a portable fallback. */
+#ifndef BASE_OS_H
+#define BASE_OS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+int os_processor_count(void);
+/* Whether AVX2, FMA and F16C may be used. TF2JS_NO_SIMD=1 in the environment says no. */
+bool os_has_avx2(void);
+/* A pause inside a spin loop. */
+void os_relax(void);
+double os_seconds(void);
+
+/* Keeps freed tensors in the process, which spares the next op its page faults. */
+void os_tune_allocator(void);
+void os_prefer_huge_pages(void *block, size_t size);
+/* Takes part of a read-only file mapping out of the resident set. */
+void os_drop_pages(const void *start, size_t size);
+/* Only a hint, which makes the writes that follow faster. */
+void os_preallocate(int fd, uint64_t size);
+
+#endif

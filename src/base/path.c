@@ -1,0 +1,89 @@
+#include "base/path.h"
+
+#include <dirent.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "base/text.h"
+
+char *path_join(const char *folder, const char *name)
+{
+    return xformat("%s%s%s", folder, !*folder || ends_with(folder, "/") ? "" : "/", name);
+}
+
+char *path_folder(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+
+    return slash ? xstrndup(path, slash == path ? 1 : (size_t)(slash - path)) : xstrdup(".");
+}
+
+const char *path_base(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+
+    return slash ? slash + 1 : path;
+}
+
+bool path_is_file(const char *path)
+{
+    struct stat status;
+
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+bool path_is_folder(const char *path)
+{
+    struct stat status;
+
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+bool path_stays_inside(const char *relative)
+{
+    if (!*relative || *relative == '/' || strchr(relative, '\\') || strstr(relative, "://"))
+        return false;
+    return !streq(relative, "..") && !starts_with(relative, "../") && !ends_with(relative, "/..") &&
+           !strstr(relative, "/../");
+}
+
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+bool path_list(const char *folder, path_vec *names, struct error *err)
+{
+    DIR *listing = opendir(folder);
+
+    if (!listing)
+        return failed_system(err, "%s", folder);
+    for (struct dirent *entry; (entry = readdir(listing));)
+        if (!streq(entry->d_name, ".") && !streq(entry->d_name, ".."))
+            vec_push(names, xstrdup(entry->d_name));
+    closedir(listing);
+    if (names->count > 0)
+        qsort(names->items, (size_t)names->count, sizeof *names->items, compare_names);
+    return true;
+}
+
+void path_vec_free(path_vec *paths)
+{
+    for (int i = 0; i < paths->count; i++)
+        free(paths->items[i]);
+    vec_free(paths);
+}
+
+bool path_write(const char *path, const void *bytes, size_t size, struct error *err)
+{
+    FILE *file = fopen(path, "wb");
+
+    if (!file)
+        return failed_system(err, "%s", path);
+
+    bool written = size == 0 || fwrite(bytes, 1, size, file) == size;
+
+    if (fclose(file) != 0 || !written)
+        return failed_system(err, "%s", path);
+    return true;
+}

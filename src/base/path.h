@@ -1,0 +1,24 @@
+/* File names, and whole small files. Returned strings belong to the caller. */
+#ifndef BASE_PATH_H
+#define BASE_PATH_H
+
+#include "base/vec.h"
+
+typedef VEC(char *) path_vec;
+
+char *path_join(const char *folder, const char *name);
+/* "." for a bare name. */
+char *path_folder(const char *path);
+/* Points into `path`. */
+const char *path_base(const char *path);
+bool path_is_file(const char *path);
+bool path_is_folder(const char *path);
+/* Whether a path taken from a model is relative and has no ".." part, backslash or URL scheme. */
+bool path_stays_inside(const char *relative);
+
+/* The names in a folder, sorted bytewise, without "." and "..". */
+MUST_CHECK bool path_list(const char *folder, path_vec *names, struct error *err);
+void path_vec_free(path_vec *paths);
+MUST_CHECK bool path_write(const char *path, const void *bytes, size_t size, struct error *err);
+
+#endif

@@ -1,0 +1,135 @@
+#include "harness.h"
+
+#include <fcntl.h>
+#include <ftw.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/buffer.h"
+#include "base/path.h"
+
+enum { MOST_SUITES = 200, SECONDS_PER_TEST = 120 };
+
+extern char **environ;
+
+static struct {
+    const char *name;
+    void (*add_tests)(TCase *tests);
+} suites[MOST_SUITES];
+static int suite_count;
+static char *scratch_folder;
+static struct arena test_memory;
+
+void register_suite(const char *name, void (*add_tests)(TCase *tests))
+{
+    suites[suite_count].name = name;
+    suites[suite_count++].add_tests = add_tests;
+}
+
+const char *scratch_path(const char *name)
+{
+    if (!scratch_folder) {
+        const char *parent = getenv("TMPDIR");
+
+        scratch_folder =
+            arena_format(&test_memory, "%s/tf2js-test-XXXXXX", parent ? parent : "/tmp");
+        ck_assert_ptr_nonnull(mkdtemp(scratch_folder));
+    }
+    return arena_format(&test_memory, "%s/%s", scratch_folder, name);
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
+{
+    (void)status, (void)kind, (void)place;
+    return remove(path);
+}
+
+static void clean_up(void)
+{
+    if (scratch_folder)
+        nftw(scratch_folder, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+    scratch_folder = NULL;
+    arena_free(&test_memory);
+}
+
+void write_file(const char *path, const void *bytes, size_t size)
+{
+    struct error err;
+
+    assert_ok(path_write(path, bytes, size, &err), &err);
+}
+
+void write_text_file(const char *path, const char *text)
+{
+    write_file(path, text, strlen(text));
+}
+
+const char *read_file(const char *path, size_t *size)
+{
+    struct error err;
+    struct buffer *file = buffer_open(path, &err);
+
+    assert_ok(file, &err);
+
+    const char *bytes = arena_strndup(&test_memory, (const char *)file->data, file->size);
+
+    if (size)
+        *size = file->size;
+    buffer_release(file);
+    return bytes;
+}
+
+const char *tf2js_path(void)
+{
+    const char *path = getenv("TF2JS");
+
+    return path ? path : "build/tf2js";
+}
+
+struct run run_program(const char *program, const char *const *arguments)
+{
+    const char *out = scratch_path(".stdout"), *err = scratch_path(".stderr");
+    posix_spawn_file_actions_t files;
+    name_vec command = {0};
+    pid_t child;
+    int status;
+
+    vec_push(&command, program);
+    do
+        vec_push(&command, *arguments);
+    while (*arguments++);
+    posix_spawn_file_actions_init(&files);
+    posix_spawn_file_actions_addopen(&files, 1, out, O_WRONLY | O_CREAT | O_TRUNC, 0600);
+    posix_spawn_file_actions_addopen(&files, 2, err, O_WRONLY | O_CREAT | O_TRUNC, 0600);
+    ck_assert_int_eq(
+        posix_spawnp(&child, program, &files, NULL, (char *const *)command.items, environ), 0);
+    ck_assert_int_eq(waitpid(child, &status, 0), child);
+    posix_spawn_file_actions_destroy(&files);
+    vec_free(&command);
+    return (struct run){WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status),
+                        read_file(out, NULL), read_file(err, NULL)};
+}
+
+int main(void)
+{
+    SRunner *runner = srunner_create(NULL);
+
+    for (int i = 0; i < suite_count; i++) {
+        Suite *suite = suite_create(suites[i].name);
+        TCase *tests = tcase_create(suites[i].name);
+
+        tcase_set_timeout(tests, SECONDS_PER_TEST);
+        tcase_add_checked_fixture(tests, NULL, clean_up);
+        suites[i].add_tests(tests);
+        suite_add_tcase(suite, tests);
+        srunner_add_suite(runner, suite);
+    }
+    srunner_run_all(runner, CK_ENV);
+
+    bool passed = srunner_ntests_failed(runner) == 0 && srunner_ntests_run(runner) > 0;
+
+    srunner_free(runner);
+    return passed ? EXIT_SUCCESS : EXIT_FAILURE;
+}
