@@ -1,0 +1,46 @@
+#include "ir/op.h"
+
+#include <string.h>
+
+static const struct op_info ops[OP_COUNT] = {
+#define OP(name, inputs, outputs, flags, attributes, ...)                                          \
+    {#name, inputs, outputs, attributes, flags},
+#include "ir/ops.def"
+#undef OP
+};
+
+const struct op_info *op_info(enum op op)
+{
+    return &ops[op];
+}
+
+const char *op_name(enum op op)
+{
+    return ops[op].name;
+}
+
+bool op_has(enum op op, enum op_flag flag)
+{
+    return ops[op].flags & flag;
+}
+
+bool op_takes(enum op op, int input_count)
+{
+    const char *letters = ops[op].inputs;
+    int length = (int)strlen(letters);
+
+    if (strchr(letters, '*'))
+        return input_count >= length - 2;
+    return strchr(letters, '+') ? input_count >= length - 1 : input_count == length;
+}
+
+char op_input_letter(enum op op, int input_count, int index)
+{
+    const char *letters = ops[op].inputs;
+    int length = (int)strlen(letters), mark = (int)strcspn(letters, "*+");
+    int from_end = input_count - index;
+
+    if (mark == length || index < mark - 1)
+        return letters[index];
+    return letters[from_end < length - mark ? length - from_end : mark - 1];
+}
