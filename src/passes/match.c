@@ -1,0 +1,85 @@
+#include "passes/match.h"
+
+struct node *made_by(const struct value *value, enum op op)
+{
+    return value->def->op == op && value->index == 0 && !value->def->flaw ? value->def : NULL;
+}
+
+struct node *made_only_by(const struct value *value, enum op op)
+{
+    struct node *node = has_one_use(value) ? made_by(value, op) : NULL;
+
+    for (int i = 1; node && i < node->output_count; i++)
+        if (output(node, i)->uses)
+            return NULL;
+    return node;
+}
+
+bool match_either(const struct node *node, enum op op, struct node **found, struct value **other)
+{
+    for (int i = 0; i < 2; i++) {
+        *found = made_only_by(input(node, i), op);
+        *other = input(node, 1 - i);
+        if (*found)
+            return true;
+    }
+    return false;
+}
+
+bool is_constant(const struct value *value)
+{
+    return value->type.value || made_by(value, OP_Const);
+}
+
+struct tensor *load_constant(const struct value *value)
+{
+    struct error ignored; /* the writer will meet the same fault and report it */
+
+    if (value->type.value)
+        return tensor_retain(value->type.value);
+    return is_constant(value) ? constant_load(constant_of(value), &ignored) : NULL;
+}
+
+bool is_uniform(const struct value *value, double *number)
+{
+    const struct tensor *tensor = value->type.value;
+
+    if (!tensor && is_constant(value))
+        tensor = constant_repeated_element(constant_of(value));
+    if (!tensor || tensor->count == 0 || !dtype_is_plain(tensor->dtype) ||
+        dtype_is_complex(tensor->dtype))
+        return false;
+    *number = tensor_get(tensor, 0);
+    for (int64_t i = 1; i < tensor->count; i++)
+        if (tensor_get(tensor, i) != *number)
+            return false;
+    return true;
+}
+
+bool is_uniformly(const struct value *value, double number)
+{
+    double found;
+
+    return is_uniform(value, &found) && found == number;
+}
+
+bool known_int(const struct value *value, int64_t *number)
+{
+    return type_int(&value->type, number);
+}
+
+bool known_ints(const struct value *value, struct ints *ints)
+{
+    return type_ints(&value->type, ints);
+}
+
+bool broadcasts_into(const struct value *other, const struct value *value)
+{
+    if (rank_of(other) == UNKNOWN || (rank_of(other) > 0 && rank_of(other) > rank_of(value)))
+        return false;
+    for (int axis = -rank_of(other); axis < 0; axis++)
+        if (dim_of(other, axis) != 1 &&
+            (dim_of(other, axis) == UNKNOWN || dim_of(other, axis) != dim_of(value, axis)))
+            return false;
+    return true;
+}

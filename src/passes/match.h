@@ -1,0 +1,26 @@
+/* Questions that rules ask of the graph. */
+#ifndef PASSES_MATCH_H
+#define PASSES_MATCH_H
+
+#include "ops/emit.h"
+
+/* The node whose output 0 the value is, if it is such an op and has no flaw; else NULL. */
+struct node *made_by(const struct value *value, enum op op);
+/* The same, if nothing else uses the node, so that absorbing it removes it. */
+struct node *made_only_by(const struct value *value, enum op op);
+/* For a node of two inputs: finds one that made_only_by accepts, and gives the other. */
+bool match_either(const struct node *node, enum op op, struct node **found, struct value **other);
+
+/* A Const of any size, or a small value that inference knows. */
+bool is_constant(const struct value *value);
+/* A new reference to the elements of such a value. NULL if it is none or cannot be read. */
+struct tensor *load_constant(const struct value *value);
+/* Whether all elements of a small real constant are one number. Mind its shape: it broadcasts. */
+bool is_uniform(const struct value *value, double *number);
+bool is_uniformly(const struct value *value, double number);
+bool known_int(const struct value *value, int64_t *number);
+bool known_ints(const struct value *value, struct ints *ints);
+/* Whether broadcasting `other` against `value` is sure to leave the shape of `value` as it is. */
+bool broadcasts_into(const struct value *other, const struct value *value);
+
+#endif

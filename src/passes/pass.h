@@ -1,0 +1,55 @@
+/* What every pass is given. */
+#ifndef PASSES_PASS_H
+#define PASSES_PASS_H
+
+#include "base/diagnostics.h"
+#include "ops/emit.h"
+#include "targets/tfjs.h"
+
+enum state_mode { STATE_UNSET, STATE_RESET, STATE_IO };
+
+/* What the user asked for. */
+struct pass_options {
+    name_vec outputs;  /* "a", "b:1" */
+    name_vec inputs;   /* "x", "y[1,224,224,3]" */
+    name_vec settings; /* "NAME=VALUE" */
+    enum state_mode state;
+    struct support_policy support;
+    name_vec disabled; /* passes and rules */
+    /* The user's command line, for messages that give one to copy: "tf2js convert a.pb out". */
+    const char *command;
+};
+
+/* An input of the model with the value that it must have for the source and the result to agree:
+ * a training switch that was pinned, or a variable that --state io made an input. */
+struct fixed_input {
+    const char *name;
+    struct constant *value;
+};
+
+/* One line of the summary: `count` times `what`, such as 3 and "dropout layers". */
+struct removal {
+    const char *what;
+    int count;
+};
+
+struct pass {
+    struct module *module;
+    const struct pass_options *options;
+    diagnostic_vec *diagnostics; /* an error here ends the conversion, once all are collected */
+    VEC(struct fixed_input) fixed_inputs;
+    VEC(struct removal) removals;
+    struct error *err;
+};
+
+typedef bool pass_function(struct pass *pass);
+
+/* Adds to the summary. `what` is a plural noun phrase that outlives the pass. */
+void pass_count_removed(struct pass *pass, const char *what, int count);
+/* Retains `value`. */
+void pass_fix_input(struct pass *pass, const char *name, struct constant *value);
+bool pass_is_disabled(const struct pass *pass, const char *name);
+/* Frees what the passes collected, but not the module. */
+void pass_free(struct pass *pass);
+
+#endif

@@ -1,0 +1,42 @@
+/* Every pass and rule set. prepare.c and pipeline.c fix their order. */
+#ifndef PASSES_PASSES_H
+#define PASSES_PASSES_H
+
+#include "passes/rewrite.h"
+
+/* Preparing, which every command does. Types are not inferred yet. */
+
+/* Expands calls, and gives each If, While and Case functions that no other node shares. */
+pass_function inline_calls;
+/* Moves each table's contents onto its node, and drops what filled it, the module's setup too. */
+pass_function bind_tables;
+/* Turns what the results need of iterators, queues and ParseExample into Placeholders, named as
+ * the tensors were or after the features. Reports decoders, with the command that cuts there. */
+pass_function cut_data_sources;
+
+/* Converting. Each finds the types inferred and the graphs pruned, and may leave them neither. */
+
+/* Variables become constants, or, if inference writes them, what --state asks for. */
+pass_function freeze_variables;
+/* Switch, Merge and frames become If and While. */
+pass_function raise_control_flow;
+/* After this there are no control edges, so nothing that follows need care for them. */
+pass_function strip_debugging;
+pass_function strip_training;
+/* Leaves only the dtypes that TF.js has, after checking ranges. */
+pass_function narrow_types;
+
+/* Constant predicates, unused and unchanging loop variables, and the like. */
+extern const struct rule_set control_rules;
+/* Hoisting and unrolling. */
+extern const struct rule_set loop_rules;
+
+/* Lowering: these see only nodes that some TF.js back end would get wrong. */
+extern const struct rule_set lower_unary_rules, lower_binary_rules, lower_reduce_rules,
+    lower_random_rules, lower_signal_rules, lower_shape_rules, lower_layout_rules,
+    lower_index_rules, lower_sparse_rules, lower_string_rules, lower_matmul_rules, lower_conv_rules,
+    lower_pool_rules, lower_image_rules, lower_control_rules, lower_list_rules, lower_table_rules;
+/* Applied before narrow_types, which knows no quantized dtypes. */
+extern const struct rule_set lower_quantized_rules;
+
+#endif

@@ -1,0 +1,194 @@
+#include "passes/rewrite.h"
+
+/* Far above what real graphs take, even where one node is lowered into thousands. */
+enum { MOST_ROUNDS = 200, SPARE_FIRINGS = 200000, FIRINGS_PER_NODE = 50 };
+
+struct candidate {
+    const struct rule *rule;
+    bool lowers;
+};
+
+struct rewriter {
+    struct pass *pass;
+    VEC(struct candidate) by_op[OP_COUNT + 1];
+    node_vec pending; /* a stack */
+    node_vec doomed;
+    int64_t firings, budget;
+    const char *last_rule;
+};
+
+static void index_rules(struct rewriter *rw, const struct rule_set *const *sets, bool lowers)
+{
+    for (; sets && *sets; sets++) {
+        for (int i = 0; i < (*sets)->count; i++) {
+            const struct rule *rule = &(*sets)->rules[i];
+
+            if (!pass_is_disabled(rw->pass, rule->name))
+                vec_push(&rw->by_op[rule->op], (struct candidate){rule, lowers});
+        }
+    }
+}
+
+static void remove_if_unused(struct rewriter *rw, struct node *first)
+{
+    vec_push(&rw->doomed, first);
+    while (rw->doomed.count > 0) {
+        struct node *node = vec_pop(&rw->doomed);
+
+        if (node->removed || node_is_used(node) || node->op == OP_Placeholder)
+            continue;
+        for (int i = 0; i < node_source_count(node); i++)
+            vec_push(&rw->doomed, node_source(node, i));
+        node_remove(node);
+    }
+}
+
+/* Nodes are appended, so those from id `first_new` on end the list. */
+static void sweep_new_nodes(struct rewriter *rw, struct graph *graph, int first_new)
+{
+    for (struct node *node = graph->last; node && node->id >= first_new; node = node->prev)
+        remove_if_unused(rw, node);
+}
+
+static void adopt_result(struct rewriter *rw, struct node *node, struct value *result,
+                         int first_new)
+{
+    struct graph *graph = node->graph;
+    struct node *maker = result->def;
+
+    if (maker->id >= first_new && result->index == 0 &&
+        (maker->output_count == 1 || (maker->op == node->op && !op_has(node->op, CONTROL))))
+        maker->name = node->name;
+    value_replace(output(node, 0), result);
+    if (maker == node)
+        vec_push(&rw->pending, node);
+    remove_if_unused(rw, node);
+    sweep_new_nodes(rw, graph, first_new);
+    for (struct node *added = graph->last; added && added->id >= first_new; added = added->prev)
+        vec_push(&rw->pending, added);
+}
+
+static bool try_rule(struct rewriter *rw, const struct rule *rule, struct node *node)
+{
+    struct builder b = {node->graph, node->name};
+    int first_new = node->graph->id_limit;
+    struct value *result = rule->apply(&b, node);
+
+    if (!result) {
+        sweep_new_nodes(rw, node->graph, first_new);
+        return false;
+    }
+    rw->firings++;
+    rw->last_rule = rule->name;
+    adopt_result(rw, node, result, first_new);
+    return true;
+}
+
+static bool is_rejected(const struct node *node)
+{
+    struct verdict verdict = tfjs_judge(node);
+
+    return verdict_backends(&verdict, OUTCOME_THROWS) != 0;
+}
+
+static bool try_rules_of(struct rewriter *rw, int op, struct node *node)
+{
+    for (int i = 0; i < rw->by_op[op].count; i++) {
+        struct candidate candidate = rw->by_op[op].items[i];
+
+        if ((!candidate.lowers || is_rejected(node)) && try_rule(rw, candidate.rule, node))
+            return true;
+    }
+    return false;
+}
+
+static bool is_understood(const struct node *node)
+{
+    for (int i = 0; i < node->input_count; i++)
+        if (dtype_of(input(node, i)) == DT_UNKNOWN && !op_has(node->op, CONTROL))
+            return false;
+    return !node->flaw && node->output_count > 0 && node->op != OP_Unknown;
+}
+
+static void visit(struct rewriter *rw, struct node *node)
+{
+    static const struct rule fold = ANY_OP_RULE(fold_constants);
+
+    remove_if_unused(rw, node);
+    if (node->removed)
+        return;
+    infer_node(node);
+    if (!is_understood(node) || try_rule(rw, &fold, node))
+        return;
+    if (!support_allows(&rw->pass->options->support, node) &&
+        !try_rules_of(rw, (int)node->op, node))
+        try_rules_of(rw, OP_COUNT, node);
+}
+
+static bool ran_away(const struct rewriter *rw)
+{
+    error_set(rw->pass->err, ERROR_INPUT, "the rewrite rule %s never stops firing", rw->last_rule);
+    return with_remedy(rw->pass->err,
+                       "That is a bug in tf2js. Until it is fixed, try --disable-pass %s.",
+                       rw->last_rule);
+}
+
+/* Inputs first, and what a rule builds straight away, so one round usually does it all. */
+static bool rewrite_graph(struct rewriter *rw, struct graph *graph)
+{
+    if (!graph_sort(graph, rw->pass->err))
+        return false;
+    for (struct node *node = graph->last; node; node = node->prev)
+        vec_push(&rw->pending, node);
+    while (rw->pending.count > 0) {
+        visit(rw, vec_pop(&rw->pending));
+        if (rw->firings > rw->budget)
+            return ran_away(rw);
+        if (!limit_check(graph->module->limits, LIMIT_NODES, (uint64_t)graph->module->node_count,
+                         rw->pass->err))
+            return false;
+    }
+    return true;
+}
+
+static bool rewrite_until_stable(struct rewriter *rw)
+{
+    struct module *module = rw->pass->module;
+
+    for (int round = 0; round < MOST_ROUNDS; round++) {
+        int64_t before = rw->firings;
+
+        for_each_graph (graph, module) {
+            int64_t before_graph = rw->firings;
+
+            if (!rewrite_graph(rw, graph))
+                return false;
+            if (graph == module->main && rw->firings > before_graph)
+                module_drop_unused_graphs(module);
+        }
+        module_drop_unused_graphs(module);
+        if (rw->firings == before)
+            return true;
+    }
+    return ran_away(rw);
+}
+
+bool rewrite(struct pass *pass, const struct rule_set *const *general,
+             const struct rule_set *const *lowering)
+{
+    struct rewriter *rw = xcalloc(1, sizeof *rw);
+
+    rw->pass = pass;
+    rw->budget = SPARE_FIRINGS + FIRINGS_PER_NODE * pass->module->node_count;
+    index_rules(rw, general, false);
+    index_rules(rw, lowering, true);
+
+    bool ok = rewrite_until_stable(rw);
+
+    for (size_t op = 0; op < COUNT_OF(rw->by_op); op++)
+        vec_free(&rw->by_op[op]);
+    vec_free(&rw->pending);
+    vec_free(&rw->doomed);
+    free(rw);
+    return ok;
+}

@@ -1,0 +1,49 @@
+/* Reads a model of any supported format, recognized by its content. */
+#ifndef READERS_READERS_H
+#define READERS_READERS_H
+
+#include "base/diagnostics.h"
+#include "ir/graph.h"
+
+enum model_format {
+    FORMAT_GRAPH_DEF,
+    FORMAT_TEXT_GRAPH_DEF,
+    FORMAT_SAVED_MODEL,
+    FORMAT_CHECKPOINT,
+    FORMAT_KERAS_H5,
+    FORMAT_KERAS_ARCHIVE,
+    FORMAT_TFJS_GRAPH,
+    FORMAT_TFJS_LAYERS,
+};
+
+struct read_options {
+    const struct limits *limits;
+    const char *signature; /* NULL: serving_default, else the only one */
+    const char *tags;      /* comma-separated; NULL: serve, else the only set */
+    /* Keep the nodes that the signature does not need, because the user names other tensors. */
+    bool keep_all_nodes;
+    diagnostic_vec *diagnostics; /* for warnings; never NULL */
+};
+
+/* The strings live in the module's arena. */
+struct model_info {
+    enum model_format format;
+    const char *producer;  /* such as "TensorFlow 2.19.0"; NULL if the file does not say */
+    const char *signature; /* the one that was read, or NULL */
+    const char *tags;
+    name_vec signatures; /* all that the file has; the caller frees the vector */
+    uint64_t file_bytes; /* of all the files that make up the model */
+};
+
+/* "frozen GraphDef", "SavedModel" */
+const char *model_format_name(enum model_format format);
+
+/*
+ * Types need not be inferred yet, and function calls are still calls. With `has_signature`, the
+ * main graph has its arguments and results under their public names; without, it has neither.
+ * An error's message starts with the file at fault.
+ */
+MUST_CHECK struct module *model_read(const char *path, const struct read_options *options,
+                                     struct model_info *info, struct error *err);
+
+#endif

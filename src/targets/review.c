@@ -1,0 +1,135 @@
+/* Turns the verdicts on a module's nodes into diagnostics, one for each kind of fault. */
+#include "targets/tfjs.h"
+
+enum { NAMES_SHOWN = 4 };
+
+struct fault {
+    const char *op_name;
+    struct finding finding;
+    unsigned backends;
+    int node_count;
+    const char *nodes[NAMES_SHOWN];
+};
+
+typedef VEC(struct fault) fault_vec;
+
+static void add_fault(fault_vec *faults, const struct node *node, struct finding finding,
+                      unsigned backends)
+{
+    struct fault *fault = NULL;
+
+    for (int i = 0; !fault && i < faults->count; i++)
+        if (streq(faults->items[i].op_name, node->op_name) &&
+            faults->items[i].backends == backends &&
+            streq(faults->items[i].finding.why, finding.why))
+            fault = &faults->items[i];
+    if (!fault) {
+        vec_push(faults, (struct fault){
+                             .op_name = node->op_name, .finding = finding, .backends = backends});
+        fault = &vec_last(faults);
+    }
+    if (fault->node_count < NAMES_SHOWN)
+        fault->nodes[fault->node_count] = node->name;
+    fault->node_count++;
+}
+
+static void add_verdict(fault_vec *faults, const struct node *node, const struct verdict *verdict)
+{
+    unsigned remaining = verdict_backends(verdict, OUTCOME_RISKY);
+
+    for (int i = 0; i < TFJS_BACKEND_COUNT; i++) {
+        unsigned alike = 0;
+
+        if (!(remaining & 1U << i))
+            continue;
+        for (int k = i; k < TFJS_BACKEND_COUNT; k++)
+            if (verdict->on[k].why == verdict->on[i].why &&
+                verdict->on[k].outcome == verdict->on[i].outcome)
+                alike |= 1U << k;
+        add_fault(faults, node, verdict->on[i], alike);
+        remaining &= ~alike;
+    }
+}
+
+bool support_allows(const struct support_policy *policy, const struct node *node)
+{
+    for (int i = 0; policy->allowed_ops && i < policy->allowed_ops->count; i++)
+        if (streq(policy->allowed_ops->items[i], node->op_name))
+            return true;
+    return false;
+}
+
+static void describe_fault(const struct fault *fault, struct text *message)
+{
+    static const char *const effects[] = {[OUTCOME_RISKY] = "may differ from TensorFlow",
+                                          [OUTCOME_THROWS] = "cannot run",
+                                          [OUTCOME_WRONG] = "gives wrong results"};
+    const char *separator = " on ";
+
+    text_addf(message, "%s %s", fault->op_name, effects[fault->finding.outcome]);
+    for (int i = 0; fault->backends != ON_ALL && i < TFJS_BACKEND_COUNT; i++) {
+        if (fault->backends & 1U << i) {
+            text_addf(message, "%s%s", separator, tfjs_backend_name(i));
+            separator = " and ";
+        }
+    }
+    text_addf(message, ": %s", fault->finding.why);
+    for (int i = 1; i < MIN(fault->node_count, NAMES_SHOWN); i++)
+        text_addf(message, "%s%s", i == 1 ? " (also " : ", ", fault->nodes[i]);
+    if (fault->node_count > NAMES_SHOWN)
+        text_addf(message, " and %d more", fault->node_count - NAMES_SHOWN);
+    if (fault->node_count > 1)
+        text_add(message, ")");
+}
+
+static void report_fault(const struct fault *fault, const struct support_policy *policy,
+                         diagnostic_vec *found)
+{
+    bool is_risk = fault->finding.outcome == OUTCOME_RISKY;
+    struct text message = {0};
+
+    describe_fault(fault, &message);
+    diagnose(found,
+             !is_risk && (fault->backends & policy->required) ? SEVERITY_ERROR : SEVERITY_WARNING,
+             fault->nodes[0], "%s", text_string(&message));
+    text_free(&message);
+    if (fault->finding.way_out)
+        diagnose_remedy(found, "%s", fault->finding.way_out);
+    else if (!is_risk && (fault->backends & ON_CPU))
+        diagnose_remedy(found,
+                        "Cut the graph before or after it with --outputs or --inputs, or register "
+                        "your own kernel in TF.js and pass --allow-op %s.",
+                        fault->op_name);
+    else if (!is_risk)
+        diagnose_remedy(found, "Run the model on another back end.");
+}
+
+unsigned tfjs_review(const struct module *module, const struct support_policy *policy,
+                     diagnostic_vec *found)
+{
+    fault_vec faults = {0};
+    unsigned working = ON_ALL;
+
+    for_each_graph (graph, module) {
+        for_each_node (node, graph) {
+            if (support_allows(policy, node) ||
+                (policy->allow_unknown_ops && !tfjs_backends_with(node->op)))
+                continue;
+
+            struct verdict verdict = tfjs_judge(node);
+
+            /* In a function, a flawed node may be one that never runs. */
+            if (node->flaw && graph == module->main) {
+                diagnose(found, SEVERITY_ERROR, node->name, "%s: %s", node->op_name, node->flaw);
+                working = 0;
+                continue;
+            }
+            working &= ~verdict_backends(&verdict, OUTCOME_THROWS);
+            add_verdict(&faults, node, &verdict);
+        }
+    }
+    for (int i = 0; i < faults.count; i++)
+        report_fault(&faults.items[i], policy, found);
+    vec_free(&faults);
+    return working;
+}
