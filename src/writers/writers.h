@@ -1,0 +1,81 @@
+/*
+ * Writes a model aside, where it can be read back and verified, and then puts it in place:
+ * staging_open, write_graph_model, staging_publish, staging_close.
+ */
+#ifndef WRITERS_WRITERS_H
+#define WRITERS_WRITERS_H
+
+#include "base/diagnostics.h"
+#include "base/pool.h"
+#include "base/progress.h"
+#include "formats/encoding.h"
+#include "ir/graph.h"
+
+enum { DEFAULT_SHARD_SIZE = 4 << 20 };
+
+enum shard_mode {
+    SHARDS_STABLE, /* named by content, and cut so that an edit changes few of them */
+    SHARDS_FIXED,  /* group1-shard1of3.bin, of equal sizes */
+};
+
+struct user_metadata {
+    const char *name;
+    const char *json;
+};
+
+/* Only float32 constants can be encoded. */
+struct encoded_constant {
+    const struct constant *constant;
+    struct encoding encoding;
+};
+
+/* A zeroed struct gives the defaults. */
+struct write_options {
+    uint64_t shard_size; /* the largest; 0 means DEFAULT_SHARD_SIZE */
+    enum shard_mode shards;
+    bool split_by_layer; /* no shard holds weights of two layers */
+    bool gzip;           /* also write NAME.gz beside each file */
+    bool keep_old_shards;
+    bool sync;
+    VEC(struct user_metadata) metadata;
+    VEC(struct encoded_constant) encodings;
+    const char *generated_by; /* what made the source model; may be NULL */
+    struct pool *pool;
+    struct progress *progress;
+    diagnostic_vec *diagnostics; /* for warnings; may be NULL */
+};
+
+struct write_summary {
+    uint64_t json_bytes, weight_bytes;
+    int shard_count, weight_count;
+    int node_count; /* without Const */
+};
+
+struct staging;
+
+/*
+ * Makes `folder` if need be, waits for any other conversion into it, and clears what an
+ * interrupted one left. `options` must outlive the staging area.
+ */
+MUST_CHECK struct staging *staging_open(const char *folder, const struct write_options *options,
+                                        struct error *err);
+/* The folder that holds what has been written, until it is published. */
+const char *staging_path(const struct staging *staging);
+/* A file to publish beside the model, such as its loader. `name` has no folder part. */
+MUST_CHECK bool staging_add_file(struct staging *staging, const char *name, const void *bytes,
+                                 size_t size, struct error *err);
+/* Replaces the folder's model. If it fails, the previous model is whole. */
+MUST_CHECK bool staging_publish(struct staging *staging, struct error *err);
+/* Removes whatever was not published, and the folder itself if it is new and empty. */
+void staging_close(struct staging *staging);
+/* The same removal for a signal handler or atexit: async-signal-safe, and it frees nothing. */
+void staging_abort(struct staging *staging);
+
+/*
+ * The module must have only TF.js's dtypes, no control edges, and no control flow but If and
+ * While. Its types must be inferred. A second call replaces what the first one wrote.
+ */
+MUST_CHECK bool write_graph_model(struct staging *staging, const struct module *module,
+                                  struct write_summary *summary, struct error *err);
+
+#endif
