@@ -17,10 +17,10 @@ static inline uint64_t rng_next(struct rng *rng)
     return bits ^ (bits >> 31);
 }
 
-/* In [0, 1), and still below 1 as a float. */
+/* In [0, 1). With 23 bits, as in TensorFlow, floor(1 + it) is always 1: dropout counts on that. */
 static inline float rng_unit(struct rng *rng)
 {
-    return (float)(rng_next(rng) >> 40) * 0x1p-24F;
+    return (float)(rng_next(rng) >> 41) * 0x1p-23F;
 }
 
 /* In [0, bound), for a positive bound. */
