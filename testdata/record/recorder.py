@@ -1,0 +1,195 @@
+"""Builds small TensorFlow graphs and records them, with TensorFlow's own outputs, as cases.
+
+A topic's script ends with `main("topic", cases)` and is run as `python topic.py [REGEX]`.
+../README.md describes the files that it writes.
+"""
+
+import json
+import math
+import re
+import sys
+import zlib
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+CASES = Path(__file__).resolve().parent.parent / "cases"
+
+
+class Builder:
+    """Hands out seeded placeholders and constants, and remembers what to feed."""
+
+    def __init__(self, name: str) -> None:
+        self.rng = np.random.default_rng(zlib.crc32(name.encode()))
+        self.feeds: dict[tf.Tensor, np.ndarray] = {}
+        self.switches: dict[tf.Tensor, Any] = {}
+        self.keys: dict[str, Any] = {}
+        self.edits: list[Callable[[tf.compat.v1.GraphDef], None]] = []
+
+    def feed(self, value: Any, declared: Sequence[int | None] | str | None = None) -> tf.Tensor:
+        """An input. `declared` is the shape that the graph knows, or "any" for no rank."""
+        value = np.asarray(value)
+        dtype = tf.string if value.dtype.kind in "OUS" else value.dtype
+        shape = value.shape if declared is None else None if declared == "any" else declared
+        tensor = tf.compat.v1.placeholder(dtype, shape, name=f"in{len(self.feeds)}")
+        self.feeds[tensor] = value
+        return tensor
+
+    def uniform(self, shape: Sequence[int], lo: float, hi: float) -> np.ndarray:
+        """Floats of three decimals, which keeps the files short."""
+        return np.asarray(np.round(self.rng.uniform(lo, hi, shape), 3), np.float32)
+
+    def f(self, *shape: int, lo: float = -2.0, hi: float = 2.0) -> tf.Tensor:
+        """A float input."""
+        return self.feed(self.uniform(shape, lo, hi))
+
+    def batch(self, *shape: int) -> tf.Tensor:
+        """A float input whose first dimension the graph does not know."""
+        return self.feed(self.uniform(shape, -2, 2), [None, *shape[1:]])
+
+    def i(self, *shape: int, lo: int = -9, hi: int = 10, dtype: type = np.int32) -> tf.Tensor:
+        """An integer input."""
+        return self.feed(np.asarray(self.rng.integers(lo, hi, shape), dtype))
+
+    def mask(self, *shape: int) -> tf.Tensor:
+        """A boolean input."""
+        return self.feed(np.asarray(self.rng.random(shape) < 0.5))
+
+    def w(self, *shape: int, lo: float = -0.5, hi: float = 0.5) -> tf.Tensor:
+        """A float constant."""
+        return tf.constant(self.uniform(shape, lo, hi))
+
+    def training_input(self, tensor: tf.Tensor, value: Any) -> tf.Tensor:
+        """Marks a placeholder that inference feeds `value` and that convert must remove."""
+        self.switches[tensor] = value
+        return tensor
+
+    def note(self, **keys: Any) -> None:
+        """Adds keys to the case, such as `refused` or `convert_args`."""
+        self.keys |= keys
+
+    def trap(self, op: str, *backends: str) -> None:
+        """Says that real TF.js gets this op wrong on these back ends unless it is lowered."""
+        self.keys.setdefault("traps", {})[op] = list(backends)
+
+    def as_op(
+        self, result: tf.Tensor, op: str, inputs: Sequence[tf.Tensor], **attrs: Any
+    ) -> tf.Tensor:
+        """Saves `result` as one node of an op that TensorFlow cannot run, such as TF.js's Prelu."""
+        tensor = tf.identity(result, name=op.strip("_"))
+
+        def replace(graph: tf.compat.v1.GraphDef) -> None:
+            node = next(node for node in graph.node if node.name == tensor.op.name)
+            node.op = op
+            node.input[:] = [t.name for t in inputs]
+            for key, value in attrs.items():
+                set_attr(node.attr[key], value)
+
+        self.edits.append(replace)
+        return tensor
+
+
+Build = Callable[[Builder], Any]
+
+
+def set_attr(attr: Any, value: Any) -> None:
+    fields = {bool: "b", int: "i", float: "f", str: "s", tf.DType: "type"}
+
+    def encode(item: Any) -> Any:
+        if isinstance(item, tf.DType):
+            return item.as_datatype_enum
+        return item.encode() if isinstance(item, str) else item
+
+    if not isinstance(value, list):
+        setattr(attr, fields[type(value)], encode(value))
+        return
+    attr.list.SetInParent()
+    for item in value:
+        getattr(attr.list, fields[type(item)]).append(encode(item))
+
+
+def number(value: np.floating) -> float | str:
+    """The shortest decimal that reads back the same. JSON has no NaN or infinity."""
+    if math.isfinite(value):
+        return float(str(value))
+    return "NaN" if math.isnan(value) else "Infinity" if value > 0 else "-Infinity"
+
+
+def tensor_json(value: Any) -> dict[str, Any]:
+    array = np.asarray(value)
+    if array.dtype.names:  # A quantized dtype wraps plain integers.
+        array = array[array.dtype.names[0]]
+    flat, dtype = array.ravel(), array.dtype.name
+    values: list[Any]
+    if array.dtype.kind in "OUS":
+        dtype = "string"
+        values = [v.decode() if isinstance(v, bytes) else str(v) for v in flat.tolist()]
+    elif array.dtype.kind == "c":
+        values = [number(part) for v in flat for part in (v.real, v.imag)]
+    elif array.dtype.kind == "f":
+        values = [number(v) for v in flat]
+    else:
+        values = [int(v) for v in flat]
+    return {"dtype": dtype, "shape": list(array.shape), "values": values}
+
+
+def write_case(
+    path: Path, model: str, inputs: Mapping[str, Any], outputs: Mapping[str, Any], **keys: Any
+) -> None:
+    """Writes a .case.json, one tensor to a line, for a model that lies beside it."""
+
+    def compact(value: Any) -> str:
+        return json.dumps(value, separators=(",", ":"), ensure_ascii=False)
+
+    def tensors(named: Mapping[str, Any]) -> str:
+        lines = [f"\n  {compact(name)}: {compact(tensor_json(v))}" for name, v in named.items()]
+        return "{" + ",".join(lines) + "\n }"
+
+    fields = {key: compact(value) for key, value in ({"model": model} | keys).items()}
+    fields |= {"inputs": tensors(inputs), "outputs": tensors(outputs)}
+    body = ",\n".join(f' "{key}": {text}' for key, text in fields.items())
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("{\n" + body + "\n}\n", encoding="utf-8")
+
+
+def record(folder: Path, name: str, build: Build) -> None:
+    """Writes NAME.pb and NAME.case.json."""
+    builder = Builder(name)
+    with tf.Graph().as_default() as graph:
+        results = tf.nest.flatten(build(builder))
+        outputs = [tf.identity(t, name=f"out{k}") for k, t in enumerate(results)]
+        config = tf.compat.v1.ConfigProto()
+        # The graph as written is the truth.
+        config.graph_options.rewrite_options.disable_meta_optimizer = True
+        with tf.compat.v1.Session(config=config) as session:
+            values = session.run(outputs, builder.feeds | builder.switches)
+    graph_def = graph.as_graph_def()
+    for edit in builder.edits:
+        edit(graph_def)
+    if builder.switches:
+        builder.note(training_inputs={t.op.name: v for t, v in builder.switches.items()})
+    write_case(
+        folder / f"{name}.case.json",
+        f"{name}.pb",
+        {t.op.name: v for t, v in builder.feeds.items()},
+        {t.op.name: v for t, v in zip(outputs, values, strict=True)},
+        **builder.keys,
+    )
+    (folder / f"{name}.pb").write_bytes(graph_def.SerializeToString(deterministic=True))
+
+
+def main(topic: str, cases: Mapping[str, Build]) -> None:
+    """Records the cases whose names match the script's argument; a failure does not stop the rest."""
+    pattern = sys.argv[1] if len(sys.argv) > 1 else ""
+    failures = []
+    for name, build in cases.items():
+        if re.search(pattern, name):
+            try:
+                record(CASES / topic, name, build)
+            except (tf.errors.OpError, TypeError, ValueError) as error:
+                failures.append(f"{name}: {str(error)[:400]}")
+    if failures:
+        sys.exit("\n".join(failures))

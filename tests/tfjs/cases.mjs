@@ -1,0 +1,161 @@
+#!/usr/bin/env node
+// Holds tf2js to TensorFlow's recorded outputs. testdata/README.md describes the cases.
+import { spawnSync } from 'node:child_process';
+import fs from 'node:fs';
+import os from 'node:os';
+import path from 'node:path';
+import { parseArgs } from 'node:util';
+import { Runtimes } from './runtimes.mjs';
+import { extensionFor, fromCase, mismatch, readTensor, tfjsDtype, writeTensor } from './tensors.mjs';
+
+const { values: options } = parseArgs({
+  options: {
+    bin: { type: 'string', default: process.env.TF2JS ?? 'build/tf2js' },
+    cases: { type: 'string', default: 'testdata/cases' },
+    on: { type: 'string', default: 'source-cpu,tfjs-cpu,tfjs-wasm' },
+    match: { type: 'string', default: '' },
+  },
+});
+
+class Skip extends Error {}
+
+const mapValues = (object, change) => Object.fromEntries(Object.entries(object).map(([k, v]) => [k, change(v)]));
+const tool = args => spawnSync(options.bin, args, { encoding: 'utf8', timeout: 120_000 });
+
+function expectStatus(run, status, text = '') {
+  if (run.error) throw run.error;
+  if (run.status !== status) throw new Error(`exit ${run.status ?? run.signal}, want ${status}: ${run.stderr}`);
+  if (!run.stderr.includes(text)) throw new Error(`"${text}" is not in: ${run.stderr}`);
+  return run;
+}
+
+function loadCase(file) {
+  const c = JSON.parse(fs.readFileSync(path.join(options.cases, file), 'utf8'));
+  return {
+    read_args: [], convert_args: [], fails_on: [], traps: {}, training_inputs: {}, tolerance: 2e-4, ...c,
+    name: file.replace('.case.json', ''), model: path.join(options.cases, path.dirname(file), c.model),
+    inputs: mapValues(c.inputs, fromCase), outputs: mapValues(c.outputs, fromCase), conversions: new Map(),
+  };
+}
+
+function tensorArgs(option, tensors, write) {
+  return Object.entries(tensors).map(([name, tensor], i) => {
+    const file = path.join(work, `${option}${i}${extensionFor(tensor)}`);
+    if (write) writeTensor(file, tensor);
+    return { file, arg: `--${option}=${name}=${file}` };
+  });
+}
+
+/** Converts once for each set of extra arguments. */
+function convert(c, extra = []) {
+  const key = extra.join(' ');
+  if (!c.conversions.has(key)) {
+    const folder = `model${nextFolder++}`;
+    const outputs = /(?<!saved_model)\.(pb|pbtxt|gz|meta)$/.test(c.model) ? [`--outputs=${Object.keys(c.outputs)}`] : [];
+    const args = ['convert', '--json', c.model, path.join(work, folder), ...outputs, ...c.read_args, ...c.convert_args];
+    c.conversions.set(key, { folder, ...tool([...args, ...extra]) });
+  }
+  return c.conversions.get(key);
+}
+
+function converted(c) {
+  const run = expectStatus(convert(c), 0);
+  const report = JSON.parse(run.stdout);
+  if (!report.verified && !c.unverifiable) {
+    // Made-up inputs suit most graphs. The rest must verify on the case's own.
+    const feeds = tensorArgs('feed', c.inputs, true).map(({ arg }) => arg);
+    expectStatus(convert(c, ['--require-verify', ...feeds]), 0);
+  }
+  return { folder: run.folder, backends: report.backends };
+}
+
+function compare(c, got, scale = 1) {
+  const wanted = Object.entries(c.outputs);
+  if (got.length !== wanted.length) throw new Error(`${got.length} outputs, want ${wanted.length}`);
+  wanted.forEach(([name, want], i) => {
+    const why = mismatch(got[i], want, c.tolerance * scale);
+    if (why) throw new Error(`WRONG ${name}: ${why}`);
+  });
+}
+
+function runInTool(c, model, backend, extra) {
+  const fetches = tensorArgs('fetch', c.outputs, false);
+  const tensors = [...tensorArgs('feed', c.inputs, true), ...fetches].map(({ arg }) => arg);
+  const run = tool(['run', model, `--backend=${backend}`, ...extra, ...tensors]);
+  if (backend !== 'cpu' && run.status === 4 && !process.env.CI) throw new Skip('no GL here');
+  expectStatus(run, 0);
+  compare(c, fetches.map(({ file }) => readTensor(file)));
+}
+
+async function runInTfjs(c, folder, backend, layers = false) {
+  const feeds = mapValues(c.inputs, tensor => ({ ...tensor, dtype: tfjsDtype(tensor.dtype) }));
+  const fetches = c.ordered ? undefined : Object.keys(c.outputs);
+  // Twice, because a model can dispose of its own weights on the first run.
+  const { outputs } = await runtimes.predict(folder, { backend, layers, feeds, fetches, runs: 2 });
+  compare(c, outputs, backend === 'webgl' ? 10 : 1);
+}
+
+async function testGraph(c, side, backend) {
+  if (side === 'source') {
+    const pins = Object.entries(c.training_inputs).map(([name, value]) => `--set=${name}=${value}`);
+    return runInTool(c, c.model, backend, [...c.read_args, ...pins]);
+  }
+  if (c.refused) return expectStatus(convert(c), 3, c.refused);
+  const { folder, backends } = converted(c);
+  if (side === 'converted') return runInTool(c, path.join(work, folder), backend, []);
+  if (backends.includes(backend) === c.fails_on.includes(backend)) {
+    throw new Error(`convert promises [${backends}], the case excepts [${c.fails_on}]: ${convert(c).stderr}`);
+  }
+  if (c.fails_on.includes(backend)) throw new Skip('warned of at conversion');
+  return runInTfjs(c, folder, backend);
+}
+
+async function testLayers(c, backend) {
+  const run = convert(c, ['--to=layers']);
+  if (c.layers !== true) return expectStatus(run, 3, c.layers);
+  return runInTfjs(c, expectStatus(run, 0).folder, backend, true);
+}
+
+async function testTrap(c, op, backend) {
+  const { folder } = expectStatus(convert(c, [`--allow-op=${op}`, '--no-verify']), 0);
+  expectStatus(tool(['check', path.join(work, folder), `--backends=${backend}`]), 1, op);
+  const failed = await runInTfjs(c, folder, backend).then(() => false, () => true);
+  // A wasm kernel that goes wrong may have written past its buffers.
+  if (backend === 'wasm') await runtimes.reset(backend);
+  if (!failed) throw new Error('TF.js gets this right, so it is no trap');
+}
+
+function testsOf(c, target) {
+  const [side, backend] = target.split('-');
+  const tests = [[target, () => testGraph(c, side, backend)]];
+  if (side !== 'tfjs') return tests;
+  if (c.layers) tests.push([`${target} as layers`, () => testLayers(c, backend)]);
+  for (const [op, backends] of Object.entries(c.traps)) {
+    if (backends.includes(backend)) tests.push([`${target} with ${op} unlowered`, () => testTrap(c, op, backend)]);
+  }
+  return tests;
+}
+
+const files = fs.readdirSync(options.cases, { recursive: true }).sort()
+  .filter(file => file.endsWith('.case.json') && new RegExp(options.match).test(file));
+const work = fs.mkdtempSync(path.join(os.tmpdir(), 'tf2js-cases-'));
+const runtimes = await Runtimes.start(work);
+const tally = { passed: 0, failed: 0, skipped: 0 };
+let nextFolder = 0;
+
+for (const c of files.map(loadCase)) {
+  for (const [title, test] of options.on.split(',').flatMap(target => testsOf(c, target))) {
+    try {
+      await test();
+      tally.passed++;
+    } catch (error) {
+      const verdict = error instanceof Skip ? 'skipped' : 'failed';
+      tally[verdict]++;
+      console.log([verdict, c.name, title, error.message.replace(/\s+/g, ' ').slice(0, 500)].join('\t'));
+    }
+  }
+}
+await runtimes.stop();
+fs.rmSync(work, { recursive: true, force: true });
+console.log(`${tally.passed} passed, ${tally.failed} failed, ${tally.skipped} skipped`);
+process.exit(tally.failed > 0 || files.length === 0 ? 1 : 0);
