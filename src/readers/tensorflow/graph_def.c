@@ -1,0 +1,337 @@
+/* The graphs of a GraphDef: the main one and the library's functions, and the edges in them. */
+#include "readers/tensorflow/graph_def.h"
+
+#include <ctype.h>
+
+struct function {
+    const Tf__Function *message; /* without its nodes */
+    struct span bytes;
+    struct graph *graph; /* NULL until a node names it */
+    bool has_body;
+};
+
+/* An input as the file spells it. Nodes come in any order, so these wait until all exist. */
+struct edge {
+    struct node *user;
+    int index; /* or CONTROL_PORT */
+    const char *source;
+    enum dtype declared; /* the user's attribute T */
+};
+
+struct body_reader {
+    struct graph_def *def;
+    struct graph *graph;
+    struct strmap *nodes;
+    VEC(struct edge) edges;
+    struct arena spellings;
+};
+
+/* "node" or "node:2", and inside a function also "node:output" or "node:output:2". */
+struct reference {
+    char output[64];
+    int index;
+};
+
+static bool parse_reference(const char *text, struct reference *reference)
+{
+    const char *rest = text + strcspn(text, ":");
+
+    *reference = (struct reference){0};
+    if (*rest == ':' && !isdigit((unsigned char)rest[1])) {
+        size_t length = strcspn(++rest, ":");
+
+        if (length == 0 || length >= sizeof reference->output)
+            return false;
+        memcpy(reference->output, rest, length);
+        rest += length;
+    }
+    for (rest += *rest == ':'; isdigit((unsigned char)*rest); rest++) {
+        reference->index = reference->index * 10 + (*rest - '0');
+        if (reference->index >= MAX_OUTPUTS)
+            return false;
+    }
+    return *rest == '\0';
+}
+
+static struct node *find_node(const struct strmap *nodes, const char *text)
+{
+    struct node *node = strmap_get_bytes(nodes, text, strcspn(text, ":"));
+
+    return node && !node->removed ? node : NULL;
+}
+
+static struct value *find_value(const struct strmap *nodes, const char *text)
+{
+    struct node *node = find_node(nodes, text);
+    struct reference reference;
+
+    if (!node || !parse_reference(text, &reference))
+        return NULL;
+
+    int index = reference.index;
+
+    if (node->op == OP_Unknown) {
+        for (int known = node->output_count; known <= index; known++) {
+            node_grow_outputs(node, known + 1);
+            guess_output_type(output(node, known));
+        }
+    } else if (reference.output[0]) {
+        index = node_find_output(node, reference.output, index);
+        /* A call that was spelled with the function's name uses the function's output names. */
+        if (index == UNKNOWN && node->op == OP_StatefulPartitionedCall) {
+            const name_vec *names = &attr_graph(node, "f")->result_names;
+
+            for (int i = 0; i < names->count; i++)
+                if (streq(names->items[i], reference.output))
+                    index = i;
+        }
+    }
+    return index != UNKNOWN && index < node->output_count ? output(node, index) : NULL;
+}
+
+struct node *graph_def_node(const struct graph_def *def, const char *name)
+{
+    return find_node(&def->nodes, name);
+}
+
+struct value *graph_def_value(const struct graph_def *def, const char *name)
+{
+    return find_value(&def->nodes, name);
+}
+
+/* Stands where an edge leads nowhere, and is reported if the edge turns out to be needed. */
+static struct node *add_missing_node(struct body_reader *reader, const struct edge *edge)
+{
+    struct node *node = node_new(reader->graph, OP_Unknown, edge->source, NO_VALUES, NO_ATTRS);
+
+    node->flaw = arena_format(
+        &reader->graph->module->arena, "%s needs this input, but it is missing from the graph",
+        edge->user->op == OP_Results ? reader->graph->name : edge->user->name);
+    node_grow_outputs(node, 1);
+    return node;
+}
+
+static void link_edge(struct body_reader *reader, const struct edge *edge)
+{
+    if (edge->index == CONTROL_PORT) {
+        struct node *source = find_node(reader->nodes, edge->source);
+
+        node_add_control(edge->user, source ? source : add_missing_node(reader, edge));
+        return;
+    }
+
+    struct value *value = find_value(reader->nodes, edge->source);
+
+    node_set_input(edge->user, edge->index,
+                   value ? value : output(add_missing_node(reader, edge), 0));
+    guess_input_dtype(edge->user, edge->index, edge->declared);
+}
+
+static void add_edge(struct body_reader *reader, struct node *user, int index, const char *source,
+                     enum dtype declared)
+{
+    vec_push(&reader->edges,
+             (struct edge){user, index, arena_strdup(&reader->spellings, source), declared});
+}
+
+static enum dtype declared_dtype(const Tf__Node *message)
+{
+    for (size_t i = 0; i < message->n_attr; i++)
+        if (message->attr[i]->value && is_one_of(message->attr[i]->key, "T SrcT"))
+            return dtype_from_number(message->attr[i]->value->type);
+    return DT_UNKNOWN;
+}
+
+static bool enter_name(struct body_reader *reader, struct node *node, struct error *err)
+{
+    if (!strmap_put(reader->nodes, node->name, node))
+        return true;
+    error_set(err, ERROR_INPUT, "%s: duplicate name: two nodes are called this", node->name);
+    return with_remedy(err, "TensorFlow would refuse this graph too. Export it again.");
+}
+
+static bool read_node(struct body_reader *reader, struct span bytes, struct error *err)
+{
+    struct graph_def *def = reader->def;
+    int input_count = 0;
+
+    arena_reset(&def->node.arena);
+
+    const Tf__Node *message = message_unpack(&def->node, &tf__node__descriptor, bytes, err);
+
+    if (!message)
+        return false;
+    if (!message->name[0])
+        return bad_input(err, "a node has no name");
+    if (!message->op[0])
+        return bad_input(err, "%s: the node has no op", message->name);
+    for (size_t i = 0; i < message->n_input; i++)
+        input_count += message->input[i][0] != '^';
+
+    struct node *node = node_from_message(def, reader->graph, message, input_count);
+    enum dtype declared = declared_dtype(message);
+    int next = 0;
+
+    for (size_t i = 0; i < message->n_input; i++) {
+        bool is_control = message->input[i][0] == '^';
+
+        add_edge(reader, node, is_control ? CONTROL_PORT : next++, message->input[i] + is_control,
+                 declared);
+    }
+    return enter_name(reader, node, err);
+}
+
+/* Also links the edges that were added beforehand, and frees the reader's memory. */
+static bool read_body(struct body_reader *reader, const ProtobufCMessageDescriptor *type,
+                      struct span bytes, const char *field, struct error *err)
+{
+    const struct module *module = reader->def->module;
+    span_vec nodes = {0};
+
+    message_find(type, bytes, field, &nodes);
+
+    bool ok =
+        limit_check(module->limits, LIMIT_NODES, (uint64_t)(module->node_count + nodes.count), err);
+
+    for (int i = 0; ok && i < reader->graph->args.count; i++)
+        ok = enter_name(reader, reader->graph->args.items[i], err);
+    for (int i = 0; ok && i < nodes.count; i++)
+        ok = read_node(reader, nodes.items[i], err);
+    for (int i = 0; ok && i < reader->edges.count; i++)
+        link_edge(reader, &reader->edges.items[i]);
+    vec_free(&nodes);
+    vec_free(&reader->edges);
+    arena_free(&reader->spellings);
+    return ok;
+}
+
+struct graph *graph_def_declare_function(struct graph_def *def, const char *name)
+{
+    struct function *function = strmap_get(&def->functions, name);
+
+    if (!function || function->graph)
+        return function ? function->graph : NULL;
+
+    const Tf__FunctionSignature *signature = function->message->signature;
+
+    function->graph = graph_new(def->module, name);
+    for (size_t i = 0; i < signature->n_input_arg; i++)
+        graph_add_arg(function->graph, signature->input_arg[i]->name,
+                      dtype_from_number(signature->input_arg[i]->type), &UNKNOWN_SHAPE);
+    for (size_t i = 0; i < signature->n_output_arg; i++)
+        graph_add_result(function->graph, signature->output_arg[i]->name, NULL);
+    return function->graph;
+}
+
+static void add_result_edges(struct body_reader *reader, const Tf__Function *message)
+{
+    struct graph *graph = reader->graph;
+    struct strmap sources = {0};
+
+    for (size_t i = 0; i < message->n_ret; i++)
+        strmap_put(&sources, message->ret[i]->key, message->ret[i]->value);
+    for (int i = 0; i < graph->result_names.count; i++) {
+        const char *name = graph->result_names.items[i], *source = strmap_get(&sources, name);
+
+        add_edge(reader, graph->sink, i,
+                 source ? source : arena_format(&reader->spellings, "the result %s", name),
+                 DT_UNKNOWN);
+    }
+    for (size_t i = 0; i < message->n_control_ret; i++)
+        add_edge(reader, graph->sink, CONTROL_PORT, message->control_ret[i]->value, DT_UNKNOWN);
+    strmap_free(&sources);
+}
+
+bool graph_def_read_function(struct graph_def *def, struct graph *graph, struct error *err)
+{
+    struct function *function = strmap_get(&def->functions, graph->name);
+    struct strmap nodes = {0};
+    struct body_reader reader = {.def = def, .graph = graph, .nodes = &nodes};
+
+    if (function->has_body)
+        return true;
+    function->has_body = true;
+    add_result_edges(&reader, function->message);
+
+    bool ok = read_body(&reader, &tf__function__descriptor, function->bytes, "node_def", err);
+
+    strmap_free(&nodes);
+    return ok || with_context(err, "%s", graph->name);
+}
+
+static bool index_function(struct graph_def *def, struct span bytes, struct error *err)
+{
+    struct function *function = arena_alloc(&def->library.arena, 1, sizeof *function);
+
+    function->bytes = bytes;
+    function->message = message_unpack(&def->library, &tf__function__descriptor, bytes, err);
+    if (function->message && function->message->signature)
+        strmap_put(&def->functions, function->message->signature->name, function);
+    return function->message != NULL;
+}
+
+static bool index_library(struct graph_def *def, struct span graph, struct error *err)
+{
+    span_vec libraries = {0}, functions = {0};
+    bool ok = true;
+
+    message_find(&tf__graph__descriptor, graph, "library", &libraries);
+    for (int i = 0; i < libraries.count; i++)
+        message_find(&tf__library__descriptor, libraries.items[i], "function", &functions);
+    for (int i = 0; ok && i < functions.count; i++)
+        ok = index_function(def, functions.items[i], err);
+    vec_free(&libraries);
+    vec_free(&functions);
+    return ok;
+}
+
+bool graph_def_open(struct graph_def *def, struct module *module, struct buffer *file,
+                    struct span bytes, struct error *err)
+{
+    *def = (struct graph_def){.module = module, .file = file};
+
+    struct body_reader reader = {.def = def, .graph = module->main, .nodes = &def->nodes};
+    const Tf__Graph *graph = message_unpack(&def->library, &tf__graph__descriptor, bytes, err);
+
+    if (!graph)
+        return false;
+    def->producer = graph->versions ? graph->versions->producer : graph->version;
+    return index_library(def, bytes, err) &&
+           read_body(&reader, &tf__graph__descriptor, bytes, "node", err) &&
+           (module->main->first || bad_input(err, "the graph has no nodes"));
+}
+
+bool graph_def_finish(struct graph_def *def, struct error *err)
+{
+    struct strmap seen = {0};
+    graph_vec pending = {0};
+    bool ok = true;
+
+    for_each_node (node, def->module->main)
+        node_list_functions(node, &pending);
+    while (ok && pending.count > 0) {
+        struct graph *function = vec_pop(&pending);
+
+        if (strmap_put(&seen, function->name, function))
+            continue;
+        ok = graph_def_read_function(def, function, err);
+        for_each_node (node, function)
+            node_list_functions(node, &pending);
+    }
+    if (ok)
+        module_drop_unused_graphs(def->module);
+    strmap_free(&seen);
+    vec_free(&pending);
+    return ok;
+}
+
+void graph_def_close(struct graph_def *def)
+{
+    if (def->file)
+        buffer_drop_pages(def->file, 0, def->file->size);
+    strmap_free(&def->nodes);
+    strmap_free(&def->functions);
+    messages_free(&def->library);
+    messages_free(&def->node);
+    vec_free(&def->held);
+}
