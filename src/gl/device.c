@@ -204,7 +204,7 @@ static bool draw_texture(struct device *self, const struct draw *draw, struct er
     attach(draw->target);
     glViewport(0, 0, draw->target->width, draw->target->height);
     glUseProgram(draw->program);
-    glUniform4iv(glGetUniformLocation(draw->program, "uniforms"), 1, draw->uniforms);
+    glUniform1iv(glGetUniformLocation(draw->program, "uniforms"), UNIFORM_COUNT, draw->uniforms);
     for (int i = 0; i < draw->input_count; i++) {
         glActiveTexture(GL_TEXTURE0 + (GLenum)i);
         glBindTexture(GL_TEXTURE_2D, draw->inputs[i]->name);

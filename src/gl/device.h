@@ -8,7 +8,7 @@
 #include "base/error.h"
 
 /* OpenGL ES 3.0 promises 16 textures to a fragment shader. */
-enum { MAX_SAMPLERS = 16, UNIFORM_COUNT = 4 };
+enum { MAX_SAMPLERS = 16, UNIFORM_COUNT = 16 };
 
 enum texel_kind { TEXEL_FLOAT, TEXEL_HALF, TEXEL_INT };
 
@@ -19,7 +19,7 @@ struct texture {
     int width, height;
 };
 
-/* The program's samplers are called t0, t1 and so on, and its ivec4 is called `uniforms`. */
+/* The program's samplers are called t0, t1 and so on, and its array of ints `uniforms`. */
 struct draw {
     unsigned program;
     const struct texture *target;
