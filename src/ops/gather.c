@@ -1,4 +1,5 @@
 /* Picking slices by index. */
+#include "ops/indexing.h"
 #include "ops/operands.h"
 #include "ops/ops.h"
 
@@ -98,4 +99,67 @@ bool cpu_gather(struct kernel_call *call)
                  MAX(THREAD_ELEMENTS / job.inner, 1), gather_slices, &job);
     tensor_release(indices);
     return true;
+}
+
+bool shape_gather_nd(struct shape_call *call)
+{
+    return require_rank_at_least(call, 0, 1) &&
+           shape_of_slices(call, &call->in[0].shape, &call->in[1].shape, &call->out[0].shape);
+}
+
+bool cpu_gather_nd(struct kernel_call *call)
+{
+    struct tensor *out = call->out[0];
+    struct slices slices;
+
+    if (!locate_slices(call, &call->in[0]->shape, call->in[1], &slices))
+        return false;
+    if (ignores_bad_indices(call->node))
+        tensor_clear(out);
+    for (int64_t i = 0; i < slices.count; i++)
+        if (slices.starts[i] != UNKNOWN)
+            tensor_copy(out, i * slices.size, call->in[0], slices.starts[i], slices.size);
+    free(slices.starts);
+    return true;
+}
+
+bool shape_dynamic_partition(struct shape_call *call)
+{
+    const struct shape *data = &call->in[0].shape, *labels = &call->in[1].shape;
+    struct shape part;
+
+    if (!shape_after_prefix(call, data, labels, &part) ||
+        (part.rank != UNKNOWN && !insert_dim(call, &part, 0, UNKNOWN)))
+        return false;
+    for (int i = 0; i < call->out_count; i++)
+        call->out[i].shape = part;
+    return true;
+}
+
+bool cpu_dynamic_partition(struct kernel_call *call)
+{
+    const struct tensor *data = call->in[0], *labels = call->in[1];
+
+    if (!check_indices(labels, call->out_count, call->err))
+        return false;
+
+    int64_t size = shape_product(&data->shape, labels->shape.rank, data->shape.rank);
+    int64_t *counts = xcalloc((size_t)call->out_count, sizeof *counts);
+    bool ok = true;
+
+    for (int64_t i = 0; i < labels->count; i++)
+        counts[tensor_get_int(labels, i)]++;
+    for (int i = 0; ok && i < call->out_count; i++) {
+        struct shape shape = call->out_types[i].shape;
+
+        shape.dims[0] = counts[i];
+        ok = kernel_output(call, i, &shape) != NULL;
+    }
+    for (int64_t i = labels->count - 1; ok && i >= 0; i--) {
+        int64_t part = tensor_get_int(labels, i);
+
+        tensor_copy(call->out[part], --counts[part] * size, data, i * size, size);
+    }
+    free(counts);
+    return ok;
 }

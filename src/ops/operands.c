@@ -38,8 +38,8 @@ bool require_count(struct shape_call *call, int index, int64_t count)
 
 bool require_index_dtype(struct shape_call *call, enum dtype dtype)
 {
-    return dtype_is_integer(dtype) ||
-           bad_input(call->err, "%s needs an integer type where it has %s", call->node->op_name,
+    return dtype == DT_INT32 || dtype == DT_INT64 ||
+           bad_input(call->err, "%s needs int32 or int64 where it has %s", call->node->op_name,
                      dtype_name(dtype));
 }
 

@@ -1,0 +1,177 @@
+/* Padding a ragged tensor out to a dense one. */
+#include "ops/ragged.h"
+
+#include "ops/operands.h"
+#include "ops/ops.h"
+#include "ops/region.h"
+
+bool ragged_input_is(const struct node *node, int index, const char *partition_type)
+{
+    return streq(attr_get(node, "row_partition_types")->strings[index - RAGGED_PARTITIONS].bytes,
+                 partition_type);
+}
+
+int ragged_first_partition(const struct node *node)
+{
+    return RAGGED_PARTITIONS + ragged_input_is(node, RAGGED_PARTITIONS, "FIRST_DIM_SIZE");
+}
+
+static bool check_partitions(struct shape_call *call)
+{
+    const struct node *node = call->node;
+
+    if (attr_get(node, "row_partition_types")->count != call->in_count - RAGGED_PARTITIONS)
+        return bad_input(call->err, "row_partition_types must name the type of each partition");
+
+    int first = ragged_first_partition(node);
+
+    if (first == call->in_count ||
+        (first > RAGGED_PARTITIONS && !require_count(call, first - 1, 1)))
+        return bad_input(call->err, "FIRST_DIM_SIZE must be one number, followed by row ids");
+    for (int i = first; i < call->in_count; i++) {
+        if (!ragged_input_is(node, i, "ROW_SPLITS") &&
+            (i == RAGGED_PARTITIONS || !ragged_input_is(node, i, "VALUE_ROWIDS")))
+            return bad_input(call->err, "input %d has a kind of partition that cannot stand there",
+                             i);
+        if (!require_rank(call, i, 1))
+            return false;
+    }
+    return true;
+}
+
+/* UNKNOWN also where it is impossible, which the kernel reports. */
+static int64_t row_count(const struct node *node, const struct type *partition)
+{
+    if (ragged_first_partition(node) > RAGGED_PARTITIONS)
+        return MAX(type_element(partition, 0), UNKNOWN);
+    return MAX(shape_dim(&partition->shape, 0) - 1, UNKNOWN);
+}
+
+/* The shape input is the scalar -1, or a size for each axis, where -1 leaves it to the data. */
+bool shape_ragged_to_tensor(struct shape_call *call)
+{
+    const struct shape *values = &call->in[RAGGED_VALUES].shape;
+    const struct type *sizes = &call->in[RAGGED_SHAPE];
+    struct shape shape = SCALAR_SHAPE, both;
+
+    if (!check_partitions(call) || !require_rank_at_least(call, RAGGED_VALUES, 1))
+        return false;
+    if (values->rank == UNKNOWN)
+        return true;
+    if (!append_dims(call, &shape, values, 1, values->rank))
+        return false;
+    if (!shape_broadcast(&call->in[RAGGED_DEFAULT].shape, &shape, &both) ||
+        !shape_compatible(&both, &shape))
+        return bad_input(call->err, "the default value does not suit values of the shape %s",
+                         shape_label(values).text);
+    for (int i = ragged_first_partition(call->node); i <= call->in_count; i++)
+        if (!insert_dim(call, &shape, 0, UNKNOWN))
+            return false;
+    if (sizes->shape.rank != 0 && !require_shape(call, RAGGED_SHAPE, &SHAPE(shape.rank)))
+        return false;
+    for (int i = 0; sizes->shape.rank != 0 && i < shape.rank; i++)
+        if (!dim_merge(&shape.dims[i], MAX(type_element(sizes, i), UNKNOWN)))
+            return bad_input(call->err, "the shape asked for does not suit values of the shape %s",
+                             shape_label(values).text);
+    if (shape.dims[0] == UNKNOWN && type_element(sizes, 0) != UNKNOWN_INT)
+        shape.dims[0] = row_count(call->node, &call->in[RAGGED_PARTITIONS]);
+    call->out[0].shape = shape;
+    return true;
+}
+
+/* The row of each of a partition's `count` items, in an array that the caller frees. */
+static int64_t *row_ids(const struct kernel_call *call, int index, int64_t count)
+{
+    const struct tensor *partition = call->in[index];
+    bool has_splits = ragged_input_is(call->node, index, "ROW_SPLITS");
+    int64_t *ids = xcalloc((size_t)count, sizeof *ids), row = 0;
+
+    for (int64_t i = 0; i < count; i++) {
+        while (has_splits && row + 1 < partition->count && tensor_get_int(partition, row + 1) <= i)
+            row++;
+        ids[i] = has_splits ? row : tensor_get_int(partition, i);
+    }
+    return ids;
+}
+
+/* The items of one level: the rows, then those of each ragged axis, and at last the values. */
+struct level {
+    int64_t count;
+    int64_t *places; /* in the dense axes so far, or UNKNOWN if cut off; NULL for the rows */
+};
+
+static int64_t place_of(const struct level *level, int64_t item, int64_t dense_rows)
+{
+    if (level->places)
+        return level->places[item];
+    return item < dense_rows ? item : UNKNOWN;
+}
+
+/* Goes down one ragged axis. If its `width` is UNKNOWN, it becomes that of the longest row. */
+static bool descend(const struct kernel_call *call, int index, int64_t dense_rows, int64_t *width,
+                    struct level *level)
+{
+    const struct tensor *partition = call->in[index];
+    int64_t count = partition->count, longest = 0;
+
+    if (ragged_input_is(call->node, index, "ROW_SPLITS"))
+        count = count > 0 ? tensor_get_int(partition, count - 1) : 0;
+    if (!tensor_check_size(DT_INT64, &SHAPE(count), call->runtime->limits, call->err))
+        return false;
+
+    int64_t *ids = row_ids(call, index, count), *places = xcalloc((size_t)count, sizeof *places);
+    bool ok = true;
+
+    for (int64_t i = 0; ok && i < count; i++) {
+        ok = ids[i] >= (i > 0 ? ids[i - 1] : 0) && ids[i] < level->count;
+        places[i] = i > 0 && ids[i] == ids[i - 1] ? places[i - 1] + 1 : 0;
+        longest = MAX(longest, places[i] + 1);
+    }
+    if (*width == UNKNOWN)
+        *width = longest;
+    for (int64_t i = 0; ok && i < count; i++) {
+        int64_t row = place_of(level, ids[i], dense_rows);
+
+        places[i] = places[i] < *width ? dim_add(dim_mul(row, *width), places[i]) : UNKNOWN;
+    }
+    free(ids);
+    free(level->places);
+    *level = (struct level){count, places};
+    return ok ||
+           bad_input(call->err, "the rows of input %d are out of order or out of range", index);
+}
+
+static bool write_dense(struct kernel_call *call, const struct shape *shape,
+                        const struct level *level)
+{
+    const struct tensor *values = call->in[RAGGED_VALUES], *padding = call->in[RAGGED_DEFAULT];
+    int64_t size = shape_product(&values->shape, 1, values->shape.rank);
+
+    if (level->count > values->shape.dims[0])
+        return bad_input(call->err, "the partitions need more values than there are");
+    if (!kernel_output(call, 0, shape))
+        return false;
+
+    struct region spread = region_broadcast(&padding->shape, shape);
+
+    region_read(call->runtime->pool, call->out[0], padding, &spread);
+    for (int64_t i = 0; size > 0 && i < level->count; i++)
+        if (level->places[i] != UNKNOWN)
+            tensor_copy(call->out[0], level->places[i] * size, values, i * size, size);
+    return true;
+}
+
+bool cpu_ragged_to_tensor(struct kernel_call *call)
+{
+    struct shape shape = call->out_types[0].shape;
+    struct type outermost = type_of_tensor(call->in[RAGGED_PARTITIONS]);
+    struct level level = {.count = row_count(call->node, &outermost)};
+    int first = ragged_first_partition(call->node);
+    bool ok = level.count != UNKNOWN || bad_input(call->err, "the number of rows is negative");
+
+    for (int i = first; ok && i < call->in_count; i++)
+        ok = descend(call, i, shape.dims[0], &shape.dims[i - first + 1], &level);
+    ok = ok && write_dense(call, &shape, &level);
+    free(level.places);
+    return ok;
+}
