@@ -1,0 +1,298 @@
+#include "formats/manifest.h"
+
+#include <math.h>
+
+#include "base/path.h"
+#include "base/strmap.h"
+#include "formats/sha256.h"
+
+#define CONVERT_AGAIN "Convert the model again."
+
+static bool read_dtype(const char *name, enum dtype *dtype, struct error *err)
+{
+    if (!name || !is_one_of(name, "float32 int32 bool string complex64"))
+        return bad_input(err, "TF.js cannot load the dtype %s", name ? name : "(none)");
+    *dtype = dtype_from_name(name);
+    return true;
+}
+
+static bool read_shape(const cJSON *list, struct shape *shape, struct error *err)
+{
+    if (!cJSON_IsArray(list))
+        return bad_input(err, "its shape is missing");
+    *shape = SCALAR_SHAPE;
+    json_for_each_item(item, list)
+    {
+        int64_t dim;
+
+        if (!cJSON_IsNumber(item) || !json_to_int(item, &dim) || dim < 0 || dim > MAX_ELEMENTS)
+            return bad_input(err, "its shape holds something that is not a size");
+        if (!shape_append(shape, dim))
+            return bad_input(err, "its rank is above %d", MAX_RANK);
+    }
+    return shape_elements(shape) <= MAX_ELEMENTS || bad_input(err, "its shape is too large");
+}
+
+static bool read_finite(const cJSON *quantization, const char *name, double *value,
+                        struct error *err)
+{
+    *value = cJSON_GetNumberValue(json_member(quantization, name));
+    return isfinite(*value) ||
+           bad_input(err, "its quantization's %s is not one finite number", name);
+}
+
+static bool read_encoding(const cJSON *entry, struct manifest_weight *weight, struct error *err)
+{
+    const cJSON *quantization = cJSON_GetObjectItemCaseSensitive(entry, "quantization");
+    const char *name = json_string(quantization, "dtype");
+    struct encoding *encoding = &weight->encoding;
+
+    if (!quantization)
+        return true;
+    encoding->kind = name ? encoding_from_name(name) : ENCODING_NONE;
+    if (encoding->kind == ENCODING_NONE)
+        return bad_input(err, "its quantization names none of uint8, uint16 and float16");
+    if (weight->dtype != DT_FLOAT &&
+        (weight->dtype != DT_INT32 || encoding->kind == ENCODING_FLOAT16))
+        return bad_input(err, "TF.js has no %s quantization of %s", name,
+                         dtype_name(weight->dtype));
+    return encoding->kind == ENCODING_FLOAT16 ||
+           (read_finite(quantization, "min", &encoding->min, err) &&
+            read_finite(quantization, "scale", &encoding->scale, err));
+}
+
+static bool read_weight(const cJSON *entry, struct manifest_weight *weight, struct error *err)
+{
+    weight->name = json_string(entry, "name");
+    if (!weight->name)
+        return bad_input(err, "a weight has no name");
+    return (read_dtype(json_string(entry, "dtype"), &weight->dtype, err) &&
+            read_shape(json_member(entry, "shape"), &weight->shape, err) &&
+            read_encoding(entry, weight, err)) ||
+           with_context(err, "weight %s", weight->name);
+}
+
+static void read_group(struct manifest *manifest, const cJSON *group, const char *file,
+                       diagnostic_vec *found)
+{
+    const cJSON *paths = json_member(group, "paths"), *weights = json_member(group, "weights");
+    int index = manifest->group_count++;
+    struct error err;
+
+    if (!cJSON_IsArray(paths) || !cJSON_IsArray(weights))
+        diagnose(found, SEVERITY_ERROR, file,
+                 "group %d of weightsManifest lacks its list of paths or of weights", index + 1);
+    json_for_each_item(path, paths)
+    {
+        if (!cJSON_IsString(path)) {
+            diagnose(found, SEVERITY_ERROR, file, "a shard's path is not a string");
+        } else if (!path_stays_inside(path->valuestring)) {
+            diagnose(found, SEVERITY_ERROR, file, "the shard path '%s' leaves the model's folder",
+                     path->valuestring);
+            diagnose_remedy(found, "Put the shard beside model.json and list it by its name.");
+        } else {
+            vec_push(&manifest->shards,
+                     (struct manifest_shard){.path = path->valuestring, .group = index});
+        }
+    }
+    json_for_each_item(entry, weights)
+    {
+        struct manifest_weight weight = {.group = index};
+
+        if (read_weight(entry, &weight, &err)) {
+            vec_push(&manifest->weights, weight);
+        } else {
+            diagnose(found, SEVERITY_ERROR, file, "%s", err.message);
+            diagnose_remedy(found, CONVERT_AGAIN);
+        }
+    }
+}
+
+static bool read_shard_record(const cJSON *entry, struct manifest_shard *shard)
+{
+    const char *sha256 = json_string(entry, "sha256");
+    size_t digits = sizeof(struct digest) - 1;
+    int64_t size;
+
+    if (!sha256 || strspn(sha256, "0123456789abcdef") != digits || sha256[digits] ||
+        !json_to_int(json_member(entry, "size"), &size) || size < 0)
+        return false;
+    shard->sha256 = sha256;
+    shard->size = (uint64_t)size;
+    return true;
+}
+
+/* Returns whether the record lists the manifest's shards and no others, in the same order. */
+static bool read_shard_records(struct manifest *manifest, const cJSON *entries)
+{
+    struct strmap by_path = {0};
+    bool agrees = cJSON_GetArraySize(entries) == manifest->shards.count;
+    const cJSON *expected = json_first(entries, cJSON_Array);
+
+    json_for_each_item(entry, entries) if (json_string(entry, "path"))
+        strmap_put(&by_path, json_string(entry, "path"), (void *)entry);
+    for (int i = 0; i < manifest->shards.count; i++) {
+        struct manifest_shard *shard = &manifest->shards.items[i];
+        const cJSON *entry = strmap_get(&by_path, shard->path);
+
+        agrees = read_shard_record(entry, shard) && entry == expected && agrees;
+        expected = expected ? expected->next : NULL;
+    }
+    strmap_free(&by_path);
+    return agrees;
+}
+
+static void read_record(struct manifest *manifest, const cJSON *record, bool paths_are_whole,
+                        const char *file, diagnostic_vec *found)
+{
+    int64_t version;
+
+    if (!json_to_int(json_member(record, "version"), &version) || version != RECORD_VERSION) {
+        diagnose(found, SEVERITY_WARNING, file,
+                 "its \"tf2js\" record is not of version %d, and is ignored", RECORD_VERSION);
+        diagnose_remedy(found, "A newer tf2js may read it.");
+        return;
+    }
+    manifest->has_record = true;
+    manifest->has_gzip = cJSON_IsTrue(json_member(record, "gzip"));
+    if (!read_shard_records(manifest, json_member(record, "shards")) && paths_are_whole) {
+        diagnose(found, SEVERITY_ERROR, file,
+                 "weightsManifest does not list the shards that were written, in their order");
+        diagnose_remedy(found, "model.json was edited. Undo that, or convert the model again. If "
+                               "the edit is right, remove its \"tf2js\" member.");
+    }
+}
+
+bool manifest_read(struct manifest *manifest, const cJSON *root, const char *file,
+                   diagnostic_vec *found)
+{
+    const cJSON *groups = json_member(root, "weightsManifest");
+    int before = found->count;
+
+    *manifest = (struct manifest){0};
+    if (groups && !cJSON_IsArray(groups))
+        diagnose(found, SEVERITY_ERROR, file, "weightsManifest is not a list");
+    json_for_each_item(group, groups) read_group(manifest, group, file, found);
+
+    bool is_whole = found->count == before;
+
+    if (json_member(root, "tf2js"))
+        read_record(manifest, json_member(root, "tf2js"), is_whole, file, found);
+    return is_whole;
+}
+
+void manifest_free(struct manifest *manifest)
+{
+    vec_free(&manifest->weights);
+    vec_free(&manifest->shards);
+}
+
+static void write_weight(const struct manifest_weight *weight, struct text *out)
+{
+    const struct encoding *encoding = &weight->encoding;
+
+    json_add_raw(out, "{");
+    json_add_member(out, "name", weight->name);
+    json_add_raw(out, "\"shape\":[");
+    for (int i = 0; i < weight->shape.rank; i++)
+        json_add_int(out, weight->shape.dims[i]);
+    text_add(out, "]");
+    json_add_member(out, "dtype", dtype_name(weight->dtype));
+    if (encoding->kind != ENCODING_NONE) {
+        json_add_raw(out, "\"quantization\":{");
+        json_add_member(out, "dtype", encoding_name(encoding->kind));
+        if (encoding->kind != ENCODING_FLOAT16) {
+            json_add_key(out, "min");
+            json_add_double(out, encoding->min);
+            json_add_key(out, "scale");
+            json_add_double(out, encoding->scale);
+        }
+        json_add_member(out, "original_dtype", dtype_name(weight->dtype));
+        text_add(out, "}");
+    }
+    text_add(out, "}");
+}
+
+static void write_record(const struct manifest *manifest, struct text *out)
+{
+    json_add_raw(out, "\"tf2js\":{\"version\":");
+    json_add_int(out, RECORD_VERSION);
+    if (manifest->has_gzip)
+        json_add_raw(out, "\"gzip\":true");
+    json_add_raw(out, "\"shards\":[");
+    for (int i = 0; i < manifest->shards.count; i++) {
+        const struct manifest_shard *shard = &manifest->shards.items[i];
+
+        json_add_raw(out, "{");
+        json_add_member(out, "path", shard->path);
+        json_add_key(out, "size");
+        json_add_int(out, (int64_t)shard->size);
+        json_add_member(out, "sha256", shard->sha256);
+        text_add(out, "}");
+    }
+    text_add(out, "]}");
+}
+
+void manifest_write(const struct manifest *manifest, struct text *out)
+{
+    int shard = 0, weight = 0;
+
+    json_add_raw(out, "\"weightsManifest\":[");
+    for (int group = 0; group < manifest->group_count; group++) {
+        json_add_raw(out, "{\"paths\":[");
+        while (shard < manifest->shards.count && manifest->shards.items[shard].group == group)
+            json_add_string(out, manifest->shards.items[shard++].path);
+        text_add(out, "],\"weights\":[");
+        while (weight < manifest->weights.count && manifest->weights.items[weight].group == group)
+            write_weight(&manifest->weights.items[weight++], out);
+        text_add(out, "]}");
+    }
+    text_add(out, "]");
+    write_record(manifest, out);
+}
+
+uint64_t manifest_weight_bytes(const struct manifest_weight *weight)
+{
+    size_t each = weight->dtype == DT_STRING ? sizeof(uint32_t)
+                                             : encoded_size(weight->encoding.kind, weight->dtype);
+
+    return (uint64_t)shape_elements(&weight->shape) * each;
+}
+
+void manifest_review_sizes(const struct manifest *manifest, const char *file, diagnostic_vec *found)
+{
+    const uint64_t array_buffer_cap = INT32_MAX, wasm_heap = UINT32_MAX;
+    const int64_t largest_texture = INT64_C(16384) * 16384;
+    uint64_t total = 0;
+
+    for (int i = 0; i < manifest->weights.count; i++) {
+        const struct manifest_weight *weight = &manifest->weights.items[i];
+        int64_t count = shape_elements(&weight->shape);
+        uint64_t decoded = (uint64_t)count * MIN(dtype_size(weight->dtype), 8);
+
+        total = MIN(total + decoded, (uint64_t)INT64_MAX);
+        if (decoded <= array_buffer_cap && count <= largest_texture)
+            continue;
+        diagnose(found, SEVERITY_WARNING, file, "weight %s takes %s, which is more than %s",
+                 weight->name, size_label(decoded).text,
+                 decoded > array_buffer_cap ? "many browsers allow one tensor"
+                                            : "fits in a WebGL texture");
+        diagnose_remedy(found, "Split it in the model. Quantization shrinks only the download.");
+    }
+    if (total > array_buffer_cap) {
+        diagnose(found, SEVERITY_WARNING, file, "the weights take %s once loaded, too much for %s",
+                 size_label(total).text,
+                 total > wasm_heap ? "the wasm back end, for model.save and for many browsers"
+                                   : "model.save and for some browsers");
+        diagnose_remedy(found, "Load them with {streamWeights: true}, or convert the model in "
+                               "parts with --inputs and --outputs.");
+    }
+}
+
+bool shard_sizes_mislead_tfjs(const uint64_t *sizes, int count)
+{
+    for (int i = 1; i < count - 1; i++)
+        if (sizes[i] != sizes[0])
+            return false;
+    return count > 1 && sizes[count - 1] > sizes[0];
+}

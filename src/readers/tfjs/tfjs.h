@@ -1,0 +1,26 @@
+/* Reads anyone's TF.js graph model, with the meaning that TF.js gives it. */
+#ifndef READERS_TFJS_TFJS_H
+#define READERS_TFJS_TFJS_H
+
+#include "formats/model_json.h"
+#include "readers/readers.h"
+
+/* model_read for a model.json that is not `is_layers`. */
+MUST_CHECK struct module *read_tfjs_graph(const struct model_json *json,
+                                          const struct read_options *options,
+                                          struct model_info *info, struct error *err);
+
+/* What is wrong with a topology. Each place is a node, or NULL. */
+struct topology_findings {
+    diagnostic_vec faults; /* TF.js cannot load or run it */
+    diagnostic_vec traps;  /* TF.js runs it, but not as TensorFlow would */
+};
+
+/*
+ * Goes on after a fault, and then returns NULL. `weights` maps names to constants; one that the
+ * manifest has and the map lacks counts as zeros, so that a model with bad shards can be examined.
+ */
+struct module *read_tfjs_topology(const struct model_json *json, const struct strmap *weights,
+                                  const struct limits *limits, struct topology_findings *found);
+
+#endif

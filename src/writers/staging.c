@@ -1,0 +1,226 @@
+#include "writers/staging.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define STAGING_NAME ".tf2js-staging"
+#define LOCK_NAME "lock"
+
+enum {
+    MOST_LOCK_ATTEMPTS = 1000, /* each failed one means that another conversion has ended */
+    MOST_REMOVAL_ROUNDS = 3,
+};
+
+struct staged_name {
+    struct staged_name *next;
+    char text[]; /* "NAME\0NAME.gz" */
+};
+
+const char *staging_register(struct staging *staging, const char *name)
+{
+    size_t length = strlen(name);
+    struct staged_name *entry =
+        arena_alloc(&staging->arena, 1, sizeof *entry + 2 * length + 1 + sizeof ".gz");
+
+    stpcpy(stpcpy(stpcpy(entry->text, name) + 1, name), ".gz");
+    entry->next = staging->names;
+    staging->names = entry;
+    return entry->text;
+}
+
+const char *staged_gzip_name(const char *name)
+{
+    return name + strlen(name) + 1;
+}
+
+static void remove_staged(const struct staging *staging, const char *name)
+{
+    unlinkat(staging->fd, name, 0);
+    if (staging->options->gzip)
+        unlinkat(staging->fd, staged_gzip_name(name), 0);
+}
+
+void staging_drop_model(struct staging *staging)
+{
+    while (staging->shards.count > 0)
+        remove_staged(staging, vec_pop(&staging->shards));
+    while (staging->interim_shards.count > 0)
+        remove_staged(staging, vec_pop(&staging->interim_shards));
+}
+
+/* Like mkdir -p, noting what it made. */
+static bool make_folders(struct staging *staging)
+{
+    char *path = staging->folder;
+
+    for (size_t end = 1; path[end - 1]; end++) {
+        if (path[end] != '/' && path[end] != '\0')
+            continue;
+        /* Noted first, so that running out of memory cannot leave it behind. */
+        vec_push(&staging->made_folders, xstrndup(path, end));
+        if (mkdir(vec_last(&staging->made_folders), 0777) == 0)
+            continue;
+
+        int cause = errno;
+        bool exists = cause == EEXIST || path_is_folder(vec_last(&staging->made_folders));
+
+        free(vec_pop(&staging->made_folders));
+        errno = cause;
+        if (!exists)
+            return false;
+    }
+    return true;
+}
+
+static void close_descriptors(struct staging *staging)
+{
+    int *descriptors[] = {&staging->lock_fd, &staging->fd, &staging->folder_fd};
+
+    for (size_t i = 0; i < COUNT_OF(descriptors); i++) {
+        int fd = *descriptors[i];
+
+        *descriptors[i] = -1;
+        if (fd >= 0)
+            close(fd);
+    }
+}
+
+static bool wait_for_lock(const struct staging *staging, int fd)
+{
+    struct flock whole = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
+
+    /* A file system without locks is no reason to refuse. */
+    if (fcntl(fd, F_SETLK, &whole) == 0 || errno == ENOLCK)
+        return true;
+    progress_update(staging->options->progress, "Waiting for another conversion", 0, 1);
+    while (fcntl(fd, F_SETLKW, &whole) != 0)
+        if (errno != EINTR)
+            return false;
+    return true;
+}
+
+/* Fails with ENOENT if the lock's last holder removed it, or the folders, meanwhile. */
+static bool try_to_lock(struct staging *staging)
+{
+    const int as_folder = O_RDONLY | O_DIRECTORY | O_CLOEXEC;
+    struct stat locked, named;
+
+    if (!make_folders(staging))
+        return false;
+    staging->folder_fd = open(staging->folder, as_folder);
+    if (staging->folder_fd < 0 ||
+        (mkdirat(staging->folder_fd, STAGING_NAME, 0777) != 0 && errno != EEXIST))
+        return false;
+    staging->fd = openat(staging->folder_fd, STAGING_NAME, as_folder | O_NOFOLLOW);
+    if (staging->fd < 0)
+        return false;
+
+    int fd = openat(staging->fd, LOCK_NAME, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
+
+    if (fd < 0)
+        return false;
+
+    bool ok = wait_for_lock(staging, fd) && fstat(fd, &locked) == 0 &&
+              fstatat(staging->fd, LOCK_NAME, &named, 0) == 0;
+    int cause = ok ? ENOENT : errno;
+
+    if (ok && locked.st_ino == named.st_ino) {
+        staging->lock_fd = fd;
+        return true;
+    }
+    close(fd);
+    errno = cause;
+    return false;
+}
+
+static bool lock_folder(struct staging *staging, struct error *err)
+{
+    for (int attempt = 1; !try_to_lock(staging); attempt++) {
+        if (errno != ENOENT || attempt == MOST_LOCK_ATTEMPTS)
+            return failed_system(err, "%s: cannot write into this folder", staging->folder);
+        close_descriptors(staging);
+    }
+    return true;
+}
+
+static bool clear_leftovers(struct staging *staging, struct error *err)
+{
+    path_vec names = {0};
+
+    if (!staging_recover(staging, err) || !path_list(staging->path, &names, err))
+        return false;
+    for (int i = 0; i < names.count; i++)
+        if (!streq(names.items[i], LOCK_NAME))
+            unlinkat(staging->fd, names.items[i], 0);
+    path_vec_free(&names);
+    return true;
+}
+
+static struct staging *staging_new(const char *folder, const struct write_options *options)
+{
+    struct staging *staging = xcalloc(1, sizeof *staging);
+
+    staging->options = options;
+    staging->folder = xstrdup(folder);
+    staging->path = path_join(folder, STAGING_NAME);
+    staging->folder_fd = staging->fd = staging->lock_fd = -1;
+    return staging;
+}
+
+struct staging *staging_open(const char *folder, const struct write_options *options,
+                             struct error *err)
+{
+    struct staging *staging = staging_new(folder, options);
+
+    if (lock_folder(staging, err) && clear_leftovers(staging, err))
+        return staging;
+    staging_close(staging);
+    return NULL;
+}
+
+const char *staging_path(const struct staging *staging)
+{
+    return staging->path;
+}
+
+bool staging_add_file(struct staging *staging, const char *name, const void *bytes, size_t size,
+                      struct error *err)
+{
+    vec_push(&staging->extras, arena_strdup(&staging->arena, name));
+    return staging_write(staging, name, bytes, size, false, err);
+}
+
+void staging_abort(struct staging *staging)
+{
+    if (!staging || atomic_exchange(&staging->aborted, true))
+        return;
+    if (staging->lock_fd >= 0) {
+        /* More than once, since another thread may have been about to make a file. */
+        for (int round = 0; round < MOST_REMOVAL_ROUNDS; round++)
+            for (const struct staged_name *name = staging->names; name; name = name->next)
+                remove_staged(staging, name->text);
+        unlinkat(staging->fd, LOCK_NAME, 0);
+    }
+    /* A folder that holds anything stays. */
+    rmdir(staging->path);
+    for (int i = staging->made_folders.count; i-- > 0;)
+        rmdir(staging->made_folders.items[i]);
+}
+
+void staging_close(struct staging *staging)
+{
+    if (!staging)
+        return;
+    staging_abort(staging);
+    close_descriptors(staging);
+    vec_free(&staging->shards);
+    vec_free(&staging->interim_shards);
+    vec_free(&staging->extras);
+    path_vec_free(&staging->made_folders);
+    arena_free(&staging->arena);
+    free(staging->path);
+    free(staging->folder);
+    free(staging);
+}
