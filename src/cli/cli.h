@@ -43,6 +43,11 @@ MUST_CHECK bool support_policy_from_options(struct cli *cli, struct support_poli
 /* "cpu, wasm, webgl" or "none" */
 struct label backends_label(unsigned backends);
 
+struct profile;
+
+/* Shows the table for --profile, and saves the file for --trace. */
+MUST_CHECK bool report_profile(struct cli *cli, const struct profile *profile);
+
 bool command_convert(struct cli *cli);
 bool command_check(struct cli *cli);
 bool command_verify(struct cli *cli);

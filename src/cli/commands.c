@@ -2,14 +2,6 @@
 
 #include "cli/cli.h"
 
-#pragma weak command_convert
-#pragma weak command_check
-#pragma weak command_verify
-#pragma weak command_run
-#pragma weak command_inspect
-#pragma weak command_diff
-#pragma weak command_ops
-
 const struct command commands[] = {
     {"convert", "MODEL OUT_DIR", "read, optimize, write, and verify what was written", CONVERT, 2,
      2, command_convert},

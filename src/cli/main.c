@@ -1,12 +1,10 @@
 #include <fcntl.h>
-#include <signal.h>
 #include <stdio.h>
 
 #include "base/os.h"
 #include "base/path.h"
 #include "cli/cli.h"
-
-#pragma weak compat_translate
+#include "cli/interrupt.h"
 
 enum { MOST_THREADS = 1024 };
 
@@ -86,8 +84,7 @@ int main(int argc, char **argv)
     name_vec words = {0}, translated = {0};
 
     reserve_standard_streams();
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
+    watch_interrupts();
     os_tune_allocator();
     report_begin(&cli);
     for (int i = 1; i < argc; i++) {

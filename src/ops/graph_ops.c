@@ -25,6 +25,18 @@ bool shape_placeholder(struct shape_call *call)
     return true;
 }
 
+bool shape_with_default(struct shape_call *call)
+{
+    call->out[0].shape = *attr_shape(call->node, "shape");
+    return true;
+}
+
+bool cpu_default(struct kernel_call *call)
+{
+    call->out[0] = tensor_retain(call->in[0]);
+    return true;
+}
+
 bool shape_forward(struct shape_call *call)
 {
     for (int i = 0; i < call->out_count; i++) {

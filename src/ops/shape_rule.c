@@ -100,6 +100,8 @@ static bool suits_letter(enum dtype dtype, int letter)
         return dtype == DT_BOOL;
     case 's':
         return dtype == DT_STRING;
+    case 'd':
+        return !dtype_is_handle(dtype);
     case 'h':
         return dtype_is_handle(dtype);
     default:

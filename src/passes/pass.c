@@ -30,6 +30,9 @@ void pass_free(struct pass *pass)
 {
     for (int i = 0; i < pass->fixed_inputs.count; i++)
         constant_release(pass->fixed_inputs.items[i].value);
+    for (int i = 0; i < pass->pinned_inputs.count; i++)
+        constant_release(pass->pinned_inputs.items[i].value);
+    vec_free(&pass->pinned_inputs);
     vec_free(&pass->fixed_inputs);
     vec_free(&pass->removals);
 }

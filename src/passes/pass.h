@@ -20,8 +20,7 @@ struct pass_options {
     const char *command;
 };
 
-/* An input of the model with the value that it must have for the source and the result to agree:
- * a training switch that was pinned, or a variable that --state io made an input. */
+/* An input, with the value that it must have for the source and the result to agree. */
 struct fixed_input {
     const char *name;
     struct constant *value;
@@ -37,7 +36,9 @@ struct pass {
     struct module *module;
     const struct pass_options *options;
     diagnostic_vec *diagnostics; /* an error here ends the conversion, once all are collected */
-    VEC(struct fixed_input) fixed_inputs;
+    VEC(struct fixed_input) pinned_inputs; /* of the source: training switches and rates */
+    VEC(struct fixed_input) fixed_inputs;  /* of the result: variables, under --state io */
+    bool bypassed_dropout;                 /* dropout at a constant rate was removed */
     VEC(struct removal) removals;
     struct error *err;
 };

@@ -13,19 +13,36 @@ pass_function bind_tables;
 /* Turns what the results need of iterators, queues and ParseExample into Placeholders, named as
  * the tensors were or after the features. Reports decoders, with the command that cuts there. */
 pass_function cut_data_sources;
+/* Gives reference and resource variables the one form that the executor and freezing know. */
+pass_function normalize_variables;
 
 /* Converting. Each finds the types inferred and the graphs pruned, and may leave them neither. */
 
+/* Finds training switches and dropout rates among the inputs, and pins them for inference. */
+pass_function pin_training_inputs;
 /* Variables become constants, or, if inference writes them, what --state asks for. */
 pass_function freeze_variables;
 /* Switch, Merge and frames become If and While. */
 pass_function raise_control_flow;
 /* After this there are no control edges, so nothing that follows need care for them. */
 pass_function strip_debugging;
-pass_function strip_training;
+/* Also drops the inputs that only training used. */
+pass_function strip_dropout;
+/* Leaves only the lists that TF.js handles rightly; the others become tensors. */
+pass_function dissolve_lists;
 /* Leaves only the dtypes that TF.js has, after checking ranges. */
 pass_function narrow_types;
 
+/* Common subexpressions and equal constants. */
+pass_function merge_duplicates;
+/* A large constant of one repeated value becomes a Fill. */
+pass_function shrink_constants;
+
+/* One spelling for each op, and the removal of ops that do nothing. */
+extern const struct rule_set simplify_rules;
+/* Optimizing. Once lowering runs, a rule that would build what TF.js rejects is declined. */
+extern const struct rule_set algebra_rules, reshape_rules, transpose_rules, activation_rules,
+    window_rules, weight_rules, fuse_rules;
 /* Constant predicates, unused and unchanging loop variables, and the like. */
 extern const struct rule_set control_rules;
 /* Hoisting and unrolling. */

@@ -15,6 +15,7 @@ struct rewriter {
     node_vec doomed;
     int64_t firings, budget;
     const char *last_rule;
+    bool lowers;
 };
 
 static void index_rules(struct rewriter *rw, const struct rule_set *const *sets, bool lowers)
@@ -68,13 +69,38 @@ static void adopt_result(struct rewriter *rw, struct node *node, struct value *r
         vec_push(&rw->pending, added);
 }
 
-static bool try_rule(struct rewriter *rw, const struct rule *rule, struct node *node)
+static unsigned rejecting_backends(const struct node *node)
+{
+    struct verdict verdict = tfjs_judge(node);
+
+    return node->flaw ? ON_ALL : verdict_backends(&verdict, OUTCOME_THROWS);
+}
+
+/* Whether an optimization built something that lowering would only have to take apart again. */
+static bool loses_support(const struct node *node, const struct value *result, int first_new)
+{
+    if (node->output_count != 1 || op_has(node->op, CONTROL) || result->def == node)
+        return false;
+    for (const struct node *added = node->graph->last; added && added->id >= first_new;
+         added = added->prev) {
+        unsigned rejecting =
+            added->op == OP_Const || (added->output_count == 1 && output(added, 0)->type.value)
+                ? 0
+                : rejecting_backends(added);
+
+        if (rejecting && (rejecting & ~rejecting_backends(node)))
+            return true;
+    }
+    return false;
+}
+
+static bool try_rule(struct rewriter *rw, const struct rule *rule, struct node *node, bool guarded)
 {
     struct builder b = {node->graph, node->name};
     int first_new = node->graph->id_limit;
     struct value *result = rule->apply(&b, node);
 
-    if (!result) {
+    if (!result || (guarded && loses_support(node, result, first_new))) {
         sweep_new_nodes(rw, node->graph, first_new);
         return false;
     }
@@ -84,19 +110,13 @@ static bool try_rule(struct rewriter *rw, const struct rule *rule, struct node *
     return true;
 }
 
-static bool is_rejected(const struct node *node)
-{
-    struct verdict verdict = tfjs_judge(node);
-
-    return verdict_backends(&verdict, OUTCOME_THROWS) != 0;
-}
-
 static bool try_rules_of(struct rewriter *rw, int op, struct node *node)
 {
     for (int i = 0; i < rw->by_op[op].count; i++) {
         struct candidate candidate = rw->by_op[op].items[i];
 
-        if ((!candidate.lowers || is_rejected(node)) && try_rule(rw, candidate.rule, node))
+        if ((!candidate.lowers || rejecting_backends(node)) &&
+            try_rule(rw, candidate.rule, node, rw->lowers && !candidate.lowers))
             return true;
     }
     return false;
@@ -118,7 +138,7 @@ static void visit(struct rewriter *rw, struct node *node)
     if (node->removed)
         return;
     infer_node(node);
-    if (!is_understood(node) || try_rule(rw, &fold, node))
+    if (!is_understood(node) || try_rule(rw, &fold, node, false))
         return;
     if (!support_allows(&rw->pass->options->support, node) &&
         !try_rules_of(rw, (int)node->op, node))
@@ -179,6 +199,7 @@ bool rewrite(struct pass *pass, const struct rule_set *const *general,
     struct rewriter *rw = xcalloc(1, sizeof *rw);
 
     rw->pass = pass;
+    rw->lowers = lowering != NULL;
     rw->budget = SPARE_FIRINGS + FIRINGS_PER_NODE * pass->module->node_count;
     index_rules(rw, general, false);
     index_rules(rw, lowering, true);

@@ -1,0 +1,11 @@
+/* The options of `convert` that say how files are written. */
+#ifndef CLI_WRITE_OPTIONS_H
+#define CLI_WRITE_OPTIONS_H
+
+#include "cli/cli.h"
+#include "writers/writers.h"
+
+MUST_CHECK bool write_options_take(struct cli *cli, struct write_options *writing);
+void write_options_free(struct write_options *writing);
+
+#endif

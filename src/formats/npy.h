@@ -1,0 +1,14 @@
+/* NumPy's .npy files. */
+#ifndef FORMATS_NPY_H
+#define FORMATS_NPY_H
+
+#include "tensor/constant.h"
+
+bool is_npy(const struct buffer *file);
+/* Any byte order, C or Fortran order, numbers or strings. The usual layout stays in `file`. */
+MUST_CHECK struct constant *npy_open(struct buffer *file, const struct limits *limits,
+                                     struct error *err);
+/* Half floats are widened, since few readers take them. */
+MUST_CHECK bool npy_write(const char *path, const struct tensor *tensor, struct error *err);
+
+#endif

@@ -1,0 +1,69 @@
+#include "passes/prepare.h"
+
+#include "passes/passes.h"
+
+bool tidy_module(struct module *module, struct error *err)
+{
+    for_each_graph (graph, module)
+        graph_prune(graph);
+    module_drop_unused_graphs(module);
+    return infer_graph(module->main, err);
+}
+
+bool expand_module(struct pass *pass)
+{
+    return inline_calls(pass) && bind_tables(pass);
+}
+
+bool may_change_state(const struct node *node)
+{
+    if (node->op != OP_Unknown || strstr(node->op_name, "Summary"))
+        return false;
+    for (int i = 0; i < node->input_count; i++) {
+        enum op maker = input(node, i)->def->op;
+
+        if (dtype_of(input(node, i)) == DT_RESOURCE || maker == OP_Variable ||
+            maker == OP_VariableV2 || maker == OP_HashTable)
+            return true;
+    }
+    return false;
+}
+
+static bool is_unrunnable(const struct node *node)
+{
+    /* Freezing turns the variable of an update into a constant. */
+    bool updates_constant = starts_with(node->op_name, "Assign") && node->input_count > 0 &&
+                            constant_of(input(node, 0));
+
+    return updates_constant ||
+           (!op_has_kernel(node->op) && !op_has(node->op, CONTROL) && !may_change_state(node));
+}
+
+static void drop_controls_from(struct node *node, const bool *tainted)
+{
+    for (int i = node->control_count - 1; i >= 0; i--)
+        if (tainted[control_input(node, i)->id])
+            node_remove_control(node, i);
+}
+
+bool drop_unrunnable_extras(struct module *module, struct error *err)
+{
+    for_each_graph (graph, module) {
+        if (!graph_sort(graph, err))
+            return false;
+
+        bool *tainted = xcalloc((size_t)graph->id_limit, sizeof *tainted);
+
+        for_each_node (node, graph) {
+            tainted[node->id] = is_unrunnable(node);
+            for (int i = 0; i < node->input_count; i++)
+                tainted[node->id] = tainted[node->id] || tainted[input(node, i)->def->id];
+            drop_controls_from(node, tainted);
+        }
+        drop_controls_from(graph->sink, tainted);
+        free(tainted);
+        graph_prune(graph);
+    }
+    module_drop_unused_graphs(module);
+    return true;
+}

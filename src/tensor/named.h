@@ -1,0 +1,30 @@
+/* Short lists of tensors by name: a model's inputs or outputs. */
+#ifndef TENSOR_NAMED_H
+#define TENSOR_NAMED_H
+
+#include "tensor/tensor.h"
+
+struct named_tensor {
+    const char *name; /* borrowed */
+    struct tensor *tensor;
+};
+
+typedef VEC(struct named_tensor) named_tensors;
+
+/* Takes over the reference to `tensor`. */
+void named_add(named_tensors *list, const char *name, struct tensor *tensor);
+/* NULL if there is none. */
+struct tensor *named_find(const named_tensors *list, const char *name);
+void named_free(named_tensors *list);
+
+/* "x" and "x:0" are the same. */
+bool same_tensor_name(const char *a, const char *b);
+/* The position of the name in the list, or UNKNOWN. */
+int find_tensor_name(const name_vec *names, const char *name);
+
+/* A new reference with that dtype. Floats may be rounded; any other change of a value is an error.
+ */
+MUST_CHECK struct tensor *tensor_coerce(const struct tensor *tensor, enum dtype dtype,
+                                        struct error *err);
+
+#endif

@@ -1,0 +1,66 @@
+#include "verify/blame.h"
+
+#include "passes/pipeline.h"
+#include "verify/compare.h"
+
+struct blamer {
+    struct pipeline_watcher watcher;
+    const struct verification *failed;
+    struct exec_options exec;
+    double tolerance;
+    const char *culprit;
+};
+
+static bool still_agrees(const struct blamer *blamer, const struct module *module)
+{
+    const named_tensors *reference = &blamer->failed->reference;
+    named_tensors outputs = {0};
+    struct error ignored;
+    bool agrees = run_by_name(module, &blamer->exec, &blamer->failed->inputs, &outputs, &ignored);
+
+    for (int i = 0; agrees && i < reference->count; i++) {
+        struct comparison comparison =
+            compare_tensors(outputs.items[i].tensor, reference->items[i].tensor, blamer->tolerance);
+
+        agrees = comparison_agrees(&comparison);
+    }
+    named_free(&outputs);
+    return agrees;
+}
+
+/* Until stripping is over, the module may hold training ops that cannot run, or live dropout. */
+static bool check_after(struct pipeline_watcher *self, struct pass *pass, const char *name)
+{
+    struct blamer *blamer = (struct blamer *)self;
+
+    if (first_unrunnable_node(pass->module))
+        return true;
+    if (still_agrees(blamer, pass->module))
+        blamer->culprit = NULL;
+    else if (!blamer->culprit)
+        blamer->culprit = name;
+    return true;
+}
+
+const char *blame_pass(const struct module *prepared, const struct pass_options *pass_options,
+                       const struct verify_options *options, const struct verification *failed)
+{
+    struct blamer blamer = {{check_after},
+                            failed,
+                            {.pool = options->exec.pool},
+                            verify_tolerance(prepared, options),
+                            NULL};
+    diagnostic_vec diagnostics = {0};
+    struct error ignored;
+    struct pass pass = {.module = module_clone(prepared),
+                        .options = pass_options,
+                        .diagnostics = &diagnostics,
+                        .err = &ignored};
+    unsigned backends;
+    bool finished = run_pipeline(&pass, &blamer.watcher, &backends);
+
+    pass_free(&pass);
+    module_free(pass.module);
+    diagnostics_free(&diagnostics);
+    return finished ? blamer.culprit : NULL;
+}

@@ -1,0 +1,26 @@
+/* Comparing a tensor with its reference. */
+#ifndef VERIFY_COMPARE_H
+#define VERIFY_COMPARE_H
+
+#include "tensor/tensor.h"
+
+struct comparison {
+    bool same_form;    /* shape, and kind of dtype */
+    int64_t differing; /* elements beyond the tolerance */
+    int64_t worst;     /* the index of the one furthest beyond it */
+    /* max|difference| and mean|difference| over max|reference|; infinite if only one is finite */
+    double max_error, mean_error;
+    int64_t nans; /* elements that are NaN on both sides, which agree but prove nothing */
+};
+
+/* Floats may differ by tolerance * (|reference| + the reference's RMS), other types not at all. */
+struct comparison compare_tensors(const struct tensor *got, const struct tensor *reference,
+                                  double tolerance);
+bool comparison_agrees(const struct comparison *comparison);
+/* "3 of 10 values differ: [4] is 0.5 instead of 0.7" */
+struct label describe_difference(const struct comparison *comparison, const struct tensor *got,
+                                 const struct tensor *reference);
+/* "empty", "all NaN" or "constant" if a wrong model could match the tensor by luck, else NULL. */
+const char *why_uninformative(const struct tensor *tensor);
+
+#endif

@@ -1,0 +1,112 @@
+#include "verify/input_hints.h"
+
+#include "ops/shape_rule.h"
+
+enum { MOST_NODES_SEEN = 400 };
+
+static void note_layer(struct input_hints *hints, int rank, int64_t channels)
+{
+    if (hints->channels == UNKNOWN && hints->rank == UNKNOWN) {
+        hints->rank = rank;
+        hints->channels = channels;
+    }
+}
+
+static void note_ids(struct input_hints *hints, int64_t bound)
+{
+    if (bound > 0 && (hints->id_bound == UNKNOWN || bound < hints->id_bound))
+        hints->id_bound = bound;
+}
+
+static void note_gather(struct input_hints *hints, const struct node *node)
+{
+    const struct value *table = input(node, 0);
+    int64_t axis = 0;
+
+    if (node->op == OP_ResourceGather && table->type.element_shape)
+        note_ids(hints, shape_dim(table->type.element_shape, 0));
+    else if (node->op != OP_GatherV2 ||
+             (type_int(&input(node, 2)->type, &axis) && axis > -MAX_RANK && axis < MAX_RANK))
+        note_ids(hints, dim_of(table, (int)axis));
+}
+
+static void note_table(struct input_hints *hints, const struct node *table)
+{
+    const struct attr *keys = attr_find(table, "keys");
+    struct error ignored; /* running the model will report it */
+
+    if (!hints->vocabulary && keys && keys->kind == ATTR_TENSOR && keys->count == 1 &&
+        keys->constants[0]->dtype == DT_STRING && keys->constants[0]->count > 0)
+        hints->vocabulary = constant_load(keys->constants[0], &ignored);
+}
+
+static void note_reshape(struct input_hints *hints, const struct node *node)
+{
+    if (input(node, 0)->def->op == OP_Placeholder)
+        hints->reshaped = *shape_of(output(node, 0));
+}
+
+/* Returns whether the input's values flow on through the node in a form worth following. */
+static bool note_use(struct input_hints *hints, const struct node *node, int position)
+{
+    int64_t depth;
+
+    switch (node->op) {
+    case OP_Conv2D:
+    case OP_DepthwiseConv2dNative:
+    case OP_Conv3D:
+    case OP__FusedConv2D:
+    case OP_FusedDepthwiseConv2dNative:
+        note_layer(hints, node->op == OP_Conv3D ? 5 : 4, dim_of(input(node, 1), -2));
+        return false;
+    case OP_MatMul:
+    case OP__FusedMatMul:
+        note_layer(hints, 2, dim_of(input(node, 1), attr_bool(node, "transpose_b")));
+        return false;
+    case OP_Gather:
+    case OP_GatherV2:
+    case OP_ResourceGather:
+        if (position == 1)
+            note_gather(hints, node);
+        return position == 0;
+    case OP_OneHot:
+        if (type_int(&input(node, 1)->type, &depth))
+            note_ids(hints, depth);
+        return false;
+    case OP_LookupTableFind:
+    case OP_LookupTableFindV2:
+        note_table(hints, input(node, 0)->def);
+        return false;
+    case OP_Reshape:
+        note_reshape(hints, node);
+        return position == 0;
+    default:
+        hints->is_split = hints->is_split || starts_with(node->op_name, "StringSplit");
+        return node->op != OP_Shape && node->op != OP_Size && node->op != OP_Where &&
+               node->op != OP_ArgMax && node->op != OP_TopKV2;
+    }
+}
+
+struct input_hints find_input_hints(const struct value *input_value)
+{
+    struct input_hints hints = {
+        .rank = UNKNOWN, .channels = UNKNOWN, .reshaped = UNKNOWN_SHAPE, .id_bound = UNKNOWN};
+    bool *seen = xcalloc((size_t)input_value->def->graph->id_limit, sizeof *seen);
+    VEC(const struct value *) queue = {0};
+
+    vec_push(&queue, input_value);
+    for (int next = 0; next < queue.count && next < MOST_NODES_SEEN; next++) {
+        for_each_use (use, queue.items[next]) {
+            const struct node *user = use->user;
+
+            if (!note_use(&hints, user, (int)(use - user->inputs)) || seen[user->id])
+                continue;
+            seen[user->id] = true;
+            for (int i = 0; i < user->output_count; i++)
+                vec_push(&queue, output(user, i));
+        }
+    }
+    vec_free(&queue);
+    free(seen);
+    return hints;
+}

@@ -1,0 +1,20 @@
+/* What the nodes behind an input suggest about it. */
+#ifndef VERIFY_INPUT_HINTS_H
+#define VERIFY_INPUT_HINTS_H
+
+#include "ir/graph.h"
+
+/* Each may be UNKNOWN or NULL. */
+struct input_hints {
+    int rank;
+    int64_t channels;      /* the last size, as the first layer wants it */
+    struct shape reshaped; /* what a Reshape straight after the input makes of it */
+    int64_t id_bound;      /* its values index a table of this many rows */
+    bool is_split;
+    struct tensor
+        *vocabulary; /* the keys of a table that it is looked up in; the caller releases it */
+};
+
+struct input_hints find_input_hints(const struct value *input_value);
+
+#endif

@@ -1,0 +1,307 @@
+#include "verify/verify.h"
+
+#include <math.h>
+
+#include "verify/compare.h"
+#include "verify/diverge.h"
+#include "verify/made_up.h"
+
+/* Reordered float32 arithmetic stays well inside the first. Half floats become float32. */
+static const double FLOAT_TOLERANCE = 2e-4, HALF_TOLERANCE = 2e-2;
+
+/* A batch of one would hide a rewrite that mixes samples up. */
+enum { BATCH = 2, MOST_FAILED_RUNS = 14 };
+
+struct verifier {
+    const struct module *source, *converted;
+    const struct verify_options *options;
+    double tolerance;
+    struct verification *result;
+    struct error *err;
+};
+
+static const struct node *find_node(const struct module *module, bool (*test)(const struct node *))
+{
+    for_each_graph (graph, module)
+        for_each_node (node, graph)
+            if (test(node))
+                return node;
+    return NULL;
+}
+
+static bool computes_in_half(const struct node *node)
+{
+    enum dtype dtype = node->output_count > 0 ? dtype_of(output(node, 0)) : DT_UNKNOWN;
+
+    return (dtype == DT_HALF || dtype == DT_BFLOAT16) && node->input_count > 0 &&
+           !op_has(node->op, OWN_OUTPUTS) && node->op != OP_Cast;
+}
+
+static bool is_random(const struct node *node)
+{
+    return strstr(node->op_name, "Random") || node->op == OP_TruncatedNormal ||
+           node->op == OP_Multinomial;
+}
+
+double verify_tolerance(const struct module *source, const struct verify_options *options)
+{
+    return MAX(options->tolerance,
+               find_node(source, computes_in_half) ? HALF_TOLERANCE : FLOAT_TOLERANCE);
+}
+
+static bool give_up(struct verifier *v, char *why)
+{
+    v->result->why_not = why;
+    return true;
+}
+
+/* Higher is better: outputs that vary, and no NaN. */
+static int64_t merit_of(const named_tensors *outputs)
+{
+    int64_t merit = 0;
+
+    for (int i = 0; i < outputs->count; i++) {
+        const struct tensor *tensor = outputs->items[i].tensor;
+        bool has_nan = dtype_is_float(tensor->dtype) && compare_tensors(tensor, tensor, 0).nans > 0;
+
+        merit += why_uninformative(tensor) ? 0 : has_nan ? 1 : 2;
+    }
+    return merit;
+}
+
+static bool run_source(struct verifier *v, struct guess guess, bool *ran, struct error *err)
+{
+    struct exec_options on_cpu = {.pool = v->options->exec.pool,
+                                  .progress = v->options->exec.progress,
+                                  .task = "running the source"};
+    struct verification *result = v->result, attempt = {0};
+
+    for (int i = 0; i < v->options->feeds.count; i++)
+        named_add(&attempt.inputs, v->options->feeds.items[i].name,
+                  tensor_retain(v->options->feeds.items[i].tensor));
+    *ran = make_up_inputs(v->source, guess, &attempt.inputs, err);
+    result->made_up_inputs = !*ran || attempt.inputs.count > v->options->feeds.count;
+
+    bool ok = *ran && run_by_name(v->source, &on_cpu, &attempt.inputs, &attempt.reference, err);
+
+    if (ok && (result->reference.count == 0 ||
+               merit_of(&attempt.reference) > merit_of(&result->reference))) {
+        named_free(&result->inputs);
+        named_free(&result->reference);
+        result->inputs = attempt.inputs;
+        result->reference = attempt.reference;
+    } else {
+        verification_free(&attempt);
+    }
+    return ok;
+}
+
+/* Good enough to stop guessing: no NaN, and most outputs vary. Some, such as labels, never do. */
+static bool has_good_reference(const struct verification *result, int guesses_made)
+{
+    int64_t merit = merit_of(&result->reference), best = 2 * (int64_t)result->reference.count;
+
+    return result->reference.count > 0 &&
+           (merit == best || (guesses_made >= 2 && merit * 2 >= best));
+}
+
+/* Keeps the first error, since the first guess is the likeliest one. */
+static bool find_reference(struct verifier *v)
+{
+    struct error later;
+    int failed_runs = 0;
+
+    for (int shape = 0; shape < SHAPE_GUESSES && failed_runs < MOST_FAILED_RUNS; shape++) {
+        for (int values = 0; values < VALUE_GUESSES; values++) {
+            struct error *err = shape == 0 && values == 0 ? v->err : &later;
+            bool ran, ok = run_source(v, (struct guess){shape, values, v->options->seed, BATCH},
+                                      &ran, err);
+
+            if (!ok && err->kind == ERROR_SYSTEM) {
+                *v->err = *err;
+                return false;
+            }
+            if (!v->result->made_up_inputs || has_good_reference(v->result, values + 1))
+                return v->result->reference.count > 0;
+            failed_runs += ran && !ok;
+            if (!ran || (!ok && shape > 0 && values > 0))
+                break;
+        }
+        if (v->result->reference.count > 0)
+            return true;
+    }
+    return false;
+}
+
+static bool passes(const struct verifier *v, const struct comparison *comparison,
+                   const struct tensor *reference)
+{
+    if (v->options->budget < 0 || !dtype_is_float(reference->dtype))
+        return comparison_agrees(comparison);
+    return comparison->max_error <= v->options->budget;
+}
+
+/* Sets the error for the first output that fails. */
+static bool outputs_agree(struct verifier *v, const named_tensors *got, const named_tensors *wanted,
+                          const char *whose, double *max_error)
+{
+    bool agree = true;
+
+    for (int i = 0; i < wanted->count; i++) {
+        const struct named_tensor *reference = &wanted->items[i];
+        const struct tensor *tensor = named_find(got, reference->name);
+
+        if (!tensor)
+            return failed_check(v->err, "%s: the converted model has no such output",
+                                reference->name);
+
+        struct comparison comparison = compare_tensors(tensor, reference->tensor, v->tolerance);
+
+        *max_error = MAX(*max_error, comparison.max_error);
+        if (!agree || passes(v, &comparison, reference->tensor))
+            continue;
+        if (v->options->budget >= 0 && isfinite(comparison.max_error) &&
+            dtype_is_float(tensor->dtype))
+            agree = failed_check(v->err, "%s: the error against %s is %.3g, above the budget of %g",
+                                 reference->name, whose, comparison.max_error, v->options->budget);
+        else
+            agree =
+                failed_check(v->err, "%s: the output does not match %s: %s", reference->name, whose,
+                             describe_difference(&comparison, tensor, reference->tensor).text);
+    }
+    return agree;
+}
+
+/* Returns true if the mismatch is only rounding, which the model itself magnifies. */
+static bool explain_mismatch(struct verifier *v)
+{
+    struct divergence found = {0};
+    struct error mismatch = *v->err;
+    double ignored = 0;
+    bool ran = find_divergence(v->source, v->converted, &v->result->inputs, &v->options->exec,
+                               v->tolerance, &found, v->err);
+    bool is_rounding =
+        ran && !found.node && v->options->budget < 0 &&
+        outputs_agree(v, &found.outputs, &v->result->reference, "the source", &ignored);
+
+    named_free(&found.outputs);
+    *v->err = mismatch;
+    if (is_rounding) {
+        diagnose(v->options->diagnostics, SEVERITY_WARNING, NULL,
+                 "the model magnifies rounding on these inputs, as at a near tie: %s",
+                 mismatch.message);
+        diagnose_remedy(v->options->diagnostics,
+                        "Each of %d nodes does match when given the source's numbers, so the "
+                        "conversion is right.",
+                        found.nodes_compared);
+    } else if (found.node) {
+        error_set_remedy(v->err, "The first node that diverges is %s (%s): %s.", found.node->name,
+                         found.node->op_name, found.difference.text);
+    }
+    return is_rounding;
+}
+
+static bool run_converted(struct verifier *v, named_tensors *outputs)
+{
+    struct exec_options exec = v->options->exec;
+
+    exec.task = "running the result";
+    if (run_by_name(v->converted, &exec, &v->result->inputs, outputs, v->err))
+        return true;
+    if (v->err->kind != ERROR_SYSTEM) {
+        v->err->kind = ERROR_CHECK;
+        error_add_context(v->err, "the converted model fails where the source runs");
+    }
+    return false;
+}
+
+static void weigh_evidence(struct verifier *v)
+{
+    const named_tensors *reference = &v->result->reference;
+
+    v->result->verified = merit_of(reference) > 0;
+    for (int i = 0; i < reference->count; i++) {
+        const struct named_tensor *result = &reference->items[i];
+        const char *why = why_uninformative(result->tensor);
+        int64_t nans = why ? 0 : compare_tensors(result->tensor, result->tensor, 0).nans;
+
+        if (why && !v->result->verified && !v->result->why_not)
+            v->result->why_not =
+                xformat("%s is %s in both models, which proves nothing", result->name, why);
+        else if (why)
+            diagnose(v->options->diagnostics, SEVERITY_NOTE, result->name,
+                     "this output is %s in both models, which proves nothing about it", why);
+        else if (nans > 0)
+            diagnose(v->options->diagnostics, SEVERITY_WARNING, result->name,
+                     "%lld of its values are NaN in both models, which proves nothing about them",
+                     (long long)nans);
+    }
+}
+
+static int64_t batch_size(const struct module *source, const named_tensors *inputs)
+{
+    const struct graph *graph = source->main;
+
+    for (int i = 0; i < graph->args.count; i++) {
+        const struct tensor *tensor = named_find(inputs, graph->arg_names.items[i]);
+
+        if (tensor && tensor->shape.rank > 0 &&
+            dim_of(output(graph->args.items[i], 0), 0) == UNKNOWN)
+            return tensor->shape.dims[0];
+    }
+    return 1;
+}
+
+static bool compare_runs(struct verifier *v, const named_tensors *outputs)
+{
+    struct verification *result = v->result;
+    const struct node *random = find_node(v->converted, is_random);
+
+    result->samples = batch_size(v->source, &result->inputs);
+    if (!outputs_agree(v, outputs, &result->reference, "the source", &result->max_error)) {
+        if (random && isfinite(result->max_error))
+            return give_up(v,
+                           xformat("%s draws random numbers, so no two runs agree", random->name));
+        if (!explain_mismatch(v))
+            return false;
+    }
+    if (!outputs_agree(v, outputs, &v->options->expected, "the expected values",
+                       &result->max_error))
+        return false;
+    weigh_evidence(v);
+    return true;
+}
+
+bool verify_conversion(const struct module *source, const struct module *converted,
+                       const struct verify_options *options, struct verification *result,
+                       struct error *err)
+{
+    struct verifier v = {source, converted, options, verify_tolerance(source, options),
+                         result, err};
+    const struct node *blocker = first_unrunnable_node(source);
+    named_tensors outputs = {0};
+
+    if (!blocker)
+        blocker = first_unrunnable_node(converted);
+    if (blocker)
+        return give_up(&v,
+                       xformat("tf2js cannot execute %s (%s)", blocker->name, blocker->op_name));
+    if (!find_reference(&v)) {
+        if (err->kind == ERROR_SYSTEM || !result->made_up_inputs)
+            return false;
+        return give_up(&v, xformat("the source does not run on made-up inputs (%s)", err->message));
+    }
+
+    bool ok = run_converted(&v, &outputs) && compare_runs(&v, &outputs);
+
+    named_free(&outputs);
+    return ok;
+}
+
+void verification_free(struct verification *result)
+{
+    free(result->why_not);
+    named_free(&result->inputs);
+    named_free(&result->reference);
+    *result = (struct verification){0};
+}

@@ -1,0 +1,39 @@
+/* Runs a source model and its conversion on the same inputs, and compares the results. */
+#ifndef VERIFY_VERIFY_H
+#define VERIFY_VERIFY_H
+
+#include "base/diagnostics.h"
+#include "verify/runner.h"
+
+struct verify_options {
+    struct exec_options exec; /* its backend runs the converted model; the source runs on the CPU */
+    named_tensors feeds;      /* inputs that are not among them are made up */
+    named_tensors expected;   /* outputs recorded from TensorFlow for the feeds */
+    uint64_t seed;
+    double tolerance; /* see compare_tensors; 0 picks one that suits the source's dtypes */
+    /* If not negative, a float output passes when its max_error is within this instead. */
+    double budget;
+    diagnostic_vec *diagnostics;
+};
+
+struct verification {
+    bool verified;
+    char *why_not; /* if nothing failed, but nothing was shown either */
+    double max_error;
+    int64_t samples;
+    bool made_up_inputs;
+    named_tensors inputs, reference; /* of the last run, and the source's results for them */
+};
+
+/*
+ * Returns false, with ERROR_CHECK and the first node that diverges, if the two disagree. A source
+ * that cannot be run is no failure: `why_not` says so. The caller frees `result` either way.
+ */
+MUST_CHECK bool verify_conversion(const struct module *source, const struct module *converted,
+                                  const struct verify_options *options, struct verification *result,
+                                  struct error *err);
+void verification_free(struct verification *result);
+/* The tolerance that verify_conversion uses. */
+double verify_tolerance(const struct module *source, const struct verify_options *options);
+
+#endif
