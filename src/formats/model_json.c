@@ -69,7 +69,7 @@ bool model_json_check(const struct model_json *json, struct error *err)
 
         if (problem->severity == SEVERITY_ERROR) {
             error_set(err, ERROR_INPUT, "%s: %s", problem->place, problem->message);
-            return with_remedy(err, "`tf2js check` lists every problem with the model.");
+            return with_remedy(err, CHECK_REMEDY);
         }
     }
     return true;

@@ -7,6 +7,7 @@
 #include "tensor/constant.h"
 
 #define MODEL_JSON_NAME "model.json"
+#define CHECK_REMEDY "`tf2js check` lists every problem with the model."
 
 struct model_json {
     char *path, *folder;

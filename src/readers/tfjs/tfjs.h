@@ -1,4 +1,7 @@
-/* Reads anyone's TF.js graph model, with the meaning that TF.js gives it. */
+/*
+ * Reads anyone's TF.js graph model with the meaning that TF.js gives it: its defaults, its dtypes
+ * and its way of resolving names. An attribute that TF.js ignores is kept, for targets/ to judge.
+ */
 #ifndef READERS_TFJS_TFJS_H
 #define READERS_TFJS_TFJS_H
 
@@ -17,10 +20,11 @@ struct topology_findings {
 };
 
 /*
- * Goes on after a fault, and then returns NULL. `weights` maps names to constants; one that the
- * manifest has and the map lacks counts as zeros, so that a model with bad shards can be examined.
+ * Goes on after a fault, and then returns NULL. `weights` maps names to constants. It is NULL if
+ * the shards cannot be read, and then the findings are all that the call is good for.
  */
 struct module *read_tfjs_topology(const struct model_json *json, const struct strmap *weights,
-                                  const struct limits *limits, struct topology_findings *found);
+                                  const struct read_options *options,
+                                  struct topology_findings *found);
 
 #endif
