@@ -63,6 +63,9 @@ static bool read_encoding(const cJSON *entry, struct manifest_weight *weight, st
 
 static bool read_weight(const cJSON *entry, struct manifest_weight *weight, struct error *err)
 {
+    const char *role = json_string(entry, "group");
+
+    weight->is_optimizer_state = role && streq(role, "optimizer");
     weight->name = json_string(entry, "name");
     if (!weight->name)
         return bad_input(err, "a weight has no name");

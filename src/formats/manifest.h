@@ -16,6 +16,7 @@ struct manifest_weight {
     struct shape shape;
     struct encoding encoding;
     int group;
+    bool is_optimizer_state; /* of a layers model that TF.js saved */
 };
 
 struct manifest_shard {

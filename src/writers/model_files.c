@@ -69,7 +69,7 @@ static void add_weight(struct model_writer *writer, const struct planned_weight 
 
     vec_push(&writer->manifest.weights,
              (struct manifest_weight){planned->name, constant->dtype, constant->shape, *encoding,
-                                      planned->group});
+                                      planned->group, false});
     weight_stream_add(writer->stream, constant, encoding, planned->size);
     writer->manifest.group_count = planned->group + 1;
 }

@@ -1,0 +1,182 @@
+#include <inttypes.h>
+
+#include "check/file_facts.h"
+#include "check/parts.h"
+#include "ops/infer.h"
+#include "readers/tfjs/tfjs.h"
+
+struct model_check {
+    const struct check_options *options;
+    struct check_report *report;
+    struct model_json *json;
+    struct stored_weights weights;
+    bool has_weights;
+};
+
+/* Empties `from`. */
+static void move_diagnostics(diagnostic_vec *to, diagnostic_vec *from)
+{
+    for (int i = 0; i < from->count; i++)
+        vec_push(to, from->items[i]);
+    vec_free(from);
+}
+
+/* The message starts with the file. */
+static void diagnose_error(diagnostic_vec *found, const char *file, const struct error *err)
+{
+    const char *rest = starts_with(err->message, file) ? err->message + strlen(file) : "";
+
+    if (starts_with(rest, ": "))
+        diagnose(found, SEVERITY_ERROR, file, "%s", rest + strlen(": "));
+    else
+        diagnose(found, SEVERITY_ERROR, NULL, "%s", err->message);
+    if (*err->remedy)
+        diagnose_remedy(found, "%s", err->remedy);
+}
+
+/* A file that is there, but is no model, is a finding. */
+static bool explain_unparsed(struct check_report *report, struct error *err)
+{
+    struct file_facts facts = survey_file(report->json_path, SURVEY_HEAD, 0);
+
+    if (err->kind != ERROR_INPUT || facts.failure)
+        return false;
+    if (facts.impostor || facts.size == 0) {
+        diagnose(&report->of_files, SEVERITY_ERROR, report->json_path, "invalid JSON: this is %s",
+                 facts.impostor ? facts.impostor : "an empty file");
+        diagnose_remedy(&report->of_files, "%s",
+                        facts.impostor ? facts.impostor_remedy : "Copy it again.");
+    } else {
+        diagnose_error(&report->of_files, report->json_path, err);
+        diagnose_remedy(&report->of_files, "It may have been cut short or edited. Copy it again.");
+    }
+    return true;
+}
+
+static void check_weight_names(struct model_check *check)
+{
+    const struct manifest *manifest = &check->json->manifest;
+    struct strmap seen = {0};
+
+    for (int i = 0; i < manifest->weights.count; i++) {
+        const char *name = manifest->weights.items[i].name;
+
+        if (strmap_put(&seen, name, (void *)name))
+            diagnose(&check->report->of_topology, SEVERITY_WARNING, name,
+                     "the manifest has two weights of this name, and TF.js uses only the last");
+    }
+    strmap_free(&seen);
+}
+
+/* The lengths of strings, and with them the last faults of layout, show only on reading. */
+static bool open_weights(struct model_check *check, struct error *err)
+{
+    const struct model_json *json = check->json;
+    diagnostic_vec *found = &check->report->of_files;
+    const struct stored_weights *weights = &check->weights;
+
+    if (diagnostics_count(found, SEVERITY_ERROR) > 0)
+        return true;
+    check->has_weights = stored_weights_open(&check->weights, json, check->options->limits, err);
+    if (!check->has_weights && err->kind == ERROR_SYSTEM)
+        return false;
+    if (!check->has_weights)
+        diagnose_error(found, json->path, err);
+    else if (weights->used_bytes < weights->shard_bytes)
+        diagnose(found, SEVERITY_ERROR, json->path,
+                 "the shards are too long: they hold %" PRIu64
+                 " bytes, and the weights take %" PRIu64,
+                 weights->shard_bytes, weights->used_bytes);
+    return true;
+}
+
+static void review(struct model_check *check, struct module *module)
+{
+    struct check_report *report = check->report;
+    struct error err;
+
+    if (!infer_graph(module->main, &err)) {
+        diagnose(&report->of_topology, SEVERITY_ERROR, NULL, "%s", err.message);
+        return;
+    }
+    report->backends = tfjs_review(module, &check->options->policy, &report->of_topology);
+    report->is_reviewed = true;
+}
+
+static void check_graph(struct model_check *check)
+{
+    struct check_report *report = check->report;
+    struct read_options options = {.limits = check->options->limits,
+                                   .diagnostics = &report->of_topology};
+    struct topology_findings found = {0};
+    struct module *module = read_tfjs_topology(
+        check->json, check->has_weights ? &check->weights.by_name : NULL, &options, &found);
+    bool is_trapped = diagnostics_count(&found.traps, SEVERITY_ERROR) > 0;
+
+    move_diagnostics(&report->of_topology, &found.faults);
+    move_diagnostics(&report->of_topology, &found.traps);
+    if (module && check->has_weights)
+        review(check, module);
+    if (is_trapped)
+        report->backends = 0;
+    module_free(module);
+}
+
+static void say_what_was_not_checked(struct model_check *check)
+{
+    struct check_report *report = check->report;
+
+    if (report->digest_count < report->shard_count) {
+        diagnose(&report->of_files, SEVERITY_NOTE, report->json_path,
+                 "it has no digests, so the shards' contents could not be checked: one of the "
+                 "right size may still be swapped, stale or corrupted");
+        diagnose_remedy(&report->of_files, "A model that tf2js converts has digests.");
+    }
+    if (!report->is_layers && !report->is_reviewed)
+        diagnose(&report->of_topology, SEVERITY_NOTE, NULL,
+                 "whether TF.js computes it correctly cannot be checked until the rest is mended");
+}
+
+static bool check_parsed(struct model_check *check, struct error *err)
+{
+    struct model_json *json = check->json;
+    struct check_report *report = check->report;
+
+    report->is_parsed = true;
+    report->is_layers = json->is_layers;
+    report->weight_count = json->manifest.weights.count;
+    report->shard_count = json->manifest.shards.count;
+    report->bytes = json->size;
+    move_diagnostics(&report->of_files, &json->problems);
+    manifest_review_sizes(&json->manifest, json->path, &report->of_files);
+    if (!check_shards(json, check->options, report, err) || !open_weights(check, err))
+        return false;
+    check_weight_names(check);
+    if (json->is_layers)
+        check_layers(json, &report->of_topology);
+    else
+        check_graph(check);
+    say_what_was_not_checked(check);
+    return true;
+}
+
+bool check_model(const char *path, const struct check_options *options, struct check_report *report,
+                 struct error *err)
+{
+    *report = (struct check_report){.json_path = model_json_path(path)};
+
+    struct model_check check = {
+        .options = options, .report = report, .json = model_json_open(path, err)};
+    bool ok = check.json ? check_parsed(&check, err) : explain_unparsed(report, err);
+
+    stored_weights_free(&check.weights);
+    model_json_free(check.json);
+    return ok;
+}
+
+void check_report_free(struct check_report *report)
+{
+    diagnostics_free(&report->of_files);
+    diagnostics_free(&report->of_topology);
+    free(report->json_path);
+}

@@ -1,0 +1,54 @@
+/* Validates anyone's TF.js model without its source, and compares two of them. */
+#ifndef CHECK_CHECK_H
+#define CHECK_CHECK_H
+
+#include "base/limits.h"
+#include "base/pool.h"
+#include "base/progress.h"
+#include "targets/tfjs.h"
+
+struct check_options {
+    const struct limits *limits;
+    struct support_policy policy;
+    struct pool *pool;
+    struct progress *progress;
+};
+
+struct check_report {
+    char *json_path;
+    diagnostic_vec of_files;    /* each place is a file */
+    diagnostic_vec of_topology; /* each place is a node or a layer, or NULL */
+    bool is_parsed, is_layers;
+    int weight_count, shard_count, digest_count;
+    uint64_t bytes;
+    bool is_reviewed;  /* the back ends' rules were applied */
+    unsigned backends; /* then the ON_ bits of those that compute it correctly */
+};
+
+/*
+ * `path` is a model.json or its folder. Whatever is wrong with the model goes into the report;
+ * the call fails only if there is no such file, or if reading fails. Free the report either way.
+ */
+MUST_CHECK bool check_model(const char *path, const struct check_options *options,
+                            struct check_report *report, struct error *err);
+void check_report_free(struct check_report *report);
+
+struct changed_shard {
+    char *path;
+    uint64_t size;
+    bool keeps_name; /* of a shard with other bytes, which a cache may serve instead */
+};
+
+struct download {
+    uint64_t json_bytes, shard_bytes; /* to fetch */
+    uint64_t total_bytes;             /* of the new model */
+    int shard_count;                  /* of the new model */
+    VEC(struct changed_shard) shards;
+};
+
+/* What a visitor who has cached the old model must fetch. Free the result either way. */
+MUST_CHECK bool measure_download(const char *old_path, const char *new_path, struct pool *pool,
+                                 struct download *download, struct error *err);
+void download_free(struct download *download);
+
+#endif

@@ -1,0 +1,118 @@
+/* A browser caches by address, so a shard is spared only if its name and its bytes are the same. */
+#include <errno.h>
+
+#include "base/path.h"
+#include "check/check.h"
+#include "check/file_facts.h"
+#include "formats/model_json.h"
+
+struct version {
+    struct model_json *json;
+    struct file_facts topology, *shards;
+};
+
+/* A shard with a record need not be there, so a deployed model.json is enough to compare with. */
+static void survey_shards(void *context, int64_t begin, int64_t end)
+{
+    struct version *version = context;
+
+    for (int64_t i = begin; i < end; i++) {
+        const struct manifest_shard *shard = &version->json->manifest.shards.items[i];
+        struct file_facts *facts = &version->shards[i];
+
+        if (shard->sha256) {
+            facts->size = shard->size;
+            memcpy(facts->digest.text, shard->sha256, sizeof facts->digest.text);
+        } else {
+            char *path = path_join(version->json->folder, shard->path);
+
+            *facts = survey_file(path, SURVEY_DIGEST, UINT64_MAX);
+            free(path);
+        }
+    }
+}
+
+static bool check_survey(const struct file_facts *facts, const char *folder, const char *name,
+                         struct error *err)
+{
+    if (!facts->failure)
+        return true;
+    errno = facts->failure;
+    error_set_errno(err, "%s/%s", folder, name);
+    if (!is_system_failure(facts->failure))
+        err->kind = ERROR_INPUT;
+    return false;
+}
+
+static bool version_open(struct version *version, const char *path, struct pool *pool,
+                         struct error *err)
+{
+    const struct model_json *json = version->json = model_json_open(path, err);
+
+    if (!json || !model_json_check(json, err))
+        return false;
+
+    int count = json->manifest.shards.count;
+
+    version->shards = xcalloc((size_t)count, sizeof *version->shards);
+    version->topology = survey_file(json->path, SURVEY_DIGEST, UINT64_MAX);
+    parallel_for(pool, count, 1, survey_shards, version);
+    for (int i = 0; i < count; i++)
+        if (!check_survey(&version->shards[i], json->folder, json->manifest.shards.items[i].path,
+                          err))
+            return false;
+    return check_survey(&version->topology, json->folder, path_base(json->path), err);
+}
+
+static void version_close(struct version *version)
+{
+    model_json_free(version->json);
+    free(version->shards);
+}
+
+static void compare_versions(const struct version *old, const struct version *new,
+                             struct download *download)
+{
+    struct strmap cached = {0};
+
+    for (int i = 0; i < old->json->manifest.shards.count; i++)
+        strmap_put(&cached, old->json->manifest.shards.items[i].path, &old->shards[i]);
+    download->shard_count = new->json->manifest.shards.count;
+    download->total_bytes = new->topology.size;
+    if (!streq(old->topology.digest.text, new->topology.digest.text))
+        download->json_bytes = new->topology.size;
+    for (int i = 0; i < download->shard_count; i++) {
+        const char *path = new->json->manifest.shards.items[i].path;
+        struct file_facts *shard = &new->shards[i];
+        const struct file_facts *before = strmap_put(&cached, path, shard);
+
+        download->total_bytes += shard->size;
+        if (before && streq(before->digest.text, shard->digest.text))
+            continue;
+        download->shard_bytes += shard->size;
+        vec_push(&download->shards,
+                 (struct changed_shard){xstrdup(path), shard->size, before != NULL});
+    }
+    strmap_free(&cached);
+}
+
+bool measure_download(const char *old_path, const char *new_path, struct pool *pool,
+                      struct download *download, struct error *err)
+{
+    struct version old = {0}, new = {0};
+    bool ok = version_open(&old, old_path, pool, err) && version_open(&new, new_path, pool, err);
+
+    *download = (struct download){0};
+    if (ok)
+        compare_versions(&old, &new, download);
+    version_close(&old);
+    version_close(&new);
+    return ok;
+}
+
+void download_free(struct download *download)
+{
+    for (int i = 0; i < download->shards.count; i++)
+        free(download->shards.items[i].path);
+    vec_free(&download->shards);
+}
