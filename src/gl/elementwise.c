@@ -140,8 +140,7 @@ bool gl_add_n(struct gl_call *call)
     return give_output(call, sum);
 }
 
-/* Shapes a vector so that it broadcasts along that axis of the output. */
-static struct tensor *along_axis(struct gl_call *call, const struct tensor *vector, int axis)
+struct tensor *gl_along_axis(struct gl_call *call, const struct tensor *vector, int axis)
 {
     struct shape shape = SHAPE(vector->count);
 
@@ -154,7 +153,8 @@ bool gl_bias_add(struct gl_call *call)
 {
     int axis = attr_is(call->node, "data_format", "NCHW") ? 1 : call->in[0]->shape.rank - 1;
 
-    return give_formula(call, "a + b", OPERANDS(call->in[0], along_axis(call, call->in[1], axis)));
+    return give_formula(call, "a + b",
+                        OPERANDS(call->in[0], gl_along_axis(call, call->in[1], axis)));
 }
 
 /* Unlike SelectV2's, a condition that is a vector picks rows. */
@@ -163,7 +163,7 @@ bool gl_select(struct gl_call *call)
     struct tensor *condition = call->in[0];
 
     if (condition->shape.rank == 1)
-        condition = along_axis(call, condition, 0);
+        condition = gl_along_axis(call, condition, 0);
     return give_formula(call, gl_formula(OP_SelectV2, DT_BOOL),
                         OPERANDS(condition, call->in[1], call->in[2]));
 }

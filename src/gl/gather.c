@@ -5,8 +5,7 @@
 #include "gl/kernels.h"
 #include "ops/operands.h"
 
-/* Index i must lie below limits[i % count]. */
-static bool has_bad_index(const struct tensor *indices, const int64_t *limits, int count)
+bool has_bad_index(const struct tensor *indices, const int64_t *limits, int count)
 {
     for (int64_t i = 0; indices->data && i < indices->count; i++)
         if ((uint64_t)tensor_get_int(indices, i) >= (uint64_t)limits[i % count])

@@ -142,8 +142,9 @@ void half_finish_call(struct gl_call *call)
     }
     for (int i = 0; i < call->out_count; i++) {
         struct tensor *result = call->out[i];
+        const struct resident *resident = result ? resident_of(call, result) : NULL;
 
-        if (!result || resident_of(call, result)->texture.kind != TEXEL_FLOAT)
+        if (!resident || resident->texture.kind != TEXEL_FLOAT || resident->layout.count == 0)
             continue;
         call->out[i] = round_to_half(call, result);
         if (is_watching(call))

@@ -31,6 +31,12 @@ gl_kernel gl_transpose, gl_tile, gl_reverse, gl_space_to_batch, gl_batch_to_spac
 gl_kernel gl_slice, gl_split, gl_concat, gl_pad;
 /* gather.c */
 gl_kernel gl_gather, gl_gather_nd, gl_one_hot, gl_band_part;
+/* conv.c, matmul.c and pool.c */
+gl_kernel gl_convolution, gl_matmul, gl_max_pool, gl_avg_pool, gl_dilation, gl_extract_patches;
+/* normalize.c */
+gl_kernel gl_batch_norm, gl_global_norm, gl_lrn;
+/* resize.c and warp.c */
+gl_kernel gl_resize, gl_crop_and_resize, gl_projective_transform;
 
 struct operands {
     struct tensor *const *items;
@@ -52,6 +58,18 @@ struct tensor *gl_number(struct gl_call *call, double value);
 struct tensor *gl_reduce_axes(struct gl_call *call, enum op op, struct tensor *x, unsigned axes);
 /* Axis i of the result is axis order[i] of x. */
 struct tensor *gl_permute(struct gl_call *call, struct tensor *x, const int *order);
+/* [batch, rows, depth] x [batch, depth, columns]. The result must fit a texture. */
+struct tensor *gl_multiply(struct gl_call *call, struct tensor *a, struct tensor *b);
+/* Shapes a vector so that it broadcasts along that axis of output 0. */
+struct tensor *gl_along_axis(struct gl_call *call, const struct tensor *vector, int axis);
+/* Index i must lie below limits[i % count]. Only indices in main memory are examined. */
+bool has_bad_index(const struct tensor *indices, const int64_t *limits, int count);
+
+/* Whether a texture can hold a tensor of this shape. Inputs and outputs are sure to fit. */
+static inline bool gl_fits(const struct gl_call *call, const struct shape *shape)
+{
+    return shape_elements(shape) <= layout_capacity(call->engine->device->texture_side);
+}
 
 static inline int dim(const struct tensor *tensor, int axis)
 {

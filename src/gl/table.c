@@ -154,6 +154,48 @@ static const struct gl_op table[OP_COUNT] = {
     KERNEL(GatherV2, gl_gather, "aah"),
     KERNEL(MatrixBandPart, gl_band_part, "ahh"),
     KERNEL(OneHot, gl_one_hot, "ahaa"),
+
+    KERNEL(Conv1D, gl_convolution, "ff"),
+    KERNEL(Conv2D, gl_convolution, "nn"),
+    KERNEL(Conv2DBackpropInput, gl_convolution, "hnn"),
+    KERNEL(Conv3D, gl_convolution, "ff"),
+    KERNEL(Conv3DBackpropInputV2, gl_convolution, "hff"),
+    KERNEL(DepthwiseConv2d, gl_convolution, "ff"),
+    KERNEL(DepthwiseConv2dNative, gl_convolution, "ff"),
+    KERNEL(DepthwiseConv2dNativeBackpropInput, gl_convolution, "hff"),
+    KERNEL(FusedDepthwiseConv2dNative, gl_convolution, "f*"),
+    KERNEL(_FusedConv2D, gl_convolution, "f*"),
+
+    KERNEL(BatchMatMul, gl_matmul, "nn"),
+    KERNEL(BatchMatMulV2, gl_matmul, "nn"),
+    KERNEL(BatchMatMulV3, gl_matmul, "nn"),
+    KERNEL(MatMul, gl_matmul, "nn"),
+    KERNEL(SparseMatMul, gl_matmul, "ff"),
+    KERNEL(_FusedMatMul, gl_matmul, "f*"),
+
+    KERNEL(AvgPool, gl_avg_pool, "f"),
+    KERNEL(AvgPool3D, gl_avg_pool, "f"),
+    KERNEL(Dilation2D, gl_dilation, "ff"),
+    KERNEL(ExtractImagePatches, gl_extract_patches, "a"),
+    KERNEL(ExtractVolumePatches, gl_extract_patches, "a"),
+    KERNEL(MaxPool, gl_max_pool, "f"),
+    KERNEL(MaxPool3D, gl_max_pool, "f"),
+    KERNEL(MaxPoolV2, gl_max_pool, "fhh"),
+    KERNEL(MaxPoolWithArgmax, gl_max_pool, "f"),
+
+    KERNEL(BatchNormWithGlobalNormalization, gl_global_norm, "f*"),
+    KERNEL(FusedBatchNorm, gl_batch_norm, "fffFF"),
+    KERNEL(FusedBatchNormV2, gl_batch_norm, "fffFF"),
+    KERNEL(FusedBatchNormV3, gl_batch_norm, "fffFF"),
+    KERNEL(LRN, gl_lrn, "f"),
+
+    KERNEL(CropAndResize, gl_crop_and_resize, "afah"),
+    KERNEL(ImageProjectiveTransformV2, gl_projective_transform, "ffh"),
+    KERNEL(ImageProjectiveTransformV3, gl_projective_transform, "ffhf"),
+    KERNEL(ResizeArea, gl_resize, "ah"),
+    KERNEL(ResizeBicubic, gl_resize, "ah"),
+    KERNEL(ResizeBilinear, gl_resize, "ah"),
+    KERNEL(ResizeNearestNeighbor, gl_resize, "ah"),
 };
 
 const struct gl_op *gl_op(enum op op)
