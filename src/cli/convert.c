@@ -76,6 +76,7 @@ static bool write_aside(struct cli *cli, struct conversion *c)
     if (c->verifies && !checking_pin_reference(cli, &c->checking, &c->source, &c->pass))
         return false;
     c->writing.generated_by = c->source.info.producer;
+    write_options_fit(cli, &c->writing, c->pass.module);
     c->staging = staging_open(cli->args.operands.items[1], &c->writing, &cli->err);
     if (!c->staging)
         return false;

@@ -17,8 +17,9 @@
     }
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 SET(simplify_rules)
-SET(algebra_rules) SET(reshape_rules) SET(transpose_rules) SET(activation_rules) SET(window_rules)
-    SET(weight_rules) SET(fuse_rules) SET(control_rules) SET(loop_rules) SET(lower_unary_rules)
+SET(algebra_rules)
+SET(reshape_rules) SET(transpose_rules) SET(activation_rules) SET(window_rules) SET(weight_rules)
+    SET(fuse_rules) SET(control_rules) SET(loop_rules) SET(lower_unary_rules)
         SET(lower_binary_rules) SET(lower_reduce_rules) SET(lower_random_rules)
             SET(lower_signal_rules) SET(lower_shape_rules) SET(lower_layout_rules)
                 SET(lower_index_rules) SET(lower_sparse_rules) SET(lower_string_rules)
@@ -31,11 +32,7 @@ SET(algebra_rules) SET(reshape_rules) SET(transpose_rules) SET(activation_rules)
                                             PASS(dissolve_lists) PASS(merge_duplicates)
                                                 PASS(shrink_constants) COMMAND(command_check)
                                                     COMMAND(command_diff) WEAK
-    int bypass_all_dropout(struct module *module)
-{
-    return 0;
-}
-WEAK bool report_profile(struct cli *cli, const struct profile *profile)
+    bool report_profile(struct cli *cli, const struct profile *profile)
 {
     return bad_usage(&cli->err, "not built yet");
 }
@@ -58,4 +55,10 @@ WEAK bool write_graph_model(struct staging *staging, const struct module *module
                             struct write_summary *summary, struct error *err)
 {
     return bad_usage(err, "not built yet");
+}
+
+SET(empty_guard_rules)
+PASS(float_8bit_arithmetic)
+WEAK void widen_8bit_arithmetic(struct module *reference)
+{
 }

@@ -57,6 +57,23 @@ bool write_options_take(struct cli *cli, struct write_options *writing)
     return true;
 }
 
+void write_options_fit(struct cli *cli, struct write_options *writing, const struct module *module)
+{
+    const name_vec *names = &module->main->result_names;
+    struct text keys = {0};
+
+    if (!has_option(&cli->args, OPT_NAMED_RESULTS))
+        return;
+    json_add_raw(&keys, "[");
+    for (int i = 0; i < names->count; i++)
+        json_add_string(&keys, names->items[i]);
+    text_add(&keys, "]");
+    vec_push(&writing->metadata,
+             (struct user_metadata){"structuredOutputKeys",
+                                    arena_strdup(&cli->args.arena, text_string(&keys))});
+    text_free(&keys);
+}
+
 void write_options_free(struct write_options *writing)
 {
     vec_free(&writing->metadata);

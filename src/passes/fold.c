@@ -118,6 +118,17 @@ static int64_t elements_saved(const struct node *node)
     return saved;
 }
 
+/* Arithmetic on a small shared constant does copy it, but TF.js would redo it on every run. */
+static int64_t largest_input(const struct node *node)
+{
+    int64_t largest = 0;
+
+    for (int i = 0; i < node->input_count; i++)
+        if (input(node, i)->type.value && made_by(input(node, i), OP_Const))
+            largest = MAX(largest, input(node, i)->type.value->count);
+    return largest;
+}
+
 static bool has_constant_inputs(const struct node *node)
 {
     for (int i = 0; i < node->input_count; i++)
@@ -142,7 +153,8 @@ static bool is_worth_folding(const struct node *node)
     if (node->op == OP_Const || node->op == OP_Placeholder || added == UNKNOWN ||
         (!all_known && !has_constant_inputs(node)))
         return false;
-    return added <= FREE_ELEMENTS + elements_saved(node);
+    return added <= FREE_ELEMENTS + elements_saved(node) ||
+           (all_known && added <= largest_input(node));
 }
 
 struct value *fold_constants(struct builder *b, struct node *node)

@@ -1,5 +1,7 @@
 #include "passes/match.h"
 
+enum { MOST_STEPS_BACK = 12 };
+
 struct node *made_by(const struct value *value, enum op op)
 {
     return value->def->op == op && value->index == 0 && !value->def->flaw ? value->def : NULL;
@@ -82,4 +84,54 @@ bool broadcasts_into(const struct value *other, const struct value *value)
             (dim_of(other, axis) == UNKNOWN || dim_of(other, axis) != dim_of(value, axis)))
             return false;
     return true;
+}
+
+/* The operand of an element-wise op, or the like, that the result takes its shape from. */
+static const struct value *shape_giver(const struct node *node)
+{
+    if (node->op == OP_ZerosLike || node->op == OP_OnesLike ||
+        starts_with(node->op_name, "FusedBatchNorm"))
+        return input(node, 0);
+    if (node->op == OP_RandomUniform || node->op == OP_RandomStandardNormal || node->op == OP_Fill)
+        return made_by(input(node, 0), OP_Shape) ? input(input(node, 0)->def, 0) : NULL;
+    for (int i = 0; op_has(node->op, ELEMENTWISE) && i < node->input_count && i < 3; i++) {
+        bool decides = true;
+
+        for (int k = 0; k < node->input_count; k++)
+            decides = decides && (k == i || broadcasts_into(input(node, k), input(node, i)));
+        if (decides)
+            return input(node, i);
+    }
+    return NULL;
+}
+
+static const struct value *shape_origin(const struct value *value)
+{
+    for (int steps = 0; steps < MOST_STEPS_BACK && value->index == 0; steps++) {
+        const struct value *giver = shape_giver(value->def);
+
+        if (!giver)
+            break;
+        value = giver;
+    }
+    return value;
+}
+
+bool has_shape_of(const struct value *a, const struct value *b)
+{
+    if (shape_is_known(shape_of(a)) && shape_equal(shape_of(a), shape_of(b)))
+        return true;
+    return shape_origin(a) == shape_origin(b);
+}
+
+bool is_reshape_target(const struct shape *shape)
+{
+    int unknown = 0;
+
+    for (int axis = 0; axis < shape->rank; axis++) {
+        if (shape->dims[axis] == 0 || shape->dims[axis] > INT32_MAX)
+            return false;
+        unknown += shape->dims[axis] == UNKNOWN;
+    }
+    return shape->rank != UNKNOWN && unknown <= 1;
 }

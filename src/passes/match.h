@@ -22,5 +22,9 @@ bool known_int(const struct value *value, int64_t *number);
 bool known_ints(const struct value *value, struct ints *ints);
 /* Whether broadcasting `other` against `value` is sure to leave the shape of `value` as it is. */
 bool broadcasts_into(const struct value *other, const struct value *value);
+/* Whether the two are sure to have one shape at run time, however little of it is known now. */
+bool has_shape_of(const struct value *a, const struct value *b);
+/* Whether a constant can tell Reshape this shape: one unknown size at most, and none zero. */
+bool is_reshape_target(const struct shape *shape);
 
 #endif

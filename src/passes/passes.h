@@ -13,7 +13,8 @@ pass_function bind_tables;
 /* Turns what the results need of iterators, queues and ParseExample into Placeholders, named as
  * the tensors were or after the features. Reports decoders, with the command that cuts there. */
 pass_function cut_data_sources;
-/* Gives reference and resource variables the one form that the executor and freezing know. */
+/* Leaves only the variables that some node writes, spelled with VarHandleOp, ReadVariableOp and
+ * AssignVariableOp. The others become constants. */
 pass_function normalize_variables;
 
 /* Converting. Each finds the types inferred and the graphs pruned, and may leave them neither. */
@@ -26,13 +27,18 @@ pass_function freeze_variables;
 pass_function raise_control_flow;
 /* After this there are no control edges, so nothing that follows need care for them. */
 pass_function strip_debugging;
-/* Also drops the inputs that only training used. */
 pass_function strip_dropout;
+/* TF1's 8-bit arithmetic becomes float arithmetic. */
+pass_function float_8bit_arithmetic;
+/* Makes the source's own 8-bit kernels keep 32 bits, so that it can be held to the float model. */
+void widen_8bit_arithmetic(struct module *reference);
 /* Leaves only the lists that TF.js handles rightly; the others become tensors. */
 pass_function dissolve_lists;
 /* Leaves only the dtypes that TF.js has, after checking ranges. */
 pass_function narrow_types;
 
+/* Leaves equal weights apart, so that each layer can still absorb its own scales. */
+pass_function merge_subexpressions;
 /* Common subexpressions and equal constants. */
 pass_function merge_duplicates;
 /* A large constant of one repeated value becomes a Fill. */
@@ -42,7 +48,7 @@ pass_function shrink_constants;
 extern const struct rule_set simplify_rules;
 /* Optimizing. Once lowering runs, a rule that would build what TF.js rejects is declined. */
 extern const struct rule_set algebra_rules, reshape_rules, transpose_rules, activation_rules,
-    window_rules, weight_rules, fuse_rules;
+    window_rules, weight_rules, unit_transpose_rules, fuse_rules;
 /* Constant predicates, unused and unchanging loop variables, and the like. */
 extern const struct rule_set control_rules;
 /* Hoisting and unrolling. */
@@ -55,5 +61,7 @@ extern const struct rule_set lower_unary_rules, lower_binary_rules, lower_reduce
     lower_pool_rules, lower_image_rules, lower_control_rules, lower_list_rules, lower_table_rules;
 /* Applied before narrow_types, which knows no quantized dtypes. */
 extern const struct rule_set lower_quantized_rules;
+/* Keeps TF.js right where a tensor turns out empty. They come last: simplifying would undo them. */
+extern const struct rule_set empty_guard_rules;
 
 #endif

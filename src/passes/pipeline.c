@@ -21,31 +21,36 @@ static const struct rule_set *const lowering[] = {
     &lower_list_rules,   &lower_table_rules,  NULL,
 };
 
-enum need { STRIPS, REQUIRED, OPTIONAL };
+/* Passes that strip come first, and decide what the source must be fed to agree with the result. */
+enum trait { REQUIRED = 0, STRIPS = 1, OPTIONAL = 2 };
 
 /* A pass is a function, or rule sets for the rewrite driver. */
 static const struct stage {
     const char *name;
-    enum need need;
+    unsigned traits;
     pass_function *run;
     const struct rule_set *const *general, *const *lowering;
 } stages[] = {
-    {"pin-training-inputs", STRIPS, pin_training_inputs, NULL, NULL},
+    {"pin-training-inputs", STRIPS | OPTIONAL, pin_training_inputs, NULL, NULL},
     {"freeze-variables", STRIPS, freeze_variables, NULL, NULL},
     {"raise-control-flow", STRIPS, raise_control_flow, NULL, NULL},
     {"strip-debugging", STRIPS, strip_debugging, NULL, NULL},
+    {"float-8bit-arithmetic", STRIPS, float_8bit_arithmetic, NULL, NULL},
     {"simplify", STRIPS, NULL, SETS(SIMPLIFYING), NULL},
-    {"strip-dropout", STRIPS, strip_dropout, NULL, NULL},
+    {"strip-dropout", STRIPS | OPTIONAL, strip_dropout, NULL, NULL},
     {"dissolve-lists", REQUIRED, dissolve_lists, NULL, NULL},
     {"lower-quantized", REQUIRED, NULL, SETS(SIMPLIFYING), SETS(&lower_quantized_rules)},
     {"narrow-types", REQUIRED, narrow_types, NULL, NULL},
     {"lower", REQUIRED, NULL, SETS(SIMPLIFYING), lowering},
-    {"merge-duplicates", OPTIONAL, merge_duplicates, NULL, NULL},
+    {"merge-subexpressions", OPTIONAL, merge_subexpressions, NULL, NULL},
     {"optimize", OPTIONAL, NULL, SETS(OPTIMIZING), lowering},
     {"optimize-loops", OPTIONAL, NULL, SETS(OPTIMIZING, &loop_rules), lowering},
+    {"merge-subexpressions", OPTIONAL, merge_subexpressions, NULL, NULL},
+    {"optimize-layouts", OPTIONAL, NULL, SETS(OPTIMIZING, &unit_transpose_rules), lowering},
     {"fuse", OPTIONAL, NULL, SETS(&fuse_rules), lowering},
     {"merge-duplicates", OPTIONAL, merge_duplicates, NULL, NULL},
     {"shrink-constants", OPTIONAL, shrink_constants, NULL, NULL},
+    {"guard-empty-tensors", REQUIRED, NULL, SETS(&empty_guard_rules), lowering},
 };
 
 static bool run_stage(struct pass *pass, const struct stage *stage)
@@ -65,8 +70,8 @@ static bool has_errors(const struct pass *pass)
 static bool run_stages(struct pass *pass, bool stripping, struct pipeline_watcher *watcher)
 {
     for (const struct stage *stage = stages; stage < stages + COUNT_OF(stages); stage++) {
-        if ((stage->need == STRIPS) != stripping ||
-            (stage->need == OPTIONAL && pass_is_disabled(pass, stage->name)))
+        if ((bool)(stage->traits & STRIPS) != stripping ||
+            (stage->traits & OPTIONAL && pass_is_disabled(pass, stage->name)))
             continue;
         if (!run_stage(pass, stage) || (watcher && !watcher->after(watcher, pass, stage->name)))
             return false;
@@ -108,6 +113,7 @@ bool pin_reference(struct module *reference, const struct pass *stripped, struct
     name_index_free(&index);
     if (!drop_unrunnable_extras(reference, err) || !infer_graph(reference->main, err))
         return false;
+    widen_8bit_arithmetic(reference);
     if (stripped->bypassed_dropout)
         bypass_all_dropout(reference);
     return tidy_module(reference, err);
@@ -146,7 +152,7 @@ bool check_pass_name(const char *name, bool to_disable, struct error *err)
     bool found = !to_disable && streq(name, "all");
 
     for (const struct stage *stage = stages; stage < stages + COUNT_OF(stages); stage++) {
-        bool applies = !to_disable || stage->need == OPTIONAL;
+        bool applies = !to_disable || stage->traits & OPTIONAL;
 
         found = found || (applies && streq(name, stage->name)) ||
                 (to_disable && (has_rule(stage->general, name) || has_rule(stage->lowering, name)));

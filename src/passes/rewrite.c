@@ -73,7 +73,7 @@ static unsigned rejecting_backends(const struct node *node)
 {
     struct verdict verdict = tfjs_judge(node);
 
-    return node->flaw ? ON_ALL : verdict_backends(&verdict, OUTCOME_THROWS);
+    return node->flaw ? ON_ALL : verdict_backends(&verdict, OUTCOME_RISKY);
 }
 
 /* Whether an optimization built something that lowering would only have to take apart again. */

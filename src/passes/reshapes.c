@@ -1,0 +1,130 @@
+/* Shortens chains of reshapes, and frees them from shape arithmetic. */
+#include "passes/passes.h"
+
+static bool adds_or_drops_units(const struct node *node)
+{
+    return node->op == OP_ExpandDims || node->op == OP_Squeeze;
+}
+
+static struct node *reshaper_of(const struct value *value)
+{
+    struct node *node = value->def;
+
+    return !node->flaw && (node->op == OP_Reshape || adds_or_drops_units(node)) ? node : NULL;
+}
+
+/* With as many elements on both sides, a lone unknown size is the same on both. */
+static bool keeps_shape(const struct value *from, const struct value *to)
+{
+    return shape_equal(shape_of(from), shape_of(to)) && is_reshape_target(shape_of(to));
+}
+
+/* reshape(x, shape(x)) => x */
+static struct value *drop_idle_reshape(struct builder *b, struct node *node)
+{
+    const struct node *sizes = made_by(input(node, 1), OP_Shape);
+    struct value *x = input(node, 0);
+
+    (void)b;
+    return keeps_shape(x, output(node, 0)) || (sizes && has_shape_of(input(sizes, 0), x)) ? x
+                                                                                          : NULL;
+}
+
+/* reshape(x, [batch, 7, 64]) => reshape(x, [-1, 7, 64]), whatever computes the batch */
+static struct value *reshape_by_constant(struct builder *b, struct node *node)
+{
+    const struct shape *shape = shape_of(output(node, 0));
+
+    return !is_constant(input(node, 1)) && is_reshape_target(shape)
+               ? emit_reshape(b, input(node, 0), shape)
+               : NULL;
+}
+
+/* reshape(reshape(x)) => reshape(x) */
+static struct value *merge_reshapes(struct builder *b, struct node *node)
+{
+    const struct node *inner = reshaper_of(input(node, 0));
+    const struct shape *shape = shape_of(output(node, 0));
+
+    if (!inner)
+        return NULL;
+
+    struct value *x = input(inner, 0);
+
+    /* Unit axes come and go without disturbing the order of the unknown sizes. */
+    if (adds_or_drops_units(inner) && adds_or_drops_units(node) && shape->rank != UNKNOWN &&
+        shape_equal(shape_of(x), shape))
+        return x;
+    if (node->op == OP_Reshape)
+        return emit_with_input(b, node, 0, x);
+    return is_reshape_target(shape) ? emit_reshape(b, x, shape) : NULL;
+}
+
+/* reshape(mean(x)) => mean(x, keep_dims), where that only puts the reduced axes back */
+static struct value *reshape_into_reduction(struct builder *b, struct node *node)
+{
+    const struct node *reduction = input(node, 0)->def;
+
+    if (!has_one_use(input(node, 0)) || !is_one_of(reduction->op_name, "Mean Sum Max Min Prod") ||
+        reduction->flaw || attr_bool(reduction, "keep_dims"))
+        return NULL;
+
+    struct value *kept =
+        emit_reduce(b, reduction->op, input(reduction, 0), input(reduction, 1), true);
+
+    return keeps_shape(kept, output(node, 0)) ? kept : NULL;
+}
+
+/* The operand as it must be to meet `x` before the reshape, or NULL if no constant would do. */
+static struct value *emit_before_reshape(struct builder *b, struct value *operand,
+                                         const struct value *x, const struct value *reshaped)
+{
+    int64_t count = shape_elements(shape_of(operand));
+    bool per_channel = count == dim_of(operand, -1) && count == dim_of(x, -1);
+
+    if (!operand->type.value || !broadcasts_into(operand, reshaped) || (count != 1 && !per_channel))
+        return NULL;
+    if (count == 1)
+        return rank_of(operand) == 0 ? operand : emit_reshape(b, operand, &SCALAR_SHAPE);
+    return rank_of(operand) == 1 ? operand : emit_reshape(b, operand, &SHAPE(count));
+}
+
+/* op(reshape(x), k) => reshape(op(x, k)), which brings biases and activations to their layers */
+static struct value *sink_reshape(struct builder *b, struct node *node)
+{
+    if (!op_has(node->op, ELEMENTWISE) || node->input_count > 2 ||
+        dtype_of(output(node, 0)) != DT_FLOAT || node->op == OP_Cast)
+        return NULL;
+
+    int at = node->input_count == 2 && is_constant(input(node, 0));
+    const struct node *reshape = has_one_use(input(node, at)) ? reshaper_of(input(node, at)) : NULL;
+
+    if (!reshape || is_constant(input(reshape, 0)))
+        return NULL;
+
+    struct value *operands[2];
+
+    operands[at] = input(reshape, 0);
+    if (node->input_count == 2) {
+        operands[1 - at] =
+            emit_before_reshape(b, input(node, 1 - at), operands[at], input(node, at));
+        if (!operands[1 - at])
+            return NULL;
+    }
+    return emit_with_input(
+        b, reshape, 0,
+        emit(b, node->op, (struct values){operands, node->input_count}, node->attrs));
+}
+
+static const struct rule rules[] = {
+    RULE(Reshape, drop_idle_reshape),
+    RULE(Reshape, reshape_by_constant),
+    RULE(Reshape, merge_reshapes),
+    RULE(ExpandDims, merge_reshapes),
+    RULE(Squeeze, merge_reshapes),
+    RULE(Reshape, reshape_into_reduction),
+    RULE(ExpandDims, reshape_into_reduction),
+    ANY_OP_RULE(sink_reshape),
+};
+
+const struct rule_set reshape_rules = RULE_SET(rules);

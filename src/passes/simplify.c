@@ -1,0 +1,200 @@
+/* One spelling for each op, and the removal of ops that do nothing. */
+#include "ops/geometry.h"
+#include "passes/passes.h"
+
+static struct value *respell(struct builder *b, const struct node *node, enum op op)
+{
+    return emit_like(b, op, node, VALUES(input(node, 0), input(node, 1)), NO_ATTRS);
+}
+
+static struct value *add_as_add_v2(struct builder *b, struct node *node)
+{
+    return dtype_of(input(node, 0)) == DT_STRING ? NULL : respell(b, node, OP_AddV2);
+}
+
+/* A bias along any axis is a broadcast sum. */
+static struct value *bias_add_as_add_v2(struct builder *b, struct node *node)
+{
+    struct value *x = input(node, 0), *bias = input(node, 1);
+    struct shape shape = SHAPE(UNKNOWN);
+
+    if (node->op == OP_BiasAddV1 || !starts_with(attr_string(node, "data_format"), "NC") ||
+        rank_of(x) == 2)
+        return respell(b, node, OP_AddV2);
+    if (rank_of(x) == UNKNOWN)
+        return NULL;
+    for (int axis = 2; axis < rank_of(x); axis++)
+        shape_append(&shape, 1);
+    return emit2(b, OP_AddV2, x, emit_reshape(b, bias, &shape));
+}
+
+static struct value *div_as_real_div(struct builder *b, struct node *node)
+{
+    return dtype_is_float(dtype_of(input(node, 0))) ? respell(b, node, OP_RealDiv) : NULL;
+}
+
+static struct value *gather_as_gather_v2(struct builder *b, struct node *node)
+{
+    return emit3(b, OP_GatherV2, input(node, 0), input(node, 1), emit_int(b, 0));
+}
+
+static struct value *concat_as_concat_v2(struct builder *b, struct node *node)
+{
+    value_vec inputs = {0};
+
+    for (int i = 1; i <= node->input_count; i++)
+        vec_push(&inputs, input(node, i % node->input_count));
+
+    struct value *joined = emit(b, OP_ConcatV2, VALUES_OF(inputs), NO_ATTRS);
+
+    vec_free(&inputs);
+    return joined;
+}
+
+static struct value *zero_pad_as_pad(struct builder *b, struct node *node)
+{
+    return is_uniformly(input(node, 2), 0) ? respell(b, node, OP_Pad) : NULL;
+}
+
+/* The check goes, but what it tells of the shape may be what later rules need. */
+static struct value *drop_shape_check(struct builder *b, struct node *node)
+{
+    const struct shape *checked = shape_of(output(node, 0));
+    struct value *x = input(node, 0);
+
+    if (!shape_equal(shape_of(x), checked) && is_reshape_target(checked) &&
+        !dtype_is_handle(dtype_of(x)))
+        return emit_reshape(b, x, checked);
+    return x;
+}
+
+/* A default outside the signature, or inside a function, is one that nobody can replace. */
+static struct value *take_default(struct builder *b, struct node *node)
+{
+    const struct module *module = b->graph->module;
+
+    return module->has_signature || b->graph != module->main ? input(node, 0) : NULL;
+}
+
+static bool sums_nothing(const struct node *node)
+{
+    return shape_elements(shape_of(input(node, 1))) == 0;
+}
+
+static bool slices_nothing(const struct node *node)
+{
+    struct slice slice;
+
+    if (!slice_of_node(node, &slice) || slice.shape.rank != slice.rank)
+        return false;
+    for (int axis = 0; axis < slice.rank; axis++)
+        if (!slice.axes[axis].is_whole || slice.axes[axis].shrinks)
+            return false;
+    return true;
+}
+
+static bool changes_nothing(const struct node *node)
+{
+    switch (node->op) {
+    case OP_Cast:
+        return dtype_of(input(node, 0)) == dtype_of(output(node, 0));
+    case OP_AddN:
+        return node->input_count == 1;
+    case OP_ConcatV2:
+        return node->input_count == 2;
+    case OP_SplitV:
+        return node->output_count == 1;
+    case OP_Pad:
+    case OP_PadV2:
+    case OP_MirrorPad:
+        return is_uniformly(input(node, 1), 0);
+    case OP_Tile:
+        return is_uniformly(input(node, 1), 1);
+    case OP_BroadcastTo:
+        return shape_is_known(shape_of(input(node, 0))) &&
+               shape_equal(shape_of(input(node, 0)), shape_of(output(node, 0)));
+    case OP_Slice:
+    case OP_StridedSlice:
+        return slices_nothing(node);
+    case OP_Sum:
+    case OP_Mean:
+    case OP_Prod:
+    case OP_Max:
+    case OP_Min:
+    case OP_All:
+    case OP_Any:
+        return sums_nothing(node);
+    default:
+        return node->op == OP_Identity;
+    }
+}
+
+static struct value *drop_idle_op(struct builder *b, struct node *node)
+{
+    (void)b;
+    return changes_nothing(node) ? input(node, 0) : NULL;
+}
+
+static struct value *drop_single_split(struct builder *b, struct node *node)
+{
+    (void)b;
+    return node->output_count == 1 ? input(node, 1) : NULL;
+}
+
+/* x + 0, x - 0, x * 1, x / 1, x && true, x || false => x */
+static struct value *drop_neutral_operand(struct builder *b, struct node *node)
+{
+    double neutral = node->op == OP_Mul || node->op == OP_RealDiv || node->op == OP_LogicalAnd;
+
+    (void)b;
+    for (int i = 0; i < (op_has(node->op, COMMUTES) ? 2 : 1); i++)
+        if (is_uniformly(input(node, 1 - i), neutral) &&
+            broadcasts_into(input(node, 1 - i), input(node, i)))
+            return input(node, i);
+    return NULL;
+}
+
+static bool stays_within(const struct value *other, const struct value *value)
+{
+    return broadcasts_into(other, value) || has_shape_of(other, value);
+}
+
+/* select(true, x, y) => x, unless broadcasting could make the result larger than x */
+static struct value *resolve_select(struct builder *b, struct node *node)
+{
+    double truth;
+
+    (void)b;
+    if (!is_uniform(input(node, 0), &truth))
+        return NULL;
+
+    struct value *taken = input(node, truth != 0 ? 1 : 2), *other = input(node, truth != 0 ? 2 : 1);
+
+    if (node->op == OP_Select)
+        return taken;
+    return stays_within(input(node, 0), taken) && stays_within(other, taken) ? taken : NULL;
+}
+
+static const struct rule rules[] = {
+    ANY_OP_RULE(drop_idle_op),
+    RULE(Split, drop_single_split),
+    RULE(Add, add_as_add_v2),
+    RULE(BiasAdd, bias_add_as_add_v2),
+    RULE(BiasAddV1, bias_add_as_add_v2),
+    RULE(Div, div_as_real_div),
+    RULE(Gather, gather_as_gather_v2),
+    RULE(Concat, concat_as_concat_v2),
+    RULE(PadV2, zero_pad_as_pad),
+    RULE(EnsureShape, drop_shape_check),
+    RULE(PlaceholderWithDefault, take_default),
+    RULE(AddV2, drop_neutral_operand),
+    RULE(Sub, drop_neutral_operand),
+    RULE(Mul, drop_neutral_operand),
+    RULE(RealDiv, drop_neutral_operand),
+    RULE(LogicalAnd, drop_neutral_operand),
+    RULE(LogicalOr, drop_neutral_operand),
+    RULE(Select, resolve_select),
+    RULE(SelectV2, resolve_select),
+};
+
+const struct rule_set simplify_rules = RULE_SET(rules);
