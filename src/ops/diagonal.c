@@ -65,11 +65,11 @@ bool band_of_node(const struct node *node, struct band *band)
     int index = offsets_input(node);
 
     return read_band(node, index == UNKNOWN ? NULL : &input(node, index)->type,
-                     shape_of(makes_matrix(node) ? output(node, 0) : input(node, 0)), band) &&
-           band->length != UNKNOWN;
+                     shape_of(makes_matrix(node) ? output(node, 0) : input(node, 0)), band);
 }
 
-int64_t band_position(const struct band *band, int64_t row, int64_t column)
+/* The element of the packed form that holds that of the matrix; UNKNOWN outside the band. */
+static int64_t band_position(const struct band *band, int64_t row, int64_t column)
 {
     int64_t diagonal = column - row;
 

@@ -12,9 +12,7 @@ struct band {
 };
 
 /* From the inferred types of a MatrixDiag, MatrixDiagPart or MatrixSetDiag node of any version.
- * False unless all of it is known. */
+ * False unless the diagonals are known. The sizes may be UNKNOWN. */
 bool band_of_node(const struct node *node, struct band *band);
-/* The element of the packed form that holds that of the matrix; UNKNOWN outside the band. */
-int64_t band_position(const struct band *band, int64_t row, int64_t column);
 
 #endif

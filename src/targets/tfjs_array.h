@@ -1,0 +1,22 @@
+/* What the predicates of the shape, layout, index and sparse ops share. */
+#ifndef TARGETS_TFJS_ARRAY_H
+#define TARGETS_TFJS_ARRAY_H
+
+#include "targets/predicates.h"
+
+/* The most axes that some webgl shaders take, and the most coordinates that a scatter takes. */
+enum { SHADER_RANK = 4 };
+
+/* These go by the dtype of output 0. */
+void judge_strings(const struct node *node, struct verdict *verdict, unsigned lacking);
+void judge_bools(const struct node *node, struct verdict *verdict, unsigned lacking);
+void judge_shader_rank(int rank, struct verdict *verdict);
+/* For an operand that TensorFlow also takes as a scalar. */
+void judge_vector(const struct value *operand, struct verdict *verdict);
+
+/* Whether the value is sure to have no elements. */
+bool is_empty(const struct value *value);
+/* One element of an integer value, or UNKNOWN_INT. */
+int64_t element_of(const struct value *value, int64_t index);
+
+#endif
