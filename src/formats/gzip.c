@@ -3,7 +3,13 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
-enum { GZIP_OR_ZLIB = MAX_WBITS + 32, LARGEST_STEP = 1 << 30 };
+enum {
+    GZIP_OR_ZLIB = MAX_WBITS + 32,
+    LARGEST_STEP = 16 << 20,
+    /* Models and samples shrink far less than this, and any file may grow to that size. */
+    MOST_GROWTH = 100,
+    ALWAYS_INFLATED = 128 << 20,
+};
 
 bool is_gzip(const struct buffer *file)
 {
@@ -59,6 +65,16 @@ static bool check_ending(int status, struct error *err)
     return with_remedy(err, "Download or copy the file again.");
 }
 
+/* Stops a hostile file long before the limit on its size would. */
+static bool check_growth(const struct buffer *file, size_t size, struct error *err)
+{
+    if (size <= ALWAYS_INFLATED || size / MOST_GROWTH <= file->size)
+        return true;
+    error_set(err, ERROR_INPUT,
+              "the decompressed data exceeds the limit of %d times the file's size", MOST_GROWTH);
+    return with_remedy(err, "If you trust the file, decompress it first.");
+}
+
 struct buffer *gzip_inflate(const struct buffer *file, const struct limits *limits,
                             struct error *err)
 {
@@ -75,7 +91,8 @@ struct buffer *gzip_inflate(const struct buffer *file, const struct limits *limi
             data = xrealloc(data, capacity, 1);
         }
         status = step(&stream, file, data, capacity, &size);
-        ok = limit_check(limits, LIMIT_DECOMPRESSED_BYTES, size, err);
+        ok = limit_check(limits, LIMIT_DECOMPRESSED_BYTES, size, err) &&
+             check_growth(file, size, err);
     }
     inflateEnd(&stream);
     if (!ok || !check_ending(status, err)) {

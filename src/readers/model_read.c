@@ -1,6 +1,6 @@
-#include "formats/gzip.h"
-#include "readers/readers.h"
-#include "readers/tensorflow/graph_def.h"
+#include "base/path.h"
+#include "readers/tensorflow/tensorflow.h"
+#include "readers/tfjs/tfjs.h"
 
 const char *model_format_name(enum model_format format)
 {
@@ -14,28 +14,56 @@ const char *model_format_name(enum model_format format)
     return names[format];
 }
 
+static struct module *no_keras_yet(struct error *err)
+{
+    error_set(err, ERROR_INPUT, "Keras models cannot be read yet");
+    return NULL;
+}
+
+static struct module *read_json(const char *path, const struct read_options *options,
+                                struct model_info *info, struct error *err)
+{
+    struct model_json *json = model_json_open(path, err);
+    struct module *module = NULL;
+
+    if (json && json->is_layers)
+        module = no_keras_yet(err);
+    else if (json)
+        module = read_tfjs_graph(json, options, info, err);
+    model_json_free(json);
+    return module;
+}
+
+static struct module *read_located(const struct location *location,
+                                   const struct read_options *options, struct model_info *info,
+                                   struct error *err)
+{
+    const char *path = location->path;
+    struct recognized file = {.content = CONTENT_KERAS};
+    struct module *module;
+
+    if (!path_is_folder(path) && !recognize_file(path, options->limits, &file, err))
+        return NULL;
+    info->file_bytes = file.file_size;
+    if (file.content == CONTENT_JSON)
+        module = read_json(path, options, info, err);
+    else if (file.content == CONTENT_KERAS)
+        module = no_keras_yet(err);
+    else
+        module = read_tensorflow(location, &file, options, info, err);
+    buffer_release(file.bytes);
+    return module;
+}
+
 struct module *model_read(const char *path, const struct read_options *options,
                           struct model_info *info, struct error *err)
 {
-    struct buffer *file = buffer_open(path, err);
+    struct location location;
+    struct module *module = NULL;
 
-    if (!file)
-        return NULL;
-    *info = (struct model_info){.format = FORMAT_GRAPH_DEF, .file_bytes = file->size};
-
-    struct buffer *plain =
-        is_gzip(file) ? gzip_inflate(file, options->limits, err) : buffer_retain(file);
-    struct module *module = module_new(options->limits);
-    struct graph_def def = {0};
-    bool ok = plain && graph_def_open(&def, module, plain, span_of_buffer(plain), err) &&
-              graph_def_finish(&def, err);
-
-    graph_def_close(&def);
-    buffer_release(plain);
-    buffer_release(file);
-    if (ok)
-        return module;
-    error_add_context(err, "%s", path);
-    module_free(module);
-    return NULL;
+    *info = (struct model_info){0};
+    if (locate_model(path, &location, options->diagnostics, err))
+        module = read_located(&location, options, info, err);
+    arena_free(&location.arena);
+    return module;
 }

@@ -125,6 +125,8 @@ static void link_edge(struct body_reader *reader, const struct edge *edge)
     node_set_input(edge->user, edge->index,
                    value ? value : output(add_missing_node(reader, edge), 0));
     guess_input_dtype(edge->user, edge->index, edge->declared);
+    if (edge->index == 0)
+        copy_queue_shapes(edge->user);
 }
 
 static void add_edge(struct body_reader *reader, struct node *user, int index, const char *source,

@@ -47,5 +47,7 @@ struct node *node_from_message(struct graph_def *def, struct graph *graph, const
 void guess_output_type(struct value *value);
 /* Improves on that guess from a known op that takes it, whose attribute T is `declared`. */
 void guess_input_dtype(const struct node *user, int index, enum dtype declared);
+/* Gives a dequeue the shapes that its queue declares. Leaves other nodes alone. */
+void copy_queue_shapes(struct node *node);
 
 #endif

@@ -60,3 +60,14 @@ void guess_input_dtype(const struct node *user, int index, enum dtype declared)
     if (type.dtype != DT_UNKNOWN)
         value_set_type(value, &type);
 }
+
+void copy_queue_shapes(struct node *node)
+{
+    if (node->op == OP_Unknown || !starts_with(node->op_name, "QueueDequeue"))
+        return;
+
+    const struct attr *shapes = attrs_find(input(node, 0)->def->attrs, "shapes");
+
+    if (shapes && shapes->kind == ATTR_SHAPE && shapes->is_list)
+        node_set_attr(node, *shapes);
+}

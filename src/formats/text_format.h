@@ -1,0 +1,17 @@
+/* Protobuf's text format. It is turned into the wire format, so one reader serves both. */
+#ifndef FORMATS_TEXT_FORMAT_H
+#define FORMATS_TEXT_FORMAT_H
+
+#include "formats/message.h"
+
+/* `type` is one of proto/. An error's message starts with the line and the column. */
+MUST_CHECK struct buffer *text_format_parse(const ProtobufCMessageDescriptor *type,
+                                            struct span text, struct error *err);
+/* The name of the first field, or whatever else the text starts with. */
+struct label text_format_first_word(struct span text);
+
+/* By its byte order mark. Windows' editors and PowerShell save text like this. */
+bool is_utf16(struct span text);
+struct buffer *utf8_from_utf16(struct span text) NEVER_NULL;
+
+#endif

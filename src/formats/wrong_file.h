@@ -1,0 +1,21 @@
+/* Names the files that people bring in place of a model or of one of its parts. */
+#ifndef FORMATS_WRONG_FILE_H
+#define FORMATS_WRONG_FILE_H
+
+#include "formats/wire.h"
+
+/* How much of a file's beginning tells what it is. */
+enum { TELLING_BYTES = 4096 };
+
+#define UNPACK_REMEDY "Unpack it, and give tf2js the model inside."
+#define PYTORCH_REMEDY "Export it to ONNX, and that to a SavedModel, for instance with onnx2tf."
+
+bool has_magic(struct span head, size_t offset, const char *magic, size_t size);
+#define HAS_MAGIC(head, offset, magic) has_magic(head, offset, magic, sizeof(magic) - 1)
+
+/* Fails on what a bad download leaves: nothing, a web page or a Git LFS pointer. */
+MUST_CHECK bool check_not_stand_in(struct span head, struct error *err);
+/* Also fails on archives, other frameworks' models, and data. */
+MUST_CHECK bool check_not_foreign(struct span head, struct error *err);
+
+#endif

@@ -1,0 +1,324 @@
+/* A SavedModel's tags and signatures. */
+#include <ctype.h>
+
+#include "formats/tensor_proto.h"
+#include "ops/emit.h"
+#include "readers/tensorflow/meta_graph.h"
+
+/* One tensor of a signature. A sparse or ragged one has several. */
+struct port {
+    const char *key, *tensor;
+    enum dtype dtype;
+    const Tf__Shape *shape; /* NULL if the signature does not say */
+};
+
+typedef VEC(struct port) port_vec;
+
+/* Bytewise, but with output_2 before output_10. */
+static int compare_names(const void *first, const void *second)
+{
+    const char *a = *(const char *const *)first, *b = *(const char *const *)second;
+
+    for (bool in_number = false; *a && *b; a++, b++) {
+        size_t a_digits = in_number ? 0 : strspn(a, "0123456789");
+        size_t b_digits = in_number ? 0 : strspn(b, "0123456789");
+
+        if (a_digits > 0 && b_digits > 0 && a_digits != b_digits)
+            return a_digits < b_digits ? -1 : 1;
+        if (*a != *b)
+            break;
+        in_number = isdigit((unsigned char)*a);
+    }
+    return (unsigned char)*a - (unsigned char)*b;
+}
+
+/* The items start with their names. */
+static void sort_by_name(void *items, int count, size_t size)
+{
+    if (count > 0)
+        qsort(items, (size_t)count, size, compare_names);
+}
+
+static const char *join(struct arena *arena, const name_vec *names, const char *separator)
+{
+    struct text text = {0};
+
+    for (int i = 0; i < names->count; i++)
+        text_addf(&text, "%s%s", i > 0 ? separator : "", names->items[i]);
+
+    const char *joined = arena_strdup(arena, text_string(&text));
+
+    text_free(&text);
+    return joined;
+}
+
+/* Tags are a set, so they are spelled in order. Frees the vector. */
+static const char *spell_tags(struct arena *arena, name_vec *tags)
+{
+    sort_by_name(tags->items, tags->count, sizeof *tags->items);
+
+    const char *spelling = join(arena, tags, ",");
+
+    vec_free(tags);
+    return spelling;
+}
+
+static const char *tags_of(struct arena *arena, const Tf__MetaGraph *graph)
+{
+    name_vec tags = {0};
+
+    for (size_t i = 0; graph->meta_info_def && i < graph->meta_info_def->n_tags; i++)
+        vec_push(&tags, graph->meta_info_def->tags[i]);
+    return spell_tags(arena, &tags);
+}
+
+static const char *tags_asked_for(struct arena *arena, const char *typed)
+{
+    char *rest = NULL;
+    name_vec tags = {0};
+
+    for (char *tag = strtok_r(arena_strdup(arena, typed), ", ", &rest); tag;
+         tag = strtok_r(NULL, ", ", &rest))
+        vec_push(&tags, tag);
+    return spell_tags(arena, &tags);
+}
+
+static int position(const name_vec *names, const char *name)
+{
+    for (int i = 0; i < names->count; i++)
+        if (streq(names->items[i], name))
+            return i;
+    return UNKNOWN;
+}
+
+/* `wanted` if given; else the usual name, the only one, or TF Hub's. UNKNOWN if there is none. */
+static int choose_name(const name_vec *names, const char *wanted, const char *usual,
+                       const char *of_hub)
+{
+    if (wanted || position(names, usual) != UNKNOWN)
+        return position(names, wanted ? wanted : usual);
+    return names->count == 1 ? 0 : position(names, of_hub);
+}
+
+bool choose_tags(struct meta_graph *meta, const Tf__SavedModel *model, int *index)
+{
+    struct arena *arena = &meta->def.module->arena;
+    const char *wanted = meta->options->tags ? tags_asked_for(arena, meta->options->tags) : NULL;
+    name_vec sets = {0};
+
+    if (model->n_meta_graphs == 0)
+        return bad_input(meta->err, "the SavedModel holds no graph; the file may be truncated");
+    for (size_t i = 0; i < model->n_meta_graphs; i++)
+        vec_push(&sets, tags_of(arena, model->meta_graphs[i]));
+    *index = choose_name(&sets, wanted, "serve", "");
+    if (*index != UNKNOWN) {
+        meta->info->tags = sets.items[*index];
+    } else {
+        error_set(meta->err, ERROR_USAGE, "no graph has the tags \"%s\"",
+                  wanted ? wanted : "serve");
+        error_set_remedy(meta->err, "Choose one of these with --tags: \"%s\"",
+                         join(arena, &sets, "\", \""));
+    }
+    vec_free(&sets);
+    return *index != UNKNOWN;
+}
+
+static bool report_no_signature(struct meta_graph *meta)
+{
+    const name_vec *keys = &meta->info->signatures;
+    const char *wanted = meta->options->signature;
+
+    if (keys->count == 0) {
+        error_set(meta->err, ERROR_INPUT,
+                  "the SavedModel has no signatures, so it does not say what to compute");
+        return with_remedy(meta->err, "Export it again with tf.saved_model.save(model, folder, "
+                                      "signatures=function.get_concrete_function(...)).");
+    }
+    error_set(meta->err, ERROR_USAGE, "there is no signature named %s",
+              wanted ? wanted : "serving_default");
+    return with_remedy(meta->err, "Choose one of these with --signature: %s",
+                       join(&meta->messages.arena, keys, ", "));
+}
+
+static void list_signatures(struct meta_graph *meta)
+{
+    name_vec *keys = &meta->info->signatures;
+
+    for (size_t i = 0; i < meta->message->n_signature_def; i++) {
+        const Tf__SignatureEntry *entry = meta->message->signature_def[i];
+
+        if (entry->value && !starts_with(entry->key, "__saved_model_"))
+            vec_push(keys, arena_strdup(&meta->def.module->arena, entry->key));
+    }
+    sort_by_name(keys->items, keys->count, sizeof *keys->items);
+}
+
+static void add_ports(struct arena *arena, const char *key, const Tf__TensorInfo *info,
+                      port_vec *ports)
+{
+    enum dtype dtype = dtype_from_number(info->dtype);
+    const Tf__TensorInfo__Sparse *sparse = info->coo_sparse;
+    const Tf__TensorInfo__Composite *composite = info->composite_tensor;
+
+    if (sparse) {
+        vec_push(ports, (struct port){arena_format(arena, "%s/indices", key),
+                                      sparse->indices_tensor_name, DT_INT64, NULL});
+        vec_push(ports, (struct port){arena_format(arena, "%s/values", key),
+                                      sparse->values_tensor_name, dtype, NULL});
+        vec_push(ports, (struct port){arena_format(arena, "%s/dense_shape", key),
+                                      sparse->dense_shape_tensor_name, DT_INT64, NULL});
+    } else if (!composite) {
+        vec_push(ports, (struct port){key, info->name, dtype, info->tensor_shape});
+    }
+    for (size_t i = 0; composite && i < composite->n_components; i++) {
+        const Tf__TensorInfo__Component *part = composite->components[i];
+
+        vec_push(ports, (struct port){arena_format(arena, "%s/%zu", key, i), part->name,
+                                      dtype_from_number(part->dtype), part->tensor_shape});
+    }
+}
+
+static struct value *tensor_of(struct meta_graph *meta, const struct port *port)
+{
+    struct value *value = graph_def_value(&meta->def, port->tensor);
+
+    if (!value)
+        error_set(meta->err, ERROR_INPUT,
+                  "the signature's %s is the tensor \"%s\", which is missing from the graph",
+                  port->key, port->tensor);
+    return value;
+}
+
+/* What the graph itself says of a tensor. The oldest signatures give nothing but its name. */
+static bool type_in_graph(struct meta_graph *meta, const struct port *port, struct value *value,
+                          struct type *type)
+{
+    struct node *node = value->def;
+
+    if (node->op == OP_Placeholder)
+        infer_node(node);
+    else if (port->dtype == DT_UNKNOWN && dtype_of(value) == DT_UNKNOWN &&
+             meta->def.module->graphs.count == 1 && !infer_graph(node->graph, meta->err))
+        return false;
+    *type = (struct type){.dtype = dtype_of(value), .shape = *shape_of(value)};
+    return true;
+}
+
+static bool add_input(struct meta_graph *meta, const struct port *port)
+{
+    struct value *value = tensor_of(meta, port);
+    struct shape declared = UNKNOWN_SHAPE;
+    struct type type;
+
+    if (!value || !type_in_graph(meta, port, value, &type))
+        return false;
+    if (port->shape && !shape_from_message(port->shape, &declared, meta->err))
+        return with_context(meta->err, "%s", port->key);
+    if (shape_compatible(&type.shape, &declared))
+        shape_merge(&type.shape, &declared);
+    if (type.dtype == DT_UNKNOWN || (value->def->op != OP_Placeholder && port->dtype != DT_UNKNOWN))
+        type.dtype = port->dtype;
+    if (type.dtype == DT_UNKNOWN)
+        return bad_input(meta->err, "the signature does not give the type of its input %s",
+                         port->key);
+
+    struct value *arg = graph_add_arg(value->def->graph, port->key, type.dtype, &type.shape);
+
+    node_set_name(arg->def, value_name(value));
+    value_replace(value, arg);
+    if (value->def->output_count == 1)
+        node_move_waiters(value->def, arg->def);
+    /* So that the tensor's own name, too, finds the argument. */
+    if (value->index == 0)
+        node_set_name(value->def, arena_format(&meta->messages.arena, "%s" MADE_UP_MARK "fed",
+                                               value->def->name));
+    return true;
+}
+
+static bool add_output(struct meta_graph *meta, const struct port *port)
+{
+    struct value *value = tensor_of(meta, port);
+
+    if (value)
+        graph_add_result(value->def->graph, port->key, value);
+    return value != NULL;
+}
+
+/* A file lists a map's entries in any order, so they are sorted. */
+static bool add_entries(struct meta_graph *meta, Tf__TensorInfoEntry *const *entries, size_t count,
+                        bool (*add)(struct meta_graph *meta, const struct port *port))
+{
+    port_vec ports = {0};
+    bool ok = true;
+
+    for (size_t i = 0; i < count; i++)
+        if (entries[i]->value)
+            add_ports(&meta->messages.arena, entries[i]->key, entries[i]->value, &ports);
+    sort_by_name(ports.items, ports.count, sizeof *ports.items);
+    for (int i = 0; ok && i < ports.count; i++) {
+        const char *key = ports.items[i].key;
+
+        if (!key[0] || (i > 0 && streq(key, ports.items[i - 1].key)))
+            ok = bad_input(meta->err, "the signature has an empty or duplicate key \"%s\"", key);
+        else
+            ok = add(meta, &ports.items[i]);
+    }
+    vec_free(&ports);
+    return ok;
+}
+
+bool bind_signature(struct meta_graph *meta)
+{
+    struct model_info *info = meta->info;
+
+    list_signatures(meta);
+
+    int chosen =
+        choose_name(&info->signatures, meta->options->signature, "serving_default", "default");
+
+    /* The user may name the tensors instead. A TF1 graph holds them even without a signature. */
+    if (chosen == UNKNOWN && !meta->options->signature &&
+        (meta->options->keep_all_nodes ||
+         (info->signatures.count == 0 && !signature_named(meta->message, INIT_SIGNATURE))))
+        return true;
+    if (chosen == UNKNOWN)
+        return report_no_signature(meta);
+    info->signature = info->signatures.items[chosen];
+    meta->def.module->has_signature = true;
+
+    const Tf__Signature *signature = signature_named(meta->message, info->signature);
+
+    /* Outputs first, so that one that is also an input follows it to the argument. */
+    return add_entries(meta, signature->outputs, signature->n_outputs, add_output) &&
+           add_entries(meta, signature->inputs, signature->n_inputs, add_input);
+}
+
+static const struct node *find_optimizer(const struct module *module)
+{
+    for_each_graph (graph, module)
+        for_each_node (node, graph)
+            if (node->op == OP_Unknown && strstr(node->op_name, "Apply"))
+                return node;
+    return NULL;
+}
+
+void warn_of_training_signature(struct meta_graph *meta)
+{
+    const struct model_info *info = meta->info;
+    const struct node *optimizer = find_optimizer(meta->def.module);
+    name_vec others = {0};
+
+    if (!optimizer)
+        return;
+    for (int i = 0; i < info->signatures.count; i++)
+        if (info->signatures.items[i] != info->signature)
+            vec_push(&others, info->signatures.items[i]);
+    diagnose(meta->options->diagnostics, SEVERITY_WARNING, NULL,
+             "the signature %s trains: it updates variables with %s", info->signature,
+             optimizer->op_name);
+    if (others.count > 0)
+        diagnose_remedy(meta->options->diagnostics,
+                        "Choose one of the other signatures with --signature: %s",
+                        join(&meta->messages.arena, &others, ", "));
+    vec_free(&others);
+}
