@@ -119,7 +119,7 @@ static bool read_explicit_padding(const struct attr *amounts, struct window *win
 
 static bool read_padding(const struct node *node, struct window *window, struct error *err)
 {
-    const char *name = attr_string(node, node->op == OP_Conv1D ? "pad" : "padding");
+    const char *name = attr_string(node, "padding");
     const struct attr *amounts = attr_find(node, "explicit_paddings");
 
     if (amounts && strcasecmp(name, "EXPLICIT") == 0) {
