@@ -1,5 +1,7 @@
 #include "ops/infer.h"
 
+#include "ops/control_ops.h"
+#include "ops/list_types.h"
 #include "ops/ops.h"
 
 bool evaluate_node(const struct node *node, struct tensor *const *in, struct tensor **out,
@@ -44,7 +46,7 @@ static void apply_shape_rule(struct node *node)
 
     for (int i = 0; i < node->input_count; i++) {
         in[i] = input(node, i)->type;
-        has_dtypes = has_dtypes && in[i].dtype != DT_UNKNOWN;
+        has_dtypes = has_dtypes && (in[i].dtype != DT_UNKNOWN || op_has(node->op, CONTROL));
     }
     node->flaw = NULL;
     if (has_dtypes && !shape_rule_run(&call))
@@ -115,17 +117,26 @@ void infer_node(struct node *node)
         (node->op == OP_Placeholder && dtype_of(output(node, 0)) != DT_UNKNOWN))
         return;
     apply_shape_rule(node);
+    if (node->flaw || node->output_count == 0)
+        return;
     if (is_small_and_constant(node))
         infer_values(node);
-    else if (!node->flaw && node->output_count > 0)
+    else if (dtype_of(output(node, 0)) == DT_VARIANT)
+        infer_list(node);
+    else
         infer_partial_values(node);
 }
 
 bool infer_graph(struct graph *graph, struct error *err)
 {
+    int round = 0;
+
     if (!graph_sort(graph, err))
         return false;
-    for_each_node (node, graph)
-        infer_node(node);
+    forget_back_edges(graph);
+    do {
+        for_each_node (node, graph)
+            infer_node(node);
+    } while (widen_back_edges(graph, round++));
     return true;
 }

@@ -171,8 +171,15 @@ void node_unshare_functions(struct node *node)
 static void respell(struct node *node)
 {
     static const enum op synonyms[][2] = {
-        {OP_StatelessIf, OP_If},   {OP_StatelessWhile, OP_While}, {OP_StatelessCase, OP_Case},
-        {OP_RefSwitch, OP_Switch}, {OP_RefMerge, OP_Merge},       {OP_RefEnter, OP_Enter},
+        {OP_StatelessIf, OP_If},
+        {OP_StatelessWhile, OP_While},
+        {OP_StatelessCase, OP_Case},
+        {OP_RefSwitch, OP_Switch},
+        {OP_RefMerge, OP_Merge},
+        {OP_RefEnter, OP_Enter},
+        {OP_HashTable, OP_HashTableV2},
+        {OP_LookupTableFind, OP_LookupTableFindV2},
+        {OP_LookupTableSize, OP_LookupTableSizeV2},
     };
 
     for (size_t i = 0; i < COUNT_OF(synonyms); i++) {
@@ -188,9 +195,9 @@ static void expand_graph(struct graph *graph)
     bool has_switches = graph_has_flat_control_flow(graph);
 
     for_each_node (node, graph) {
+        respell(node);
         if (!op_has(node->op, CONTROL))
             continue;
-        respell(node);
         has_switches = has_switches || node->op == OP_Switch;
         if (node_is_call(node))
             expand_call(node, has_switches);
