@@ -229,3 +229,35 @@ bool cpu_clip(struct kernel_call *call)
     combine(call, OP_Maximum, call->out[0], call->in[1], &call->in[1]->shape);
     return true;
 }
+
+bool shape_cross(struct shape_call *call)
+{
+    struct shape *shape = &call->out[0].shape;
+
+    *shape = call->in[0].shape;
+    if (shape_merge(shape, &call->in[1].shape) &&
+        (shape->rank == UNKNOWN ||
+         (shape->rank > 0 && dim_merge(&shape->dims[shape->rank - 1], 3))))
+        return true;
+    return bad_input(call->err, "the operands must have one shape, whose last axis has size 3");
+}
+
+static union number product_at(const struct kernel_call *call, int64_t i, int64_t j)
+{
+    return number_combine(OP_Mul, call->in[0]->dtype, number_load(call->in[0], i),
+                          number_load(call->in[1], j));
+}
+
+bool cpu_cross(struct kernel_call *call)
+{
+    struct tensor *out = call->out[0];
+
+    for (int64_t i = 0; i < out->count; i++) {
+        int64_t next = i / 3 * 3 + (i + 1) % 3, last = i / 3 * 3 + (i + 2) % 3;
+
+        number_store(out, i,
+                     number_combine(OP_Sub, out->dtype, product_at(call, next, last),
+                                    product_at(call, last, next)));
+    }
+    return true;
+}

@@ -1,0 +1,124 @@
+#include "targets/value_facts.h"
+
+#include <math.h>
+
+enum { MOST_VISITS = 96 };
+
+/* A property holds of a value if it holds of the inputs [first, end) of the node that makes it. */
+struct grounds {
+    int first, end;
+};
+
+static const struct grounds HOLDS = {0, 0}, FAILS = {UNKNOWN, UNKNOWN};
+
+enum answer { YES, NO, TOO_FAR };
+
+static enum answer trace(const struct value *value,
+                         struct grounds (*grounds_of)(const struct value *))
+{
+    const struct value *queue[MOST_VISITS] = {value};
+
+    for (int next = 0, count = 1; next < count; next++) {
+        struct grounds grounds = grounds_of(queue[next]);
+
+        if (grounds.first == UNKNOWN)
+            return NO;
+        if (grounds.end - grounds.first > MOST_VISITS - count)
+            return TOO_FAR;
+        for (int i = grounds.first; i < grounds.end; i++)
+            queue[count++] = input(queue[next]->def, i);
+    }
+    return YES;
+}
+
+static bool counts_or_points(const struct value *value)
+{
+    const char *name = value->def->op_name;
+
+    return dtype_of(value) == DT_BOOL ||
+           is_one_of(name, "Shape ShapeN Size Rank ArgMax ArgMin Where") ||
+           (value->index == 1 && is_one_of(name, "TopKV2 Unique MaxPoolWithArgmax"));
+}
+
+/* What both properties survive. */
+static struct grounds passed_on(const struct node *node)
+{
+    if (is_one_of(node->op_name, "Identity Reshape ExpandDims Squeeze Slice StridedSlice Unpack "
+                                 "SplitV GatherV2 GatherNd Tile Transpose Sum Prod Max Min"))
+        return (struct grounds){0, 1};
+    if (is_one_of(node->op_name, "Add AddV2 Mul Div RealDiv FloorDiv Maximum Minimum Pack ConcatV2 "
+                                 "Range"))
+        return (struct grounds){0, node->input_count};
+    if (node->op == OP_FloorMod || node->op == OP_Split)
+        return (struct grounds){1, 2};
+    if (node->op == OP_Cast && !dtype_is_float(dtype_of(input(node, 0))))
+        return (struct grounds){0, 1};
+    return FAILS;
+}
+
+static bool has_element_outside(const struct value *value, double lowest, double highest)
+{
+    const struct tensor *tensor = value->type.value;
+
+    for (int64_t i = 0; tensor && dtype_is_plain(tensor->dtype) && i < tensor->count; i++)
+        if (tensor_get(tensor, i) < lowest || tensor_get(tensor, i) > highest)
+            return true;
+    return false;
+}
+
+bool holds_number_beyond(const struct value *value, double bound)
+{
+    return has_element_outside(value, -bound, bound);
+}
+
+static struct grounds grounds_for_sign(const struct value *value)
+{
+    if (value->type.value)
+        return has_element_outside(value, 0, INFINITY) ? FAILS : HOLDS;
+    if (counts_or_points(value) || is_one_of(value->def->op_name, "Abs Relu Relu6 Exp Sigmoid"))
+        return HOLDS;
+    return passed_on(value->def);
+}
+
+bool is_never_negative(const struct value *value)
+{
+    return trace(value, grounds_for_sign) == YES;
+}
+
+static struct grounds grounds_for_size(const struct value *value)
+{
+    if (value->type.value)
+        return holds_number_beyond(value, EXACT_INTEGERS) ? FAILS : HOLDS;
+    if (counts_or_points(value))
+        return HOLDS;
+    if (is_one_of(value->def->op_name, "Sub Neg Abs"))
+        return (struct grounds){0, value->def->input_count};
+    return passed_on(value->def);
+}
+
+bool is_size_like(const struct value *value)
+{
+    return trace(value, grounds_for_size) == YES;
+}
+
+static struct grounds grounds_for_no_filter(const struct value *value)
+{
+    const struct node *node = value->def;
+
+    if (shape_is_known(shape_of(value)) || node->input_count == 0)
+        return HOLDS;
+    if (is_one_of(node->op_name, "Where ListDiff") ||
+        starts_with(node->op_name, "NonMaxSuppression"))
+        return FAILS;
+    if (node->op == OP_GatherV2 || node->op == OP_GatherNd)
+        return (struct grounds){1, 2};
+    if (op_has(node->op, ELEMENTWISE) || is_one_of(node->op_name, "Reshape ExpandDims Squeeze "
+                                                                  "Identity Transpose MatMul"))
+        return (struct grounds){0, node->input_count};
+    return HOLDS;
+}
+
+bool is_filtered(const struct value *value)
+{
+    return trace(value, grounds_for_no_filter) == NO;
+}
