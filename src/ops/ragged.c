@@ -107,6 +107,15 @@ static int64_t place_of(const struct level *level, int64_t item, int64_t dense_r
     return item < dense_rows ? item : UNKNOWN;
 }
 
+static bool check_splits(const struct tensor *splits, int64_t rows, struct error *err)
+{
+    bool ok = splits->count == rows + 1 && tensor_get_int(splits, 0) == 0;
+
+    for (int64_t i = 0; ok && i < rows; i++)
+        ok = tensor_get_int(splits, i) <= tensor_get_int(splits, i + 1);
+    return ok || bad_input(err, "row splits must rise from 0, with one more than there are rows");
+}
+
 /* Goes down one ragged axis. If its `width` is UNKNOWN, it becomes that of the longest row. */
 static bool descend(const struct kernel_call *call, int index, int64_t dense_rows, int64_t *width,
                     struct level *level)
@@ -114,8 +123,11 @@ static bool descend(const struct kernel_call *call, int index, int64_t dense_row
     const struct tensor *partition = call->in[index];
     int64_t count = partition->count, longest = 0;
 
-    if (ragged_input_is(call->node, index, "ROW_SPLITS"))
-        count = count > 0 ? tensor_get_int(partition, count - 1) : 0;
+    if (ragged_input_is(call->node, index, "ROW_SPLITS")) {
+        if (!check_splits(partition, level->count, call->err))
+            return false;
+        count = tensor_get_int(partition, count - 1);
+    }
     if (!tensor_check_size(DT_INT64, &SHAPE(count), call->runtime->limits, call->err))
         return false;
 

@@ -66,6 +66,11 @@ static void add_token(struct splitter *splitter, const char *bytes, size_t size)
                  (struct token){splitter->row, splitter->column++, {bytes, size}});
 }
 
+static bool has_split_enough(const struct splitter *splitter)
+{
+    return splitter->most_splits > 0 && splitter->column >= splitter->most_splits;
+}
+
 static void split_string(struct splitter *splitter, struct string string)
 {
     size_t start = 0;
@@ -78,9 +83,8 @@ static void split_string(struct splitter *splitter, struct string string)
     }
     for (size_t at = 0; at < string.size;) {
         size_t size = delimiter_at(splitter, string, at);
-        bool is_done = splitter->most_splits > 0 && splitter->column >= splitter->most_splits;
 
-        if (is_done && (size == 0 || !splitter->skips_empty))
+        if (has_split_enough(splitter) && (size == 0 || !splitter->skips_empty))
             break;
         if (size > 0) {
             add_token(splitter, string.bytes + start, at - start);
@@ -88,13 +92,18 @@ static void split_string(struct splitter *splitter, struct string string)
         }
         at += MAX(size, 1);
     }
+
+    bool was_done = has_split_enough(splitter);
+
+    if (!was_done) {
+        add_token(splitter, string.bytes + start, string.size - start);
+        start = string.size;
+    }
     /* TensorFlow keeps what follows the last split that it may make, even if that is nothing. */
-    if (splitter->most_splits > 0 && splitter->column == splitter->most_splits)
+    if (was_done || (splitter->skips_empty && has_split_enough(splitter)))
         vec_push(&splitter->tokens, (struct token){splitter->row,
                                                    splitter->column++,
                                                    {string.bytes + start, string.size - start}});
-    else
-        add_token(splitter, string.bytes + start, string.size - start);
 }
 
 bool cpu_string_split(struct kernel_call *call)

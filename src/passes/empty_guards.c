@@ -3,14 +3,10 @@
  * nothing. Such a node is right on ordinary inputs, so no predicate rejects it. These rules rewrite
  * the nodes whose sizes are open enough for it to happen.
  */
+#include <math.h>
+
 #include "ops/geometry.h"
 #include "passes/lower_array.h"
-
-/* Indices of an unknown count into a tensor of an unknown size: a selection from a selection. */
-static bool may_gather_from_nothing(const struct node *node)
-{
-    return !shape_is_known(shape_of(input(node, 0))) && !shape_is_known(shape_of(input(node, 1)));
-}
 
 /* From an empty tensor, wasm returns a shape of four axes whatever the right one is. */
 static struct value *restate_gathered_shape(struct builder *b, struct node *node)
@@ -18,7 +14,7 @@ static struct value *restate_gathered_shape(struct builder *b, struct node *node
     struct value *x = input(node, 0), *indices = input(node, 1), *result = output(node, 0);
     int axis = known_axis(input(node, 2), rank_of(x));
 
-    if (!may_gather_from_nothing(node) || axis == UNKNOWN || attr_int(node, "batch_dims") != 0 ||
+    if (shape_is_known(shape_of(x)) || axis == UNKNOWN || attr_int(node, "batch_dims") != 0 ||
         (has_one_use(result) && result->uses->user->op == OP_Reshape))
         return NULL;
     return reshape_to(b, gather_along(b, x, indices, axis),
@@ -26,10 +22,12 @@ static struct value *restate_gathered_shape(struct builder *b, struct node *node
                              sizes_of(b, x, axis + 1, ALL_AXES)));
 }
 
-/* GatherNd throws on an empty tensor. */
+/* GatherNd throws on an empty tensor, which only an empty list of indices can suit. */
 static struct value *avoid_gather_nd(struct builder *b, struct node *node)
 {
-    return may_gather_from_nothing(node) ? gather_nd_by_rows(b, node) : NULL;
+    if (shape_is_known(shape_of(input(node, 0))) || shape_is_known(shape_of(input(node, 1))))
+        return NULL;
+    return gather_nd_by_rows(b, node);
 }
 
 /* On webgl, ScatterNd throws if there are no updates. Adding a zero changes nothing. */
@@ -49,6 +47,26 @@ static struct value *add_an_update(struct builder *b, struct node *node)
 
     return emit3(b, OP_ScatterNd, with_filler_row(b, rows, emit_int(b, 0)),
                  with_filler_row(b, updates, emit_scalar(b, dtype_of(updates), 0)), input(node, 2));
+}
+
+/* On wasm, TopK divides by the length of a row. An extra last element loses every tie. */
+static struct value *lengthen_rows(struct builder *b, struct node *node)
+{
+    struct value *x = input(node, 0);
+    int rank = rank_of(x);
+    int64_t margins[2 * MAX_RANK] = {0};
+
+    if (rank < 1 || dim_of(x, -1) > 0 || element_of(input(node, 1), 0) > 0 ||
+        made_by(x, OP_PadV2) || is_constant(x) || rank > SHADER_RANK)
+        return NULL;
+    margins[2 * rank - 1] = 1;
+
+    struct value *paddings = emit_tensor(b, tensor_from_ints(DT_INT32, &SHAPE(rank, 2), margins));
+    struct value *lowest =
+        emit_scalar(b, dtype_of(x), dtype_of(x) == DT_FLOAT ? -INFINITY : (double)INT32_MIN);
+
+    return replace_outputs(
+        node, emit_with_input(b, node, 0, emit3(b, OP_PadV2, x, paddings, lowest))->def);
 }
 
 /* BroadcastTo leaves an axis of size 1 as it is when it should have size 0, unless it tiles. */
@@ -96,8 +114,11 @@ static struct value *clamp_slice_length(struct builder *b, struct node *node)
 }
 
 static const struct rule rules[] = {
-    RULE(GatherV2, restate_gathered_shape), RULE(GatherNd, avoid_gather_nd),
-    RULE(ScatterNd, add_an_update),         RULE(BroadcastTo, tile_to_open_size),
+    RULE(GatherV2, restate_gathered_shape),
+    RULE(GatherNd, avoid_gather_nd),
+    RULE(ScatterNd, add_an_update),
+    RULE(BroadcastTo, tile_to_open_size),
+    RULE(TopKV2, lengthen_rows),
     RULE(StridedSlice, clamp_slice_length),
 };
 

@@ -172,13 +172,20 @@ struct value *positions_by_id(struct builder *b, struct value *ids, struct value
 struct value *reduce_by_id(struct builder *b, enum op op, struct value *rows, struct value *ids,
                            struct value *count, struct value *filler)
 {
-    struct value *table = positions_by_id(b, ids, count);
+    struct value *table = positions_by_id(b, ids, count), *across = emit_ints(b, 1);
+    struct value *padded = with_filler_row(b, rows, filler);
+
+    if (op == OP_Prod)
+        return emit_reduce(b, op, gather_along(b, padded, table, 0), across, false);
 
     /* The filler need not be neutral, so an id that has rows is padded with its first. */
-    if (op != OP_Prod)
-        table = emit2(b, OP_Maximum, table, gather_along(b, table, emit_ints(b, 0), 1));
-    return emit_reduce(b, op, gather_along(b, with_filler_row(b, rows, filler), table, 0),
-                       emit_ints(b, 1), false);
+    struct value *first = gather_along(b, table, emit_int(b, 0), 1);
+    struct value *members = emit2(b, OP_Maximum, table, add_axis(b, first, 1));
+    struct value *reduced = emit_reduce(b, op, gather_along(b, padded, members, 0), across, false);
+
+    /* A reduction on webgl stops at 1e20, so the filler takes another way. */
+    return emit3(b, OP_Select, emit_with_scalar(b, OP_Equal, first, 0),
+                 gather_along(b, padded, first, 0), reduced);
 }
 
 bool has_too_many_axes(const struct node *node)

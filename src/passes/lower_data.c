@@ -61,28 +61,6 @@ static struct value *restore_outputs(struct builder *b, struct node *node, struc
     return result;
 }
 
-static struct value *take_part(struct builder *b, struct value *x, void *op)
-{
-    return emit1(b, *(enum op *)op, x);
-}
-
-static struct value *join_parts(struct builder *b, struct value *real, void *imaginary_node)
-{
-    return emit2(b, OP_Complex, real, output(imaginary_node, real->index));
-}
-
-/* move(z) => complex(move(real z), move(imag z)) */
-struct value *move_complex_parts(struct builder *b, struct node *node)
-{
-    if (!moved_data(node) || dtype_of(moved_data(node)) != DT_COMPLEX64)
-        return NULL;
-
-    struct node *real = with_data(b, node, take_part, &(enum op){OP_Real});
-    struct node *imaginary = with_data(b, node, take_part, &(enum op){OP_Imag});
-
-    return restore_outputs(b, node, real, join_parts, imaginary);
-}
-
 static struct value *bools_to_ints(struct builder *b, struct value *x, void *unused)
 {
     (void)unused;

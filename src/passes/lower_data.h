@@ -4,6 +4,6 @@
 
 #include "passes/lower_array.h"
 
-rule_function make_empty_result, move_complex_parts, move_bools_as_ints, move_string_positions;
+rule_function make_empty_result, move_bools_as_ints, move_string_positions;
 
 #endif

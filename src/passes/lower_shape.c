@@ -95,7 +95,6 @@ static const struct rule rules[] = {
     RULE(Range, range_from_integers),
     RULE(LinSpace, lin_space_from_integers),
     ANY_OP_RULE(make_empty_result),
-    ANY_OP_RULE(move_complex_parts),
     ANY_OP_RULE(move_bools_as_ints),
     ANY_OP_RULE(move_string_positions),
 };
