@@ -1,6 +1,7 @@
 /* Convolutions of any rank: plain, grouped, depthwise and transposed. */
 #include "gl/product.h"
 #include "gl/sweep.h"
+#include "ops/geometry.h"
 
 /* The filter is [taps, depth, channels], and each group of channels reads `depth` of the image. */
 struct convolution {
@@ -48,19 +49,19 @@ static struct shader convolve_groups(struct gl_call *call, const struct convolut
     return shader;
 }
 
-bool gl_convolution(struct gl_call *call)
+static bool convolve(struct gl_call *call, struct tensor *const *in)
 {
-    struct convolution conv = {.filter = call->in[1]};
+    struct convolution conv = {.filter = in[1]};
     const struct window *window = &conv.window;
     bool is_transposed = is_transposed_convolution(call->node->op);
 
-    if (!sweep_window(call, &conv.window) || !can_fuse(call, window->channels_first))
+    if (!sweep_window(call, in, &conv.window) || !can_fuse(call, window->channels_first))
         return false;
 
     int takes = (int)(window->in_channels / window->groups);
     int gives = (int)(window->out_channels / window->groups);
 
-    conv.image = to_channels_last(call, window, call->in[is_transposed ? 2 : 0]);
+    conv.image = to_channels_last(call, window, in[is_transposed ? 2 : 0]);
     conv.depth = is_transposed ? gives : takes;
     conv.group_channels = is_transposed ? takes : gives;
     if (is_transposed)
@@ -73,4 +74,28 @@ bool gl_convolution(struct gl_call *call)
     end_sweep(&shader);
     write_fusion(&shader);
     return give_output(call, from_channels_last(call, window, shader_run(&shader)));
+}
+
+bool gl_convolution(struct gl_call *call)
+{
+    return convolve(call, call->in);
+}
+
+/* FusedPadConv2D, and FusedResizeAndPadConv2D, whose second input is a size. */
+bool gl_mirrored_convolution(struct gl_call *call)
+{
+    struct tensor *x = call->in[0], *filter = call->in[call->in_count - 1];
+    const struct tensor *margins = call->in[call->in_count - 2];
+    struct shape shape = x->shape;
+
+    if (call->node->op == OP_FusedResizeAndPadConv2D) {
+        shape.dims[1] = tensor_get_int(call->in[1], 0);
+        shape.dims[2] = tensor_get_int(call->in[1], 1);
+        x = gl_resize_to(call, x, &shape);
+    }
+    for (int axis = 0; axis < shape.rank; axis++)
+        shape.dims[axis] +=
+            margins_of_tensor(margins, axis).before + margins_of_tensor(margins, axis).after;
+    return x && gl_fits(call, &shape) &&
+           convolve(call, (struct tensor *[]){gl_pad_to(call, x, margins, &shape), filter});
 }

@@ -26,17 +26,20 @@ gl_kernel gl_map, gl_cast, gl_add_n, gl_bias_add, gl_select, gl_bucketize, gl_fi
 /* reduce.c */
 gl_kernel gl_reduce, gl_mean, gl_euclidean_norm, gl_l2_loss, gl_arg_extreme, gl_scan, gl_softmax;
 /* reorder.c */
-gl_kernel gl_transpose, gl_tile, gl_reverse, gl_space_to_batch, gl_batch_to_space, gl_depth_blocks;
+gl_kernel gl_transpose, gl_tile, gl_reverse, gl_reverse_sequence, gl_roll;
+gl_kernel gl_space_to_batch, gl_batch_to_space, gl_depth_blocks;
 /* slice.c */
 gl_kernel gl_slice, gl_split, gl_concat, gl_pad;
 /* gather.c */
 gl_kernel gl_gather, gl_gather_nd, gl_one_hot, gl_band_part;
-/* conv.c, matmul.c and pool.c */
-gl_kernel gl_convolution, gl_matmul, gl_max_pool, gl_avg_pool, gl_dilation, gl_extract_patches;
+/* conv.c, matmul.c and einsum.c */
+gl_kernel gl_convolution, gl_mirrored_convolution, gl_matmul, gl_einsum;
+/* pool.c */
+gl_kernel gl_max_pool, gl_avg_pool, gl_dilation, gl_extract_patches;
 /* normalize.c */
 gl_kernel gl_batch_norm, gl_global_norm, gl_lrn;
 /* resize.c and warp.c */
-gl_kernel gl_resize, gl_crop_and_resize, gl_projective_transform;
+gl_kernel gl_resize, gl_scale_and_translate, gl_crop_and_resize, gl_projective_transform;
 
 struct operands {
     struct tensor *const *items;
@@ -60,6 +63,11 @@ struct tensor *gl_reduce_axes(struct gl_call *call, enum op op, struct tensor *x
 struct tensor *gl_permute(struct gl_call *call, struct tensor *x, const int *order);
 /* [batch, rows, depth] x [batch, depth, columns]. The result must fit a texture. */
 struct tensor *gl_multiply(struct gl_call *call, struct tensor *a, struct tensor *b);
+/* Pads to `shape` as the node's mode says: by mirroring, or if it has none with a constant. */
+struct tensor *gl_pad_to(struct gl_call *call, struct tensor *x, const struct tensor *margins,
+                         const struct shape *shape);
+/* By the node's method, or else bilinearly. NULL if a texture cannot hold a step of the way. */
+struct tensor *gl_resize_to(struct gl_call *call, struct tensor *x, const struct shape *shape);
 /* Shapes a vector so that it broadcasts along that axis of output 0. */
 struct tensor *gl_along_axis(struct gl_call *call, const struct tensor *vector, int axis);
 /* Index i must lie below limits[i % count]. Only indices in main memory are examined. */

@@ -51,7 +51,7 @@ bool gl_max_pool(struct gl_call *call)
 {
     struct window window;
 
-    if (!sweep_window(call, &window))
+    if (!sweep_window(call, call->in, &window))
         return false;
 
     struct tensor *x = to_channels_last(call, &window, call->in[0]);
@@ -78,7 +78,7 @@ bool gl_avg_pool(struct gl_call *call)
 {
     struct window window;
 
-    if (!sweep_window(call, &window))
+    if (!sweep_window(call, call->in, &window))
         return false;
 
     struct shader shader = begin_pool(call, &window, to_channels_last(call, &window, call->in[0]));
@@ -103,7 +103,7 @@ bool gl_dilation(struct gl_call *call)
 {
     struct window window;
 
-    if (!sweep_window(call, &window))
+    if (!sweep_window(call, call->in, &window))
         return false;
 
     struct shader shader = begin_pool(call, &window, call->in[0]);
@@ -118,7 +118,7 @@ bool gl_extract_patches(struct gl_call *call)
     struct shape shape = *output_shape(call);
     struct window window;
 
-    if (!sweep_window(call, &window))
+    if (!sweep_window(call, call->in, &window))
         return false;
     shape.dims[shape.rank - 1] = window_taps(&window);
     shape_append(&shape, window.in_channels);

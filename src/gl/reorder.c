@@ -84,6 +84,43 @@ bool gl_reverse(struct gl_call *call)
     return give_output(call, shader_run(&shader));
 }
 
+bool gl_reverse_sequence(struct gl_call *call)
+{
+    struct tensor *x = call->in[0], *lengths = call->in[1];
+    int batch = (int)attr_int(call->node, "batch_dim"), time = (int)attr_int(call->node, "seq_dim");
+    int rank = x->shape.rank;
+
+    if (has_bad_index(lengths, (int64_t[]){x->shape.dims[time] + 1}, 1))
+        return false;
+
+    struct shader shader = shader_begin(call, x->dtype, &x->shape, MAX(batch, time) < rank - 1);
+
+    shader_input(&shader, "x", x, &x->shape);
+    shader_input(&shader, "lengths", lengths, &lengths->shape);
+    shader_code(&shader, "int end = min(lengths_at(o%d), %d);\n", batch, dim(x, time));
+    shader_code(&shader, "if (o%d < end) o%d = end - 1 - o%d;\n", time, time, time);
+    shader_code(&shader, "result = x(%s);", glsl_list("o", 0, rank).text);
+    return give_output(call, shader_run(&shader));
+}
+
+bool gl_roll(struct gl_call *call)
+{
+    struct tensor *x = call->in[0];
+
+    for (int64_t i = 0; i < call->in[1]->count; i++) {
+        struct shape shape = around_axis(&x->shape, checked_axis(call->in[2], i, x->shape.rank));
+        struct shader shader = shader_begin(call, x->dtype, &shape, true);
+        int size = (int)shape.dims[1];
+
+        shader_input(&shader, "x", x, &shape);
+        shader_code(&shader, "result = x(o0, (o1 + %s) %% %d, o2);",
+                    shader_uniform(&shader, size - tensor_get_int(call->in[1], i) % size).text,
+                    size);
+        x = gl_reshape(call, shader_run(&shader), output_shape(call));
+    }
+    return give_output(call, x);
+}
+
 /* The block of SpaceToBatch and BatchToSpace covers the axes from 1 to `rank`. */
 struct block {
     int rank;

@@ -1,17 +1,27 @@
 /* Resizing images: along the width and then along the height, each in one draw. */
+#include "ops/resize.h"
+
+#include <float.h>
+
 #include "gl/kernels.h"
+
+static bool has_flag(const struct node *node, const char *name)
+{
+    return attr_find(node, name) && attr_bool(node, name);
+}
 
 /* Source pixels to a pixel of the result, rounded as TensorFlow rounds it. */
 static float scale_of(const struct node *node, int64_t from, int64_t to)
 {
-    int corners = attr_bool(node, "align_corners") && to > 1;
+    int corners =
+        (has_flag(node, "align_corners") || has_flag(node, "resize_align_corners")) && to > 1;
 
     return (float)(from - corners) / (float)(to - corners);
 }
 
 static bool has_half_pixels(const struct node *node)
 {
-    return node->op != OP_ResizeArea && attr_bool(node, "half_pixel_centers");
+    return has_flag(node, "half_pixel_centers");
 }
 
 static void write_nearest(struct shader *shader, const struct node *node)
@@ -71,15 +81,53 @@ static void write_area(struct shader *shader, float scale)
     shader_code(shader, "result /= scale;");
 }
 
-static struct tensor *resize_axis(struct gl_call *call, struct tensor *x, int axis)
+/* The weight at the distance d, which is at most the kernel's radius R. */
+static const char *const filters[] = {
+    [FILTER_LANCZOS] = "d <= 1e-3 ? 1.0 : R * sin(PI * d) * sin(PI * d / R) / (PI * PI * d * d)",
+    [FILTER_GAUSSIAN] = "d < R ? exp(-2.0 * d * d) : 0.0",
+    [FILTER_BOX] = "d < 0.5 ? 1.0 : d == 0.5 ? 0.5 : 0.0",
+    [FILTER_TRIANGLE] = "1.0 - d",
+    [FILTER_KEYS] =
+        "d < 1.0 ? (1.5 * d - 2.5) * d * d + 1.0 : ((2.5 - 0.5 * d) * d - 4.0) * d + 2.0",
+    [FILTER_MITCHELL] = "(d < 1.0 ? (21.0 * d - 36.0) * d * d + 16.0 "
+                        ": ((36.0 - 7.0 * d) * d - 60.0) * d + 32.0) / 18.0",
+};
+
+/* ScaleAndTranslate. To antialias, the kernel is stretched over the pixels that become one. */
+static void write_filter(struct shader *shader, float scale, float translation)
+{
+    const struct node *node = shader->call->node;
+    const struct sampling_kernel *kernel = sampling_kernel_of(node);
+
+    shader_float(shader, "PI", 3.14159265F);
+    shader_float(shader, "R", kernel->radius);
+    shader_float(shader, "shift", -scale * translation);
+    shader_float(shader, "stretch", attr_bool(node, "antialias") ? MAX(scale, 1) : 1);
+    shader_code(shader,
+                "float centre = (float(o1) + 0.5) * scale + shift, total = 0.0;\n"
+                "vec2 ends = clamp(centre - 0.5 + vec2(-R, R) * stretch, 0.0, float(LAST));\n"
+                "result = V(0);\n"
+                "for (int i = int(ceil(ends.x)); i <= int(ends.y); i++) {\n"
+                "    float d = min(abs((float(i) + 0.5 - centre) * (1.0 / stretch)), R);\n"
+                "    float weight = %s;\n"
+                "    result += pixel(i) * weight;\n"
+                "    total += weight;\n"
+                "}\n"
+                "bool inside = centre >= 0.0 && centre <= float(LAST + 1) && abs(total) > 1e-35;\n"
+                "result = inside ? result / total : V(0);",
+                filters[kernel->filter]);
+}
+
+static struct tensor *resize_axis(struct gl_call *call, struct tensor *x, int axis, int64_t size)
 {
     const struct node *node = call->node;
     struct shape from = around_axis(&x->shape, axis), to = from, whole = x->shape;
 
-    to.dims[1] = whole.dims[axis] = output_shape(call)->dims[axis];
+    to.dims[1] = whole.dims[axis] = size;
 
     struct shader shader = shader_begin(call, call->out_types[0].dtype, &to, true);
-    float scale = scale_of(node, from.dims[1], to.dims[1]);
+    float scale = node->op == OP_ScaleAndTranslate ? 1 / call->in[2]->f32[axis - 1]
+                                                   : scale_of(node, from.dims[1], size);
 
     shader_input(&shader, "x", x, &from);
     shader_float(&shader, "scale", scale);
@@ -88,21 +136,41 @@ static struct tensor *resize_axis(struct gl_call *call, struct tensor *x, int ax
               dim(x, axis) - 1);
     if (node->op == OP_ResizeNearestNeighbor)
         write_nearest(&shader, node);
-    else if (node->op == OP_ResizeBilinear)
-        write_linear(&shader, node);
     else if (node->op == OP_ResizeBicubic)
         write_cubic(&shader, node);
-    else
+    else if (node->op == OP_ResizeArea)
         write_area(&shader, scale);
+    else if (node->op == OP_ScaleAndTranslate)
+        write_filter(&shader, scale, call->in[3]->f32[axis - 1]);
+    else
+        write_linear(&shader, node);
     return gl_reshape(call, shader_run(&shader), &whole);
+}
+
+struct tensor *gl_resize_to(struct gl_call *call, struct tensor *x, const struct shape *shape)
+{
+    struct shape between = x->shape;
+
+    between.dims[2] = shape->dims[2];
+    if (!gl_fits(call, &between) || !gl_fits(call, shape))
+        return NULL;
+    return resize_axis(call, resize_axis(call, x, 2, shape->dims[2]), 1, shape->dims[1]);
 }
 
 bool gl_resize(struct gl_call *call)
 {
-    struct tensor *x = call->in[0];
-    struct shape between = x->shape;
+    call->out[0] = gl_resize_to(call, call->in[0], output_shape(call));
+    return call->out[0] != NULL;
+}
 
-    between.dims[2] = output_shape(call)->dims[2];
-    return gl_fits(call, &between) &&
-           give_output(call, resize_axis(call, resize_axis(call, x, 2), 1));
+/* A filter's loop, which is never split, may cover a whole axis. */
+bool gl_scale_and_translate(struct gl_call *call)
+{
+    if (call->in[2]->dtype != DT_FLOAT || call->in[3]->dtype != DT_FLOAT)
+        return false;
+    for (int i = 0; i < 2; i++)
+        if (!(call->in[2]->f32[i] >= FLT_MIN && call->in[2]->f32[i] <= FLT_MAX) ||
+            dim(call->in[0], 1 + i) > LOOP_BUDGET)
+            return false;
+    return gl_resize(call);
 }

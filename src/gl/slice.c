@@ -126,12 +126,10 @@ bool gl_concat(struct gl_call *call)
     return true;
 }
 
-/* Pad, PadV2 and MirrorPad. */
-bool gl_pad(struct gl_call *call)
+struct tensor *gl_pad_to(struct gl_call *call, struct tensor *x, const struct tensor *margins,
+                         const struct shape *shape)
 {
-    struct tensor *x = call->in[0];
-    const struct shape *shape = output_shape(call);
-    bool mirrors = call->node->op == OP_MirrorPad;
+    bool mirrors = attr_find(call->node, "mode") != NULL;
     int repeats_edge = mirrors && attr_is(call->node, "mode", "SYMMETRIC");
     struct shader shader = shader_begin(call, x->dtype, shape, shape_dim(shape, -1) == dim(x, -1));
 
@@ -141,7 +139,7 @@ bool gl_pad(struct gl_call *call)
     shader_code(&shader, "bool inside = true;\n");
     for (int axis = 0; axis < shape->rank; axis++) {
         shader_code(&shader, "int i%d = o%d - %d;\n", axis, axis,
-                    (int)margins_of_tensor(call->in[1], axis).before);
+                    (int)margins_of_tensor(margins, axis).before);
         if (mirrors)
             shader_code(&shader, "i%d = min(max(i%d, -i%d - %d), %d - i%d);\n", axis, axis, axis,
                         repeats_edge, 2 * (dim(x, axis) - 1) + repeats_edge, axis);
@@ -150,5 +148,11 @@ bool gl_pad(struct gl_call *call)
     }
     shader_code(&shader, "result = inside ? x(%s) : %s;", glsl_list("i", 0, shape->rank).text,
                 call->node->op == OP_PadV2 ? "fill()" : "V(0)");
-    return give_output(call, shader_run(&shader));
+    return shader_run(&shader);
+}
+
+/* Pad, PadV2 and MirrorPad. */
+bool gl_pad(struct gl_call *call)
+{
+    return give_output(call, gl_pad_to(call, call->in[0], call->in[1], output_shape(call)));
 }

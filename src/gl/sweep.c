@@ -3,9 +3,9 @@
 /* Shaders count in 32 bits, and visit the taps in the padding too. */
 enum { FARTHEST = 1 << 29, MOST_TAPS = 1 << 22 };
 
-bool sweep_window(const struct gl_call *call, struct window *window)
+bool sweep_window(const struct gl_call *call, struct tensor *const *in, struct window *window)
 {
-    if (!window_of_tensors(call->node, call->in, window, call->err))
+    if (!window_of_tensors(call->node, in, window, call->err))
         return false;
     for (int i = 0; i < window->rank; i++) {
         const struct window_axis *axis = &window->axes[i];

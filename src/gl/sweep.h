@@ -8,8 +8,8 @@
 #include "gl/kernels.h"
 #include "ops/window.h"
 
-/* False if the window is too large for a shader. */
-bool sweep_window(const struct gl_call *call, struct window *window);
+/* The window for these operands. False if it is too large for a shader. */
+bool sweep_window(const struct gl_call *call, struct tensor *const *in, struct window *window);
 /* Output 0's shape, with the channels last. */
 struct shape sweep_shape(const struct gl_call *call, const struct window *window);
 struct tensor *to_channels_last(struct gl_call *call, const struct window *window,

@@ -130,7 +130,9 @@ static const struct gl_op table[OP_COUNT] = {
     KERNEL(BroadcastTo, gl_tile, "ah"),
     KERNEL(DepthToSpace, gl_depth_blocks, "a"),
     KERNEL(Reverse, gl_reverse, "ah"),
+    KERNEL(ReverseSequence, gl_reverse_sequence, "aa"),
     KERNEL(ReverseV2, gl_reverse, "ah"),
+    KERNEL(Roll, gl_roll, "ahh"),
     KERNEL(SpaceToBatch, gl_space_to_batch, "ah"),
     KERNEL(SpaceToBatchND, gl_space_to_batch, "ahh"),
     KERNEL(SpaceToDepth, gl_depth_blocks, "a"),
@@ -164,11 +166,14 @@ static const struct gl_op table[OP_COUNT] = {
     KERNEL(DepthwiseConv2dNative, gl_convolution, "ff"),
     KERNEL(DepthwiseConv2dNativeBackpropInput, gl_convolution, "hff"),
     KERNEL(FusedDepthwiseConv2dNative, gl_convolution, "f*"),
+    KERNEL(FusedPadConv2D, gl_mirrored_convolution, "fhf"),
+    KERNEL(FusedResizeAndPadConv2D, gl_mirrored_convolution, "fhhf"),
     KERNEL(_FusedConv2D, gl_convolution, "f*"),
 
     KERNEL(BatchMatMul, gl_matmul, "nn"),
     KERNEL(BatchMatMulV2, gl_matmul, "nn"),
     KERNEL(BatchMatMulV3, gl_matmul, "nn"),
+    KERNEL(Einsum, gl_einsum, "n*"),
     KERNEL(MatMul, gl_matmul, "nn"),
     KERNEL(SparseMatMul, gl_matmul, "ff"),
     KERNEL(_FusedMatMul, gl_matmul, "f*"),
@@ -196,6 +201,7 @@ static const struct gl_op table[OP_COUNT] = {
     KERNEL(ResizeBicubic, gl_resize, "ah"),
     KERNEL(ResizeBilinear, gl_resize, "ah"),
     KERNEL(ResizeNearestNeighbor, gl_resize, "ah"),
+    KERNEL(ScaleAndTranslate, gl_scale_and_translate, "ahhh"),
 };
 
 const struct gl_op *gl_op(enum op op)
