@@ -1,59 +1,15 @@
-# `make` builds build/tf2js. `make help` lists the other targets.
+# `make` builds build/tf2js. `make help` lists the other targets, which are in mk/.
 
-VERSION := 0.1.0
-# Each variant of the build has its own folder, such as build/sanitize.
-BUILD ?= build
-CFLAGS ?= -O2 -g1
-PKG_CONFIG ?= pkg-config
-PROTOC_C ?= protoc-c
+AFTER_SETUP := $(filter-out setup,$(MAKECMDGOALS))
 
-.DEFAULT_GOAL := all
-.DELETE_ON_ERROR:
-.PHONY: all clean help
-
-include mk/libraries.mk
-
-WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wformat-security
-# No contraction into FMA: folded weights must have the same bits on every machine.
-LANGUAGE := -std=c11 -D_XOPEN_SOURCE=700 -D_FILE_OFFSET_BITS=64 -ffp-contract=off -fno-math-errno
-PROJECT_FLAGS = $(LANGUAGE) -Isrc -I$(BUILD)/gen -DTF2JS_VERSION='"$(VERSION)"' \
-	$(LIBRARY_CFLAGS)
-COMPILE = $(CC) $(PROJECT_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(VARIANT_FLAGS) -pthread -MMD -MP
-LINK = $(CC) $(CFLAGS) $(VARIANT_FLAGS) $(LDFLAGS) -pthread
-
-SOURCES := $(sort $(wildcard src/*/*.c src/*/*/*.c))
-PROTOS := $(wildcard proto/*.proto)
-PROTO_SOURCES := $(PROTOS:proto/%.proto=$(BUILD)/gen/%.pb-c.c)
-GENERATED = $(PROTO_SOURCES)
-MAIN_OBJECT := $(BUILD)/src/cli/main.o
-OBJECTS := $(filter-out $(MAIN_OBJECT),$(SOURCES:%.c=$(BUILD)/%.o)) $(PROTO_SOURCES:.c=.o)
-
-all: $(BUILD)/tf2js ## Build build/tf2js
-
-$(BUILD)/tf2js: $(MAIN_OBJECT) $(OBJECTS)
-	$(LINK) -o $@ $^ $(LIBRARY_LIBS)
-
-$(BUILD)/%.o: %.c | generated
-	@mkdir -p $(@D)
-	$(COMPILE) -c -o $@ $<
-
-$(BUILD)/gen/%.pb-c.o: $(BUILD)/gen/%.pb-c.c | generated
-	$(COMPILE) -c -o $@ $<
-
-# A schema's C code depends on those that it imports.
-$(PROTO_SOURCES): $(BUILD)/gen/%.pb-c.c: proto/%.proto $(PROTOS)
-	@mkdir -p $(@D)
-	$(PROTOC_C) --proto_path=proto --c_out=$(@D) $<
-
-clean: ## Remove everything that was built
-	rm -rf build
-
-help: ## List these targets
-	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile mk/*.mk | awk -F'|' '{printf "%-12s %s\n", $$1, $$2}'
-
-include $(filter-out mk/libraries.mk,$(sort $(wildcard mk/*.mk)))
-
-.PHONY: generated
-generated: $(GENERATED)
-
--include $(MAIN_OBJECT:.o=.d) $(OBJECTS:.o=.d)
+ifeq ($(filter setup,$(MAKECMDGOALS)),)
+include mk/build.mk
+else
+# Libraries are looked for as the rules are read, so the other goals need a second make.
+.PHONY: $(MAKECMDGOALS)
+setup: ## Install missing Debian or Ubuntu packages, as in `make setup demo` or `make setup test`
+	@scripts/setup.sh $(if $(filter lint test-browser fuzz,$(AFTER_SETUP)),ci,$(if $(filter test% bench,$(AFTER_SETUP)),test,build))
+	$(if $(AFTER_SETUP),@$(MAKE) --no-print-directory --jobs=$(shell nproc) $(AFTER_SETUP))
+$(AFTER_SETUP): setup
+	@:
+endif

@@ -15,7 +15,8 @@ struct dumper {
 
 static bool refuse_beside_no_verify(struct cli *cli)
 {
-    static const enum option verifying[] = {OPT_REQUIRE_VERIFY, OPT_MAX_ERROR, OPT_EXPECT};
+    static const enum option verifying[] = {OPT_REQUIRE_VERIFY, OPT_MAX_ERROR, OPT_EXPECT,
+                                            OPT_CHECK_PASSES};
 
     for (size_t i = 0; i < COUNT_OF(verifying); i++)
         if (has_option(&cli->args, verifying[i]))
@@ -88,7 +89,8 @@ static bool write_aside(struct cli *cli, struct conversion *c)
     return cli->err.kind != ERROR_SYSTEM && source_conclude(cli, &c->source, false);
 }
 
-static void blame(struct cli *cli, const struct conversion *c)
+/* Adds the pass at fault to the remedy. Returns whether there is one. */
+static bool blame(struct cli *cli, const struct conversion *c)
 {
     const struct checking *checking = &c->checking;
     const char *culprit =
@@ -96,7 +98,7 @@ static void blame(struct cli *cli, const struct conversion *c)
     struct error ignored;
 
     if (!culprit)
-        return;
+        return false;
 
     char *so_far = xformat("%s%s", cli->err.remedy, *cli->err.remedy ? "\n" : "");
 
@@ -110,6 +112,7 @@ static void blame(struct cli *cli, const struct conversion *c)
         error_set_remedy(&cli->err, "%sThe pass at fault is %s. That is a bug in tf2js.", so_far,
                          culprit);
     free(so_far);
+    return true;
 }
 
 static bool verify_written(struct cli *cli, struct conversion *c)
@@ -120,10 +123,14 @@ static bool verify_written(struct cli *cli, struct conversion *c)
         return false;
 
     bool ok = checking_run(cli, checking);
+    bool can_blame = c->kind == TO_GRAPH && checking->result.reference.count > 0;
 
-    if (!ok && cli->err.kind == ERROR_CHECK && c->kind == TO_GRAPH &&
-        checking->result.reference.count > 0)
+    if (ok && can_blame && has_option(&cli->args, OPT_CHECK_PASSES)) {
+        error_set(&cli->err, ERROR_CHECK, "a pass broke the IR or changed the results");
+        ok = !blame(cli, c);
+    } else if (!ok && can_blame && cli->err.kind == ERROR_CHECK) {
         blame(cli, c);
+    }
     if (ok && (has_option(&cli->args, OPT_REQUIRE_VERIFY) ||
                has_option(&cli->args, OPT_MAX_ERROR) || has_option(&cli->args, OPT_EXPECT)))
         ok = checking_require(checking, &cli->err);

@@ -19,6 +19,8 @@ enum print_style {
 
 /* The text is printable whatever the names hold. */
 void module_print(const struct module *module, enum print_style style, struct text *out);
+/* A name with any other character is printed in quotes. */
+bool is_word_character(char c);
 /* For Graphviz. */
 void module_print_dot(const struct module *module, struct text *out);
 

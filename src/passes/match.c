@@ -1,6 +1,6 @@
 #include "passes/match.h"
 
-enum { MOST_STEPS_BACK = 12 };
+enum { MOST_STEPS_BACK = 32 };
 
 struct node *made_by(const struct value *value, enum op op)
 {
@@ -86,42 +86,47 @@ bool broadcasts_into(const struct value *other, const struct value *value)
     return true;
 }
 
-/* The operand of an element-wise op, or the like, that the result takes its shape from. */
-static const struct value *shape_giver(const struct node *node)
+/* The tensor that the value copies its shape from, for ops that are not element-wise. */
+static const struct value *shape_model(const struct node *node)
 {
     if (node->op == OP_ZerosLike || node->op == OP_OnesLike ||
         starts_with(node->op_name, "FusedBatchNorm"))
-        return input(node, 0);
+        return node->input_count > 0 ? input(node, 0) : NULL;
     if (node->op == OP_RandomUniform || node->op == OP_RandomStandardNormal || node->op == OP_Fill)
         return made_by(input(node, 0), OP_Shape) ? input(input(node, 0)->def, 0) : NULL;
-    for (int i = 0; op_has(node->op, ELEMENTWISE) && i < node->input_count && i < 3; i++) {
-        bool decides = true;
-
-        for (int k = 0; k < node->input_count; k++)
-            decides = decides && (k == i || broadcasts_into(input(node, k), input(node, i)));
-        if (decides)
-            return input(node, i);
-    }
     return NULL;
 }
 
-static const struct value *shape_origin(const struct value *value)
+/* The earliest value that is sure to have this shape. `steps` bounds the search and its depth. */
+static const struct value *shape_origin(const struct value *value, int *steps)
 {
-    for (int steps = 0; steps < MOST_STEPS_BACK && value->index == 0; steps++) {
-        const struct value *giver = shape_giver(value->def);
+    const struct node *node = value->def;
+    const struct value *origin = NULL;
 
-        if (!giver)
-            break;
-        value = giver;
+    if (value->index != 0 || --*steps < 0)
+        return value;
+    if (shape_model(node))
+        return shape_origin(shape_model(node), steps);
+    for (int i = 0; op_has(node->op, ELEMENTWISE) && i < node->input_count; i++) {
+        const struct value *operand = input(node, i),
+                           *other = input(node, (i + 1) % node->input_count);
+
+        if (shape_is_known(shape_of(operand)) && broadcasts_into(operand, other) &&
+            !broadcasts_into(other, operand))
+            continue;
+        operand = shape_origin(operand, steps);
+        if (origin && origin != operand)
+            return value;
+        origin = operand;
     }
-    return value;
+    return origin ? origin : value;
 }
 
 bool has_shape_of(const struct value *a, const struct value *b)
 {
     if (shape_is_known(shape_of(a)) && shape_equal(shape_of(a), shape_of(b)))
         return true;
-    return shape_origin(a) == shape_origin(b);
+    return shape_origin(a, &(int){MOST_STEPS_BACK}) == shape_origin(b, &(int){MOST_STEPS_BACK});
 }
 
 bool is_reshape_target(const struct shape *shape)

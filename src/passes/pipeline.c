@@ -128,6 +128,14 @@ static bool has_rule(const struct rule_set *const *sets, const char *name)
     return false;
 }
 
+bool pass_strips(const char *name)
+{
+    for (const struct stage *stage = stages; stage < stages + COUNT_OF(stages); stage++)
+        if (streq(stage->name, name))
+            return stage->traits & STRIPS;
+    return false;
+}
+
 bool is_resolved_on_reading(enum op op)
 {
     return is_one_of(op_name(op), "Variable VariableV2 Assign AssignAdd AssignSub ResourceGather "

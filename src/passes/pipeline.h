@@ -22,6 +22,8 @@ MUST_CHECK bool run_stripping(struct pass *pass);
 MUST_CHECK bool pin_reference(struct module *reference, const struct pass *stripped,
                               struct error *err);
 
+/* Whether the pass is one of those that run_stripping runs. */
+bool pass_strips(const char *name);
 /* Whether preparing turns the op into others, so that it runs without a kernel. */
 bool is_resolved_on_reading(enum op op);
 /* Whether some rule rewrites the op where TF.js lacks it or gets it wrong. */

@@ -1,5 +1,6 @@
 #include "verify/blame.h"
 
+#include "ir/check.h"
 #include "passes/pipeline.h"
 #include "verify/compare.h"
 
@@ -8,7 +9,7 @@ struct blamer {
     const struct verification *failed;
     struct exec_options exec;
     double tolerance;
-    const char *culprit;
+    const char *suspect, *culprit;
 };
 
 static bool still_agrees(const struct blamer *blamer, const struct module *module)
@@ -28,28 +29,34 @@ static bool still_agrees(const struct blamer *blamer, const struct module *modul
     return agrees;
 }
 
-/* Until stripping is over, the module may hold training ops that cannot run, or live dropout. */
 static bool check_after(struct pipeline_watcher *self, struct pass *pass, const char *name)
 {
     struct blamer *blamer = (struct blamer *)self;
 
-    if (first_unrunnable_node(pass->module))
-        return true;
-    if (still_agrees(blamer, pass->module))
-        blamer->culprit = NULL;
-    else if (!blamer->culprit)
+    if (!ir_check(pass->module, pass->err)) {
         blamer->culprit = name;
-    return true;
+        return false;
+    }
+    /* Until stripping is over, the module may hold training ops that cannot run, or live dropout.
+     */
+    if (pass_strips(name) && !still_agrees(blamer, pass->module)) {
+        blamer->suspect = blamer->suspect ? blamer->suspect : name;
+        return true;
+    }
+    if (pass_strips(name) || still_agrees(blamer, pass->module)) {
+        blamer->suspect = NULL;
+        return true;
+    }
+    blamer->culprit = blamer->suspect ? blamer->suspect : name;
+    return false;
 }
 
 const char *blame_pass(const struct module *prepared, const struct pass_options *pass_options,
                        const struct verify_options *options, const struct verification *failed)
 {
-    struct blamer blamer = {{check_after},
-                            failed,
-                            {.pool = options->exec.pool},
-                            verify_tolerance(prepared, options),
-                            NULL};
+    struct blamer blamer = {
+        {check_after}, failed, {.pool = options->exec.pool}, verify_tolerance(prepared, options),
+        NULL,          NULL};
     diagnostic_vec diagnostics = {0};
     struct error ignored;
     struct pass pass = {.module = module_clone(prepared),
@@ -62,5 +69,5 @@ const char *blame_pass(const struct module *prepared, const struct pass_options 
     pass_free(&pass);
     module_free(pass.module);
     diagnostics_free(&diagnostics);
-    return finished ? blamer.culprit : NULL;
+    return finished ? NULL : blamer.culprit;
 }

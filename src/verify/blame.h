@@ -1,4 +1,4 @@
-/* After a failed verification: which pass changed the results? */
+/* Which pass changed the results, or broke the IR? */
 #ifndef VERIFY_BLAME_H
 #define VERIFY_BLAME_H
 

@@ -1,0 +1,30 @@
+# Formatting, linters and type checkers. `make -j lint` runs them side by side.
+
+C_FILES := $(sort $(shell find src tests bench -name '*.[ch]' 2>/dev/null))
+PYTHON_FILES := $(sort $(shell find testdata bench -name '*.py' 2>/dev/null))
+TIDY_STAMPS := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
+
+.PHONY: lint lint-format lint-includes lint-python lint-js format
+
+lint: lint-format lint-includes lint-python lint-js $(TIDY_STAMPS) ## Run the linters and type checkers
+
+lint-format:
+	@clang-format --dry-run --Werror $(C_FILES)
+
+lint-includes:
+	scripts/check-includes.sh
+
+lint-python:
+	flake8 $(PYTHON_FILES)
+	mypy --cache-dir=$(BUILD)/mypy $(PYTHON_FILES)
+
+lint-js: node_modules
+	npx eslint .
+
+$(BUILD)/tidy/%.ok: %.c .clang-tidy $(filter %.h,$(C_FILES)) | generated
+	@mkdir -p $(@D)
+	@clang-tidy --quiet $< -- $(PROJECT_FLAGS) 2> $@.log || { cat $@.log; false; }
+	@touch $@
+
+format: ## Format the C sources
+	clang-format -i $(C_FILES)

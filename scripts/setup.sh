@@ -1,0 +1,34 @@
+#!/bin/sh
+# Installs the Debian or Ubuntu packages that are missing: setup.sh build|test|ci
+# Each set includes those before it.
+set -eu
+
+packages="gcc libc6-dev make pkg-config protobuf-c-compiler libprotobuf-c-dev libcjson-dev
+  zlib1g-dev libssl-dev libjpeg-dev libpng-dev libzip-dev libhdf5-dev libpcre2-dev libepoxy-dev
+  libegl1 libgles2 libegl-mesa0 libgl1-mesa-dri"
+if [ "$1" != build ]; then
+  packages="$packages check"
+  command -v npm > /dev/null || packages="$packages nodejs npm"
+fi
+if [ "$1" = ci ]; then
+  packages="$packages clang libclang-rt-dev clang-format clang-tidy flake8 mypy mandoc chromium"
+fi
+
+if ! command -v apt-get > /dev/null; then
+  echo "setup: this is not Debian or Ubuntu. Install the equivalents of:" $packages >&2
+  exit 1
+fi
+
+missing=
+for package in $packages; do
+  dpkg-query -W -f '${Status}' "$package" 2> /dev/null | grep -q 'ok installed' ||
+    missing="$missing $package"
+done
+
+if [ -n "$missing" ]; then
+  as_root=
+  [ "$(id -u)" = 0 ] || as_root=sudo
+  echo "Installing:$missing"
+  $as_root apt-get update -qq
+  $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing
+fi
