@@ -57,11 +57,4 @@ bool command_diff(struct cli *cli);
 bool command_ops(struct cli *cli);
 void print_help(const struct command *command);
 
-/*
- * Turns a tensorflowjs_converter command line into one of ours: "convert", MODEL, ..., or just
- * "--help" or "--version". Neither list holds the program's name. New strings go in `arena`.
- */
-MUST_CHECK bool compat_translate(const name_vec *words, struct arena *arena, name_vec *translated,
-                                 struct error *err);
-
 #endif

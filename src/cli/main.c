@@ -2,8 +2,7 @@
 #include <stdio.h>
 
 #include "base/os.h"
-#include "base/path.h"
-#include "cli/cli.h"
+#include "cli/compat.h"
 #include "cli/interrupt.h"
 
 enum { MOST_THREADS = 1024 };
@@ -14,32 +13,6 @@ static void reserve_standard_streams(void)
     for (int fd = 0; fd <= 2; fd++)
         if (fcntl(fd, F_GETFD) < 0)
             open("/dev/null", O_RDWR);
-}
-
-static bool is_flag_of_ours(const char *word)
-{
-    return is_one_of(word, "--help -h --version --json --quiet");
-}
-
-/* Ours start with a command. The other converter's have flags with underscores, or only paths. */
-static bool speaks_compat(const char *program, const name_vec *words)
-{
-    int others = 0;
-
-    if (starts_with(path_base(program), "tensorflowjs_converter"))
-        return true;
-    for (int i = 0; i < words->count; i++) {
-        const char *word = words->items[i];
-
-        if (starts_with(word, "--") && word[strcspn(word, "=_")] == '_')
-            return true;
-        if (command_named(word))
-            return false;
-        if (!is_flag_of_ours(word) && others++ == 0 && word[0] != '-' && !strpbrk(word, "./") &&
-            !path_is_file(word) && !path_is_folder(word))
-            return false;
-    }
-    return others > 0;
 }
 
 static bool read_limit(struct cli *cli, int index)
@@ -93,7 +66,7 @@ int main(int argc, char **argv)
     }
 
     bool compat = argc > 0 && speaks_compat(argv[0], &words);
-    bool ok = (!compat || compat_translate(&words, &cli.args.arena, &translated, &cli.err)) &&
+    bool ok = (!compat || translate_compat(&cli, &words, &translated)) &&
               args_parse(&cli.args, compat ? &translated : &words, &cli.err) && run_command(&cli);
     int status = report_end(&cli, ok);
 

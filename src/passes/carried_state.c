@@ -1,0 +1,116 @@
+/* A TF.js graph model remembers nothing between calls, so the user chooses what becomes of state.
+ */
+#include "passes/variables.h"
+
+/* By node id: whether the results take its values, rather than only wait for it. */
+static bool *mark_used_values(const struct graph *graph)
+{
+    bool *is_used = xcalloc((size_t)graph->id_limit, sizeof *is_used);
+    node_vec pending = {0};
+
+    vec_push(&pending, graph->sink);
+    while (pending.count > 0) {
+        const struct node *node = vec_pop(&pending);
+
+        for (int i = 0; !is_used[node->id] && i < node->input_count; i++)
+            vec_push(&pending, input(node, i)->def);
+        is_used[node->id] = true;
+    }
+    vec_free(&pending);
+    return is_used;
+}
+
+/* A counter or a moving average that no output depends on needs no choice. */
+static void ask_for_mode(struct pass *pass, const struct carried_state *states, int count)
+{
+    bool *is_used = mark_used_values(pass->module->main);
+    const char *first = NULL;
+    int remembered = 0;
+
+    for (int i = 0; i < count; i++)
+        if (is_used[states[i].before->def->id] && remembered++ == 0)
+            first = states[i].variable->node->name;
+    free(is_used);
+    if (remembered == 0) {
+        pass_count_removed(pass, "variable updates that no output depends on", count);
+        return;
+    }
+    diagnose(pass->diagnostics, SEVERITY_ERROR, first,
+             "the model is stateful: each call writes this variable (%d in all) for the next, and "
+             "a TF.js model cannot remember it",
+             remembered);
+    diagnose_remedy(pass->diagnostics, "With --state reset, every call starts from the saved "
+                                       "values, like the first call in TensorFlow.\n"
+                                       "With --state io, each becomes an input and an output, "
+                                       "which you feed back on the next call.");
+}
+
+/* Takes a name that is not among `taken` yet. */
+static const char *claim_name(struct strmap *taken, struct arena *arena, const char *stem,
+                              const char *suffix)
+{
+    char *name = arena_format(arena, "%s%s", stem, suffix);
+
+    for (size_t number = taken->count; strmap_get(taken, name); number++)
+        name = arena_format(arena, "%s%s_%zu", stem, suffix, number);
+    strmap_put(taken, name, name);
+    return name;
+}
+
+static bool is_all_zero(const struct constant *constant)
+{
+    struct error ignored;
+    struct tensor *tensor =
+        dtype_is_plain(constant->dtype) ? constant_load(constant, &ignored) : NULL;
+    bool is_zero = tensor != NULL;
+
+    for (size_t i = 0; is_zero && i < tensor_bytes(tensor); i++)
+        is_zero = tensor->u8[i] == 0;
+    tensor_release(tensor);
+    return is_zero;
+}
+
+static void expose(struct pass *pass, const struct carried_state *state, struct strmap *taken)
+{
+    struct graph *graph = pass->module->main;
+    const struct node *node = state->variable->node;
+    struct constant *saved = state->variable->saved;
+    const char *in = claim_name(taken, &pass->module->arena, node->name, "");
+    const char *out = claim_name(taken, &pass->module->arena, in, "_next");
+
+    graph_add_result(graph, out, state->after);
+    pass_fix_input(pass, in, saved);
+    diagnose(pass->diagnostics, SEVERITY_NOTE, NULL,
+             "feed the output %s back as the input %s, %s%s; start with %s", out, in,
+             dtype_name(saved->dtype), shape_label(&saved->shape).text,
+             is_all_zero(saved) ? "zeros" : "its saved value, which tf2js run --fetch gives");
+    graph_add_arg(graph, in, saved->dtype, attr_shape(node, "shape"));
+}
+
+static void expose_all(struct pass *pass, const struct carried_state *states, int count)
+{
+    struct graph *graph = pass->module->main;
+    int first = graph->args.count;
+    struct strmap taken = {0};
+
+    for (int i = 0; i < graph->arg_names.count; i++)
+        strmap_put(&taken, graph->arg_names.items[i], graph);
+    for (int i = 0; i < graph->result_names.count; i++)
+        strmap_put(&taken, graph->result_names.items[i], graph);
+    for (int i = 0; i < count; i++)
+        expose(pass, &states[i], &taken);
+    /* Only now, because one variable's new value may be another's old one. */
+    for (int i = 0; i < count; i++)
+        value_replace(states[i].before, output(graph->args.items[first + i], 0));
+    strmap_free(&taken);
+}
+
+void settle_state(struct pass *pass, const struct carried_state *states, int count)
+{
+    if (pass->options->state == STATE_IO)
+        expose_all(pass, states, count);
+    else if (pass->options->state == STATE_RESET)
+        pass_count_removed(pass, "variable updates", count);
+    else
+        ask_for_mode(pass, states, count);
+}

@@ -1,0 +1,171 @@
+/* Spells every use of a variable as a read or an assignment, and freezes those never assigned. */
+#include "passes/passes.h"
+#include "passes/variables.h"
+
+/* Whatever reads the value waits for what `node` waits for. */
+static struct value *read_for(struct builder *b, const struct node *node, enum dtype dtype)
+{
+    struct node *read =
+        emit_node(b, OP_ReadVariableOp, VALUES(input(node, 0)), ATTRS(TYPE_ATTR("dtype", dtype)));
+
+    for (int i = 0; i < node->control_count; i++)
+        node_add_control(read, control_input(node, i));
+    return output(read, 0);
+}
+
+/* The value that an update leaves in the variable, or NULL if the node is no update. */
+static struct value *updated_value(struct builder *b, const struct node *node)
+{
+    static const struct {
+        enum op update, pure;
+        bool indexes_rows;
+    } updates[] = {
+        {OP_AssignAddVariableOp, OP_AddV2, false},
+        {OP_AssignSubVariableOp, OP_Sub, false},
+        {OP_ResourceScatterUpdate, OP_TensorScatterUpdate, true},
+        {OP_ResourceScatterAdd, OP_TensorScatterAdd, true},
+        {OP_ResourceScatterNdUpdate, OP_TensorScatterUpdate, false},
+        {OP_ResourceScatterNdAdd, OP_TensorScatterAdd, false},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(updates); i++) {
+        if (node->op != updates[i].update)
+            continue;
+
+        struct value *change = input(node, node->input_count - 1), *where = input(node, 1);
+        struct value *old = read_for(b, node, dtype_of(change));
+
+        if (node->input_count == 2)
+            return emit2(b, updates[i].pure, old, change);
+        if (updates[i].indexes_rows)
+            where = emit2(b, OP_ExpandDims, where, emit_int(b, -1));
+        return emit3(b, updates[i].pure, old, where, change);
+    }
+    return NULL;
+}
+
+static void respell_gather(struct builder *b, struct node *node)
+{
+    struct value *table = read_for(b, node, attr_dtype(node, "dtype")), *indices = input(node, 1);
+
+    if (node->op == OP_ResourceGatherNd) {
+        replace_node(node, OP_GatherNd, VALUES(table, indices), NO_ATTRS);
+        return;
+    }
+
+    int64_t batch_dims = attr_int(node, "batch_dims");
+
+    if (batch_dims < 0 && rank_of(indices) != UNKNOWN)
+        batch_dims += rank_of(indices);
+    replace_node(node, OP_GatherV2, VALUES(table, indices, emit_int(b, batch_dims)),
+                 ATTRS(INT_ATTR("batch_dims", batch_dims)));
+}
+
+static void respell(struct node *node)
+{
+    struct builder b = {node->graph, node->name};
+    struct value *updated = updated_value(&b, node);
+
+    if (updated) {
+        replace_node(node, OP_AssignVariableOp, VALUES(input(node, 0), updated), NO_ATTRS);
+    } else if (node->op == OP_ResourceGather || node->op == OP_ResourceGatherNd) {
+        respell_gather(&b, node);
+    } else if (node->op == OP_VariableShape) {
+        replace_node(node, OP_Shape, VALUES(read_for(&b, node, input(node, 0)->type.element_dtype)),
+                     node->attrs);
+    } else if (node->op == OP_VarIsInitializedOp || node->op == OP_IsVariableInitialized) {
+        replace_node(node, OP_Identity, VALUES(emit_scalar(&b, DT_BOOL, 1)), NO_ATTRS);
+    } else if (node->op == OP_DisableCopyOnRead) {
+        replace_node(node, OP_NoOp, NO_VALUES, NO_ATTRS);
+    }
+}
+
+/* Freezing tools leave reads and assignments whose handle has become a plain constant. */
+static void drop_frozen_access(struct node *node)
+{
+    bool is_access = node->op == OP_ReadVariableOp || node->op == OP_AssignVariableOp;
+
+    if (is_access && dtype_size(dtype_of(input(node, 0))) > 0)
+        replace_node(node, OP_Identity, VALUES(input(node, 0)), NO_ATTRS);
+}
+
+/* Asking for a variable as an output means its value. */
+static void read_results(struct graph *graph)
+{
+    for (int i = 0; i < graph_result_count(graph); i++) {
+        struct node *node = graph_result(graph, i)->def;
+        struct builder b = {graph, node->name};
+
+        if (node->op == OP_VarHandleOp)
+            node_set_input(graph->sink, i,
+                           emit(&b, OP_ReadVariableOp, VALUES(output(node, 0)),
+                                ATTRS(TYPE_ATTR("dtype", attr_dtype(node, "dtype")))));
+    }
+}
+
+static void report_missing_values(struct pass *pass)
+{
+    const struct node *first = NULL;
+    int count = 0;
+
+    for_each_graph (graph, pass->module)
+        for_each_node (node, graph)
+            if (node->op == OP_VarHandleOp && !saved_value(node) && count++ == 0)
+                first = node;
+    if (count == 0)
+        return;
+    diagnose(pass->diagnostics, SEVERITY_ERROR, first->name,
+             "this variable has no saved value (%d in all): the graph is not frozen, or its "
+             "checkpoint lacks them",
+             count);
+    diagnose_remedy(pass->diagnostics, "Give tf2js the SavedModel, or the checkpoint (its .meta or "
+                                       ".index file), that holds the values.");
+}
+
+/* The value travels wherever the handle did, which keeps branches and loops as they are. */
+static void freeze(const struct variable *variable)
+{
+    node_vec reads = {0};
+
+    for (int i = 0; i < variable->handles.count; i++) {
+        retype_handle(variable->handles.items[i], variable);
+        for_each_use (use, variable->handles.items[i])
+            if (use->user->op == OP_ReadVariableOp)
+                vec_push(&reads, use->user);
+    }
+    for (int i = 0; i < reads.count; i++)
+        replace_node(reads.items[i], OP_Identity, VALUES(input(reads.items[i], 0)), NO_ATTRS);
+    replace_node(variable->node, OP_Const, NO_VALUES, ATTRS(TENSOR_ATTR("value", variable->saved)));
+    vec_free(&reads);
+}
+
+static void normalize_graph(struct graph *graph)
+{
+    for_each_node (node, graph) {
+        respell(node);
+        if (!node->removed)
+            drop_frozen_access(node);
+    }
+    graph_prune(graph);
+    convert_reference_variables(graph);
+    for_each_node (node, graph)
+        respell(node);
+}
+
+bool normalize_variables(struct pass *pass)
+{
+    struct module *module = pass->module;
+    struct variables variables;
+
+    read_results(module->main);
+    module_drop_unused_graphs(module);
+    for_each_graph (graph, module)
+        normalize_graph(graph);
+    variables_trace(&variables, module);
+    for (int i = 0; i < variables.all.count; i++)
+        if (variables.all.items[i]->saved && !variables.all.items[i]->is_written)
+            freeze(variables.all.items[i]);
+    variables_free(&variables);
+    report_missing_values(pass);
+    return true;
+}
