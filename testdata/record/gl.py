@@ -75,6 +75,19 @@ def small_network(b: Builder) -> Any:
     return tf.nn.softmax(tf.matmul(tf.reduce_mean(y, [1, 2]), b.w(8, 5)))
 
 
+def three_places(b: Builder) -> Any:
+    """A lone float is for GL, the batch size is shape arithmetic, and Unique is for the CPU."""
+    x = b.batch(2, 3)
+    return [tf.exp(b.f()), tf.reshape(x, [tf.shape(x)[0] * 3]), tf.unique(b.i(6)).y]
+
+
+def counted_loop(b: Builder) -> Any:
+    w = b.w(3, 3)
+    return tf.while_loop(
+        lambda i, _: i < 5, lambda i, x: (i + 1, tf.tanh(x @ w)), (tf.constant(0), b.f(2, 3))
+    )[1]
+
+
 def attention_mask(b: Builder) -> Any:
     """A half float makes -1e9 infinite, and zero times that is NaN."""
     hidden = b.feed(np.array([[0, 0, 1], [0, 1, 1]], np.float32))
@@ -100,6 +113,8 @@ CASES: dict[str, Build] = {
     "ragged-channels": ragged_channels,
     "padding-stays-out": padding_stays_out,
     "small-network": small_network,
+    "three-places": three_places,
+    "counted-loop": counted_loop,
     "attention-mask": attention_mask,
     "tiny-epsilon": tiny_epsilon,
     "large-activation": large_activation,

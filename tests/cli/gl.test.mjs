@@ -1,4 +1,4 @@
-// The GL executor from the command line. tests/unit/gl_test.c holds it to the recorded cases.
+// The GL executor from the command line. `make test-gl` holds it to the recorded cases.
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
@@ -47,6 +47,12 @@ test('run names the renderer and counts the nodes', { skip }, () => {
   const report = tf2jsJson('run', NETWORK, '--backend=gl');
   assert.match(report.renderer, /\w/);
   assert.deepEqual([report.nodes_on_gl, report.nodes_on_cpu], [18, 0]);
+});
+
+test('a scalar runs on GL, and what does not is counted', { skip }, () => {
+  const report = tf2jsJson('run', `${CASES}/three-places.pb`, '--backend=gl');
+  assert.deepEqual([report.nodes_on_gl, report.shape_nodes, report.nodes_on_cpu], [1, 4, 1]);
+  assert.deepEqual(report.ops_on_cpu, { Unique: 1 });
 });
 
 test('--gl-memory leaves the result as it is', { skip }, t => {
