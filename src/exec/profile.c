@@ -145,4 +145,5 @@ void profile_free(struct profile *profile)
     strmap_free(&profile->row_by_node);
     strmap_free(&profile->holders_by_storage);
     arena_free(&profile->arena);
+    *profile = (struct profile){0};
 }

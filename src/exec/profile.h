@@ -44,6 +44,7 @@ enum { MOST_SPANS = 200000 };
 /* The slowest first. The caller frees the vectors. */
 profile_row_vec profile_by_node(const struct profile *profile);
 profile_row_vec profile_by_op(const struct profile *profile);
+/* Leaves the profile empty. */
 void profile_free(struct profile *profile);
 
 /* For the executor. Tensors that share storage count once, however often they are held. */

@@ -149,7 +149,8 @@ static void expand_call(struct node *call, bool may_be_dead)
     vec_free(&effects);
 }
 
-void node_unshare_functions(struct node *node)
+/* The copies still share the functions that they name. */
+static void unshare_functions(struct node *node)
 {
     struct attrs shared = node->attrs;
 
@@ -167,6 +168,18 @@ void node_unshare_functions(struct node *node)
     }
 }
 
+void node_copy_functions(struct node *node)
+{
+    struct module *module = node->graph->module;
+    int first_copy = module->graphs.count;
+
+    unshare_functions(node);
+    for (int i = first_copy; i < module->graphs.count; i++)
+        for_each_node (inner, module->graphs.items[i])
+            if (op_has(inner->op, CONTROL))
+                unshare_functions(inner);
+}
+
 /* These pairs have the same row but for the name, so what follows need know only the second. */
 static void respell(struct node *node)
 {
@@ -178,6 +191,7 @@ static void respell(struct node *node)
         {OP_RefMerge, OP_Merge},
         {OP_RefEnter, OP_Enter},
         {OP_HashTable, OP_HashTableV2},
+        {OP_MutableHashTableV2, OP_HashTableV2},
         {OP_LookupTableFind, OP_LookupTableFindV2},
         {OP_LookupTableSize, OP_LookupTableSizeV2},
     };
@@ -202,7 +216,7 @@ static void expand_graph(struct graph *graph)
         if (node_is_call(node))
             expand_call(node, has_switches);
         else
-            node_unshare_functions(node);
+            unshare_functions(node);
     }
 }
 

@@ -13,7 +13,7 @@
 void inline_function(struct graph *into, const struct graph *function, const char *scope,
                      struct values args, struct node *start, value_vec *results, node_vec *effects);
 
-/* Gives an If, While or Case copies of its functions. Those still share the ones that they name. */
-void node_unshare_functions(struct node *node);
+/* Gives an If, While or Case copies of its functions, and of all those within them. */
+void node_copy_functions(struct node *node);
 
 #endif
