@@ -12,6 +12,9 @@
 /* The range of a sum is this many times that of its operands. */
 enum { ADD_HEADROOM = 1 << 14, BIAS_HEADROOM = 1 << 17 };
 
+/* Means of codes often fall exactly on a boundary, which floats can miss by this much. */
+static const double TIE_MARGIN = 1e-3;
+
 enum op float_twin(enum op op)
 {
     static const enum op twins[OP_COUNT] = {
@@ -122,40 +125,6 @@ static struct range range_at(const struct kernel_call *call, int min, int max)
     return (struct range){call->in[min]->f32[0], call->in[max]->f32[0]};
 }
 
-static struct tensor *decode(const struct tensor *codes, struct range range)
-{
-    if (codes->dtype == DT_FLOAT)
-        return tensor_retain(codes);
-
-    struct tensor *reals = tensor_new(DT_FLOAT, &codes->shape);
-    struct grid grid = grid_of(codes->dtype, range);
-
-    for (int64_t i = 0; i < codes->count; i++)
-        reals->f32[i] =
-            grid.step == 0 ? range.min : (float)((tensor_get(codes, i) - grid.zero) * grid.step);
-    return reals;
-}
-
-static struct tensor *run_twin(const struct kernel_call *call)
-{
-    struct node twin = twin_of(call->node);
-    int count = twin_input_count(call->node), min, max;
-    struct tensor **in = xcalloc((size_t)count, sizeof(struct tensor *)), *out = NULL;
-    struct kernel_call inner = {&twin,           count, 1, in, &out, .runtime = call->runtime,
-                                .err = call->err};
-
-    for (int i = 0; i < count; i++)
-        in[i] = find_range_inputs(call->node, i, &min, &max)
-                    ? decode(call->in[i], range_at(call, min, max))
-                    : tensor_retain(call->in[i]);
-
-    bool ok = kernel_run(&inner);
-
-    tensors_release(in, count);
-    free(in);
-    return ok ? out : NULL;
-}
-
 /* From 0 or below. */
 static struct range used_range(const struct tensor *reals)
 {
@@ -184,6 +153,62 @@ static struct range symmetric_range(struct range range, float headroom)
     return (struct range){-most, most};
 }
 
+static struct tensor *decode(const struct tensor *codes, struct grid grid, double base)
+{
+    if (codes->dtype == DT_FLOAT)
+        return tensor_retain(codes);
+
+    struct tensor *reals = tensor_new(DT_FLOAT, &codes->shape);
+
+    for (int64_t i = 0; i < codes->count; i++)
+        reals->f32[i] = (float)((tensor_get(codes, i) - grid.zero) * grid.step + base);
+    return reals;
+}
+
+static bool has_wide_operand(const struct kernel_call *call)
+{
+    return call->in[0]->dtype == DT_QINT32 || call->in[1]->dtype == DT_QINT32;
+}
+
+/* QuantizedAdd first rounds the codes 0 and 1 of each operand to steps of the sum. */
+static struct tensor *decode_operand(const struct kernel_call *call, int index, struct range range)
+{
+    const struct tensor *codes = call->in[index];
+    struct grid grid = grid_of(codes->dtype, range);
+
+    if (grid.step == 0)
+        return decode(codes, grid, range.min);
+    if (call->node->op != OP_QuantizedAdd || has_wide_operand(call))
+        return decode(codes, grid, 0);
+
+    double unit =
+        grid_of(DT_QINT32, symmetric_range(range_of_all_operands(call), ADD_HEADROOM)).step;
+    double first = round(-grid.zero * grid.step / unit),
+           second = round((1 - grid.zero) * grid.step / unit);
+
+    return decode(codes, (struct grid){(second - first) * unit, 0}, first * unit);
+}
+
+static struct tensor *run_twin(const struct kernel_call *call)
+{
+    struct node twin = twin_of(call->node);
+    int count = twin_input_count(call->node), min, max;
+    struct tensor **in = xcalloc((size_t)count, sizeof(struct tensor *)), *out = NULL;
+    struct kernel_call inner = {&twin,           count, 1, in, &out, .runtime = call->runtime,
+                                .err = call->err};
+
+    for (int i = 0; i < count; i++)
+        in[i] = find_range_inputs(call->node, i, &min, &max)
+                    ? decode_operand(call, i, range_at(call, min, max))
+                    : tensor_retain(call->in[i]);
+
+    bool ok = kernel_run(&inner);
+
+    tensors_release(in, count);
+    free(in);
+    return ok ? out : NULL;
+}
+
 /* One step of a product is the product of its operands' steps. */
 static struct range product_range(const struct kernel_call *call)
 {
@@ -201,8 +226,7 @@ static struct range result_range(const struct kernel_call *call, const struct te
     if (call->node->op == OP_Requantize)
         return range_at(call, 3, 4);
     if (call->node->op == OP_QuantizeDownAndShrinkRange ||
-        (call->in_count == 6 &&
-         (call->in[0]->dtype == DT_QINT32 || call->in[1]->dtype == DT_QINT32)))
+        (call->in_count == 6 && has_wide_operand(call)))
         return used_range(reals);
     switch (call->node->op) {
     case OP_QuantizedAdd:
@@ -218,12 +242,14 @@ static struct range result_range(const struct kernel_call *call, const struct te
     }
 }
 
-/* Narrowing does not put 0 on a step, and pooling and resizing drop the fraction of a code. */
+/* Narrowing does not put 0 on a step, and averaging drops the fraction of a code. */
 static void encode(enum op op, struct tensor *out, const struct tensor *reals, struct range range)
 {
     struct codes codes = codes_of_dtype(out->dtype);
     struct grid grid = grid_of(out->dtype, range);
-    double rounding = op == OP_QuantizedAvgPool || op == OP_QuantizedResizeBilinear ? 1e-3 : 0.5;
+    double rounding = op == OP_QuantizedAvgPool          ? TIE_MARGIN
+                      : op == OP_QuantizedResizeBilinear ? 0.5 + TIE_MARGIN
+                                                         : 0.5;
 
     if (float_twin(op) == OP_Identity && out->dtype == DT_QUINT8 && grid.step != 0)
         grid.zero = -range.min / grid.step;
@@ -261,7 +287,7 @@ bool shape_requantization_range(struct shape_call *call)
 
 bool cpu_requantization_range(struct kernel_call *call)
 {
-    struct tensor *reals = decode(call->in[0], range_at(call, 1, 2));
+    struct tensor *reals = decode_operand(call, 0, range_at(call, 1, 2));
     struct range range = used_range(reals);
 
     call->out[0]->f32[0] = range.min;

@@ -1,5 +1,6 @@
 /* Lowers the ops of binary.def, and element-wise ops whose rank is too high. */
 #include "passes/lower_math.h"
+#include "targets/value_facts.h"
 
 enum { WEBGL_SELECT_RANK = 4, HIGHEST_RANK = 6 };
 
@@ -89,6 +90,20 @@ static struct value *select_bools(struct builder *b, struct node *node)
         return NULL;
     return emit2(b, OP_LogicalOr, emit2(b, OP_LogicalAnd, condition, input(node, 1)),
                  emit2(b, OP_LogicalAnd, emit1(b, OP_LogicalNot, condition), input(node, 2)));
+}
+
+/* The result takes its shape from the first choice, which arithmetic broadcasts rightly. */
+static struct value *spread_first_choice(struct builder *b, struct node *node)
+{
+    struct value *x = input(node, 1);
+
+    if (dtype_of(x) == DT_STRING || !may_broadcast_to_empty(x, output(node, 0)))
+        return NULL;
+
+    struct value *zeros = emit2(b, OP_Mul, emit_cast(b, input(node, 0), dtype_of(x)),
+                                emit1(b, OP_ZerosLike, input(node, 2)));
+
+    return emit_with_input(b, node, 1, emit2(b, OP_AddV2, x, zeros));
 }
 
 static struct value *emit_result_shape(struct builder *b, const struct node *node)
@@ -230,6 +245,7 @@ static const struct rule rules[] = {
     RULE(NotEqual, compare_unlike_shapes),
     RULE(Select, select_as_v2),
     RULE(SelectV2, select_bools),
+    RULE(SelectV2, spread_first_choice),
     RULE(ClipByValue, clip_as_extremes),
     RULE(Cross, lower_cross),
     ANY_OP_RULE(join_axes),

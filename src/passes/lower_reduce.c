@@ -86,6 +86,17 @@ static struct value *join_reduced_axes(struct builder *b, struct node *node)
     return emit_reshape(b, x, shape_of(output(node, 0)));
 }
 
+/* sum(x, [a, b]) => sum(sum(x, b), [a, b]), and the same for a mean */
+static struct value *sum_in_stages(struct builder *b, struct node *node)
+{
+    int axis = last_axis_of_long_sum(node);
+
+    if (axis == UNKNOWN)
+        return NULL;
+    return emit_with_input(b, node, 0,
+                           emit_reduce(b, node->op, input(node, 0), emit_ints(b, axis), true));
+}
+
 /* mean(x) => sum(x) / count */
 static struct value *mean_from_sum(struct builder *b, struct node *node)
 {
@@ -186,6 +197,9 @@ static const struct rule rules[] = {
     REDUCTION_RULES(Any),
     SCAN_RULES(Cumsum),
     SCAN_RULES(Cumprod),
+    RULE(Sum, sum_in_stages),
+    RULE(Mean, join_reduced_axes),
+    RULE(Mean, sum_in_stages),
     RULE(Mean, mean_from_sum),
     RULE(EuclideanNorm, lower_euclidean_norm),
     RULE(L2Loss, lower_l2_loss),

@@ -213,6 +213,9 @@ void tfjs_select_v2(const struct node *node, struct verdict *verdict)
     if (dtype == DT_STRING)
         throws_on(verdict, ON_ALL, "TF.js cannot choose between strings",
                   "Choose between numbers, and look the strings up in JavaScript.");
+    if (may_broadcast_to_empty(input(node, 1), output(node, 0)))
+        risky_on(verdict, ON_ALL,
+                 "its result is not empty when no element passes the filter before it", NULL);
     if (dtype == DT_BOOL)
         wrong_on(verdict, ON_WASM, "it cannot choose between bools", NULL);
 }

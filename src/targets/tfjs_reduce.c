@@ -28,6 +28,8 @@ static bool reduces_unknown_size(const struct node *node)
 void tfjs_reduce(const struct node *node, struct verdict *verdict)
 {
     tfjs_real_only(node, verdict);
+    if (last_axis_of_long_sum(node) != UNKNOWN)
+        risky_on(verdict, ON_WASM, "long sums lose their precision there", NULL);
     if (reduces_nothing(node))
         wrong_on(verdict, ON_ALL, "it cannot reduce an empty axis", NULL);
     else if (reduces_unknown_size(node) && is_filtered(input(node, 0)))

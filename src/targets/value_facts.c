@@ -2,7 +2,11 @@
 
 #include <math.h>
 
-enum { MOST_VISITS = 96 };
+enum {
+    MOST_VISITS = 96,
+    LONG_SUM = 1 << 15,
+    LIKELY_SIDE = 256, /* of an image whose size is left open */
+};
 
 /* A property holds of a value if it holds of the inputs [first, end) of the node that makes it. */
 struct grounds {
@@ -121,4 +125,34 @@ static struct grounds grounds_for_no_filter(const struct value *value)
 bool is_filtered(const struct value *value)
 {
     return trace(value, grounds_for_no_filter) == NO;
+}
+
+bool may_broadcast_to_empty(const struct value *operand, const struct value *result)
+{
+    for (int axis = -1; rank_of(operand) != UNKNOWN && axis >= -rank_of(result); axis--)
+        if (dim_of(result, axis) == UNKNOWN &&
+            (axis < -rank_of(operand) || dim_of(operand, axis) == 1))
+            return is_filtered(result);
+    return false;
+}
+
+int last_axis_of_long_sum(const struct node *node)
+{
+    const struct value *x = input(node, 0);
+    const struct tensor *axes = input(node, 1)->type.value;
+    int last = UNKNOWN, long_axes = 0;
+    int64_t count = 1;
+
+    if (dtype_of(x) != DT_FLOAT || rank_of(x) < 1 || (node->op != OP_Sum && node->op != OP_Mean))
+        return UNKNOWN;
+    for (int64_t i = 0; axes && i < axes->count; i++) {
+        int axis = (int)((tensor_get_int(axes, i) + rank_of(x)) % rank_of(x));
+
+        if (dim_of(x, axis) == 1)
+            continue;
+        count = dim_mul(count, dim_of(x, axis) == UNKNOWN ? LIKELY_SIDE : dim_of(x, axis));
+        last = MAX(last, axis);
+        long_axes++;
+    }
+    return long_axes > 1 && count >= LONG_SUM ? last : UNKNOWN;
 }

@@ -17,5 +17,12 @@ bool is_never_negative(const struct value *value);
 bool is_size_like(const struct value *value);
 /* Whether it holds only the elements that passed some test, and so may well hold none. */
 bool is_filtered(const struct value *value);
+/* Whether broadcasting may have to shrink an axis of `operand` from 1 to a filter's 0. */
+bool may_broadcast_to_empty(const struct value *operand, const struct value *result);
+/*
+ * For a Sum or Mean: the last of several axes that together hold so many floats that adding them
+ * one by one, as wasm does, loses 1e-4 or more. Else UNKNOWN.
+ */
+int last_axis_of_long_sum(const struct node *node);
 
 #endif

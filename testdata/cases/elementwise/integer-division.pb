@@ -1,0 +1,45 @@
+
+0
+in0Placeholder*
+dtype0*
+shape:
+0
+in1Placeholder*
+dtype0*
+shape:
+
+DivDivin0in1*
+T0
+
+ModModin0in1*
+T0
+-
+TruncateDivTruncateDivin0in1*
+T0
+-
+TruncateModTruncateModin0in1*
+T0
+'
+FloorDivFloorDivin0in1*
+T0
+'
+FloorModFloorModin0in1*
+T0
+
+out0IdentityDiv*
+T0
+
+out1IdentityMod*
+T0
+&
+out2IdentityTruncateDiv*
+T0
+&
+out3IdentityTruncateMod*
+T0
+#
+out4IdentityFloorDiv*
+T0
+#
+out5IdentityFloorMod*
+T0"Ñ
