@@ -1,6 +1,7 @@
 #include "base/pool.h"
 
 #include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
 
 #include "base/alloc.h"
@@ -73,10 +74,18 @@ static void *worker_main(void *argument)
 }
 
 /* A thread that cannot start is no failure: the others take its share. */
+/* Workers inherit a mask that leaves SIGINT and its kin to the main thread, which may defer them.
+ */
 static void start_workers(struct pool *pool)
 {
     pthread_attr_t attributes;
+    sigset_t endings, before;
 
+    sigemptyset(&endings);
+    sigaddset(&endings, SIGINT);
+    sigaddset(&endings, SIGTERM);
+    sigaddset(&endings, SIGHUP);
+    pthread_sigmask(SIG_BLOCK, &endings, &before);
     pool->workers = xcalloc((size_t)pool->threads, sizeof *pool->workers);
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, STACK_BYTES);
@@ -84,6 +93,7 @@ static void start_workers(struct pool *pool)
            pthread_create(&pool->workers[pool->started], &attributes, worker_main, pool) == 0)
         pool->started++;
     pthread_attr_destroy(&attributes);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
 static void post(struct pool *pool, struct job *job)

@@ -46,6 +46,19 @@ static void adopt_shapes(struct graph *source, const struct graph *converted)
     }
 }
 
+/* Our executor does what TensorFlow would, so it cannot see a node that TF.js gets wrong. */
+static bool review_for_tfjs(struct cli *cli, const struct source *source,
+                            const struct source *converted)
+{
+    if (converted->info.format != FORMAT_TFJS_GRAPH)
+        return true;
+    tfjs_review(converted->module, &source->options.support, &cli->diagnostics);
+    if (report_diagnostics(cli, converted->path) > 0)
+        return failed_check(&cli->err, "%s: TF.js would not compute what the source does",
+                            converted->path);
+    return true;
+}
+
 static bool verify(struct cli *cli, struct source *source, struct checking *checking,
                    struct pass *stripped)
 {
@@ -62,6 +75,8 @@ static bool verify(struct cli *cli, struct source *source, struct checking *chec
         !checking_pin_reference(cli, checking, source, stripped))
         return false;
     describe_interface(cli, checking->converted.module);
+    if (!review_for_tfjs(cli, source, &checking->converted))
+        return false;
     return source_conclude(cli, &checking->converted,
                            checking_run(cli, checking) && checking_require(checking, &cli->err));
 }

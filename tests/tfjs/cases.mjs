@@ -32,7 +32,7 @@ function expectStatus(run, status, text = '') {
 function loadCase(file) {
   const c = JSON.parse(fs.readFileSync(path.join(options.cases, file), 'utf8'));
   return {
-    read_args: [], convert_args: [], fails_on: [], traps: {}, training_inputs: {}, tolerance: 2e-4, ...c,
+    read_args: [], convert_args: [], fails_on: [], skip_on: [], traps: {}, training_inputs: {}, tolerance: 2e-4, ...c,
     name: file.replace('.case.json', ''), model: path.join(options.cases, path.dirname(file), c.model),
     inputs: mapValues(c.inputs, fromCase), outputs: mapValues(c.outputs, fromCase), conversions: new Map(),
   };
@@ -96,6 +96,7 @@ async function runInTfjs(c, folder, backend, layers = false) {
 }
 
 async function testGraph(c, side, backend) {
+  if (backend.endsWith('gl') && c.skip_on.includes('webgl')) throw new Skip('its inputs do not fit a float texture');
   if (side === 'source') {
     const pins = Object.entries(c.training_inputs).map(([name, value]) => `--set=${name}=${value}`);
     return runInTool(c, c.model, backend, [...c.read_args, ...pins]);
