@@ -126,10 +126,11 @@ static void say_what_was_not_checked(struct model_check *check)
 {
     struct check_report *report = check->report;
 
-    if (report->digest_count < report->shard_count) {
-        diagnose(&report->of_files, SEVERITY_NOTE, report->json_path,
-                 "it has no digests, so the shards' contents could not be checked: one of the "
-                 "right size may still be swapped, stale or corrupted");
+    if (!report->has_digests && report->shard_count > 0) {
+        diagnose(
+            &report->of_files, SEVERITY_NOTE, report->json_path,
+            "it has no digests to go by, so the shards' contents could not be checked: one of the "
+            "right size may still be swapped, stale or corrupted");
         diagnose_remedy(&report->of_files, "A model that tf2js converts has digests.");
     }
     if (!report->is_layers && !report->is_reviewed)
@@ -146,6 +147,7 @@ static bool check_parsed(struct model_check *check, struct error *err)
     report->is_layers = json->is_layers;
     report->weight_count = json->manifest.weights.count;
     report->shard_count = json->manifest.shards.count;
+    report->has_digests = json->manifest.has_record;
     report->bytes = json->size;
     move_diagnostics(&report->of_files, &json->problems);
     manifest_review_sizes(&json->manifest, json->path, &report->of_files);

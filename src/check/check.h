@@ -18,8 +18,8 @@ struct check_report {
     char *json_path;
     diagnostic_vec of_files;    /* each place is a file */
     diagnostic_vec of_topology; /* each place is a node or a layer, or NULL */
-    bool is_parsed, is_layers;
-    int weight_count, shard_count, digest_count;
+    bool is_parsed, is_layers, has_digests;
+    int weight_count, shard_count;
     uint64_t bytes;
     bool is_reviewed;  /* the back ends' rules were applied */
     unsigned backends; /* then the ON_ bits of those that compute it correctly */

@@ -20,9 +20,9 @@ static void survey_shards(void *context, int64_t begin, int64_t end)
         const struct manifest_shard *shard = &version->json->manifest.shards.items[i];
         struct file_facts *facts = &version->shards[i];
 
-        if (shard->sha256) {
+        if (version->json->manifest.has_record) {
             facts->size = shard->size;
-            memcpy(facts->digest.text, shard->sha256, sizeof facts->digest.text);
+            facts->digest = shard->digest;
         } else {
             char *path = path_join(version->json->folder, shard->path);
 

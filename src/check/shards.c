@@ -58,7 +58,7 @@ static void survey_shards(void *context, int64_t begin, int64_t end)
     struct shard_check *check = context;
 
     for (int64_t i = begin; i < end; i++) {
-        survey_with_copy(&check->shards[i], check->shards[i].entry->sha256 != NULL);
+        survey_with_copy(&check->shards[i], check->json->manifest.has_record);
         check->surveyed++;
         if (pthread_equal(pthread_self(), check->main_thread))
             progress_update(check->options->progress, "Checking", (uint64_t)check->surveyed,
@@ -102,13 +102,15 @@ static void report_missing(struct shard_check *check, const struct shard *shard)
                             check->listing.items[i]);
 }
 
+static bool matches_record(const struct shard *shard)
+{
+    return streq(shard->facts.digest.text, shard->entry->digest.text);
+}
+
 /* Whether the file is absent, or something else altogether. */
 static bool is_no_shard(const struct shard *shard)
 {
-    const char *sha256 = shard->entry->sha256;
-
-    return shard->facts.failure ||
-           (shard->facts.impostor && !(sha256 && streq(sha256, shard->facts.digest.text)));
+    return shard->facts.failure || (shard->facts.impostor && !matches_record(shard));
 }
 
 static void report_no_shard(struct shard_check *check, const struct shard *shard)
@@ -162,10 +164,9 @@ static void check_against_record(struct shard_check *check, const struct shard *
 {
     const struct shard *owner = strmap_get(&check->by_digest, shard->facts.digest.text);
 
-    if (streq(shard->facts.digest.text, shard->entry->sha256) &&
-        shard->facts.size == shard->expected_size) {
+    if (matches_record(shard) && shard->facts.size == shard->expected_size) {
         check_copy(check, shard);
-    } else if (owner && !streq(shard->facts.digest.text, shard->entry->sha256)) {
+    } else if (owner && !matches_record(shard)) {
         diagnose(check->found, SEVERITY_ERROR, shard->path,
                  "this shard holds the bytes of %s: the two were swapped, or one was copied over "
                  "the other",
@@ -272,15 +273,13 @@ static void report_group(struct shard_check *check, int group, uint64_t held, ui
 static void check_group(struct shard_check *check, int group, struct shard *shards, int count,
                         struct group_size size)
 {
-    bool has_records = true, has_all = true;
+    bool has_records = check->json->manifest.has_record, has_all = true;
     uint64_t held = 0;
 
     for (int i = 0; i < count; i++) {
-        has_records = has_records && shards[i].entry->sha256;
         has_all = has_all && !is_no_shard(&shards[i]);
-    }
-    for (int i = 0; i < count; i++)
         held += has_records ? shards[i].entry->size : shards[i].facts.size;
+    }
 
     bool fits = size.has_strings ? held >= size.needed : held == size.needed;
 
@@ -291,8 +290,7 @@ static void check_group(struct shard_check *check, int group, struct shard *shar
             check_order(check, shards, count);
     } else if (!size.has_strings && guess_sizes(shards, count, size.needed)) {
         for (int i = 0; i < count; i++)
-            if (!shards[i].entry->sha256 && !is_no_shard(&shards[i]) &&
-                shards[i].facts.size != shards[i].expected_size)
+            if (!is_no_shard(&shards[i]) && shards[i].facts.size != shards[i].expected_size)
                 report_size(check, &shards[i]);
     } else if (has_all) {
         report_group(check, group, held, size.needed);
@@ -332,7 +330,7 @@ static bool judge_shards(struct shard_check *check, struct error *err)
             return failed_system(err, "%s", shard->path);
         if (is_no_shard(shard))
             report_no_shard(check, shard);
-        else if (shard->entry->sha256)
+        else if (check->json->manifest.has_record)
             check_against_record(check, shard);
         else
             check_copy(check, shard);
@@ -360,9 +358,7 @@ bool check_shards(const struct model_json *json, const struct check_options *opt
 
         check.shards[i] = (struct shard){entry, path_join(json->folder, entry->path),
                                          .expected_size = entry->size};
-        if (entry->sha256)
-            strmap_put(&check.by_digest, entry->sha256, &check.shards[i]);
-        report->digest_count += entry->sha256 != NULL;
+        strmap_put(&check.by_digest, entry->digest.text, &check.shards[i]);
     }
     parallel_for(options->pool, count, 1, survey_shards, &check);
 

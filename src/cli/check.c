@@ -23,7 +23,7 @@ static cJSON *model_json(const char *path, const struct check_report *report, in
     cJSON_AddStringToObject(object, "kind", report->is_layers ? "layers" : "graph");
     cJSON_AddNumberToObject(object, "weights", report->weight_count);
     cJSON_AddNumberToObject(object, "shards", report->shard_count);
-    cJSON_AddNumberToObject(object, "digests", report->digest_count);
+    cJSON_AddBoolToObject(object, "digests", report->has_digests);
     cJSON_AddNumberToObject(object, "bytes", (double)report->bytes);
 
     cJSON *backends = report->is_reviewed ? cJSON_AddArrayToObject(object, "backends") : NULL;
@@ -44,8 +44,7 @@ static void say_verdict(struct cli *cli, const char *path, const struct check_re
     say(cli, "%s: OK: %s model of %s, %d weight%s in %d shard%s, %s%s%s", path,
         report->is_layers ? "layers" : "graph", size_label(report->bytes).text,
         report->weight_count, plural(report->weight_count), report->shard_count,
-        plural(report->shard_count),
-        report->digest_count == report->shard_count ? "digests match" : "no digests",
+        plural(report->shard_count), report->has_digests ? "digests match" : "no digests",
         report->is_reviewed ? "; right on " : "",
         report->is_reviewed ? backends_label(report->backends).text : "");
 }

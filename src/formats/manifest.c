@@ -3,10 +3,6 @@
 #include <math.h>
 
 #include "base/path.h"
-#include "base/strmap.h"
-#include "formats/sha256.h"
-
-#define CONVERT_AGAIN "Convert the model again."
 
 static bool read_dtype(const char *name, enum dtype *dtype, struct error *err)
 {
@@ -106,63 +102,8 @@ static void read_group(struct manifest *manifest, const cJSON *group, const char
             vec_push(&manifest->weights, weight);
         } else {
             diagnose(found, SEVERITY_ERROR, file, "%s", err.message);
-            diagnose_remedy(found, CONVERT_AGAIN);
+            diagnose_remedy(found, "Convert the model again.");
         }
-    }
-}
-
-static bool read_shard_record(const cJSON *entry, struct manifest_shard *shard)
-{
-    const char *sha256 = json_string(entry, "sha256");
-    size_t digits = sizeof(struct digest) - 1;
-    int64_t size;
-
-    if (!sha256 || strspn(sha256, "0123456789abcdef") != digits || sha256[digits] ||
-        !json_to_int(json_member(entry, "size"), &size) || size < 0)
-        return false;
-    shard->sha256 = sha256;
-    shard->size = (uint64_t)size;
-    return true;
-}
-
-/* Returns whether the record lists the manifest's shards and no others, in the same order. */
-static bool read_shard_records(struct manifest *manifest, const cJSON *entries)
-{
-    struct strmap by_path = {0};
-    bool agrees = cJSON_GetArraySize(entries) == manifest->shards.count;
-    const cJSON *expected = json_first(entries, cJSON_Array);
-
-    json_for_each_item(entry, entries) if (json_string(entry, "path"))
-        strmap_put(&by_path, json_string(entry, "path"), (void *)entry);
-    for (int i = 0; i < manifest->shards.count; i++) {
-        struct manifest_shard *shard = &manifest->shards.items[i];
-        const cJSON *entry = strmap_get(&by_path, shard->path);
-
-        agrees = read_shard_record(entry, shard) && entry == expected && agrees;
-        expected = expected ? expected->next : NULL;
-    }
-    strmap_free(&by_path);
-    return agrees;
-}
-
-static void read_record(struct manifest *manifest, const cJSON *record, bool paths_are_whole,
-                        const char *file, diagnostic_vec *found)
-{
-    int64_t version;
-
-    if (!json_to_int(json_member(record, "version"), &version) || version != RECORD_VERSION) {
-        diagnose(found, SEVERITY_WARNING, file,
-                 "its \"tf2js\" record is not of version %d, and is ignored", RECORD_VERSION);
-        diagnose_remedy(found, "A newer tf2js may read it.");
-        return;
-    }
-    manifest->has_record = true;
-    manifest->has_gzip = cJSON_IsTrue(json_member(record, "gzip"));
-    if (!read_shard_records(manifest, json_member(record, "shards")) && paths_are_whole) {
-        diagnose(found, SEVERITY_ERROR, file,
-                 "weightsManifest does not list the shards that were written, in their order");
-        diagnose_remedy(found, "model.json was edited. Undo that, or convert the model again. If "
-                               "the edit is right, remove its \"tf2js\" member.");
     }
 }
 
@@ -180,7 +121,7 @@ bool manifest_read(struct manifest *manifest, const cJSON *root, const char *fil
     bool is_whole = found->count == before;
 
     if (json_member(root, "tf2js"))
-        read_record(manifest, json_member(root, "tf2js"), is_whole, file, found);
+        shard_record_read(manifest, json_member(root, "tf2js"), file, found);
     return is_whole;
 }
 
@@ -216,26 +157,6 @@ static void write_weight(const struct manifest_weight *weight, struct text *out)
     text_add(out, "}");
 }
 
-static void write_record(const struct manifest *manifest, struct text *out)
-{
-    json_add_raw(out, "\"tf2js\":{\"version\":");
-    json_add_int(out, RECORD_VERSION);
-    if (manifest->has_gzip)
-        json_add_raw(out, "\"gzip\":true");
-    json_add_raw(out, "\"shards\":[");
-    for (int i = 0; i < manifest->shards.count; i++) {
-        const struct manifest_shard *shard = &manifest->shards.items[i];
-
-        json_add_raw(out, "{");
-        json_add_member(out, "path", shard->path);
-        json_add_key(out, "size");
-        json_add_int(out, (int64_t)shard->size);
-        json_add_member(out, "sha256", shard->sha256);
-        text_add(out, "}");
-    }
-    text_add(out, "]}");
-}
-
 void manifest_write(const struct manifest *manifest, struct text *out)
 {
     int shard = 0, weight = 0;
@@ -251,7 +172,7 @@ void manifest_write(const struct manifest *manifest, struct text *out)
         text_add(out, "]}");
     }
     text_add(out, "]");
-    write_record(manifest, out);
+    shard_record_write(manifest, out);
 }
 
 uint64_t manifest_weight_bytes(const struct manifest_weight *weight)

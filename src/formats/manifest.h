@@ -5,10 +5,8 @@
 #include "base/diagnostics.h"
 #include "formats/encoding.h"
 #include "formats/json.h"
+#include "formats/sha256.h"
 #include "tensor/shape.h"
-
-/* Of the "tf2js" member. docs/output.md describes it. */
-enum { RECORD_VERSION = 1 };
 
 struct manifest_weight {
     const char *name;
@@ -22,8 +20,9 @@ struct manifest_weight {
 struct manifest_shard {
     const char *path; /* relative to model.json */
     int group;
-    const char *sha256; /* NULL if there is no record of the shard */
-    uint64_t size;      /* as recorded */
+    /* These two are set if the manifest `has_record`. */
+    struct digest digest;
+    uint64_t size;
 };
 
 /* The strings are borrowed. Both lists are in the order of their groups. */
@@ -44,6 +43,11 @@ bool manifest_read(struct manifest *manifest, const cJSON *root, const char *fil
 void manifest_free(struct manifest *manifest);
 /* Adds the members "weightsManifest" and "tf2js". */
 void manifest_write(const struct manifest *manifest, struct text *out);
+
+/* The record, which docs/output.md describes (shard_record.c). */
+void shard_record_read(struct manifest *manifest, const cJSON *record, const char *file,
+                       diagnostic_vec *found);
+void shard_record_write(const struct manifest *manifest, struct text *out);
 
 /* As stored. For strings, whose lengths only the shards tell, the least that it can be. */
 uint64_t manifest_weight_bytes(const struct manifest_weight *weight);

@@ -6,10 +6,20 @@
 #define OPENSSL_SUPPRESS_DEPRECATED
 #include <openssl/sha.h>
 
+#include <stdbool.h>
+#include <string.h>
+
+enum { DIGEST_DIGITS = 2 * SHA256_DIGEST_LENGTH };
+
 /* In lower-case hexadecimal. */
 struct digest {
-    char text[2 * SHA256_DIGEST_LENGTH + 1];
+    char text[DIGEST_DIGITS + 1];
 };
+
+static inline bool starts_with_digest(const char *text)
+{
+    return strspn(text, "0123456789abcdef") == DIGEST_DIGITS;
+}
 
 static inline struct digest sha256_finish(SHA256_CTX *state)
 {

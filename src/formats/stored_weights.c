@@ -31,7 +31,7 @@ static void stream_free(void *data)
     free(stream);
 }
 
-static bool measure_shard(const char *path, const struct manifest_shard *shard, uint64_t *size,
+static bool measure_shard(const char *path, const uint64_t *recorded, uint64_t *size,
                           struct error *err)
 {
     struct stat status;
@@ -39,9 +39,9 @@ static bool measure_shard(const char *path, const struct manifest_shard *shard, 
     if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
         return bad_input(err, "%s: this shard is missing", path);
     *size = (uint64_t)status.st_size;
-    if (shard->sha256 && *size != shard->size)
+    if (recorded && *size != *recorded)
         return bad_input(err, "%s: this shard has %" PRIu64 " bytes, not %" PRIu64, path, *size,
-                         shard->size);
+                         *recorded);
     return true;
 }
 
@@ -56,7 +56,8 @@ static bool measure_shards(struct shard_stream *stream, const struct model_json 
         const struct manifest_shard *shard = &json->manifest.shards.items[i];
 
         vec_push(&stream->paths, path_join(json->folder, shard->path));
-        if (!measure_shard(stream->paths.items[i], shard, &stream->sizes[i], err))
+        if (!measure_shard(stream->paths.items[i], json->manifest.has_record ? &shard->size : NULL,
+                           &stream->sizes[i], err))
             return false;
         stream->starts[i] = stream->size;
         stream->size += stream->sizes[i];

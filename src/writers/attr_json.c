@@ -1,7 +1,6 @@
 #include "writers/attr_json.h"
 
-#include <openssl/evp.h>
-
+#include "formats/base64.h"
 #include "ir/attr_fields.h"
 #include "targets/tfjs.h"
 
@@ -36,21 +35,6 @@ static void add_tensor(struct text *out, const struct constant *constant)
     text_add(out, "}");
 }
 
-static void add_base64(struct text *out, struct string string)
-{
-    enum { GROUPS = 16 };
-    const size_t most = (size_t)3 * GROUPS;
-    unsigned char digits[4 * GROUPS + 1];
-
-    json_add_raw(out, "\"");
-    for (size_t done = 0; done < string.size; done += most) {
-        EVP_EncodeBlock(digits, (const unsigned char *)string.bytes + done,
-                        (int)MIN(string.size - done, most));
-        text_add(out, (const char *)digits);
-    }
-    text_add(out, "\"");
-}
-
 static void add_item(struct text *out, const struct attr *attr, int index,
                      const char *const *function_names)
 {
@@ -65,7 +49,9 @@ static void add_item(struct text *out, const struct attr *attr, int index,
         json_add_raw(out, attr->ints[index] ? "true" : "false");
         break;
     case ATTR_STRING:
-        add_base64(out, attr->strings[index]);
+        json_add_raw(out, "\"");
+        base64_encode(attr->strings[index], out);
+        text_add(out, "\"");
         break;
     case ATTR_TYPE:
         json_add_string(out, dtype_enum_name(dtype_from_number(attr->ints[index])));

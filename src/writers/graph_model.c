@@ -372,6 +372,15 @@ static void warn_of_sorted_keys(const name_vec *keys, const char *kind, diagnost
     }
 }
 
+static bool check_metadata(const struct write_options *options, struct error *err)
+{
+    for (int i = 0; i < options->metadata.count; i++)
+        if (streq(options->metadata.items[i].name, "signature"))
+            return bad_usage(err, "TF.js would take the metadata key \"signature\" for the model's "
+                                  "own signature: give it another name");
+    return true;
+}
+
 bool write_graph_model(struct staging *staging, const struct module *module,
                        struct write_summary *summary, struct error *err)
 {
@@ -381,7 +390,7 @@ bool write_graph_model(struct staging *staging, const struct module *module,
 
     find_functions(&writer, &function_names, &functions);
 
-    bool ok = write_members(&writer, &functions, err);
+    bool ok = check_metadata(staging->options, err) && write_members(&writer, &functions, err);
 
     writer.files.members = text_string(&writer.out);
     ok = ok && write_model_files(staging, &writer.files, summary, err);

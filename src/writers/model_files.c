@@ -11,10 +11,7 @@
 #include "writers/staging.h"
 #include "writers/weight_stream.h"
 
-enum {
-    NAME_DIGITS = 16,                /* of the digest, in a shard's name */
-    LONGEST_JSON = (512 << 20) - 24, /* the longest string that V8 makes */
-};
+enum { LONGEST_JSON = (512 << 20) - 24 }; /* the longest string that V8 makes */
 
 struct shard_job {
     const char *name; /* until its digest is known */
@@ -87,7 +84,7 @@ static void add_shards(struct model_writer *writer, const planned_shard_vec *sha
         job->size = shards->items[i].size;
         writer->total_bytes += job->size;
         vec_push(&writer->manifest.shards, (struct manifest_shard){.group = shards->items[i].group,
-                                                                   .sha256 = job->digest.text,
+
                                                                    .size = job->size});
     }
 }
@@ -163,17 +160,17 @@ static void name_by_content(struct model_writer *writer, name_vec *names)
 
     for (int i = 0; i < writer->manifest.shards.count; i++) {
         const char *digest = writer->jobs[i].digest.text;
-        int *count = strmap_get_bytes(&copies, digest, NAME_DIGITS);
+        int *count = strmap_get(&copies, digest);
 
         if (!count) {
             count = arena_alloc(&staging->arena, 1, sizeof *count);
-            strmap_put_bytes(&copies, digest, NAME_DIGITS, count);
+            strmap_put(&copies, digest, count);
         }
 
         const char *suffix = ++*count > 1 ? arena_format(&staging->arena, "-%d", *count) : "";
 
-        vec_push(names, staging_register(staging, arena_format(&staging->arena, "shard-%.*s%s.bin",
-                                                               NAME_DIGITS, digest, suffix)));
+        vec_push(names, staging_register(
+                            staging, arena_format(&staging->arena, "%s%s.bin", digest, suffix)));
     }
     strmap_free(&copies);
 }
@@ -221,13 +218,8 @@ static void add_metadata(const struct write_options *options, struct text *out)
         return;
     json_add_raw(out, "\"userDefinedMetadata\":{");
     for (int i = 0; i < options->metadata.count; i++) {
-        const char *json = options->metadata.items[i].json;
-        char *compact = xstrdup(starts_with(json, "\xef\xbb\xbf") ? json + 3 : json);
-
-        cJSON_Minify(compact);
         json_add_key(out, options->metadata.items[i].name);
-        json_add_raw(out, compact);
-        free(compact);
+        json_add_raw(out, options->metadata.items[i].json);
     }
     text_add(out, "}");
 }
@@ -237,8 +229,10 @@ static bool write_json(struct model_writer *writer, const char *name, const name
 {
     struct text out = {0};
 
-    for (int i = 0; i < shards->count; i++)
+    for (int i = 0; i < shards->count; i++) {
         writer->manifest.shards.items[i].path = shards->items[i];
+        writer->manifest.shards.items[i].digest = writer->jobs[i].digest;
+    }
     writer->manifest.has_gzip = gzip;
     text_add(&out, "{");
     json_add_member(&out, "format", writer->model->format);

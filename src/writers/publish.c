@@ -74,7 +74,7 @@ static bool exists(int folder_fd, const char *name)
 /* Lists and manifests can be edited, and nothing else is ever removed on their word. */
 static bool is_shard_name(const char *name)
 {
-    return (starts_with(name, "shard-") || starts_with(name, "group")) && !strpbrk(name, "/\n") &&
+    return (starts_with_digest(name) || starts_with(name, "group")) && !strpbrk(name, "/\n") &&
            (ends_with(name, ".bin") || ends_with(name, ".bin.gz"));
 }
 
@@ -95,7 +95,7 @@ static bool read_current_model(struct staging *staging, struct current_model *mo
         const struct manifest_shard *shard = &json->manifest.shards.items[i];
 
         set_add_shard(staging, &model->used, path_base(shard->path), model->has_gzip);
-        if (shard->sha256 && is_shard_name(shard->path))
+        if (json->manifest.has_record && is_shard_name(shard->path))
             set_add_shard(staging, &model->ours, shard->path, model->has_gzip);
     }
     model_json_free(json);

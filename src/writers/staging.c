@@ -8,10 +8,7 @@
 #define STAGING_NAME ".tf2js-staging"
 #define LOCK_NAME "lock"
 
-enum {
-    MOST_LOCK_ATTEMPTS = 1000, /* each failed one means that another conversion has ended */
-    MOST_REMOVAL_ROUNDS = 3,
-};
+enum { MOST_LOCK_ATTEMPTS = 1000 }; /* each failed one means that another conversion has ended */
 
 struct staged_name {
     struct staged_name *next;
@@ -192,13 +189,12 @@ bool staging_add_file(struct staging *staging, const char *name, const void *byt
     return staging_write(staging, name, bytes, size, false, err);
 }
 
-void staging_abort(struct staging *staging)
+static void remove_unpublished(struct staging *staging, int rounds)
 {
     if (!staging || atomic_exchange(&staging->aborted, true))
         return;
     if (staging->lock_fd >= 0) {
-        /* More than once, since another thread may have been about to make a file. */
-        for (int round = 0; round < MOST_REMOVAL_ROUNDS; round++)
+        for (int round = 0; round < rounds; round++)
             for (const struct staged_name *name = staging->names; name; name = name->next)
                 remove_staged(staging, name->text);
         unlinkat(staging->fd, LOCK_NAME, 0);
@@ -209,11 +205,17 @@ void staging_abort(struct staging *staging)
         rmdir(staging->made_folders.items[i]);
 }
 
+/* Twice, since another thread may have been about to make a file. */
+void staging_abort(struct staging *staging)
+{
+    remove_unpublished(staging, 2);
+}
+
 void staging_close(struct staging *staging)
 {
     if (!staging)
         return;
-    staging_abort(staging);
+    remove_unpublished(staging, 1);
     close_descriptors(staging);
     vec_free(&staging->shards);
     vec_free(&staging->interim_shards);

@@ -77,6 +77,16 @@ static void read_initializer(struct scope *initializer, struct scope *topology)
     }
 }
 
+/* In TF.js, the op that fills a table returns it. */
+static struct value *find_resource(struct scope *initializer, const char *name)
+{
+    const struct node *node = find_source(initializer, name);
+
+    if (node && fills_table(node))
+        return input(node, 0);
+    return find_result(initializer, "initializerSignature", name);
+}
+
 /* The initializer's results, by the resourceId of the inputs that they feed. */
 static void index_resources(struct scope *initializer, struct strmap *by_id)
 {
@@ -88,8 +98,7 @@ static void index_resources(struct scope *initializer, struct strmap *by_id)
         int64_t *id = arena_alloc(&reader->arena, 1, sizeof *id);
 
         if (json_to_int(json_member(entry, "resourceId"), id))
-            strmap_put_bytes(by_id, id, sizeof *id,
-                             find_result(initializer, "initializerSignature", entry->string));
+            strmap_put_bytes(by_id, id, sizeof *id, find_resource(initializer, entry->string));
     }
 }
 

@@ -159,7 +159,9 @@ struct node *read_node(struct scope *scope, const cJSON *entry, int input_count)
         return node;
     node = node_new(scope->graph, OP_Unknown, name, (struct values){NULL, input_count}, NO_ATTRS);
     node->op_name = module_intern(module, op_text);
-    node->flaw = is_known ? module_intern(module, err.message) : NULL;
+    if (is_known)
+        node->flaw = arena_format(&module->arena, "%s%s%s", err.message, *err.remedy ? ". " : "",
+                                  err.remedy);
     return node;
 }
 

@@ -1,8 +1,8 @@
 /* The values of attributes, as TF.js reads them. */
 #include <ctype.h>
 #include <math.h>
-#include <openssl/evp.h>
 
+#include "formats/base64.h"
 #include "ir/attr_fields.h"
 #include "readers/tfjs/reader.h"
 
@@ -53,28 +53,11 @@ bool read_tensor_shape(const cJSON *item, struct shape *shape, struct error *err
     return shape_from_dims(shape, dims, rank, err);
 }
 
-static bool decode_base64(struct arena *arena, const char *digits, struct string *string)
-{
-    size_t length = strcspn(digits, "=");
-
-    if (length > INT32_MAX / 2 || length % 4 == 1)
-        return false;
-
-    /* Filled up with zero digits, since the padding is optional. */
-    char *padded = arena_format(arena, "%.*s%.*s", (int)length, digits, (int)(-length % 4), "AAA");
-    unsigned char *bytes = arena_alloc(arena, length + 4, 1);
-    int size = EVP_DecodeBlock(bytes, (const unsigned char *)padded, (int)strlen(padded));
-
-    *string = (struct string){(const char *)bytes, length * 3 / 4};
-    bytes[string->size] = '\0';
-    return size >= 0;
-}
-
 /* The oldest models list character codes. */
 static bool read_string(struct arena *arena, const cJSON *item, struct string *string)
 {
     if (!cJSON_IsArray(item))
-        return cJSON_IsString(item) && decode_base64(arena, item->valuestring, string);
+        return cJSON_IsString(item) && base64_decode(item->valuestring, arena, string);
 
     char *bytes = arena_alloc(arena, (size_t)cJSON_GetArraySize(item) + 1, 1);
 
