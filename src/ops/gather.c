@@ -123,6 +123,36 @@ bool cpu_gather_nd(struct kernel_call *call)
     return true;
 }
 
+bool shape_unravel_index(struct shape_call *call)
+{
+    const struct shape *positions = &call->in[0].shape;
+
+    if (!require_rank(call, 1, 1) || (positions->rank > 1 && !require_rank(call, 0, 1)))
+        return false;
+    call->out[0].shape = *positions;
+    return positions->rank == UNKNOWN ||
+           insert_dim(call, &call->out[0].shape, 0, shape_dim(&call->in[1].shape, 0));
+}
+
+bool cpu_unravel_index(struct kernel_call *call)
+{
+    const struct tensor *positions = call->in[0], *sizes = call->in[1];
+
+    for (int64_t i = 0; i < positions->count; i++) {
+        int64_t rest = tensor_get_int(positions, i);
+
+        for (int64_t axis = sizes->count - 1; axis >= 0; axis--) {
+            int64_t size = tensor_get_int(sizes, axis);
+
+            if (size <= 0 || rest < 0 || (axis == 0 && rest >= size))
+                return bad_input(call->err, "a position lies outside the shape");
+            tensor_set_int(call->out[0], axis * positions->count + i, rest % size);
+            rest /= size;
+        }
+    }
+    return true;
+}
+
 bool shape_dynamic_partition(struct shape_call *call)
 {
     const struct shape *data = &call->in[0].shape, *labels = &call->in[1].shape;

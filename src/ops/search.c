@@ -134,6 +134,47 @@ bool cpu_top_k(struct kernel_call *call)
     return true;
 }
 
+bool shape_nth_element(struct shape_call *call)
+{
+    struct shape shape = call->in[0].shape;
+    int64_t n, size = shape_dim(&shape, -1);
+
+    if (!require_rank_at_least(call, 0, 1) || !size_from_input(call, 1, &n))
+        return false;
+    if (size != UNKNOWN && n >= size)
+        return bad_input(call->err, "rows of the shape %s have no element %" PRId64,
+                         shape_label(&shape).text, n);
+    if (shape.rank != UNKNOWN)
+        shape.rank--;
+    call->out[0].shape = shape;
+    return true;
+}
+
+static int compare_keys(const void *left, const void *right)
+{
+    const struct candidate *a = left, *b = right;
+
+    return is_worse(*b, *a) - is_worse(*a, *b);
+}
+
+bool cpu_nth_element(struct kernel_call *call)
+{
+    const struct tensor *in = call->in[0];
+    int64_t size = shape_dim(&in->shape, -1), n = tensor_get_int(call->in[1], 0);
+    struct candidate *row = xcalloc((size_t)size, sizeof *row);
+
+    if (attr_bool(call->node, "reverse"))
+        n = size - 1 - n;
+    for (int64_t r = 0; r < call->out[0]->count; r++) {
+        for (int64_t i = 0; i < size; i++)
+            row[i] = (struct candidate){sort_key(in, r * size + i), r * size + i};
+        qsort(row, (size_t)size, sizeof *row, compare_keys);
+        tensor_copy(call->out[0], r, in, row[n].index, 1);
+    }
+    free(row);
+    return true;
+}
+
 bool shape_in_top_k(struct shape_call *call)
 {
     int64_t k;

@@ -30,6 +30,9 @@ static const struct segment_op *segment_op(const struct node *node)
         {OP_SparseSegmentSum, COMBINE_ADD, .is_sparse = true},
         {OP_SparseSegmentSumWithNumSegments, COMBINE_ADD, .is_sparse = true},
         {OP_SparseSegmentMean, COMBINE_ADD, .is_sparse = true, .divided = BY_COUNT},
+        {OP_SparseSegmentMeanWithNumSegments, COMBINE_ADD, .is_sparse = true, .divided = BY_COUNT},
+        {OP_SparseSegmentSqrtNWithNumSegments, COMBINE_ADD, .is_sparse = true,
+         .divided = BY_ROOT_OF_COUNT},
         {OP_SparseSegmentSqrtN, COMBINE_ADD, .is_sparse = true, .divided = BY_ROOT_OF_COUNT},
     };
     const struct segment_op *op = ops;

@@ -70,6 +70,39 @@ bool cpu_slice_update(struct kernel_call *call)
     return true;
 }
 
+/* Slices the shape that input 0 holds, of which the last input is the slice. */
+static bool resolve_grad(const struct node *node, const struct type *in, const struct shape *whole,
+                         struct slice *slice, struct error *err)
+{
+    return slice_resolve(node, (struct type[]){{.shape = *whole}, in[1], in[2], in[3]}, slice, err);
+}
+
+bool shape_slice_grad(struct shape_call *call)
+{
+    struct slice slice;
+
+    return shape_from_input(call, 0, &call->out[0].shape) &&
+           resolve_grad(call->node, call->in, &call->out[0].shape, &slice, call->err) &&
+           require_shape(call, 4, &slice.shape);
+}
+
+bool cpu_slice_grad(struct kernel_call *call)
+{
+    struct type in[4];
+    struct slice slice;
+
+    for (size_t i = 0; i < COUNT_OF(in); i++)
+        in[i] = type_of_tensor(call->in[i]);
+    if (!resolve_grad(call->node, in, &call->out[0]->shape, &slice, call->err))
+        return false;
+
+    struct region region = sliced_region(&call->out[0]->shape, &slice);
+
+    tensor_clear(call->out[0]);
+    region_write(call->runtime->pool, call->out[0], &region, call->in[4]);
+    return true;
+}
+
 bool shape_pad(struct shape_call *call)
 {
     int64_t rows = shape_dim(&call->in[1].shape, 0);

@@ -205,3 +205,101 @@ bool cpu_sparse_reorder(struct kernel_call *call)
     free(entries);
     return true;
 }
+
+bool shape_sparse_slice(struct shape_call *call)
+{
+    struct shape indices;
+
+    call->out[0].dtype = call->out[2].dtype = call->in[0].dtype;
+    if (!require_sparse(call, 1, 2, &indices))
+        return false;
+    call->out[0].shape = SHAPE(UNKNOWN, indices.dims[1]);
+    call->out[1].shape = SHAPE(UNKNOWN);
+    call->out[2].shape = SHAPE(indices.dims[1]);
+    return require_shape(call, 3, &call->out[2].shape) &&
+           require_shape(call, 4, &call->out[2].shape);
+}
+
+static bool is_in_slice(const struct kernel_call *call, int64_t entry)
+{
+    int64_t rank = call->in[2]->count;
+
+    for (int64_t axis = 0; axis < rank; axis++) {
+        int64_t index = tensor_get_int(call->in[0], entry * rank + axis);
+        int64_t start = tensor_get_int(call->in[3], axis);
+
+        if (index < start || index - start >= tensor_get_int(call->in[4], axis))
+            return false;
+    }
+    return true;
+}
+
+bool cpu_sparse_slice(struct kernel_call *call)
+{
+    const struct tensor *starts = call->in[3];
+    int64_t rank = starts->count, kept = 0;
+
+    for (int i = 2; i < call->in_count; i++)
+        if (!check_indices(call->in[i], INT64_MAX, call->err))
+            return false;
+    for (int64_t i = 0; i < call->in[1]->count; i++)
+        kept += is_in_slice(call, i);
+    if (!kernel_output(call, 0, &SHAPE(kept, rank)) || !kernel_output(call, 1, &SHAPE(kept)))
+        return false;
+    for (int64_t axis = 0; axis < rank; axis++) {
+        int64_t rest = MAX(tensor_get_int(call->in[2], axis) - tensor_get_int(starts, axis), 0);
+
+        tensor_set_int(call->out[2], axis, MIN(rest, tensor_get_int(call->in[4], axis)));
+    }
+    for (int64_t i = call->in[1]->count - 1; i >= 0; i--) {
+        if (!is_in_slice(call, i))
+            continue;
+        tensor_copy(call->out[1], --kept, call->in[1], i, 1);
+        for (int64_t axis = 0; axis < rank; axis++)
+            tensor_set_int(call->out[0], kept * rank + axis,
+                           tensor_get_int(call->in[0], i * rank + axis) -
+                               tensor_get_int(starts, axis));
+    }
+    return true;
+}
+
+bool shape_sparse_matmul(struct shape_call *call)
+{
+    bool flips_a = attr_bool(call->node, "adjoint_a"), flips_b = attr_bool(call->node, "adjoint_b");
+    int64_t rows = type_element(&call->in[2], flips_a),
+            inner = type_element(&call->in[2], !flips_a);
+    struct shape indices;
+
+    if (!require_sparse(call, 1, 2, &indices) || !require_count(call, 2, 2))
+        return false;
+    if ((rows < 0 && rows != UNKNOWN_INT) || (inner < 0 && inner != UNKNOWN_INT))
+        return bad_input(call->err, "the dense shape has a negative size");
+    inner = dim_from_int(inner);
+    call->out[0].shape = SHAPE(dim_from_int(rows), shape_dim(&call->in[3].shape, !flips_b));
+    return require_shape(call, 3, flips_b ? &SHAPE(UNKNOWN, inner) : &SHAPE(inner, UNKNOWN));
+}
+
+bool cpu_sparse_matmul(struct kernel_call *call)
+{
+    bool flips_a = attr_bool(call->node, "adjoint_a"), flips_b = attr_bool(call->node, "adjoint_b");
+    const struct tensor *dense = call->in[3];
+    struct tensor *out = call->out[0];
+    int64_t width = out->shape.dims[1], inner = dense->shape.dims[flips_b];
+
+    tensor_clear(out);
+    for (int64_t i = 0; i < call->in[1]->count; i++) {
+        int64_t row = tensor_get_int(call->in[0], 2 * i + flips_a);
+        int64_t k = tensor_get_int(call->in[0], 2 * i + !flips_a);
+        double weight = tensor_get(call->in[1], i);
+
+        if (row < 0 || row >= out->shape.dims[0] || k < 0 || k >= inner)
+            return bad_input(call->err, "entry %" PRId64 " lies outside the dense shape", i);
+        for (int64_t column = 0; column < width; column++) {
+            double factor = tensor_get(dense, flips_b ? column * inner + k : k * width + column);
+
+            tensor_set(out, row * width + column,
+                       tensor_get(out, row * width + column) + weight * factor);
+        }
+    }
+    return true;
+}

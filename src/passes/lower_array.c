@@ -14,9 +14,12 @@ struct value *only_where(struct builder *b, struct value *condition, struct valu
     return times(b, emit_cast(b, condition, DT_INT32), x);
 }
 
-struct value *count_up(struct builder *b, struct value *count)
+struct value *zero_like(struct builder *b, const struct value *x)
 {
-    return emit3(b, OP_Range, emit_int(b, 0), count, emit_int(b, 1));
+    struct tensor *zero = tensor_new(dtype_of(x), &SCALAR_SHAPE);
+
+    tensor_clear(zero);
+    return emit_tensor(b, zero);
 }
 
 struct value *largest(struct builder *b, struct value *x)
@@ -160,7 +163,7 @@ struct value *positions_by_id(struct builder *b, struct value *ids, struct value
     struct value *keys = join_flat(b, VALUES(emit_int(b, 0), at_least(b, plus_int(b, ids, 1), 0)));
     struct value *order = sorting_order(b, keys), *rows = gather_along(b, keys, order, 0);
     struct value *sorted = add_axis(b, rows, 0);
-    struct value *columns = minus(b, count_up(b, emit_dim(b, keys, 0)),
+    struct value *columns = minus(b, emit_count_to(b, emit_dim(b, keys, 0)),
                                   flatten(b, emit2(b, OP_LowerBound, sorted, sorted)));
     struct value *places = emit(b, OP_Pack, VALUES(rows, columns), ATTRS(INT_ATTR("axis", 1)));
     struct value *sizes =

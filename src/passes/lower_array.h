@@ -5,7 +5,7 @@
 #ifndef PASSES_LOWER_ARRAY_H
 #define PASSES_LOWER_ARRAY_H
 
-#include "passes/passes.h"
+#include "passes/formula.h"
 #include "targets/tfjs_array.h"
 
 /* As the end of a range of axes: up to the last one, even if the rank is unknown. */
@@ -45,8 +45,8 @@ static inline struct value *is_negative(struct builder *b, struct value *x)
 struct value *either(struct builder *b, struct value *condition, struct value *x, struct value *y);
 /* The integers `x` where the condition holds, else 0. */
 struct value *only_where(struct builder *b, struct value *condition, struct value *x);
-/* 0, 1, ... count - 1. */
-struct value *count_up(struct builder *b, struct value *count);
+/* A scalar of x's dtype: 0, false or the empty string. */
+struct value *zero_like(struct builder *b, const struct value *x);
 /* The largest of some integers and 0. */
 struct value *largest(struct builder *b, struct value *x);
 /* One element of an integer tensor, as a scalar. */

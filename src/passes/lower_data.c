@@ -91,7 +91,7 @@ static struct value *strings_to_positions(struct builder *b, struct value *x, vo
 {
     struct string_pool *pool = context;
     struct value *size = emit1(b, OP_Size, x);
-    struct value *positions = plus(b, count_up(b, size), pool->count);
+    struct value *positions = plus(b, emit_count_to(b, size), pool->count);
 
     vec_push(&pool->parts, x);
     pool->count = plus(b, pool->count, size);

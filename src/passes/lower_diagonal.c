@@ -11,7 +11,7 @@ struct layout {
 /* column - row, for each element of a matrix. */
 static struct value *diagonal_numbers(struct builder *b, struct value *rows, struct value *columns)
 {
-    return minus(b, count_up(b, columns), add_axis(b, count_up(b, rows), 1));
+    return minus(b, emit_count_to(b, columns), add_axis(b, emit_count_to(b, rows), 1));
 }
 
 static struct value *is_between(struct builder *b, struct value *x, struct value *least,
@@ -83,8 +83,8 @@ static struct value *packed_places(struct builder *b, const struct layout *layou
 {
     struct value *diagonals = diagonal_numbers(b, layout->rows, layout->columns);
     struct value *highest = emit_int(b, layout->band.highest);
-    struct value *along = emit2(b, OP_Minimum, count_up(b, layout->columns),
-                                add_axis(b, count_up(b, layout->rows), 1));
+    struct value *along = emit2(b, OP_Minimum, emit_count_to(b, layout->columns),
+                                add_axis(b, emit_count_to(b, layout->rows), 1));
     struct value *places = plus_int(b, apply_gaps(b, layout, OP_AddV2, along, diagonals), 1);
 
     if (diagonal_count(layout) > 1)
@@ -152,10 +152,11 @@ struct value *gather_matrix_diag_part(struct builder *b, struct node *node)
     struct value *diagonals = emit_int(b, layout.band.highest);
 
     if (diagonal_count(&layout) > 1)
-        diagonals =
-            minus(b, diagonals, add_axis(b, count_up(b, emit_int(b, diagonal_count(&layout))), 1));
+        diagonals = minus(b, diagonals,
+                          add_axis(b, emit_count_to(b, emit_int(b, diagonal_count(&layout))), 1));
 
-    struct value *along = apply_gaps(b, &layout, OP_Sub, count_up(b, layout.length), diagonals);
+    struct value *along =
+        apply_gaps(b, &layout, OP_Sub, emit_count_to(b, layout.length), diagonals);
     struct value *rows = minus(b, along, emit_with_scalar(b, OP_Minimum, diagonals, 0));
     struct value *columns = plus(b, along, at_least(b, diagonals, 0));
     struct value *last = plus_int(b, diagonal_length(b, &layout, diagonals, diagonals), -1);

@@ -30,7 +30,7 @@ struct value *gather_by_rows(struct builder *b, struct node *node)
     int batch_dims = (int)(given < 0 ? given + rank_of(indices) : given);
     struct value *batch = product_of_sizes(b, x, 0, batch_dims);
     struct value *outer = product_of_sizes(b, x, batch_dims, axis);
-    struct value *starts = times(b, count_up(b, times(b, batch, outer)), emit_dim(b, x, axis));
+    struct value *starts = times(b, emit_count_to(b, times(b, batch, outer)), emit_dim(b, x, axis));
     struct value *picks = reshape_to(
         b, indices,
         VALUES(batch, emit_int(b, 1), product_of_sizes(b, indices, batch_dims, ALL_AXES)));
@@ -69,14 +69,6 @@ static struct value *row_numbers(struct builder *b, const struct node *node, str
         is_bad = i == 0 ? is_outside : emit2(b, OP_LogicalOr, is_bad, is_outside);
     }
     return ignores_bad_indices(node) ? either(b, is_bad, emit_int(b, -1), rows) : rows;
-}
-
-static struct value *zero_like(struct builder *b, const struct value *x)
-{
-    struct tensor *zero = tensor_new(dtype_of(x), &SCALAR_SHAPE);
-
-    tensor_clear(zero);
-    return emit_tensor(b, zero);
 }
 
 struct value *gather_nd_by_rows(struct builder *b, struct node *node)
@@ -170,8 +162,9 @@ struct value *scatter_by_gathering(struct builder *b, struct node *node)
 
     struct value *last =
         emit_reduce(b, OP_Max, positions_by_id(b, all.places, all.count), emit_ints(b, 1), false);
-    struct value *picks = either(b, emit_with_scalar(b, OP_Equal, last, 0), count_up(b, all.count),
-                                 plus(b, last, plus_int(b, all.count, -1)));
+    struct value *picks =
+        either(b, emit_with_scalar(b, OP_Equal, last, 0), emit_count_to(b, all.count),
+               plus(b, last, plus_int(b, all.count, -1)));
 
     return emit2(b, OP_Reshape, gather_along(b, all.rows, picks, 0),
                  emit1(b, OP_Shape, input(node, 0)));
@@ -185,7 +178,7 @@ struct value *scatter_extremes(struct builder *b, struct node *node)
     if (!list_candidates(b, node, &all))
         return NULL;
 
-    struct value *ids = join_flat(b, VALUES(count_up(b, all.count), all.places));
+    struct value *ids = join_flat(b, VALUES(emit_count_to(b, all.count), all.places));
     struct value *extremes = reduce_by_id(b, node->op == OP_TensorScatterMax ? OP_Max : OP_Min,
                                           all.rows, ids, all.count, zero_like(b, all.rows));
 

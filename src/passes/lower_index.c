@@ -8,7 +8,7 @@ static struct value *class_mask(struct builder *b, struct value *indices, struct
     struct value *mask =
         element_of(depth, 0) >= 2
             ? emit(b, OP_OneHot, VALUES(flat, depth, emit_int(b, 1), emit_int(b, 0)), NO_ATTRS)
-            : emit2(b, OP_Equal, add_axis(b, flat, 1), count_up(b, depth));
+            : emit2(b, OP_Equal, add_axis(b, flat, 1), emit_count_to(b, depth));
 
     return reshape_to(b, mask, VALUES(emit1(b, OP_Shape, indices), depth));
 }
@@ -54,6 +54,30 @@ static struct value *top_k_as_v2(struct builder *b, struct node *node)
 
     return replace_outputs(node,
                            emit_like(b, OP_TopKV2, node, VALUES(input(node, 0), k), NO_ATTRS)->def);
+}
+
+/* The nth from the top is the last of the top n + 1. */
+static struct value *nth_from_top_k(struct builder *b, struct node *node)
+{
+    struct value *x = input(node, 0), *n = element_at(b, input(node, 1), 0);
+
+    if (!attr_bool(node, "reverse"))
+        n = minus(b, plus_int(b, product_of_sizes(b, x, -1, ALL_AXES), -1), n);
+    return gather_along(b, emit2(b, OP_TopKV2, x, plus_int(b, n, 1)), n, -1);
+}
+
+/* coordinate = position / stride % size */
+static struct value *unravel_by_dividing(struct builder *b, struct node *node)
+{
+    struct value *positions = input(node, 0), *sizes = input(node, 1);
+    struct value *strides = emit(b, OP_Cumprod, VALUES(sizes, emit_int(b, 0)),
+                                 ATTRS(BOOL_ATTR("exclusive", true), BOOL_ATTR("reverse", true)));
+    struct value *coordinates =
+        emit2(b, OP_FloorMod, emit2(b, OP_FloorDiv, flatten(b, positions), add_axis(b, strides, 1)),
+              add_axis(b, sizes, 1));
+
+    return reshape_to(b, coordinates,
+                      VALUES(emit1(b, OP_Size, sizes), emit1(b, OP_Shape, positions)));
 }
 
 /* A target is in the top k if fewer than k score higher, it is a class, and all are finite. */
@@ -133,6 +157,8 @@ static const struct rule rules[] = {
     RULE(InvertPermutation, invert_by_sorting),
     RULE(Where, where_of_bools),
     RULE(TopK, top_k_as_v2),
+    RULE(NthElement, nth_from_top_k),
+    RULE(UnravelIndex, unravel_by_dividing),
     RULE(InTopK, count_higher_scores),
     RULE(InTopKV2, count_higher_scores),
     RULE(UniqueWithCounts, count_unique),

@@ -216,7 +216,7 @@ static struct value *gather_reversed_sequences(struct builder *b, struct node *n
     }
 
     struct value *x = emit_transpose(b, input(node, 0), forth, rank);
-    struct value *steps = count_up(b, emit_dim(b, x, (int)back[time]));
+    struct value *steps = emit_count_to(b, emit_dim(b, x, (int)back[time]));
     struct value *mirrored = minus(b, add_axis(b, plus_int(b, input(node, 1), -1), 1), steps);
     struct value *picks = either(b, is_negative(b, mirrored), steps, mirrored);
     struct value *reversed = emit(b, OP_GatherV2, VALUES(x, picks, emit_int(b, back[time])),
@@ -266,6 +266,7 @@ static const struct rule rules[] = {
     RULE(Slice, slice_by_axis),
     RULE(StridedSlice, simplify_strided_slice),
     RULE(TensorStridedSliceUpdate, update_slice_by_scatter),
+    RULE(StridedSliceGrad, update_slice_of_zeros),
     RULE(Tile, tile_by_axis),
     RULE(Reverse, reverse_by_axis),
     RULE(ReverseV2, reverse_by_axis),

@@ -8,7 +8,7 @@
 struct value *middle_margins(struct builder *b, struct value *paddings, int row);
 
 /* lower_slice.c */
-rule_function slice_by_axis, simplify_strided_slice, update_slice_by_scatter;
+rule_function slice_by_axis, simplify_strided_slice, update_slice_by_scatter, update_slice_of_zeros;
 
 /* lower_blocks.c */
 rule_function square_blocks_as_nd, transpose_space_to_batch, transpose_batch_to_space,

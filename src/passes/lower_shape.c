@@ -61,7 +61,7 @@ struct value *broadcast_by_tiling(struct builder *b, struct node *node)
 static struct value *emit_sequence(struct builder *b, struct value *first, struct value *step,
                                    struct value *count)
 {
-    struct value *steps = count_up(b, emit_reshape(b, count, &SCALAR_SHAPE));
+    struct value *steps = emit_count_to(b, emit_reshape(b, count, &SCALAR_SHAPE));
 
     return plus(b, first, times(b, step, emit_cast(b, steps, DT_FLOAT)));
 }

@@ -100,7 +100,7 @@ struct value *expand_strided_slice(struct builder *b, struct node *node)
         x = emit3(b, OP_Slice, x, emit(b, OP_Pack, (struct values){begins, slice.rank}, NO_ATTRS),
                   emit(b, OP_Pack, (struct values){counts, slice.rank}, NO_ATTRS));
     for (int i = 0; i < slice.rank; i++) {
-        struct value *steps = times(b, count_up(b, spans[i].count), spans[i].stride);
+        struct value *steps = times(b, emit_count_to(b, spans[i].count), spans[i].stride);
 
         if (!is_uniformly(spans[i].stride, 1))
             x = gather_along(b, x, plus(b, steps, spans[i].begin), i);
@@ -140,7 +140,7 @@ struct value *slice_by_axis(struct builder *b, struct node *node)
 struct value *update_slice_by_scatter(struct builder *b, struct node *node)
 {
     struct value *x = input(node, 0), *sizes = emit1(b, OP_Shape, x);
-    struct value *everywhere = emit2(b, OP_Reshape, count_up(b, emit1(b, OP_Size, x)), sizes);
+    struct value *everywhere = emit2(b, OP_Reshape, emit_count_to(b, emit1(b, OP_Size, x)), sizes);
     struct value *positions =
         emit_like(b, OP_StridedSlice, node,
                   VALUES(everywhere, input(node, 1), input(node, 2), input(node, 3)), NO_ATTRS);
@@ -150,4 +150,14 @@ struct value *update_slice_by_scatter(struct builder *b, struct node *node)
               emit_reshape(b, positions, &SHAPE(UNKNOWN, 1)), flatten(b, updates));
 
     return emit2(b, OP_Reshape, updated, sizes);
+}
+
+/* The gradient of a slice is zeros with the slice updated. */
+struct value *update_slice_of_zeros(struct builder *b, struct node *node)
+{
+    struct value *zeros = emit2(b, OP_Fill, input(node, 0), zero_like(b, input(node, 4)));
+
+    return emit_like(b, OP_TensorStridedSliceUpdate, node,
+                     VALUES(zeros, input(node, 1), input(node, 2), input(node, 3), input(node, 4)),
+                     NO_ATTRS);
 }

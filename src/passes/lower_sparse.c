@@ -53,7 +53,8 @@ static struct value *sum_all_rows(struct builder *b, struct node *node)
 {
     struct value *ids = input(node, 1);
 
-    return emit3(b, OP_SparseSegmentSum, input(node, 0), count_up(b, emit1(b, OP_Size, ids)), ids);
+    return emit3(b, OP_SparseSegmentSum, input(node, 0), emit_count_to(b, emit1(b, OP_Size, ids)),
+                 ids);
 }
 
 /* The number of rows in each segment, but at least 1, shaped to divide `sums`. */
@@ -75,18 +76,21 @@ static struct value *divide_sums(struct builder *b, struct node *node)
                  segment_sizes(b, sums, input(node, 1)));
 }
 
-static struct value *divide_sums_by_roots(struct builder *b, struct node *node)
+/* The sparse sums, means and sums over roots, with the number of segments or without. */
+static struct value *sum_and_divide(struct builder *b, struct node *node)
 {
-    struct value *sums =
-        emit3(b, OP_SparseSegmentSum, input(node, 0), input(node, 1), input(node, 2));
+    struct value *data = input(node, 0), *picks = input(node, 1), *ids = flatten(b, input(node, 2));
+    struct value *sums = node->input_count == 3 ? emit3(b, OP_SparseSegmentSum, data, picks, ids)
+                                                : emit3(b, OP_UnsortedSegmentSum,
+                                                        gather_along(b, data, flatten(b, picks), 0),
+                                                        ids, input(node, 3));
+    struct value *sizes = segment_sizes(b, sums, ids);
 
-    return times(b, sums, emit1(b, OP_Rsqrt, segment_sizes(b, sums, input(node, 2))));
-}
-
-static struct value *sum_gathered_rows(struct builder *b, struct node *node)
-{
-    return emit3(b, OP_UnsortedSegmentSum, gather_along(b, input(node, 0), input(node, 1), 0),
-                 flatten(b, input(node, 2)), input(node, 3));
+    if (node->op == OP_SparseSegmentSumWithNumSegments)
+        return sums;
+    return emit2(b, OP_RealDiv, sums,
+                 node->op == OP_SparseSegmentMeanWithNumSegments ? sizes
+                                                                 : emit1(b, OP_Sqrt, sizes));
 }
 
 /* For the products, maxima and minima, which differ also in what an empty segment holds. */
@@ -120,6 +124,11 @@ static struct value *scatter_over_default(struct builder *b, struct node *node)
                  emit2(b, OP_BroadcastTo, input(node, 2), sizes_of(b, indices, 0, 1)));
 }
 
+static struct value *coordinate(struct builder *b, struct value *indices, int axis)
+{
+    return flatten(b, gather_along(b, indices, emit_int(b, axis), 1));
+}
+
 /* A stable sort by each coordinate, from the last to the first. */
 static struct value *sort_by_coordinates(struct builder *b, struct node *node)
 {
@@ -129,14 +138,120 @@ static struct value *sort_by_coordinates(struct builder *b, struct node *node)
     if (depth < 1 || depth > MAX_RANK)
         return NULL;
     for (int64_t axis = depth - 1; axis >= 0; axis--) {
-        struct value *order =
-            sorting_order(b, flatten(b, gather_along(b, indices, emit_int(b, axis), 1)));
+        struct value *order = sorting_order(b, coordinate(b, indices, (int)axis));
 
         indices = gather_along(b, indices, order, 0);
         values = gather_along(b, values, order, 0);
     }
     value_replace(output(node, 1), values);
     return indices;
+}
+
+/* Keeps the entries all of whose coordinates lie in the slice. */
+static struct value *filter_entries(struct builder *b, struct node *node)
+{
+    struct value *start = input(node, 3), *size = input(node, 4);
+    struct value *moved = minus(b, input(node, 0), start);
+    struct value *inside = emit2(b, OP_LogicalAnd, emit_with_scalar(b, OP_GreaterEqual, moved, 0),
+                                 emit2(b, OP_Less, moved, size));
+    struct value *is_kept = emit_reduce(b, OP_All, inside, emit_ints(b, 1), false);
+    struct value *kept =
+        flatten(b, emit(b, OP_Where, VALUES(is_kept), ATTRS(TYPE_ATTR("out_type", DT_INT32))));
+
+    value_replace(output(node, 1), gather_along(b, input(node, 1), kept, 0));
+    value_replace(output(node, 2),
+                  emit2(b, OP_Minimum, at_least(b, minus(b, input(node, 2), start), 0), size));
+    return gather_along(b, moved, kept, 0);
+}
+
+/* Each entry scales a row of the dense matrix, and adds it to a row of the product. */
+static struct value *sum_scaled_rows(struct builder *b, struct node *node)
+{
+    bool flips_a = attr_bool(node, "adjoint_a"), flips_b = attr_bool(node, "adjoint_b");
+    struct value *dense = emit_transpose(b, input(node, 3), (int64_t[]){flips_b, !flips_b}, 2);
+    struct value *rows = gather_along(b, dense, coordinate(b, input(node, 0), !flips_a), 0);
+
+    return emit3(b, OP_UnsortedSegmentSum, times(b, rows, add_axis(b, input(node, 1), 1)),
+                 coordinate(b, input(node, 0), flips_a), element_at(b, input(node, 2), flips_a));
+}
+
+/* The row of each of `count` items. UpperBound needs something to search for, so it gets one more.
+ */
+static struct value *rows_of_splits(struct builder *b, struct value *splits, struct value *count)
+{
+    struct value *after = emit2(b, OP_UpperBound, add_axis(b, splits, 0),
+                                add_axis(b, emit_count_to(b, plus_int(b, count, 1)), 0));
+
+    return plus_int(b, slice_rows(b, flatten(b, after), emit_int(b, 0), count), -1);
+}
+
+/* For RaggedBincount and SparseBincount: one Bincount over the bins of all rows. */
+static struct value *count_in_flat_bins(struct builder *b, struct node *node)
+{
+    struct value *values = flatten(b, input(node, 1)), *partition = input(node, 0);
+    struct value *size = element_at(b, input(node, node->input_count - 2), 0);
+    struct value *weights = flatten(b, input(node, node->input_count - 1));
+    bool is_ragged = node->op == OP_RaggedBincount, binary = attr_bool(node, "binary_output");
+    int rank = rank_of(output(node, 0));
+
+    if (rank == UNKNOWN)
+        return NULL;
+
+    struct value *sizes = size, *total = size, *bins = values;
+
+    if (rank == 2) {
+        struct value *count = is_ragged ? plus_int(b, emit1(b, OP_Size, partition), -1)
+                                        : element_at(b, input(node, 2), 0);
+        struct value *rows = is_ragged ? rows_of_splits(b, partition, emit1(b, OP_Size, values))
+                                       : coordinate(b, partition, 0);
+
+        sizes = join_flat(b, VALUES(count, size));
+        total = times(b, count, size);
+        bins = either(b, emit2(b, OP_Less, values, size), plus(b, times(b, rows, size), values),
+                      total);
+    }
+    if (binary)
+        weights = emit_tensor(b, tensor_new(dtype_of(weights), &SHAPE(0)));
+
+    struct value *counts =
+        reshape_to(b, emit3(b, OP_Bincount, bins, total, weights), VALUES(sizes));
+
+    return binary ? emit_with_scalar(b, OP_Minimum, counts, 1) : counts;
+}
+
+/* Level by level, the items of the chosen rows are the ranges between their splits. */
+static struct value *gather_ranges(struct builder *b, struct node *node)
+{
+    int levels = node->input_count - 2, rank = node->output_count - levels;
+    struct value *indices = input(node, levels + 1), *rows = flatten(b, indices);
+    value_vec results = {0};
+
+    if (rank < 0 || rank > MAX_RANK)
+        return NULL;
+    for (int axis = 1; axis < rank; axis++)
+        vec_push(&results,
+                 times(b, emit_count_to(b, plus_int(b, product_of_sizes(b, indices, 0, axis), 1)),
+                       emit_dim(b, indices, axis)));
+    for (int level = 0; level < levels; level++) {
+        struct value *splits = input(node, level);
+        struct node *ranges =
+            emit_node(b, OP_RaggedRange,
+                      VALUES(gather_along(b, splits, rows, 0),
+                             gather_along(b, splits, plus_int(b, rows, 1), 0), emit_int(b, 1)),
+                      ATTRS(TYPE_ATTR("Tsplits", DT_INT32)));
+
+        if (rank + level > 0)
+            vec_push(&results, output(ranges, 0));
+        rows = output(ranges, 1);
+    }
+    vec_push(&results, gather_along(b, input(node, levels), rows, 0));
+
+    struct value *first = results.items[0];
+
+    for (int i = 1; i < results.count; i++)
+        value_replace(output(node, i), results.items[i]);
+    vec_free(&results);
+    return first;
 }
 
 /* [0, a, a + b, ...] */
@@ -157,11 +272,8 @@ static struct value *ranges_from_splits(struct builder *b, struct node *node)
             : emit1(b, OP_Neg, emit2(b, OP_FloorDiv, emit1(b, OP_Neg, spans), input(node, 2)));
     struct value *splits = splits_of_lengths(b, at_least(b, lengths, 0));
     struct value *total = largest(b, splits), *sizes = emit1(b, OP_Shape, lengths);
-    /* UpperBound needs something to search for, so it gets one element too many. */
-    struct value *after = emit2(b, OP_UpperBound, add_axis(b, splits, 0),
-                                add_axis(b, count_up(b, plus_int(b, total, 1)), 0));
-    struct value *rows = plus_int(b, slice_rows(b, flatten(b, after), emit_int(b, 0), total), -1);
-    struct value *places = minus(b, count_up(b, total), gather_along(b, splits, rows, 0));
+    struct value *rows = rows_of_splits(b, splits, total);
+    struct value *places = minus(b, emit_count_to(b, total), gather_along(b, splits, rows, 0));
     struct value *starts =
         gather_along(b, emit2(b, OP_BroadcastTo, input(node, 0), sizes), rows, 0);
     struct value *deltas =
@@ -188,7 +300,7 @@ static struct value *dense_size(struct builder *b, const struct node *node, int 
 static struct value *item_positions(struct builder *b, struct value *rows, struct value *starts,
                                     struct value *lengths, struct value *width)
 {
-    struct value *columns = count_up(b, width), *zero = emit_int(b, 0);
+    struct value *columns = emit_count_to(b, width), *zero = emit_int(b, 0);
     struct value *picks = emit_reshape(b, rows, &SHAPE(UNKNOWN, 1));
     struct value *start = gather_along(b, join_flat(b, VALUES(zero, starts)), picks, 0);
     struct value *length = gather_along(b, join_flat(b, VALUES(zero, lengths)), picks, 0);
@@ -208,7 +320,7 @@ static struct value *gather_ragged_values(struct builder *b, struct node *node)
     if (rank_of(input(node, RAGGED_SHAPE)) == UNKNOWN)
         return NULL;
 
-    struct value *sizes = dense_size(b, node, 0, count), *rows = count_up(b, sizes);
+    struct value *sizes = dense_size(b, node, 0, count), *rows = emit_count_to(b, sizes);
     struct value *positions = only_where(b, emit2(b, OP_Less, rows, count), plus_int(b, rows, 1));
 
     for (int i = first; i < node->input_count; i++) {
@@ -239,10 +351,17 @@ static const struct rule rules[] = {
     RULE(UnsortedSegmentProd, reduce_padded_segments),
     RULE(UnsortedSegmentMax, reduce_padded_segments),
     RULE(UnsortedSegmentMin, reduce_padded_segments),
-    RULE(SparseSegmentSumWithNumSegments, sum_gathered_rows),
-    RULE(SparseSegmentSqrtN, divide_sums_by_roots),
+    RULE(SparseSegmentSumWithNumSegments, sum_and_divide),
+    RULE(SparseSegmentMeanWithNumSegments, sum_and_divide),
+    RULE(SparseSegmentSqrtNWithNumSegments, sum_and_divide),
+    RULE(SparseSegmentSqrtN, sum_and_divide),
     RULE(SparseToDense, scatter_over_default),
     RULE(SparseReorder, sort_by_coordinates),
+    RULE(SparseSlice, filter_entries),
+    RULE(SparseTensorDenseMatMul, sum_scaled_rows),
+    RULE(SparseBincount, count_in_flat_bins),
+    RULE(RaggedBincount, count_in_flat_bins),
+    RULE(RaggedGather, gather_ranges),
     RULE(RaggedRange, ranges_from_splits),
     RULE(RaggedTensorToTensor, gather_ragged_values),
 };

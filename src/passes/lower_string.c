@@ -111,7 +111,7 @@ static struct value *join_last_axis(struct builder *b, const struct node *node, 
 {
     struct value *rows = product_of_sizes(b, x, 0, -1);
     struct value *splits =
-        times(b, count_up(b, plus_int(b, rows, 1)), product_of_sizes(b, x, -1, ALL_AXES));
+        times(b, emit_count_to(b, plus_int(b, rows, 1)), product_of_sizes(b, x, -1, ALL_AXES));
     struct value *joined =
         emit(b, OP_StringNGrams, VALUES(flatten(b, x), splits),
              ATTRS(BYTES_ATTR("separator", attr_bytes(node, "separator")),

@@ -171,6 +171,8 @@ def rankings(b: Builder) -> Any:
         R.InTopK(predictions=ties, targets=targets, k=1),
         R.InTopKV2(predictions=ties, targets=targets + 2, k=2),
         tf.math.invert_permutation(targets),
+        [R.NthElement(input=b.batch(2, 5), n=1, reverse=flag) for flag in (False, True)],
+        [tf.unravel_index(p, [2, 3, 4]) for p in (targets * 11, targets[0])],
     ]
 
 
@@ -235,10 +237,11 @@ def unsorted_segments(b: Builder) -> Any:
 
 def sparse_segments(b: Builder) -> Any:
     picks = {"data": b.f(4, 2), "indices": some(b, [3, 0, 3, 1])}
+    kinds = ("Sum", "Mean", "SqrtN")
     picks["segment_ids"] = some(b, [0, 0, 0, 2])
     return [
-        [getattr(R, "SparseSegment" + kind)(**picks) for kind in ("Sum", "Mean", "SqrtN")],
-        R.SparseSegmentSumWithNumSegments(**picks, num_segments=4),
+        [getattr(R, "SparseSegment" + kind)(**picks) for kind in kinds],
+        [getattr(R, f"SparseSegment{k}WithNumSegments")(**picks, num_segments=4) for k in kinds],
     ]
 
 
@@ -255,6 +258,37 @@ def sparse_tensors(b: Builder) -> Any:
         [tf.sparse.to_dense(x, 9.0), filled, tf.sparse.reshape(x, [2, -1, 2]).indices],
         R.SparseReorder(input_indices=x.indices[:, ::-1], input_values=x.values, input_shape=[3, 4]),
         R.SparseToDense(sparse_indices=[1, 3], output_shape=[5], sparse_values=b.i(), default_value=0),
+    ]
+
+
+def sparse_algebra(b: Builder) -> Any:
+    x, product = sparse(b, b.batch(3)), tf.sparse.sparse_dense_matmul
+    part = tf.sparse.slice(x, [1, 1], [9, 2])
+    entries = {"indices": x.indices, "values": b.feed(np.int64([1, 7, 0])), "size": np.int64(3)}
+    return [
+        [product(x, b.f(3, 2)), product(x, b.f(2, 4), True, True)],
+        [part.indices, part.values, part.dense_shape],
+        R.SparseBincount(**entries, dense_shape=x.dense_shape, weights=x.values),
+    ]
+
+
+def ragged_rows(b: Builder) -> Any:
+    splits, values = some(b, [0, 3, 3, 5], np.int64), some(b, [1, 1, 9, 0, 2])
+    counted = {"splits": splits, "values": values, "size": 3}
+
+    def gather(levels: list[Any], rows: Any) -> Any:
+        return R.RaggedGather(
+            params_nested_splits=levels,
+            params_dense_values=b.f(5, 2),
+            indices=ints(b, rows),
+            OUTPUT_RAGGED_RANK=len(levels) + np.ndim(rows) - 1,
+        )
+
+    return [
+        [gather([splits], [2, 1, 0, 2]), gather([np.int64([0, 1, 3]), splits], [[1], [0]])],
+        gather([splits], 2),
+        R.RaggedBincount(**counted, weights=b.f(5)),
+        R.RaggedBincount(**counted, weights=np.float32([]), binary_output=True),
     ]
 
 
@@ -302,7 +336,7 @@ CASES: list[Build] = [
     *(one_hot_floats, one_hot_axis, one_hot_depth, band_parts, diagonals, diagonal_bands),
     *(wheres, rankings, uniques, searches, search_nothing, bincounts, partitions),
     *(sorted_segments, unsorted_segments, sparse_segments, sparse_tensors, sparse_traps),
-    *(sparse_strings, ragged_ranges, ragged_to_dense, embedding_bag),
+    *(sparse_strings, ragged_ranges, ragged_to_dense, embedding_bag, sparse_algebra, ragged_rows),
 ]
 
 if __name__ == "__main__":

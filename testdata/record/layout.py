@@ -160,7 +160,7 @@ def slice_update(b: Builder) -> Any:
     return [
         update(input=x, begin=[0, 3], end=[2, 0], strides=[1, -2], value=b.f(2, 2, 3)),
         update(input=x, begin=[1], end=[2], strides=[1], value=b.f(3), shrink_axis_mask=1),
-        x + 1,
+        R.StridedSliceGrad(shape=tf.shape(x), begin=[0, 3], end=[2, 0], strides=[1, -2], dy=x[:, 2:]),
     ]
 
 
