@@ -3,6 +3,7 @@
 
 #include "gl/half.h"
 #include "gl/kernels.h"
+#include "gl/lists.h"
 
 struct gl {
     struct backend backend;
@@ -79,7 +80,7 @@ static bool run_at_source(struct gl *gl, struct kernel_call *call, enum place pl
 static bool download_inputs(struct kernel_call *call, int first)
 {
     for (int i = first; i < call->in_count; i++)
-        if (!store_download(call->in[i], call->err))
+        if (i != stored_item_input(call->node->op) && !store_download(call->in[i], call->err))
             return false;
     return true;
 }
@@ -92,7 +93,7 @@ static bool run_on_cpu(struct gl *gl, struct kernel_call *call)
     if (gl_op(call->node->op)->kernel)
         plain.packed = NULL;
     count_node(gl, call->node, ON_CPU_KERNEL);
-    return download_inputs(call, 0) && kernel_run(&plain);
+    return download_inputs(call, 0) && download_list_items(call) && kernel_run(&plain);
 }
 
 static bool is_view(enum op op)
@@ -216,6 +217,18 @@ static bool run_shaders(struct gl *gl, struct kernel_call *call, const struct ty
     return true;
 }
 
+static bool run_stack(struct gl *gl, struct kernel_call *call, struct type *types)
+{
+    struct kernel_call pack;
+
+    if (!store_download(call->in[1], call->err) || !kernel_infer(call, types))
+        return false;
+    if (!stack_as_pack(call, &pack, &types->shape) || !inputs_suit_shader(gl, &pack) ||
+        !outputs_suit_shader(gl, &pack, types))
+        return run_on_cpu(gl, call);
+    return prepare_inputs(gl, &pack) && run_shaders(gl, &pack, types);
+}
+
 static bool place_and_run(struct gl *gl, struct kernel_call *call, struct type *types)
 {
     enum op op = call->node->op;
@@ -224,6 +237,8 @@ static bool place_and_run(struct gl *gl, struct kernel_call *call, struct type *
         return run_at_source(gl, call, UNCOUNTED);
     if (is_view(op))
         return run_view(call, types);
+    if (op == OP_TensorListStack)
+        return run_stack(gl, call, types);
     if (op == OP_Shape || op == OP_ShapeN || op == OP_Size || op == OP_Rank ||
         is_shape_arithmetic(gl, call, types))
         return run_at_source(gl, call, AS_SHAPE);

@@ -100,16 +100,17 @@ static struct tensor *join(struct gl_call *call, struct tensor *const *parts, in
     return shader_run(&shader);
 }
 
-/* Concat, ConcatV2 and Pack. */
+/* Concat, ConcatV2, Pack and TensorListStack. */
 bool gl_concat(struct gl_call *call)
 {
     enum op op = call->node->op;
     const struct shape *shape = output_shape(call);
-    int axis_input = op == OP_Pack ? UNKNOWN : op == OP_Concat ? 0 : call->in_count - 1;
-    int axis = op == OP_Pack ? attribute_axis(call->node, shape->rank)
-                             : checked_axis(call->in[axis_input], 0, shape->rank);
+    int axis_input = op == OP_Concat ? 0 : op == OP_ConcatV2 ? call->in_count - 1 : UNKNOWN;
+    int axis = op == OP_Pack ? attribute_axis(call->node, shape->rank) : 0;
     tensor_vec parts = {0};
 
+    if (axis_input != UNKNOWN)
+        axis = checked_axis(call->in[axis_input], 0, shape->rank);
     for (int i = 0; i < call->in_count; i++)
         if (i != axis_input && call->in[i]->count > 0)
             vec_push(&parts, as_rows(call, call->in[i], shape_product(shape, 0, axis)));

@@ -149,6 +149,7 @@ static const struct gl_op table[OP_COUNT] = {
     KERNEL(Split, gl_split, "ha"),
     KERNEL(SplitV, gl_split, "ahh"),
     KERNEL(StridedSlice, gl_slice, "ahhh"),
+    KERNEL(TensorListStack, gl_concat, "a*"), /* of the list's items */
     KERNEL(Unpack, gl_split, "a"),
 
     KERNEL(Gather, gl_gather, "aa"),

@@ -47,7 +47,7 @@ def ragged_channels(b: Builder) -> Any:
     five = tf.nn.relu(tf.nn.conv2d(x, b.w(2, 2, 3, 5), 1, "SAME") + b.w(5))
     six = tf.nn.conv2d(tf.reshape(five, [-1, 2, 3, 10]), b.w(1, 2, 10, 6), 1, "SAME")
     eight = tf.concat([six, tf.nn.conv2d(six, b.w(1, 1, 6, 2), 1, "SAME")], 3)
-    return [
+    results = [
         tf.nn.conv2d(five, b.w(3, 3, 5, 1), 2, "SAME"),
         tf.nn.depthwise_conv2d(six, b.w(2, 2, 6, 1), [1, 1, 1, 1], "VALID"),
         tf.nn.conv2d(six, b.w(2, 2, 3, 8), 1, "VALID"),
@@ -55,6 +55,7 @@ def ragged_channels(b: Builder) -> Any:
         tf.nn.conv2d(eight, b.w(2, 2, 4, 6), 1, "VALID"),
         tf.matmul(tf.reshape(eight[..., 1:], [-1, 21]), b.w(21, 3)),
     ]
+    return tf.concat([tf.reshape(result, [-1]) for result in results], 0)
 
 
 def padding_stays_out(b: Builder) -> Any:
@@ -82,10 +83,15 @@ def three_places(b: Builder) -> Any:
 
 
 def counted_loop(b: Builder) -> Any:
+    """A recurrent layer that keeps each step's state."""
     w = b.w(3, 3)
-    return tf.while_loop(
-        lambda i, _: i < 5, lambda i, x: (i + 1, tf.tanh(x @ w)), (tf.constant(0), b.f(2, 3))
-    )[1]
+
+    def step(i: tf.Tensor, x: tf.Tensor, states: tf.TensorArray) -> Any:
+        y = tf.tanh(x @ w)
+        return i + 1, y, states.write(i, y)
+
+    start = (tf.constant(0), b.f(2, 3), tf.TensorArray(tf.float32, 5))
+    return tf.while_loop(lambda i, *_: i < 5, step, start)[2].stack()
 
 
 def attention_mask(b: Builder) -> Any:

@@ -46,8 +46,10 @@ static struct module *read_prepared(const char *path)
                         .diagnostics = &diagnostics,
                         .err = &err};
 
+    vec_push(&choices.outputs, "out0");
     assert_ok(pass.module && expand_module(&pass) && choose_interface(&pass), &err);
     pass_free(&pass);
+    vec_free(&choices.outputs);
     diagnostics_free(&diagnostics);
     return pass.module;
 }
@@ -197,8 +199,8 @@ START_TEST(a_counted_loop_reads_nothing_back)
 
     struct trial trial = run_on_gl("testdata/cases/gl/counted-loop.pb", (struct gl_options){0}, 1);
 
-    ck_assert_int_eq(trial.after[0].draws, 10);
-    ck_assert_int_eq(trial.after[0].programs, 2);
+    ck_assert_int_eq(trial.after[0].draws, 11);
+    ck_assert_int_eq(trial.after[0].programs, 3);
     ck_assert_int_eq(trial.after[0].downloads, 1);
     named_free(&trial.outputs);
 }
