@@ -153,7 +153,7 @@ static bool read_option(struct compat *c, const name_vec *words, int *at)
     const struct option_info *own = own_option(streq(name, "-v")   ? "--version"
                                                : streq(name, "-h") ? "--help"
                                                                    : name);
-    enum flag flag;
+    enum flag flag = FLAG_COUNT;
 
     if (own) {
         vec_push(&c->own, streq(name, "-v") ? "--version" : word);

@@ -39,17 +39,12 @@ static void list_sources(struct graph *graph, node_vec *sources)
     free(depths);
 }
 
-/* The serialized examples are about to go, so a feature may take their name. */
 static void list_inputs(struct graph *graph, struct strmap *inputs)
 {
-    for (int i = 0; i < graph->args.count; i++) {
-        const struct value *arg = output(graph->args.items[i], 0);
-
-        if (!has_one_use(arg) || !is_parser(arg->uses->user))
-            strmap_put(inputs, graph->arg_names.items[i], arg->def);
-    }
+    for (int i = 0; i < graph->args.count; i++)
+        strmap_put(inputs, graph->arg_names.items[i], graph->args.items[i]);
     for_each_node (node, graph)
-        if (node->op == OP_Placeholder && graph_arg_index(graph, node) == UNKNOWN)
+        if (node->op == OP_Placeholder)
             strmap_put(inputs, node->name, node);
 }
 
@@ -62,8 +57,7 @@ bool cut_data_sources(struct pass *pass)
     if (!graph_sort(graph, pass->err))
         return false;
     list_sources(graph, &sources);
-    if (sources.count > 0)
-        list_inputs(graph, &inputs);
+    list_inputs(graph, &inputs);
     for (int i = 0; i < sources.count; i++) {
         if (is_parser(sources.items[i]))
             cut_parser(sources.items[i], &inputs);

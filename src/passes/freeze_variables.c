@@ -4,8 +4,11 @@
  * assignment replaces it, and If and While carry it through their functions.
  */
 #include "ir/calls.h"
+#include "ir/frames.h"
 #include "passes/flow_depth.h"
 #include "passes/passes.h"
+#include "passes/prepare.h"
+#include "passes/switches.h"
 #include "passes/variables.h"
 
 /* Of one variable, in the graph being visited. */
@@ -221,18 +224,21 @@ static bool visit_node(struct freezer *f, struct node *node, const int *depths, 
     return ok;
 }
 
+/* In the executor's order, which finishes a TF1 loop before whatever follows it. */
 static bool visit_graph(struct freezer *f, struct graph *graph, bool is_live)
 {
-    if (!graph_sort(graph, f->pass->err))
-        return false;
+    struct frames frames = {0};
+    bool ok = graph_sort(graph, f->pass->err) && frames_find(&frames, graph, f->pass->err);
+    int *depths = flow_depths(graph);
 
-    int *depths = flow_depths(graph), first_new = graph->id_limit;
-    bool ok = true;
+    for (int i = 0; ok && i < frames.schedule.count; i++) {
+        const struct event *event = &frames.schedule.items[i];
 
-    for_each_node (node, graph)
-        if (ok && node->id < first_new)
-            ok = visit_node(f, node, depths, is_live);
+        if (event->kind == EVENT_NODE && event->node != graph->sink)
+            ok = visit_node(f, event->node, depths, is_live);
+    }
     ok = ok && visit_node(f, graph->sink, depths, is_live);
+    frames_free(&frames);
     free(depths);
     return ok;
 }
@@ -254,7 +260,7 @@ static bool can_thread(struct freezer *f)
     return !f->has_refused;
 }
 
-bool freeze_variables(struct pass *pass)
+static bool thread_variables(struct pass *pass)
 {
     struct freezer f = {.pass = pass};
     VEC(struct carried_state) changed = {0};
@@ -263,7 +269,7 @@ bool freeze_variables(struct pass *pass)
     f.states = xcalloc((size_t)f.variables.all.count, sizeof *f.states);
     f.initial = xcalloc((size_t)f.variables.all.count, sizeof(struct value *));
 
-    bool threads = f.variables.all.count > 0 && can_thread(&f);
+    bool threads = can_thread(&f);
     bool ok = !threads || visit_graph(&f, pass->module->main, true);
 
     for (int i = 0; ok && threads && !f.has_refused && i < f.variables.all.count; i++)
@@ -277,4 +283,24 @@ bool freeze_variables(struct pass *pass)
     free(f.initial);
     variables_free(&f.variables);
     return ok;
+}
+
+static bool has_variables(const struct module *module)
+{
+    for_each_graph (graph, module)
+        for_each_node (node, graph)
+            if (node->op == OP_VarHandleOp || node->op == OP_AssignVariableOp)
+                return true;
+    return false;
+}
+
+bool freeze_variables(struct pass *pass)
+{
+    if (!has_variables(pass->module))
+        return true;
+    /* What a branch that is never taken writes, as while training, is not state. */
+    for_each_graph (graph, pass->module)
+        if (!resolve_constant_switches(graph, pass->err))
+            return false;
+    return tidy_module(pass->module, pass->err) && thread_variables(pass);
 }
