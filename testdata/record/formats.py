@@ -7,7 +7,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 from google.protobuf import text_format
-from saved import Model, main, new_session, v1
+from saved import Model, main, new_session, tensors, v1
 from tensorflow.core.protobuf import saved_model_pb2
 
 WORDS = ["ant", "bee", "café", "dog"]
@@ -45,6 +45,30 @@ def signatures(m: Model) -> None:
     outputs = m.load("multiples")(inputs)
     in_order = {f"output_{k}": outputs[f"output_{k}"] for k in range(11)}
     m.case(inputs, in_order, "_other", read_args=["--signature=multiples"], ordered=True)
+
+
+def no_signature(m: Model) -> None:
+    """As TF Hub's TF2 modules are: only functions, traced for training and for inference."""
+    root = tf.Module()
+    root.a, root.b = tf.Variable(m.floats(3)), tf.Variable(m.floats(3))
+    offset = tf.constant(m.floats(3))
+
+    def call(x: tf.Tensor, extra: dict[str, tf.Tensor], training: bool) -> dict[str, tf.Tensor]:
+        y = (x * root.b + offset) / extra["scale"]
+        return {"z": y + root.a, "y": y * 0 if training else y - extra["bias"]}
+
+    root.__call__, root.double = tf.function(call), tf.function(lambda x: [x * 2.0])
+    x = tf.TensorSpec([None, 3], name="x")
+    extra = {"scale": tf.TensorSpec([], name="scale"), "bias": tf.TensorSpec([3], name="bias")}
+    root.double.get_concrete_function(x)
+    for training in (True, False):
+        root.__call__.get_concrete_function(x, extra, training)
+    tf.saved_model.save(root, m.name, {})
+    loaded, value = tf.saved_model.load(m.name), m.floats(2, 3)
+    values = {"scale": np.float32(1.5), "bias": m.floats(3)}
+    m.case({"x": value} | values, loaded(value, dict(tensors(values)), False))
+    outputs = {"output_0": loaded.double(value)[0]}
+    m.case({"x": value}, outputs, "_other", read_args=["--signature=double"])
 
 
 def keras3_export(m: Model) -> None:
@@ -238,6 +262,7 @@ def text_graph(m: Model) -> None:
 main(
     "formats",
     signatures,
+    no_signature,
     keras3_export,
     sliced_shards,
     vocabulary,

@@ -3,15 +3,22 @@
 #define READERS_TENSORFLOW_META_GRAPH_H
 
 #include "formats/checkpoint.h"
+#include "object_graph.pb-c.h"
 #include "readers/readers.h"
 #include "readers/tensorflow/graph_def.h"
 #include "saved_model.pb-c.h"
 
 #define INIT_SIGNATURE "__saved_model_init_op"
+#define CALL_METHOD "__call__"
+#define EXPORT_WITH_SIGNATURE                                                                      \
+    "Export it again with tf.saved_model.save(model, folder, "                                     \
+    "signatures=function.get_concrete_function(...))."
 
 struct meta_graph {
     struct graph_def def;
-    const Tf__MetaGraph *message; /* empty for a bare GraphDef */
+    const Tf__MetaGraph *message;   /* empty for a bare GraphDef */
+    struct span object_bytes;       /* of its object graph; empty before TF2 */
+    const Tf__ObjectGraph *objects; /* NULL until list_methods */
     struct messages messages;
     struct checkpoint *checkpoint; /* NULL if there are no saved values */
     node_vec setup;                /* the nodes that fill tables on loading */
@@ -32,6 +39,12 @@ MUST_CHECK bool choose_tags(struct meta_graph *meta, const Tf__SavedModel *model
 MUST_CHECK bool bind_signature(struct meta_graph *meta);
 /* Call it once the graph is pruned and its functions are read. */
 void warn_of_training_signature(struct meta_graph *meta);
+
+/* The root object's functions, for a model without signatures (object_graph.c). */
+
+MUST_CHECK bool list_methods(struct meta_graph *meta, name_vec *names);
+/* Makes the main graph call one of those. */
+MUST_CHECK bool bind_method(struct meta_graph *meta, const char *name);
 
 /* Doing what loading the model would (assets.c, restore.c). */
 

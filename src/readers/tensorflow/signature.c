@@ -131,8 +131,7 @@ static bool report_no_signature(struct meta_graph *meta)
     if (keys->count == 0) {
         error_set(meta->err, ERROR_INPUT,
                   "the SavedModel has no signatures, so it does not say what to compute");
-        return with_remedy(meta->err, "Export it again with tf.saved_model.save(model, folder, "
-                                      "signatures=function.get_concrete_function(...)).");
+        return with_remedy(meta->err, EXPORT_WITH_SIGNATURE);
     }
     error_set(meta->err, ERROR_USAGE, "there is no signature named %s",
               wanted ? wanted : "serving_default");
@@ -270,21 +269,29 @@ static bool add_entries(struct meta_graph *meta, Tf__TensorInfoEntry *const *ent
 bool bind_signature(struct meta_graph *meta)
 {
     struct model_info *info = meta->info;
+    const char *wanted = meta->options->signature;
+    bool is_tf2 = meta->object_bytes.data != NULL;
 
     list_signatures(meta);
 
-    int chosen =
-        choose_name(&info->signatures, meta->options->signature, "serving_default", "default");
+    bool uses_method = is_tf2 && info->signatures.count == 0;
+
+    if (uses_method && !list_methods(meta, &info->signatures))
+        return false;
+
+    int chosen = choose_name(&info->signatures, wanted,
+                             uses_method ? CALL_METHOD : "serving_default", "default");
 
     /* The user may name the tensors instead. A TF1 graph holds them even without a signature. */
-    if (chosen == UNKNOWN && !meta->options->signature &&
-        (meta->options->keep_all_nodes ||
-         (info->signatures.count == 0 && !signature_named(meta->message, INIT_SIGNATURE))))
+    if (chosen == UNKNOWN && !wanted &&
+        (meta->options->keep_all_nodes || (info->signatures.count == 0 && !is_tf2)))
         return true;
     if (chosen == UNKNOWN)
         return report_no_signature(meta);
     info->signature = info->signatures.items[chosen];
     meta->def.module->has_signature = true;
+    if (uses_method)
+        return bind_method(meta, info->signature);
 
     const Tf__Signature *signature = signature_named(meta->message, info->signature);
 

@@ -28,6 +28,7 @@ static bool choose_meta_graph(struct meta_graph *meta, struct span *bytes)
     message_find(&tf__saved_model__descriptor, *bytes, "meta_graphs", &graphs);
     meta->message = model->meta_graphs[index];
     *bytes = graphs.items[index];
+    meta->object_bytes = last_field(&tf__meta_graph__descriptor, *bytes, "object_graph_def");
     vec_free(&graphs);
     return true;
 }
