@@ -4,6 +4,11 @@
 #include "ops/operands.h"
 #include "ops/ops.h"
 
+bool op_is_list(enum op op)
+{
+    return op == OP_EmptyTensorList || starts_with(op_name(op), "TensorList");
+}
+
 struct list_type list_type_of(const struct type *type)
 {
     if (type->dtype == DT_VARIANT && type->element_shape)

@@ -12,6 +12,9 @@ struct list_type {
     bool is_blank;         /* nothing has been put into it */
 };
 
+/* Whether the op is one of TensorList's. */
+bool op_is_list(enum op op);
+
 /* Knows nothing, if the type does not or is no list's. */
 struct list_type list_type_of(const struct type *type);
 /* What holds for both. */

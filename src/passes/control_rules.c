@@ -322,6 +322,7 @@ static const struct rule rules[] = {
     RULE(TensorListConcat, read_known_items),
     RULE(TensorListConcatV2, read_known_items),
     RULE(TensorListGetItem, read_known_items),
+    RULE(TensorListFromTensor, read_known_rows),
     RULE(TensorListLength, known_list_length),
     RULE(TensorListElementShape, known_element_shape),
     RULE(TensorListScatterIntoExistingList, scatter_in_order),

@@ -1,6 +1,7 @@
 /*
- * TF.js changes lists in place, ignores reserved elements and frees others too early. So only one
- * form of list is written, which accumulators.c makes, and every other list becomes a tensor.
+ * TF.js changes lists in place, ignores reserved elements and frees others too early. So only two
+ * forms of list are written: those that a loop only reads, and those that accumulators.c makes.
+ * Every other list becomes a tensor.
  */
 #include "ir/calls.h"
 #include "ops/list_types.h"
@@ -9,6 +10,8 @@
 #include "passes/passes.h"
 #include "passes/prepare.h"
 
+enum { MOST_ELEMENTS_READ = 256 };
+
 /* The values through which one list passes, as a union-find set. Its root has the facts. */
 struct web {
     const struct value *value;
@@ -16,7 +19,8 @@ struct web {
     struct list_type type;
     enum dtype dtype;
     bool has_type, is_kept, is_stacked;
-    const struct node *writer, *joiner; /* the first of each */
+    bool is_read_in_function, has_other_ops; /* than FromTensor and GetItem */
+    const struct node *writer, *joiner;      /* the first of each */
     const struct node *culprit;
     const char *problem;
 };
@@ -27,11 +31,6 @@ struct dissolver {
     VEC(struct web *) webs;
     struct arena arena;
 };
-
-static bool is_list_op(const struct node *node)
-{
-    return node->op != OP_Unknown && strstr(node->op_name, "TensorList") != NULL;
-}
 
 static struct web *root_of(struct web *web)
 {
@@ -70,7 +69,7 @@ static void link_values(struct dissolver *d, const struct value *a, const struct
 
 static void link_node(struct dissolver *d, const struct node *node)
 {
-    if (is_list_op(node) && node->op != OP_TensorListGetItem &&
+    if (op_is_list(node->op) && node->op != OP_TensorListGetItem &&
         dtype_of(output(node, 0)) == DT_VARIANT)
         link_values(d, list_of(node), output(node, 0));
     for (int i = 0; node_is_while(node) && i < node->input_count; i++) {
@@ -120,6 +119,10 @@ static void survey_list_op(struct dissolver *d, const struct node *node)
         note_problem(web, node, node->flaw);
     if (dtype_of(output(node, 0)) == DT_VARIANT)
         add_type(web, output(node, 0));
+    if (node->op == OP_TensorListGetItem)
+        web->is_read_in_function |= node->graph != d->pass->module->main;
+    else if (node->op != OP_TensorListFromTensor)
+        web->has_other_ops = true;
     switch (node->op) {
     case OP_TensorListSetItem:
     case OP_TensorListPushBack:
@@ -158,7 +161,7 @@ static void survey_edges(struct dissolver *d, const struct node *node)
             i < node->input_count ? input(node, i) : output(node, i - node->input_count);
 
         if (dtype_of(value) == DT_VARIANT &&
-            (!is_list_op(node) || web_of(d, value) != web_of(d, list_of(node))))
+            (!op_is_list(node->op) || web_of(d, value) != web_of(d, list_of(node))))
             note_problem(web_of(d, value), node->op == OP_Results ? value->def : node,
                          "it is handled as a whole, or lies within another list");
     }
@@ -189,18 +192,27 @@ static void judge_web(struct dissolver *d, struct web *web)
     }
 }
 
+/* A loop's inputs. TF.js looks at every element for each one that it reads, so they must be few. */
+static bool is_only_read(const struct web *web)
+{
+    bool is_short = web->type.length != UNKNOWN && web->type.length <= MOST_ELEMENTS_READ;
+
+    return web->is_read_in_function && !web->has_other_ops && !web->problem &&
+           (is_short || web->dtype == DT_STRING);
+}
+
 static void survey(struct dissolver *d, const node_vec *kept)
 {
     for_each_graph (graph, d->pass->module)
         for_each_node (node, graph)
-            if (!node->flaw || is_list_op(node))
+            if (!node->flaw || op_is_list(node->op))
                 link_node(d, node);
     for (int i = 0; i < kept->count; i++)
         if (!kept->items[i]->removed)
             web_of(d, output(kept->items[i], 0))->is_kept = true;
     for_each_graph (graph, d->pass->module) {
         for_each_node (node, graph) {
-            if (is_list_op(node))
+            if (op_is_list(node->op))
                 survey_list_op(d, node);
             survey_edges(d, node);
         }
@@ -209,6 +221,7 @@ static void survey(struct dissolver *d, const node_vec *kept)
     for (int i = 0; i < d->webs.count; i++) {
         struct web *web = d->webs.items[i];
 
+        web->is_kept |= is_only_read(web);
         if (web->parent == web && web->has_type && !web->is_kept)
             judge_web(d, web);
     }
@@ -239,7 +252,7 @@ static void dissolve_graph(struct dissolver *d, struct graph *graph)
     VEC(struct job) jobs = {0};
 
     for_each_node (node, graph) {
-        const struct web *web = is_list_op(node) ? web_of(d, list_of(node)) : NULL;
+        const struct web *web = op_is_list(node->op) ? web_of(d, list_of(node)) : NULL;
 
         if (web && dissolves(web))
             vec_push(&jobs, (struct job){node, {web->dtype, web->type.element}});
@@ -257,7 +270,7 @@ static bool has_lists(const struct module *module)
 {
     for_each_graph (graph, module)
         for_each_node (node, graph)
-            if (is_list_op(node))
+            if (op_is_list(node->op))
                 return true;
     return false;
 }

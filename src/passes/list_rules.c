@@ -109,6 +109,47 @@ struct value *read_known_items(struct builder *b, struct node *node)
     return result;
 }
 
+/* The row that a GetItem reads and something needs, or UNKNOWN. */
+static int64_t row_read(const struct node *reader, int64_t length)
+{
+    int64_t row;
+
+    return reader->op == OP_TensorListGetItem && output(reader, 0)->uses &&
+                   known_int(input(reader, 1), &row) && row >= 0 && row < length
+               ? row
+               : UNKNOWN;
+}
+
+/* GetItem(FromTensor(x), 3) => x[3], by one Unpack if most rows are read, as after unrolling */
+struct value *read_known_rows(struct builder *b, struct node *node)
+{
+    struct value *x = input(node, 0);
+    int64_t length = dim_of(x, 0), reads = 0;
+
+    for_each_use (use, output(node, 0))
+        reads += row_read(use->user, length) != UNKNOWN;
+    if (reads == 0)
+        return NULL;
+
+    const struct node *rows =
+        2 * reads > length && length <= MOST_ITEMS
+            ? emit_node(b, OP_Unpack, VALUES(x), ATTRS(INT_ATTR("num", length)))
+            : NULL;
+
+    for_each_use (use, output(node, 0)) {
+        int64_t row = row_read(use->user, length);
+
+        if (row != UNKNOWN)
+            value_replace(
+                output(use->user, 0),
+                rows ? output(rows, (int)row)
+                     : emit(b, OP_StridedSlice,
+                            VALUES(x, emit_ints(b, row), emit_ints(b, row + 1), emit_ints(b, 1)),
+                            ATTRS(INT_ATTR("shrink_axis_mask", 1))));
+    }
+    return output(node, 0);
+}
+
 struct value *known_list_length(struct builder *b, struct node *node)
 {
     int64_t length = list_type_of(&input(node, 0)->type).length;
@@ -122,7 +163,7 @@ struct value *known_element_shape(struct builder *b, struct node *node)
     struct shape declared = list_type_of(&input(node, 0)->type).declared;
 
     for_each_use (use, output(node, 0))
-        if (!shape_is_known(&declared) && !strstr(use->user->op_name, "TensorList"))
+        if (!shape_is_known(&declared) && !op_is_list(use->user->op))
             return NULL;
     return emit_cast(b, emit_element_shape(b, &declared), dtype_of(output(node, 0)));
 }

@@ -5,8 +5,8 @@
 #include "passes/rewrite.h"
 
 /* list_rules.c */
-rule_function read_known_items, known_list_length, known_element_shape, scatter_in_order,
-    read_optional;
+rule_function read_known_items, read_known_rows, known_list_length, known_element_shape,
+    scatter_in_order, read_optional;
 struct value *emit_element_shape(struct builder *b, const struct shape *shape);
 /* A list of the tensor's rows. */
 struct value *emit_list_of(struct builder *b, struct value *rows);

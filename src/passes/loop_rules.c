@@ -1,11 +1,15 @@
 /* Takes work out of loops, and short loops out of the model. */
 #include "ir/calls.h"
+#include "ops/list_types.h"
 #include "passes/inline.h"
 #include "passes/loops.h"
 #include "passes/passes.h"
 
-/* The most nodes that a loop may become. Unrolled loops run faster, but lengthen model.json. */
-enum { MOST_UNROLLED_NODES = 256 };
+/*
+ * The most nodes that a model's loops may become together. `execute` runs an unrolled GRU 2.4 times
+ * as fast as `executeAsync` runs the loop, but each node adds about 120 bytes to model.json.
+ */
+enum { MOST_UNROLLED_NODES = 800, FEW_NODES = 16 };
 
 /* Whether the op works on any values, so that it may run even if the loop would not have. */
 static bool cannot_fail(const struct node *node)
@@ -102,16 +106,36 @@ static struct value *hoist_invariants(struct builder *b, struct node *node)
     return NULL;
 }
 
+/*
+ * How many nodes the graph's loops would become, with its other nodes if it is a function. More
+ * than MOST_UNROLLED_NODES if anything would still need executeAsync. Lists go when their loops do.
+ */
+static int64_t unrolled_size(const struct graph *graph)
+{
+    int64_t size = 0;
+
+    for (const struct node *node = graph->first; node && size <= MOST_UNROLLED_NODES;
+         node = node->next) {
+        if (node_is_while(node) && !node->flaw && loop_trips(node) != UNKNOWN)
+            size += loop_trips(node) * MAX(unrolled_size(loop_body(node)), 1);
+        else if (tfjs_is_async(node->op) && !op_is_list(node->op))
+            return MOST_UNROLLED_NODES + 1;
+        else if (graph != graph->module->main)
+            size += node->op != OP_Const && node->op != OP_Placeholder;
+    }
+    return MIN(size, MOST_UNROLLED_NODES + 1);
+}
+
 static bool is_worth_unrolling(const struct graph *body, int64_t trips)
 {
-    int64_t work = 1;
-
-    for_each_node (node, body) {
-        if (trips > 1 && (node_is_while(node) || node_branch_count(node) > 0))
+    if (trips <= 1)
+        return true;
+    /* The copies would share an inner loop's functions, so that one goes first. */
+    for_each_node (node, body)
+        if (node_is_while(node) || node_branch_count(node) > 0)
             return false;
-        work += node->op != OP_Const && node->op != OP_Placeholder;
-    }
-    return trips <= 1 || trips * work <= MOST_UNROLLED_NODES;
+    return trips * MAX(unrolled_size(body), 1) <= FEW_NODES ||
+           unrolled_size(body->module->main) <= MOST_UNROLLED_NODES;
 }
 
 /* While(i < n, body) => body(body(...)), which also spares the model executeAsync */
