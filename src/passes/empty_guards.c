@@ -7,6 +7,7 @@
 
 #include "ops/geometry.h"
 #include "passes/lower_array.h"
+#include "targets/value_facts.h"
 
 /* From an empty tensor, wasm returns a shape of four axes whatever the right one is. */
 static struct value *restate_gathered_shape(struct builder *b, struct node *node)
@@ -30,14 +31,20 @@ static struct value *avoid_gather_nd(struct builder *b, struct node *node)
     return gather_nd_by_rows(b, node);
 }
 
+static bool has_filler_row(const struct value *x)
+{
+    const struct node *concat = made_by(x, OP_ConcatV2);
+
+    return concat && dim_of(input(concat, 0), 0) == 1;
+}
+
 /* On webgl, ScatterNd throws if there are no updates. Adding a zero changes nothing. */
 static struct value *add_an_update(struct builder *b, struct node *node)
 {
     struct value *indices = input(node, 0);
-    const struct node *padding = made_by(indices, OP_ConcatV2);
 
     if (shape_is_known(shape_of(indices)) || dim_of(indices, -1) < 1 || rank_of(indices) < 2 ||
-        !dtype_is_plain(dtype_of(input(node, 1))) || (padding && dim_of(input(padding, 0), 0) == 1))
+        !dtype_is_plain(dtype_of(input(node, 1))) || has_filler_row(indices))
         return NULL;
 
     struct value *rows = emit_reshape(b, indices, &SHAPE(UNKNOWN, dim_of(indices, -1)));
@@ -67,6 +74,26 @@ static struct value *lengthen_rows(struct builder *b, struct node *node)
 
     return replace_outputs(
         node, emit_with_input(b, node, 0, emit3(b, OP_PadV2, x, paddings, lowest))->def);
+}
+
+/* On wasm, Transpose divides by the size of a first axis that stays first. It gets a spare row. */
+static struct value *transpose_spare_row(struct builder *b, struct node *node)
+{
+    struct value *x = input(node, 0);
+
+    if (rank_of(x) < 3 || dim_of(x, 0) != UNKNOWN || element_of(input(node, 1), 0) != 0 ||
+        has_filler_row(x) || !is_filtered(x))
+        return NULL;
+
+    struct value *longer = emit_with_input(b, node, 0, with_filler_row(b, x, zero_like(b, x)));
+
+    return slice_rows(b, longer, emit_int(b, 1), emit_int(b, -1));
+}
+
+/* Reshape throws on a size of -1 beside one of 0. */
+static struct value *avoid_open_size(struct builder *b, struct node *node)
+{
+    return is_filtered(input(node, 0)) ? work_out_open_size(b, node) : NULL;
 }
 
 /* BroadcastTo leaves an axis of size 1 as it is when it should have size 0, unless it tiles. */
@@ -118,6 +145,8 @@ static const struct rule rules[] = {
     RULE(GatherNd, avoid_gather_nd),
     RULE(ScatterNd, add_an_update),
     RULE(BroadcastTo, tile_to_open_size),
+    RULE(Transpose, transpose_spare_row),
+    RULE(Reshape, avoid_open_size),
     RULE(TopKV2, lengthen_rows),
     RULE(StridedSlice, clamp_slice_length),
 };

@@ -107,6 +107,17 @@ struct value *add_axis(struct builder *b, struct value *x, int axis)
     return emit2(b, OP_ExpandDims, x, emit_int(b, axis));
 }
 
+struct value *rows_for(struct builder *b, struct value *x, struct value *ids)
+{
+    if (rank_of(ids) == 1)
+        return x;
+
+    struct value *rest =
+        slice_rows(b, emit1(b, OP_Shape, x), emit1(b, OP_Rank, ids), emit_int(b, -1));
+
+    return reshape_to(b, x, VALUES(emit1(b, OP_Size, ids), rest));
+}
+
 struct value *fold_around(struct builder *b, struct value *x, int axis)
 {
     return reshape_to(b, x,

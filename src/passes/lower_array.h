@@ -61,6 +61,8 @@ struct value *reshape_to(struct builder *b, struct value *x, struct values sizes
 struct value *flatten(struct builder *b, struct value *x);
 struct value *add_axis(struct builder *b, struct value *x, int axis);
 
+/* Views `x`, whose shape begins with that of `ids`, as one row for each id. */
+struct value *rows_for(struct builder *b, struct value *x, struct value *ids);
 /* Views `x` as [before, axis, after]. */
 struct value *fold_around(struct builder *b, struct value *x, int axis);
 /* Undoes that for a result `y` of the same sizes but for the middle one, which is `size`. */
@@ -94,6 +96,7 @@ struct value *replace_outputs(struct node *node, struct node *replacement);
 
 /* Rules that the guards against empty tensors use too. */
 struct value *expand_strided_slice(struct builder *b, struct node *node);
+struct value *work_out_open_size(struct builder *b, struct node *node);
 struct value *broadcast_by_tiling(struct builder *b, struct node *node);
 struct value *gather_nd_by_rows(struct builder *b, struct node *node);
 

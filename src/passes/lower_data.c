@@ -13,7 +13,7 @@ static struct value *moved_data(const struct node *node)
         "BatchToSpaceND BroadcastTo Concat ConcatV2 ExpandDims Fill Gather GatherNd GatherV2 "
         "MatrixBandPart MirrorPad OneHot Pack Pad PadV2 Reshape Reverse ReverseV2 ScatterNd Slice "
         "SpaceToBatchND SparseFillEmptyRows SparseToDense Split SplitV Squeeze StridedSlice Tile "
-        "Transpose Unpack ZerosLike";
+        "SelectV2 Transpose Unpack ZerosLike";
 
     if (!is_one_of(node->op_name, movers))
         return NULL;

@@ -2,14 +2,7 @@
 #include "ops/indexing.h"
 #include "passes/lower_index.h"
 
-/* Views `x` as rows: its first `depth` axes become one. */
-static struct value *as_rows(struct builder *b, struct value *x, int depth)
-{
-    return reshape_to(b, x,
-                      VALUES(product_of_sizes(b, x, 0, depth), sizes_of(b, x, depth, ALL_AXES)));
-}
-
-/* The same with the other axes folded into one too. */
+/* Folds the first `depth` axes into one, and the others into another. */
 static struct value *as_matrix(struct builder *b, struct value *x, int depth)
 {
     return reshape_to(
@@ -50,11 +43,22 @@ static int index_depth(const struct value *indices)
     return depth < 1 || depth > MAX_RANK ? UNKNOWN : (int)depth;
 }
 
+/* The same for an update of `x`, where the three ranks tell it too. */
+static int update_depth(const struct value *x, const struct value *indices,
+                        const struct value *updates)
+{
+    int depth = rank_of(x) + rank_of(indices) - 1 - rank_of(updates);
+
+    if (dim_of(indices, -1) != UNKNOWN || rank_of(x) == UNKNOWN || rank_of(indices) == UNKNOWN ||
+        rank_of(updates) == UNKNOWN)
+        return index_depth(indices);
+    return depth < 1 || depth > rank_of(x) ? UNKNOWN : depth;
+}
+
 /* The row that each index names among the axes of `sizes`; -1 for one that the node ignores. */
 static struct value *row_numbers(struct builder *b, const struct node *node, struct value *indices,
-                                 struct value *sizes)
+                                 int depth, struct value *sizes)
 {
-    int depth = index_depth(indices);
     struct node *columns =
         emit_node(b, OP_Unpack, VALUES(emit_reshape(b, indices, &SHAPE(UNKNOWN, depth))),
                   ATTRS(INT_ATTR("num", depth), INT_ATTR("axis", 1)));
@@ -81,7 +85,7 @@ struct value *gather_nd_by_rows(struct builder *b, struct node *node)
         return NULL;
 
     struct value *matrix = as_matrix(b, x, depth);
-    struct value *rows = row_numbers(b, node, indices, emit1(b, OP_Shape, x));
+    struct value *rows = row_numbers(b, node, indices, depth, emit1(b, OP_Shape, x));
 
     if (ignores_bad_indices(node)) {
         matrix = with_filler_row(b, matrix, zero_like(b, x));
@@ -109,7 +113,7 @@ struct value *scatter_by_rows(struct builder *b, struct node *node)
         return NULL;
 
     struct value *counts[2] = {emit_int(b, 1), emit_int(b, 1)};
-    struct value *rows = row_numbers(b, node, indices, sizes);
+    struct value *rows = row_numbers(b, node, indices, depth, sizes);
 
     for (int i = 0; i < dim_of(sizes, 0); i++)
         counts[i >= depth] = times(b, counts[i >= depth], element_at(b, sizes, i));
@@ -138,13 +142,13 @@ struct candidates {
 static bool list_candidates(struct builder *b, const struct node *node, struct candidates *all)
 {
     struct value *x = input(node, 0);
-    int depth = index_depth(input(node, 1));
+    int depth = update_depth(x, input(node, 1), input(node, 2));
 
     if (depth == UNKNOWN)
         return false;
 
     struct value *matrix = as_matrix(b, x, depth);
-    struct value *places = row_numbers(b, node, input(node, 1), emit1(b, OP_Shape, x));
+    struct value *places = row_numbers(b, node, input(node, 1), depth, emit1(b, OP_Shape, x));
     struct value *updates = update_matrix(b, input(node, 2), places, emit_dim(b, matrix, 1));
 
     *all = (struct candidates){emit_concat(b, VALUES(matrix, updates), 0), places,
@@ -188,11 +192,8 @@ struct value *scatter_extremes(struct builder *b, struct node *node)
 /* Sorts the rows by their labels, and splits them by how many have each. */
 struct value *partition_by_sorting(struct builder *b, struct node *node)
 {
-    if (rank_of(input(node, 1)) == UNKNOWN)
-        return NULL;
-
     struct value *labels = flatten(b, input(node, 1));
-    struct value *rows = as_rows(b, input(node, 0), rank_of(input(node, 1)));
+    struct value *rows = rows_for(b, input(node, 0), input(node, 1));
     struct value *sorted = gather_along(b, rows, sorting_order(b, labels), 0);
     struct value *sizes = occurrences(b, labels, emit_int(b, node->output_count));
 
@@ -206,12 +207,9 @@ struct value *stitch_by_gathering(struct builder *b, struct node *node)
     int count = node->input_count / 2;
     value_vec indices = {0}, parts = {0};
 
-    for (int i = 0; i < count; i++)
-        if (rank_of(input(node, i)) == UNKNOWN)
-            return NULL;
     for (int i = 0; i < count; i++) {
         vec_push(&indices, input(node, i));
-        vec_push(&parts, as_rows(b, input(node, count + i), rank_of(input(node, i))));
+        vec_push(&parts, rows_for(b, input(node, count + i), input(node, i)));
     }
 
     struct value *ids = join_flat(b, VALUES_OF(indices));

@@ -201,6 +201,28 @@ static struct value *pad_by_axis(struct builder *b, struct node *node)
     return x;
 }
 
+/* Gives the input a rank, by folding the axes before, between and after the two that matter. */
+static struct value *reverse_folded_sequences(struct builder *b, struct node *node)
+{
+    struct value *x = input(node, 0);
+    int64_t batch = attr_int(node, "batch_dim"), time = attr_int(node, "seq_dim");
+
+    if (MIN(batch, time) < 0 || MAX(batch, time) >= MAX_RANK)
+        return NULL;
+
+    int first = (int)MIN(batch, time), second = (int)MAX(batch, time);
+    struct value *folded =
+        reshape_to(b, x,
+                   VALUES(product_of_sizes(b, x, 0, first), emit_dim(b, x, first),
+                          product_of_sizes(b, x, first + 1, second), emit_dim(b, x, second),
+                          product_of_sizes(b, x, second + 1, ALL_AXES)));
+    struct value *reversed = emit(b, node->op, VALUES(folded, input(node, 1)),
+                                  ATTRS(INT_ATTR("batch_dim", batch < time ? 1 : 3),
+                                        INT_ATTR("seq_dim", batch < time ? 3 : 1)));
+
+    return emit2(b, OP_Reshape, reversed, emit1(b, OP_Shape, x));
+}
+
 /* y[i, j] = x[i, j < length[i] ? length[i] - 1 - j : j], with the batch moved to the front */
 static struct value *gather_reversed_sequences(struct builder *b, struct node *node)
 {
@@ -209,7 +231,7 @@ static struct value *gather_reversed_sequences(struct builder *b, struct node *n
     int64_t forth[MAX_RANK], back[MAX_RANK];
 
     if (rank == UNKNOWN)
-        return NULL;
+        return reverse_folded_sequences(b, node);
     for (int i = 0; i < rank; i++) {
         forth[i] = i == 0 ? batch : i - (i <= batch);
         back[forth[i]] = i;
@@ -234,11 +256,10 @@ static struct value *roll_by_splitting(struct builder *b, struct node *node)
     if (!known_ints(input(node, 2), &axes))
         return NULL;
     for (int i = 0; i < axes.count; i++) {
-        int axis = known_axis(element_at(b, input(node, 2), i), rank_of(x));
-
-        if (axis == UNKNOWN)
+        if (axes.at[i] < -MAX_RANK || axes.at[i] >= MAX_RANK)
             return NULL;
 
+        int axis = (int)axes.at[i];
         struct value *size = emit_dim(b, x, axis);
         struct value *shift =
             emit2(b, OP_FloorMod, element_at(b, input(node, 1), i), at_least(b, size, 1));

@@ -19,6 +19,35 @@ static struct value *shape_as_vector(struct builder *b, struct node *node)
     return emit_with_input(b, node, index, flatten(b, input(node, index)));
 }
 
+static struct value *product_without_zeros(struct builder *b, struct value *sizes)
+{
+    return emit_reduce(b, OP_Prod, at_least(b, sizes, 1), emit_ints(b, 0), false);
+}
+
+/* Replaces a size of -1. Beside a size of 0, TensorFlow leaves the zeros of both shapes aside. */
+struct value *work_out_open_size(struct builder *b, struct node *node)
+{
+    struct value *x = input(node, 0), *sizes = input(node, 1);
+    bool has_open_size = false, may_have_zero = false;
+
+    for (int i = 0; i < rank_of(output(node, 0)); i++) {
+        int64_t size = element_of(sizes, i);
+
+        has_open_size = has_open_size || size == -1;
+        may_have_zero = may_have_zero || size == 0 || size == UNKNOWN_INT;
+    }
+    if (!has_open_size || !may_have_zero || rank_of(x) == 0)
+        return NULL;
+
+    struct value *has_zero =
+        emit_reduce(b, OP_Any, emit_with_scalar(b, OP_Equal, sizes, 0), emit_ints(b, 0), false);
+    struct value *total =
+        either(b, has_zero, product_without_zeros(b, emit1(b, OP_Shape, x)), emit1(b, OP_Size, x));
+    struct value *missing = emit2(b, OP_FloorDiv, total, product_without_zeros(b, sizes));
+
+    return emit2(b, OP_Reshape, x, either(b, is_negative(b, sizes), missing, sizes));
+}
+
 /* fill(shape, k) => reshape(fill([size], k), shape) */
 static struct value *fill_flat(struct builder *b, struct node *node)
 {
@@ -87,6 +116,7 @@ static struct value *lin_space_from_integers(struct builder *b, struct node *nod
 static const struct rule rules[] = {
     RULE(ShapeN, separate_shapes),
     RULE(Reshape, shape_as_vector),
+    RULE(Reshape, work_out_open_size),
     RULE(Fill, shape_as_vector),
     RULE(Fill, fill_flat),
     RULE(ZerosLike, fill_flat),

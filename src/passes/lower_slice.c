@@ -108,10 +108,38 @@ struct value *expand_strided_slice(struct builder *b, struct node *node)
     return shape_result(b, x, &slice, spans);
 }
 
+/* x[i, ::k] => x[:, ::k][i], which needs no rank */
+static struct value *stride_then_index(struct builder *b, const struct node *node)
+{
+    int64_t indexed = attr_int(node, "shrink_axis_mask");
+    struct value *begin = input(node, 1), *end = input(node, 2);
+
+    if (indexed == 0)
+        return NULL;
+
+    struct value *strided =
+        emit_like(b, node->op, node, VALUES(input(node, 0), begin, end, input(node, 3)),
+                  ATTRS(INT_ATTR("begin_mask", attr_int(node, "begin_mask") | indexed),
+                        INT_ATTR("end_mask", attr_int(node, "end_mask") | indexed),
+                        INT_ATTR("shrink_axis_mask", 0)));
+    int64_t entries = dim_of(input(node, 3), 0), others = ~indexed & INT32_MAX;
+
+    if (entries == UNKNOWN || is_uniformly(input(node, 3), 1))
+        return NULL;
+    return emit_like(
+        b, node->op, node,
+        VALUES(strided, begin, end, emit2(b, OP_Fill, emit_ints(b, entries), emit_int(b, 1))),
+        ATTRS(INT_ATTR("begin_mask", others), INT_ATTR("end_mask", others),
+              INT_ATTR("new_axis_mask", 0)));
+}
+
 struct value *simplify_strided_slice(struct builder *b, struct node *node)
 {
     /* The slices of their real and imaginary parts may need nothing more. */
-    return dtype_of(input(node, 0)) == DT_COMPLEX64 ? NULL : expand_strided_slice(b, node);
+    if (dtype_of(input(node, 0)) == DT_COMPLEX64)
+        return NULL;
+    return rank_of(input(node, 0)) == UNKNOWN ? stride_then_index(b, node)
+                                              : expand_strided_slice(b, node);
 }
 
 /* Slices one axis at a time, with the others folded into two. */

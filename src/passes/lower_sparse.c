@@ -9,31 +9,20 @@ struct segments {
     struct value *rows, *ids, *count;
 };
 
-static bool read_segments(struct builder *b, const struct node *node, struct segments *segments)
+static struct segments segments_of(struct builder *b, const struct node *node)
 {
     struct value *data = input(node, 0), *ids = flatten(b, input(node, 1));
-    int depth = rank_of(input(node, 1));
 
-    if (node->input_count == 2) {
-        *segments = (struct segments){data, ids, largest(b, plus_int(b, ids, 1))};
-        return true;
-    }
-    if (depth == UNKNOWN)
-        return false;
-    if (depth != 1)
-        data = reshape_to(b, data, VALUES(emit_dim(b, ids, 0), sizes_of(b, data, depth, ALL_AXES)));
-    *segments = (struct segments){data, ids, element_at(b, input(node, 2), 0)};
-    return true;
+    if (node->input_count == 2)
+        return (struct segments){data, ids, largest(b, plus_int(b, ids, 1))};
+    return (struct segments){rows_for(b, data, input(node, 1)), ids,
+                             element_at(b, input(node, 2), 0)};
 }
 
 /* Row 0 of the scatter takes the negative ids, and a zero, as webgl needs at least one update. */
 static struct value *sum_by_scatter(struct builder *b, struct node *node)
 {
-    struct segments s;
-
-    if (!read_segments(b, node, &s))
-        return NULL;
-
+    struct segments s = segments_of(b, node);
     struct value *places =
         join_flat(b, VALUES(emit_int(b, 0), at_least(b, plus_int(b, s.ids, 1), 0)));
     struct value *rows = with_filler_row(b, s.rows, emit_scalar(b, dtype_of(s.rows), 0));
@@ -101,10 +90,8 @@ static struct value *reduce_padded_segments(struct builder *b, struct node *node
                  : ends_with(node->op_name, "Max") ? OP_Max
                                                    : OP_Min;
     double filler = op == OP_Prod;
-    struct segments s;
+    struct segments s = segments_of(b, node);
 
-    if (!read_segments(b, node, &s))
-        return NULL;
     if (node->op == OP_UnsortedSegmentMax)
         filler = dtype == DT_FLOAT ? -FLT_MAX : (double)INT32_MIN;
     if (node->op == OP_UnsortedSegmentMin)

@@ -3,6 +3,13 @@
 
 enum { MASK_BITS = 32, HIGHEST_TRANSPOSE = 6 };
 
+void tfjs_transpose(const struct node *node, struct verdict *verdict)
+{
+    tfjs_not_string(node, verdict);
+    if (dim_of(input(node, 0), 0) == 0 && element_of(input(node, 1), 0) == 0)
+        throws_on(verdict, ON_WASM, "it takes no empty batch", NULL);
+}
+
 void tfjs_pack(const struct node *node, struct verdict *verdict)
 {
     if (dtype_of(output(node, 0)) == DT_COMPLEX64)

@@ -36,8 +36,9 @@ def gather_batches(b: Builder) -> Any:
 def gather_empty(b: Builder) -> Any:
     b.trap("GatherV2", "wasm")
     b.trap("GatherNd", *ALL)
+    b.trap("Transpose", "wasm")
     x = b.f(0, 3)
-    return [tf.gather(x, b.i(0)), tf.gather_nd(x, b.i(0, 1)), b.f(2) * 2]
+    return [tf.transpose(b.f(0, 3, 4), [0, 2, 1]), tf.gather(x, b.i(0)), tf.gather_nd(x, b.i(0, 1)), b.f(2) * 2]
 
 
 def nothing_found(b: Builder) -> Any:
@@ -49,10 +50,22 @@ def nothing_found(b: Builder) -> Any:
     return [
         [tf.gather(kept, again[:, 0]), tf.gather_nd(kept, again), boxes[count + 2 : count + 1]],
         [tf.scatter_nd(found, kept, [5, 4]), tf.broadcast_to(b.f(4), [count, 4]), boxes[3:-3]],
+        [tf.transpose(tf.reshape(kept, [-1, 2, 2]), [0, 2, 1]), tf.nn.top_k(best, count)],
+        tf.reshape(kept, [count, -1]),
         tf.math.unsorted_segment_sum(kept, found[:, 0], 2),
         tf.math.unsorted_segment_prod(kept, found[:, 0], 2),
         [tf.math.segment_max(best, found[:, 0]), tf.dynamic_partition(kept, tf.range(count), 2)],
         [tf.tensor_scatter_nd_update(boxes, found, kept), tf.ragged.range(again[:, 0]).to_tensor()],
+    ]
+
+
+def unknown_ranks(b: Builder) -> Any:
+    x, ids = b.feed(b.uniform((2, 3, 4), -2, 2), "any"), b.feed(np.int32([1, 0]), "any")
+    places = b.feed(np.int32([[1, 2]]), [None, None])
+    return [
+        [x[1, None, ::-2], x[..., ::2, -1], tf.roll(x, 1, -1), tf.reverse_sequence(x, [3, 2], 2)],
+        [tf.math.unsorted_segment_sum(x, ids, 3), tf.dynamic_partition(x, ids, 2)],
+        [tf.one_hot(ids, 3), tf.tensor_scatter_nd_update(b.f(2, 3), places, b.f(1))],
     ]
 
 
@@ -336,7 +349,7 @@ CASES: list[Build] = [
     *(one_hot_floats, one_hot_axis, one_hot_depth, band_parts, diagonals, diagonal_bands),
     *(wheres, rankings, uniques, searches, search_nothing, bincounts, partitions),
     *(sorted_segments, unsorted_segments, sparse_segments, sparse_tensors, sparse_traps),
-    *(sparse_strings, ragged_ranges, ragged_to_dense, embedding_bag, sparse_algebra, ragged_rows),
+    *(sparse_strings, ragged_ranges, ragged_to_dense, embedding_bag, sparse_algebra, ragged_rows, unknown_ranks),
 ]
 
 if __name__ == "__main__":
