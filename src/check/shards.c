@@ -286,9 +286,9 @@ static void check_group(struct shard_check *check, int group, struct shard *shar
     if (has_records || fits) {
         if (!fits)
             report_group(check, group, held, size.needed);
-        else if (!has_records && has_all)
+        else if (!has_records && has_all && count > 1)
             check_order(check, shards, count);
-    } else if (!size.has_strings && guess_sizes(shards, count, size.needed)) {
+    } else if (count > 0 && !size.has_strings && guess_sizes(shards, count, size.needed)) {
         for (int i = 0; i < count; i++)
             if (!is_no_shard(&shards[i]) && shards[i].facts.size != shards[i].expected_size)
                 report_size(check, &shards[i]);

@@ -172,6 +172,7 @@ const EDITS = [
   [ownModel, m => { m.signature.outputs.y.name = 'ghost:0'; }, /y: it needs ghost:0/],
   [ownModel, m => { delete m.modelTopology.versions; }, /no versions/],
   [ownModel, m => { delete m.modelTopology.node; }, /no list of nodes/],
+  [layersModel, m => { m.weightsManifest[0].paths = []; }, /but its shards hold 0/],
   [layersModel, m => { layersOf(m)[2].config.units = 61; }, /dense: .*does not suit units = 61/],
   [layersModel, m => { layersOf(m)[2].config.use_bias = false; }, /dense\/bias: .*no layer takes it/],
   [layersModel, m => { layersOf(m)[1].config.use_bias = true; }, /lstm: the manifest has no weight lstm\/bias/],
