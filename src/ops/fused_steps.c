@@ -113,7 +113,7 @@ static void normalize(const struct kernel_call *call, struct tensor *const *oper
 
 static float gelu(enum op op, float x)
 {
-    float cubic = (float)(M_2_SQRTPI * M_SQRT1_2) * (x + 0.044715F * x * x * x);
+    float cubic = (float)(M_2_SQRTPI * M_SQRT1_2) * (x + GELU_CUBE_WEIGHT * x * x * x);
 
     return 0.5F * x * (1 + (op == OP_Erf ? float_erf(x * (float)M_SQRT1_2) : float_tanh(cubic)));
 }

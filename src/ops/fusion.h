@@ -6,6 +6,9 @@
 
 enum { MAX_FUSED_STEPS = 4, FIRST_FUSED_OPERAND = 2 };
 
+/* The approximate GELU takes the tanh of a multiple of x + this * x^3. */
+#define GELU_CUBE_WEIGHT 0.044715F
+
 struct fused_step {
     /* BiasAdd, AddV2, Prelu, FusedBatchNorm or an activation. Erf stands for the exact GELU, and
      * Pow for its approximation. */

@@ -337,6 +337,14 @@ static int64_t nearest_index(const struct sampling *axis, int64_t i)
     return MIN((int64_t)(axis->align_corners ? roundf(position) : position), axis->in - 1);
 }
 
+int64_t nearest_source(const struct node *node, int64_t in, int64_t out, int64_t i)
+{
+    struct sampling axis = sampling_between(node->op, in, out, has_flag(node, "align_corners"),
+                                            has_flag(node, "half_pixel_centers"));
+
+    return nearest_index(&axis, i);
+}
+
 static void copy_nearest_rows(void *context, int64_t begin, int64_t end)
 {
     const struct kernel_call *call = context;

@@ -26,6 +26,8 @@ enum { BICUBIC_STEPS = 1024 };
 const struct sampling_kernel *sampling_kernel_of(const struct node *node);
 /* The shape of input 0, an image, at the height and width that input `size` holds. */
 MUST_CHECK bool resized_shape(struct shape_call *call, int size, struct shape *shape);
+/* The position among `in` that a ResizeNearestNeighbor copies to position i of `out`. */
+int64_t nearest_source(const struct node *node, int64_t in, int64_t out, int64_t i);
 /* Both are float32 and not empty. */
 void resize_bilinear(const struct runtime *runtime, struct tensor *out, const struct tensor *image,
                      bool align_corners);

@@ -1,0 +1,23 @@
+/* What the predicates of the products, convolutions and pools share with each other and with their
+ * lowerings. */
+#ifndef TARGETS_TFJS_WINDOW_H
+#define TARGETS_TFJS_WINDOW_H
+
+#include "ops/window.h"
+#include "targets/predicates.h"
+
+/* The steps and operands of a fused op. */
+void judge_fusion(const struct node *node, struct verdict *verdict);
+/* For the kernels that cannot take a tensor without elements. */
+void judge_empty_operands(const struct node *node, struct verdict *verdict);
+void judge_3d_padding(const struct window *window, struct verdict *verdict);
+
+bool has_empty_operand(const struct node *node);
+bool has_stride(const struct window *window);
+bool has_dilation(const struct window *window);
+/* Whether SAME's formula may come out below 0, which some of TF.js's kernels take as it is. */
+bool may_pad_negatively(const struct window *window);
+/* Whether some batch axes of a BatchMatMul's operand are repeated, and others are not. */
+bool broadcasts_partly(const struct node *node, int operand);
+
+#endif
