@@ -1,3 +1,4 @@
-# The float32 loops are plain C that the compiler vectorizes. These flags change no result: they
+# These loops are plain C that the compiler vectorizes. The flags change no result: they
 # honour `omp simd`, and let both sides of a conditional be computed.
-$(BUILD)/src/ops/float_loops.o: LANGUAGE += -fopenmp-simd -fno-trapping-math
+$(BUILD)/src/ops/float_loops.o $(BUILD)/src/ops/fourier.o: \
+	LANGUAGE += -fopenmp-simd -fno-trapping-math

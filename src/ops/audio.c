@@ -43,27 +43,47 @@ bool shape_spectrogram(struct shape_call *call)
     return require_rank(call, 0, 2);
 }
 
+static void load_frame(const struct kernel_call *call, const struct tensor *window, int64_t row,
+                       struct fourier *fourier, int lane)
+{
+    int64_t channels = call->out[0]->shape.dims[0], frames = call->out[0]->shape.dims[1];
+    const float *samples =
+        call->in[0]->f32 + row % frames * attr_int(call->node, "stride") * channels + row / frames;
+
+    for (int64_t i = 0; i < fourier->length; i++) {
+        fourier->terms[i].re[lane] = i < window->count ? samples[i * channels] * window->f64[i] : 0;
+        fourier->terms[i].im[lane] = 0;
+    }
+}
+
+static void store_frame(const struct kernel_call *call, int64_t row,
+                        const struct fourier_term *terms, int lane)
+{
+    int64_t bins = call->out[0]->shape.dims[2];
+    bool squares = attr_bool(call->node, "magnitude_squared");
+
+    for (int64_t i = 0; i < bins; i++) {
+        double power =
+            terms[i].re[lane] * terms[i].re[lane] + terms[i].im[lane] * terms[i].im[lane];
+
+        call->out[0]->f32[row * bins + i] = (float)(squares ? power : sqrt(power));
+    }
+}
+
 static void measure_frames(void *context, int64_t begin, int64_t end)
 {
     const struct kernel_call *call = context;
-    struct tensor *out = call->out[0],
-                  *window = hann_window(DT_DOUBLE, attr_int(call->node, "window_size"));
+    struct tensor *window = hann_window(DT_DOUBLE, attr_int(call->node, "window_size"));
     struct fourier fourier = fourier_new(spectrogram_fft_length(window->count), false);
-    int64_t channels = out->shape.dims[0], frames = out->shape.dims[1], bins = out->shape.dims[2];
-    int64_t stride = attr_int(call->node, "stride");
-    bool squares = attr_bool(call->node, "magnitude_squared");
 
-    for (int64_t row = begin; row < end; row++) {
-        const float *samples = call->in[0]->f32 + row % frames * stride * channels + row / frames;
+    for (int64_t row = begin; row < end; row += FOURIER_LANES) {
+        int lanes = (int)MIN(end - row, FOURIER_LANES);
 
-        for (int64_t i = 0; i < fourier.length; i++)
-            fourier.values[i] = i < window->count ? samples[i * channels] * window->f64[i] : 0;
+        for (int lane = 0; lane < lanes; lane++)
+            load_frame(call, window, row + lane, &fourier, lane);
         fourier_run(&fourier);
-        for (int64_t i = 0; i < bins; i++) {
-            double power = creal(fourier.values[i] * conj(fourier.values[i]));
-
-            out->f32[row * bins + i] = (float)(squares ? power : sqrt(power));
-        }
+        for (int lane = 0; lane < lanes; lane++)
+            store_frame(call, row + lane, fourier.terms, lane);
     }
     fourier_free(&fourier);
     tensor_release(window);

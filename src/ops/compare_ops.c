@@ -8,7 +8,8 @@
 
 enum relation { LESS = 1, EQUAL = 2, GREATER = 4, UNORDERED = 8 };
 
-#define RELATION(x, y) ((x) < (y) ? LESS : (x) > (y) ? GREATER : (x) == (y) ? EQUAL : UNORDERED)
+/* Without branches, which activations would mispredict half of the time. */
+#define RELATION(x, y) (UNORDERED >> (3 * ((x) < (y)) + 2 * ((x) == (y)) + ((x) > (y))))
 
 static unsigned accepted_relations(enum op op)
 {
@@ -32,6 +33,8 @@ static enum relation relate(const struct tensor *x, int64_t i, const struct tens
 {
     if (x->dtype == DT_FLOAT)
         return RELATION(x->f32[i], y->f32[j]);
+    if (x->dtype == DT_INT32)
+        return RELATION(x->i32[i], y->i32[j]);
     if (x->dtype == DT_STRING) {
         struct string a = x->strings[i], b = y->strings[j];
 
@@ -146,8 +149,6 @@ bool cpu_select(struct kernel_call *call)
 {
     struct shape shapes[] = {call->in[0]->shape, call->in[1]->shape, call->in[2]->shape};
 
-    if (!call->out[0])
-        return bad_input(call->err, "%s cannot choose between handles", call->node->op_name);
     while (call->node->op == OP_Select && shapes[0].rank < shapes[1].rank)
         shape_append(&shapes[0], 1);
     for_each_stretch(call->out[0]->dtype == DT_STRING ? NULL : call->runtime->pool,

@@ -1,5 +1,8 @@
 /* Making complex numbers, taking them apart, and their Fourier transforms. */
-#include "ops/arithmetic.h"
+#include <complex.h>
+#include <inttypes.h>
+#include <math.h>
+
 #include "ops/broadcast.h"
 #include "ops/fourier.h"
 #include "ops/operands.h"
@@ -15,19 +18,29 @@ static enum dtype real_dtype(enum dtype pair)
     return pair == DT_COMPLEX128 ? DT_DOUBLE : DT_FLOAT;
 }
 
-static double complex load_pair(const struct tensor *tensor, int64_t index)
+static inline double complex load_pair(const struct tensor *tensor, int64_t index)
 {
-    union number number = number_load(tensor, index);
-
-    return dtype_is_complex(tensor->dtype) ? number.pair : number.real;
+    if (tensor->dtype == DT_COMPLEX64)
+        return ((const float complex *)tensor->data)[index];
+    if (tensor->dtype == DT_COMPLEX128)
+        return ((const double complex *)tensor->data)[index];
+    return tensor->dtype == DT_FLOAT ? tensor->f32[index] : tensor_get(tensor, index);
 }
 
 /* A real tensor gets the real part. */
-static void store_pair(struct tensor *tensor, int64_t index, double complex z)
+static inline void store_parts(struct tensor *tensor, int64_t index, double re, double im)
 {
-    number_store(tensor, index,
-                 dtype_is_complex(tensor->dtype) ? (union number){.pair = z}
-                                                 : (union number){.real = creal(z)});
+    if (tensor->dtype == DT_COMPLEX64) {
+        tensor->f32[2 * index] = (float)re;
+        tensor->f32[2 * index + 1] = (float)im;
+    } else if (tensor->dtype == DT_COMPLEX128) {
+        tensor->f64[2 * index] = re;
+        tensor->f64[2 * index + 1] = im;
+    } else if (tensor->dtype == DT_FLOAT) {
+        tensor->f32[index] = (float)re;
+    } else {
+        tensor->f64[index] = re;
+    }
 }
 
 bool shape_complex(struct shape_call *call)
@@ -40,15 +53,9 @@ static void join_parts(void *context, const struct stretch *at)
 {
     const struct kernel_call *call = context;
 
-    for (int64_t i = 0; i < at->count; i++) {
-        union {
-            double parts[2];
-            double complex z;
-        } joined = {{tensor_get(call->in[0], stretch_index(at, 0, i)),
-                     tensor_get(call->in[1], stretch_index(at, 1, i))}};
-
-        store_pair(call->out[0], at->out + i, joined.z);
-    }
+    for (int64_t i = 0; i < at->count; i++)
+        store_parts(call->out[0], at->out + i, tensor_get(call->in[0], stretch_index(at, 0, i)),
+                    tensor_get(call->in[1], stretch_index(at, 1, i)));
 }
 
 bool cpu_complex(struct kernel_call *call)
@@ -63,20 +70,24 @@ bool shape_complex_part(struct shape_call *call)
     return shape_same(call);
 }
 
+/* The squares of float32 parts cannot overflow a double, so they need no slow hypot(). */
+static double part_of(enum op op, enum dtype dtype, double re, double im)
+{
+    if (op == OP_ComplexAbs)
+        return dtype == DT_COMPLEX64 ? sqrt(re * re + im * im) : hypot(re, im);
+    return op == OP_Imag ? im : op == OP_Angle ? atan2(im, re) : re;
+}
+
 static void take_parts(void *context, int64_t begin, int64_t end)
 {
     const struct kernel_call *call = context;
-    enum op op = call->node->op;
+    const struct tensor *in = call->in[0];
 
     for (int64_t i = begin; i < end; i++) {
-        double complex z = load_pair(call->in[0], i);
+        double complex z = load_pair(in, i);
 
-        store_pair(call->out[0], i,
-                   op == OP_Conj         ? conj(z)
-                   : op == OP_Imag       ? cimag(z)
-                   : op == OP_ComplexAbs ? cabs(z)
-                   : op == OP_Angle      ? carg(z)
-                                         : z);
+        store_parts(call->out[0], i, part_of(call->node->op, in->dtype, creal(z), cimag(z)),
+                    -cimag(z));
     }
 }
 
@@ -97,7 +108,7 @@ bool cpu_conjugate_transpose(struct kernel_call *call)
     bool ok = kernel_output(call, 0, &moved->shape) != NULL;
 
     for (int64_t i = 0; ok && i < moved->count; i++)
-        store_pair(call->out[0], i, conj(load_pair(moved, i)));
+        store_parts(call->out[0], i, creal(load_pair(moved, i)), -cimag(load_pair(moved, i)));
     tensor_release(moved);
     return ok;
 }
@@ -140,52 +151,75 @@ bool shape_real_fft(struct shape_call *call)
 struct transform {
     const struct tensor *in;
     struct tensor *out;
-    int axis;
-    int64_t length;
+    int64_t length, given, wanted; /* of the transform, of `in` and of `out` */
+    int64_t step;                  /* between neighbours along the axis */
     bool inverse;
 };
 
 /* A real result stands for a spectrum whose second half mirrors the first. */
-static double complex load_term(const struct transform *t, int64_t start, int64_t step, int64_t i)
+static void load_line(const struct transform *t, int64_t line, struct fourier_term *terms, int lane)
 {
-    bool is_mirrored = !dtype_is_complex(t->out->dtype) && 2 * i > t->length;
-    int64_t at = is_mirrored ? t->length - i : i;
-    double complex z = at < t->in->shape.dims[t->axis] ? load_pair(t->in, start + at * step) : 0;
+    int64_t start = line / t->step * t->step * t->given + line % t->step;
+    int64_t last_own = dtype_is_complex(t->out->dtype) ? t->length : t->length / 2;
 
-    return is_mirrored ? conj(z) : z;
+    for (int64_t i = 0; i < t->length; i++) {
+        int64_t at = i > last_own ? t->length - i : i;
+        double complex z = at < t->given ? load_pair(t->in, start + at * t->step) : 0;
+
+        terms[i].re[lane] = creal(z);
+        terms[i].im[lane] = i > last_own ? -cimag(z) : cimag(z);
+    }
+}
+
+static void store_line(const struct transform *t, int64_t line, const struct fourier_term *terms,
+                       int lane)
+{
+    int64_t start = line / t->step * t->step * t->wanted + line % t->step;
+    double scale = t->inverse ? 1 / (double)t->length : 1;
+
+    for (int64_t i = 0; i < t->wanted; i++)
+        store_parts(t->out, start + i * t->step, terms[i].re[lane] * scale,
+                    terms[i].im[lane] * scale);
 }
 
 static void transform_lines(void *context, int64_t begin, int64_t end)
 {
     const struct transform *t = context;
     struct fourier fourier = fourier_new(t->length, t->inverse);
-    int64_t step = shape_product(&t->in->shape, t->axis + 1, t->in->shape.rank);
-    int64_t given = t->in->shape.dims[t->axis], wanted = t->out->shape.dims[t->axis];
-    double scale = t->inverse ? 1 / (double)t->length : 1;
 
-    for (int64_t line = begin; line < end; line++) {
-        int64_t outer = line / step * step, inner = line % step;
+    for (int64_t line = begin; line < end; line += FOURIER_LANES) {
+        int lanes = (int)MIN(end - line, FOURIER_LANES);
 
-        for (int64_t i = 0; i < t->length; i++)
-            fourier.values[i] = load_term(t, outer * given + inner, step, i);
+        for (int lane = 0; lane < lanes; lane++)
+            load_line(t, line + lane, fourier.terms, lane);
         fourier_run(&fourier);
-        for (int64_t i = 0; i < wanted; i++)
-            store_pair(t->out, outer * wanted + inner + i * step, fourier.values[i] * scale);
+        for (int lane = 0; lane < lanes; lane++)
+            store_line(t, line + lane, fourier.terms, lane);
     }
     fourier_free(&fourier);
 }
 
 /* `axis` counts from the end. */
-static void transform_axis(struct kernel_call *call, const struct tensor *in, struct tensor *out,
+static bool transform_axis(struct kernel_call *call, const struct tensor *in, struct tensor *out,
                            int axis)
 {
-    struct transform t = {in, out, in->shape.rank + axis, shape_dim(&in->shape, axis),
-                          is_inverse(call->node)};
+    struct transform t = {.in = in,
+                          .out = out,
+                          .given = shape_dim(&in->shape, axis),
+                          .wanted = shape_dim(&out->shape, axis),
+                          .step = axis == -1 ? 1 : shape_dim(&out->shape, -1),
+                          .inverse = is_inverse(call->node)};
 
-    if (call->in_count == 2)
-        t.length = tensor_get_int(call->in[1], call->in[1]->count + axis);
-    parallel_for(call->runtime->pool, out->count / out->shape.dims[t.axis],
-                 ELEMENTWISE_GRAIN / t.length + 1, transform_lines, &t);
+    t.length =
+        call->in_count == 2 ? tensor_get_int(call->in[1], call->in[1]->count + axis) : t.given;
+    if (!fourier_is_feasible(t.length))
+        return bad_input(call->err, "a transform of length %" PRId64 " would take too long",
+                         t.length);
+    if (out->count > 0)
+        parallel_for(call->runtime->pool, out->count / t.wanted,
+                     FOURIER_LANES * (ELEMENTWISE_GRAIN / FOURIER_LANES / t.length + 1),
+                     transform_lines, &t);
+    return true;
 }
 
 /* In two dimensions, the last axis is the one on which the numbers are real. */
@@ -194,10 +228,8 @@ bool cpu_fft(struct kernel_call *call)
     const struct tensor *in = call->in[0];
     struct tensor *out = call->out[0];
 
-    if (transformed_axes(call->node) == 1) {
-        transform_axis(call, in, out, -1);
-        return true;
-    }
+    if (transformed_axes(call->node) == 1)
+        return transform_axis(call, in, out, -1);
 
     int first = is_inverse(call->node) ? -2 : -1;
     struct shape shape = in->shape;
@@ -206,11 +238,9 @@ bool cpu_fft(struct kernel_call *call)
 
     struct tensor *between =
         tensor_new_checked(DT_COMPLEX128, &shape, call->runtime->limits, call->err);
+    bool ok = between && transform_axis(call, in, between, first) &&
+              transform_axis(call, between, out, -3 - first);
 
-    if (!between)
-        return false;
-    transform_axis(call, in, between, first);
-    transform_axis(call, between, out, -3 - first);
     tensor_release(between);
-    return true;
+    return ok;
 }

@@ -135,6 +135,18 @@ static struct range used_range(const struct tensor *reals)
     return range;
 }
 
+/* Here alone TensorFlow keeps the step as a double, which moves 32-bit codes by half a step. */
+static struct range measured_range(const struct kernel_call *call, const struct tensor *reals)
+{
+    struct range given = range_at(call, 1, 2), used = used_range(reals);
+    struct codes codes = codes_of_dtype(call->in[0]->dtype);
+    struct grid grid = grid_of(call->in[0]->dtype, given);
+    double exact_step = (given.max - given.min) / (codes.highest - codes.lowest);
+    float shift = (float)((exact_step - grid.step) * (grid.zero - codes.lowest));
+
+    return (struct range){used.min < 0 ? MIN(used.min + shift, 0) : 0, used.max + shift};
+}
+
 static struct range range_of_all_operands(const struct kernel_call *call)
 {
     struct range all = {0, -INFINITY};
@@ -225,8 +237,9 @@ static struct range result_range(const struct kernel_call *call, const struct te
 
     if (call->node->op == OP_Requantize)
         return range_at(call, 3, 4);
-    if (call->node->op == OP_QuantizeDownAndShrinkRange ||
-        (call->in_count == 6 && has_wide_operand(call)))
+    if (call->node->op == OP_QuantizeDownAndShrinkRange)
+        return measured_range(call, reals);
+    if (call->in_count == 6 && has_wide_operand(call))
         return used_range(reals);
     switch (call->node->op) {
     case OP_QuantizedAdd:
@@ -288,7 +301,7 @@ bool shape_requantization_range(struct shape_call *call)
 bool cpu_requantization_range(struct kernel_call *call)
 {
     struct tensor *reals = decode_operand(call, 0, range_at(call, 1, 2));
-    struct range range = used_range(reals);
+    struct range range = measured_range(call, reals);
 
     call->out[0]->f32[0] = range.min;
     call->out[1]->f32[0] = range.max;

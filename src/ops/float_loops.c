@@ -38,6 +38,8 @@ ALWAYS_INLINE bool map(enum op op, float alpha, float *out, const float *in, int
         MAP(1 / x);
     case OP_LeakyRelu:
         MAP(x > 0 ? x : x * alpha);
+    case OP_Log:
+        MAP(float_log(x));
     case OP_Neg:
         MAP(-x);
     case OP_Relu:
@@ -53,6 +55,8 @@ ALWAYS_INLINE bool map(enum op op, float alpha, float *out, const float *in, int
         MAP(x < 0 ? (float)SELU_SCALE_ALPHA * (float_exp(x) - 1) : (float)SELU_SCALE * x);
     case OP_Sigmoid:
         MAP(float_sigmoid(x));
+    case OP_Softplus:
+        MAP(float_softplus(x));
     case OP_Sqrt:
         MAP(sqrtf(x));
     case OP_Square:

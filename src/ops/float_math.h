@@ -56,6 +56,35 @@ ALWAYS_INLINE float float_exp(float x)
     return x < -87.3365F ? 0 : x < 88.72283F ? power : x + INFINITY;
 }
 
+/* log((1 + s) / (1 - s)), for |s| <= 1/3. */
+ALWAYS_INLINE float log_of_ratio(float s)
+{
+    float w = s * s;
+    float tail =
+        2 / 3.F + w * (2 / 5.F + w * (2 / 7.F + w * (2 / 9.F + w * (2 / 11.F + w * (2 / 13.F)))));
+
+    return 2 * s + s * w * tail;
+}
+
+/* n ln(2) + log(m), with m between the square roots of 1/2 and 2. */
+ALWAYS_INLINE float float_log(float x)
+{
+    const uint32_t lowest_m = 0x3f3504f3, one = 0x3f800000, fraction = 0x7fffff;
+    uint32_t bits = float_to_bits(x < 0x1p-126F ? x * 0x1p23F : x) + (one - lowest_m);
+    float n = (float)(int32_t)(bits >> 23) - (x < 0x1p-126F ? 150.F : 127.F);
+    float m = float_from_bits((bits & fraction) + lowest_m);
+    float finite = n * 0.693359375F + (log_of_ratio((m - 1) / (m + 1)) - n * 2.12194440e-4F);
+
+    return x < 0 ? NAN : x == 0 ? -INFINITY : x < INFINITY ? finite : x;
+}
+
+ALWAYS_INLINE float float_softplus(float x)
+{
+    float power = float_exp(-fabsf(x));
+
+    return (x < 0 ? 0 : x) + log_of_ratio(power / (2 + power));
+}
+
 ALWAYS_INLINE float float_sigmoid(float x)
 {
     return 1 / (1 + float_exp(-x));

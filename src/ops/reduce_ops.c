@@ -316,19 +316,22 @@ bool shape_arg_extreme(struct shape_call *call)
 }
 
 /* NaN is beaten by everything. */
+static bool real_beats(double x, double best, bool wants_max)
+{
+    return (wants_max ? x > best : x < best) || (isnan(best) && !isnan(x));
+}
+
 static bool beats(const struct tensor *in, int64_t at, int64_t best, bool wants_max)
 {
-    if (dtype_size(in->dtype) == 8 && dtype_is_integer(in->dtype)) {
-        uint64_t sign = in->dtype == DT_INT64 ? UINT64_C(1) << 63 : 0;
-        uint64_t x = (uint64_t)in->i64[at] ^ sign, y = (uint64_t)in->i64[best] ^ sign;
+    if (in->dtype == DT_FLOAT)
+        return real_beats(in->f32[at], in->f32[best], wants_max);
+    if (in->dtype != DT_INT64 && in->dtype != DT_UINT64)
+        return real_beats(tensor_get(in, at), tensor_get(in, best), wants_max);
 
-        return wants_max ? x > y : x < y;
-    }
+    uint64_t sign = in->dtype == DT_INT64 ? UINT64_C(1) << 63 : 0;
+    uint64_t x = (uint64_t)in->i64[at] ^ sign, y = (uint64_t)in->i64[best] ^ sign;
 
-    double x = in->dtype == DT_FLOAT ? in->f32[at] : tensor_get(in, at);
-    double y = in->dtype == DT_FLOAT ? in->f32[best] : tensor_get(in, best);
-
-    return (wants_max ? x > y : x < y) || (isnan(y) && !isnan(x));
+    return wants_max ? x > y : x < y;
 }
 
 static void find_extremes(void *context, int64_t begin, int64_t end)

@@ -5,7 +5,39 @@
 #include "ops/broadcast.h"
 #include "ops/float_loops.h"
 #include "ops/float_math.h"
+#include "ops/fourier.h"
 #include "ops/ops.h"
+
+/* From here on, the series for Lgamma and Digamma are as good as doubles. */
+enum { ASYMPTOTIC_FROM = 100 };
+
+static double real_digamma(double x)
+{
+    double sum = 0;
+
+    if (x <= 0) {
+        sum = x == rint(x) ? NAN : -FULL_TURN / 2 / tan(FULL_TURN / 2 * (x - rint(x)));
+        x = 1 - x;
+    }
+    while (x < ASYMPTOTIC_FROM)
+        sum -= 1 / x++;
+
+    double w = 1 / (x * x);
+
+    return sum + log(x) - 0.5 / x - w * (1.0 / 12 - w * (1.0 / 120 - w / 252));
+}
+
+/* lgamma() itself writes a global, which threads must not. */
+static double real_lgamma(double x)
+{
+    double sine = fabs(sin(FULL_TURN / 2 * (x - rint(x)))), z = x < 0 ? 1 - x : x;
+    double y = z < ASYMPTOTIC_FROM ? log(tgamma(z))
+               : isinf(z)          ? z
+                                   : (z - 0.5) * log(z) - z + log(FULL_TURN) / 2 +
+                                (1.0 / 12 - 1 / (360 * z * z)) / z;
+
+    return x < 0 ? log(FULL_TURN / 2 / sine) - y : y;
+}
 
 static double real_elu(double x)
 {
@@ -123,6 +155,7 @@ static const struct {
     [OP_Ceil] = {ceil, NULL, false},
     [OP_Cos] = {cos, ccos, false},
     [OP_Cosh] = {cosh, ccosh, false},
+    [OP_Digamma] = {real_digamma, NULL, false},
     [OP_Elu] = {real_elu, NULL, false},
     [OP_Erf] = {erf, NULL, false},
     [OP_Erfc] = {erfc, NULL, false},
@@ -131,6 +164,7 @@ static const struct {
     [OP_Floor] = {floor, NULL, false},
     [OP_Inv] = {real_reciprocal, complex_reciprocal, false},
     [OP_Invert] = {NULL, NULL, true},
+    [OP_Lgamma] = {real_lgamma, NULL, false},
     [OP_Log] = {log, clog, false},
     [OP_Log1p] = {log1p, complex_log1p, false},
     [OP_LogicalNot] = {NULL, NULL, true},

@@ -21,9 +21,13 @@ struct value *emit_polynomial(struct builder *b, struct value *x, const double *
 {
     struct value *sum = emit_with_scalar(b, OP_Mul, x, coefficients[count - 1]);
 
-    for (int i = count - 2; i > 0; i--)
-        sum = emit2(b, OP_Mul, emit_with_scalar(b, OP_AddV2, sum, coefficients[i]), x);
-    return coefficients[0] == 0 ? sum : emit_with_scalar(b, OP_AddV2, sum, coefficients[0]);
+    for (int i = count - 2; i >= 0; i--) {
+        if (coefficients[i] != 0)
+            sum = emit_with_scalar(b, OP_AddV2, sum, coefficients[i]);
+        if (i > 0)
+            sum = emit2(b, OP_Mul, sum, x);
+    }
+    return sum;
 }
 
 /* The nudge is the float just below 0.5: adding 0.5 itself would carry that very float up to 1. */
@@ -75,4 +79,13 @@ struct value *emit_aligned_with(struct builder *b, struct value *x, struct value
     struct value *ones = emit2(b, OP_Fill, emit_as_vector(b, missing), emit_int(b, 1));
 
     return emit2(b, OP_Reshape, x, emit_concat(b, VALUES(emit1(b, OP_Shape, x), ones), 0));
+}
+
+struct value *emit_matrix_transpose(struct builder *b, struct value *x, int rank)
+{
+    int64_t order[MAX_RANK];
+
+    for (int axis = 0; axis < rank; axis++)
+        order[axis] = axis < rank - 2 ? axis : 2 * rank - 3 - axis;
+    return emit_transpose(b, x, order, rank);
 }

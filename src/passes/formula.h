@@ -26,5 +26,7 @@ struct value *emit_as_vector(struct builder *b, struct value *x);
 struct value *emit_as_column(struct builder *b, struct value *x);
 /* Appends axes of size 1 to `x`, so that its first axis meets axis `axis` of `other`. */
 struct value *emit_aligned_with(struct builder *b, struct value *x, struct value *other, int axis);
+/* Swaps the last two of `rank` axes. */
+struct value *emit_matrix_transpose(struct builder *b, struct value *x, int rank);
 
 #endif

@@ -109,6 +109,16 @@ static struct pair emit_reciprocal(struct builder *b, struct pair z)
     return emit_scaled(b, OP_RealDiv, emit_conjugate(b, z), emit_squared_size(b, z));
 }
 
+/* exp(y log x), where a logarithm of -infinity would turn 0^y into NaN */
+static struct pair emit_power(struct builder *b, const struct node *node, struct pair x,
+                              struct pair y)
+{
+    struct pair log = emit_log(b, x);
+
+    log.re = emit_with_scalar(b, OP_Maximum, log.re, -1e30);
+    return emit_exp(b, emit_product(b, OP_Mul, node, log, y));
+}
+
 static struct value *lower_function(struct builder *b, const struct node *node, struct pair z)
 {
     switch (node->op) {
@@ -132,6 +142,8 @@ static struct value *lower_function(struct builder *b, const struct node *node, 
     case OP_Sqrt:
         return emit_pair(b, emit_polar(b, emit1(b, OP_Sqrt, emit_size(b, z)),
                                        emit_with_scalar(b, OP_Mul, emit_angle(b, z), 0.5)));
+    case OP_Rsqrt:
+        return emit1(b, OP_Reciprocal, emit1(b, OP_Sqrt, input(node, 0)));
     case OP_Square:
         return emit_pair(b, emit_product(b, OP_Mul, node, z, z));
     case OP_Reciprocal:
@@ -163,11 +175,14 @@ static struct value *lower_combination(struct builder *b, const struct node *nod
     case OP_MatMul:
     case OP_BatchMatMul:
     case OP_BatchMatMulV2:
+    case OP_Einsum:
         return emit_pair(b, emit_product(b, node->op, node, emit_adjoint_if(b, node, "adj_x", x),
                                          emit_adjoint_if(b, node, "adj_y", y)));
     case OP_Div:
     case OP_RealDiv:
         return emit_pair(b, emit_product(b, OP_Mul, node, x, emit_reciprocal(b, y)));
+    case OP_Pow:
+        return emit_pair(b, emit_power(b, node, x, y));
     case OP_Equal:
     case OP_NotEqual:
         return emit2(b, node->op == OP_Equal ? OP_LogicalAnd : OP_LogicalOr,
@@ -185,7 +200,7 @@ static bool is_linear(const struct node *node)
 {
     return is_one_of(
         node->op_name,
-        "Add AddV2 AddN Sub Neg Sum Cumsum SelectV2 Identity Reshape Squeeze ExpandDims "
+        "Add AddV2 AddN Sub Neg Sum Cumsum SelectV2 Identity Snapshot Reshape Squeeze ExpandDims "
         "BroadcastTo Fill ZerosLike Transpose Concat ConcatV2 Pack Unpack Split SplitV "
         "Slice StridedSlice Tile ReverseV2 Roll Pad PadV2 MirrorPad Gather GatherV2 "
         "GatherNd ScatterNd TensorScatterUpdate TensorScatterAdd");

@@ -197,15 +197,6 @@ struct value *lower_fourier(struct builder *b, struct node *node)
     return z.im ? emit2(b, OP_Complex, z.re, emit_unflattened(b, z.im, model)) : z.re;
 }
 
-static struct value *emit_last_axes_swapped(struct builder *b, struct value *x, int rank)
-{
-    int64_t order[MAX_RANK];
-
-    for (int axis = 0; axis < rank; axis++)
-        order[axis] = axis < rank - 2 ? axis : 2 * rank - 3 - axis;
-    return emit_transpose(b, x, order, rank);
-}
-
 static struct value *emit_fitted_complex(struct builder *b, struct value *z, struct value *length)
 {
     struct pair parts = emit_parts(b, z);
@@ -231,10 +222,10 @@ struct value *lower_fourier_2d(struct builder *b, struct node *node)
         return NULL;
     if (op == OP_RFFT2D)
         x = emit2(b, OP_RFFT, x, emit_length_of_axis(b, node, 1));
-    x = emit_last_axes_swapped(b, x, rank);
+    x = emit_matrix_transpose(b, x, rank);
     if (node->input_count == 2)
         x = emit_fitted_complex(b, x, emit_length_of_axis(b, node, 0));
-    x = emit_last_axes_swapped(b, emit1(b, complex_op, x), rank);
+    x = emit_matrix_transpose(b, emit1(b, complex_op, x), rank);
     if (op == OP_IRFFT2D)
         return emit2(b, OP_IRFFT, x, emit_length_of_axis(b, node, 1));
     return op == OP_RFFT2D ? x : emit1(b, complex_op, x);

@@ -8,6 +8,12 @@
 rule_function lower_floor_div, lower_truncating_div, lower_truncating_mod, lower_integer_pow,
     lower_bitwise, lower_shift;
 
+/* lower_special.c */
+rule_function lower_lgamma, lower_digamma;
+
+/* lower_linear_algebra.c */
+rule_function lower_linear_system;
+
 /* lower_fourier.c */
 rule_function lower_fourier, lower_fourier_2d;
 

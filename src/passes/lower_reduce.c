@@ -1,7 +1,8 @@
 /* Lowers the ops of reduce.def. */
 #include <math.h>
 
-#include "passes/formula.h"
+#include "passes/lower_array.h"
+#include "passes/lower_math.h"
 #include "targets/value_facts.h"
 
 enum { WEBGL_SCAN_RANK = 4, HIGHEST_RANK = 6 };
@@ -129,29 +130,16 @@ static struct value *scan_from_the_front(struct builder *b, struct node *node)
                            emit2(b, OP_FloorMod, axis, emit1(b, OP_Rank, input(node, 0))));
 }
 
-static struct value *emit_size_of_axes(struct builder *b, struct value *x, int begin, int end)
-{
-    struct value *size = emit_int(b, 1);
-
-    for (int axis = begin; axis < end; axis++)
-        size = emit2(b, OP_Mul, size, emit_dim(b, x, axis));
-    return size;
-}
-
-/* Scans the tensor as [before, along, after]. */
 static struct value *scan_at_rank_3(struct builder *b, struct node *node)
 {
     struct value *x = input(node, 0);
-    int64_t given;
+    int axis = known_axis(input(node, 1), rank_of(x));
 
-    if (rank_of(x) <= WEBGL_SCAN_RANK || !known_int(input(node, 1), &given) || given < 0)
+    if (rank_of(x) <= WEBGL_SCAN_RANK || axis == UNKNOWN)
         return NULL;
 
-    int axis = (int)given;
-    struct value *sizes = emit3(b, OP_Pack, emit_size_of_axes(b, x, 0, axis), emit_dim(b, x, axis),
-                                emit_size_of_axes(b, x, axis + 1, rank_of(x)));
     struct value *scan =
-        emit(b, node->op, VALUES(emit2(b, OP_Reshape, x, sizes), emit_int(b, 1)), node->attrs);
+        emit(b, node->op, VALUES(fold_around(b, x, axis), emit_int(b, 1)), node->attrs);
 
     return emit2(b, OP_Reshape, scan, emit_target_shape(b, x));
 }
@@ -202,6 +190,9 @@ static const struct rule rules[] = {
     RULE(Mean, sum_in_stages),
     RULE(Mean, mean_from_sum),
     RULE(EuclideanNorm, lower_euclidean_norm),
+    RULE(MatrixInverse, lower_linear_system),
+    RULE(MatrixSolve, lower_linear_system),
+    RULE(MatrixDeterminant, lower_linear_system),
     RULE(L2Loss, lower_l2_loss),
     RULE(SoftmaxCrossEntropyWithLogits, lower_cross_entropy),
     RULE(SparseSoftmaxCrossEntropyWithLogits, lower_cross_entropy),

@@ -1,5 +1,5 @@
 /* Lowers the ops of unary.def. Complex operands are left to lower_complex.c. */
-#include "passes/formula.h"
+#include "passes/lower_math.h"
 #include "targets/value_facts.h"
 
 /* Below this, three terms of a series beat the rounding of 1 + x. */
@@ -173,6 +173,7 @@ static const struct rule rules[] = {
     RULE(Inv, inv_as_reciprocal),      RULE(Rint, rint_as_round),
     RULE(Invert, lower_invert),        RULE(Softsign, lower_softsign),
     RULE(Erfc, erfc_from_erf),         RULE(Erfc, erfc_with_tail),
+    RULE(Lgamma, lower_lgamma),        RULE(Digamma, lower_digamma),
     RULE(Neg, neg_as_difference),      RULE(Abs, abs_as_maximum),
     RULE(Sign, sign_from_comparisons), RULE(Log1p, series_near_zero),
     RULE(Expm1, series_near_zero),     RULE(Asinh, asinh_by_symmetry),

@@ -28,7 +28,7 @@ static bool makes_new_numbers(enum op op, enum dtype dtype)
 
     if (is_one_of(name,
                   "Maximum Minimum ClipByValue SelectV2 Relu Relu6 Sign Floor Ceil Round Rint "
-                  "TruncateMod Mod BitwiseAnd BitwiseOr BitwiseXor RightShift"))
+                  "TruncateMod Mod BitwiseAnd BitwiseOr BitwiseXor"))
         return false;
     if (dtype_is_float(dtype) ? op == OP_Neg || op == OP_Abs : op == OP_FloorMod || op == OP_Mean)
         return false;
@@ -96,7 +96,7 @@ static struct value *emit_unwrapped(struct builder *b, const struct node *node, 
 
     if (node->op == OP_Cast || node->op == OP_Bitcast)
         return emit_cast(b, x, narrow_dtype(original));
-    if (node->op == OP_LeftShift) /* which never shifts by the whole width */
+    if (node->op == OP_LeftShift || node->op == OP_RightShift) /* never by the whole width */
         return emit_with_input(
             b, node, 1, emit_with_scalar(b, OP_Minimum, input(node, 1), bits_of(original) - 1));
     return emit_with_input(b, node, 0, x);

@@ -98,12 +98,25 @@ void tfjs_add_n(const struct node *node, struct verdict *verdict)
 }
 
 /* The cpu back end multiplies in doubles, which hold 53 of the 62 bits that wrapping needs. */
+static bool holds_long_factor(const struct value *value)
+{
+    const struct tensor *tensor = value->type.value;
+
+    for (int64_t i = 0; tensor && i < tensor->count; i++) {
+        int64_t size = llabs(tensor->i32[i]);
+
+        if (size != 0 && size / (size & -size) > 1 << 22)
+            return true;
+    }
+    return false;
+}
+
 void tfjs_mul(const struct node *node, struct verdict *verdict)
 {
-    for (int i = 0; is_int32(node) && i < node->input_count; i++)
-        if (holds_number_beyond(input(node, i), 1 << 22))
-            risky_on(verdict, ON_CPU | ON_WEBGL, "products that overflow do not wrap exactly",
-                     "If the model counts on wrapping, as hashes do, use the wasm back end.");
+    if (is_int32(node) && (holds_long_factor(input(node, 0)) || holds_long_factor(input(node, 1))))
+        risky_on(verdict, ON_CPU | ON_WEBGL, "products that overflow do not wrap exactly",
+                 "If the model counts on wrapping, as hashes do, use the wasm back end.");
+    check_large_constants(node, verdict);
 }
 
 static bool may_mix_signs(const struct node *node)

@@ -105,20 +105,38 @@ bool is_size_like(const struct value *value)
     return trace(value, grounds_for_size) == YES;
 }
 
+/* Padding or joining can make sure of an element, as the lowerings that guard reductions do. */
+static bool adds_elements(const struct node *node)
+{
+    for (int i = 0; node->op == OP_ConcatV2 && i < node->input_count - 1; i++)
+        if (shape_elements(shape_of(input(node, i))) > 0)
+            return true;
+
+    const struct tensor *margins =
+        node->op == OP_Pad || node->op == OP_PadV2 ? input(node, 1)->type.value : NULL;
+
+    for (int64_t i = 0; margins && i < margins->count; i++)
+        if (tensor_get_int(margins, i) > 0 && dim_of(input(node, 0), (int)(i / 2)) == UNKNOWN)
+            return true;
+    return false;
+}
+
 static struct grounds grounds_for_no_filter(const struct value *value)
 {
     const struct node *node = value->def;
 
-    if (shape_is_known(shape_of(value)) || node->input_count == 0)
+    if (shape_is_known(shape_of(value)) || adds_elements(node))
         return HOLDS;
     if (is_one_of(node->op_name, "Where ListDiff") ||
         starts_with(node->op_name, "NonMaxSuppression"))
         return FAILS;
-    if (node->op == OP_GatherV2 || node->op == OP_GatherNd)
+    if (is_one_of(node->op_name, "GatherV2 GatherNd Split"))
         return (struct grounds){1, 2};
-    if (op_has(node->op, ELEMENTWISE) || is_one_of(node->op_name, "Reshape ExpandDims Squeeze "
-                                                                  "Identity Transpose MatMul"))
+    if (op_has(node->op, ELEMENTWISE) || is_one_of(node->op_name, "Pack ConcatV2 MatMul"))
         return (struct grounds){0, node->input_count};
+    if (is_one_of(node->op_name, "Identity Reshape ExpandDims Squeeze Transpose Slice StridedSlice "
+                                 "Unpack SplitV Pad PadV2 Tile TopKV2 Unique Softmax Cumsum"))
+        return (struct grounds){0, 1};
     return HOLDS;
 }
 

@@ -60,6 +60,11 @@ def erfc_tail(b: Builder) -> Any:
     return [tf.math.log(tf.math.erfc(x)), tf.nn.gelu(x)]
 
 
+def gamma(b: Builder) -> Any:
+    near, far = floats(b, -3.3, -0.5, 0.05, 1, 2.5, 9), floats(b, 150, 4000)
+    return [each("Lgamma Digamma", x) for x in (near, far)]
+
+
 def binary(b: Builder) -> Any:
     x, y = b.batch(2, 1, 3), b.f(2, 3, lo=0.5)
     i, j = b.i(2, 3), b.i(3, lo=1)
@@ -227,8 +232,9 @@ def join_strings(b: Builder) -> Any:
 
 
 def select_strings(b: Builder) -> Any:
-    b.note(refused="cannot choose between strings")
-    return tf.where(b.mask(2), b.feed(["a", "bc"]), "none")
+    b.note(fails_on=["wasm"], unverifiable=True)
+    b.trap("SelectV2", "cpu", "webgl")
+    return tf.where(b.feed([True, False]), b.feed(["a", "bc"]), "none")
 
 
 def empty(b: Builder) -> Any:
@@ -242,6 +248,7 @@ def narrow_integers(b: Builder) -> Any:
     return [
         [tf.cast(x, dtype) for dtype in (tf.uint8, tf.int8, tf.uint16)],
         [byte + byte, byte * byte, byte // 7, tf.reduce_sum(byte), tf.bitwise.invert(byte)],
+        tf.bitwise.right_shift(byte, 9),
         [tf.bitcast(byte, tf.int8), tf.bitwise.left_shift(byte, 3), short * short],
     ]
 
@@ -280,7 +287,7 @@ BUILDS: list[Build] = [
     large_integers, integer_pow, bitwise, cast, clip, clip_by_tensor, clip_integers, select_rows,
     select_bools, select_rank_5, rank_7, bias_nchw, prelu, unlike_shapes, compare_strings,
     join_strings, select_strings, empty, narrow_integers, narrow_floats, narrow_int64,
-    wide_constant, wide_product, float_bits,
+    wide_constant, wide_product, float_bits, gamma,
 ]  # fmt: skip
 
 if __name__ == "__main__":

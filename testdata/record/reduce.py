@@ -120,9 +120,20 @@ def cross_entropy(b: Builder) -> Any:
     ]
 
 
+def linear_systems(b: Builder) -> Any:
+    """The zeros on the diagonal call for pivoting."""
+    x = b.batch(2, 3, 3) * (1 - np.eye(3, dtype=np.float32))
+    singular = b.feed(np.array([[1, 2], [2, 4]], np.float32))
+    return [
+        [tf.linalg.inv(x), tf.linalg.det(x), tf.linalg.det(b.f(4, 4)), tf.linalg.det(singular)],
+        [tf.linalg.solve(x, b.f(2, 3, 2), adjoint=True), tf.linalg.inv(b.f(1, 1))],
+    ]
+
+
 BUILDS: list[Build] = [
     floats, long_rows, integers_and_bools, fed_axes, mean_of_integers, empty_axis, nothing_passes,
     long_sums, rank_7, norms, arg_extremes, scans, scan_negative_axis, scan_rank_5, softmax, cross_entropy,
+    linear_systems,
 ]  # fmt: skip
 
 if __name__ == "__main__":

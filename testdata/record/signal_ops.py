@@ -26,6 +26,7 @@ def arithmetic(b: Builder) -> Any:
         parts(
             x + y, x - y, x * y, x / y, -x, x * 1j, x @ weights, tf.math.squared_difference(x, y)
         ),
+        parts(x**y, (x * 0) ** 2, tf.math.rsqrt(x), tf.einsum("ij,j->i", x, y)),
         parts(*(function(x) for function in functions)),
         parts(tf.reduce_sum(x, 0), tf.reduce_mean(x, 1), tf.cast(b.f(2), tf.complex64) * y),
         [tf.abs(x), tf.math.angle(x), tf.math.angle(x * 0 + 0), tf.equal(x, x[0])],
