@@ -57,3 +57,15 @@ void error_set_remedy(struct error *err, const char *format, ...)
     vsnprintf(err->remedy, sizeof err->remedy, format, args);
     va_end(args);
 }
+
+void error_add_remedy(struct error *err, const char *format, ...)
+{
+    size_t used = strlen(err->remedy);
+    va_list args;
+
+    if (used > 0 && used + 1 < sizeof err->remedy)
+        err->remedy[used++] = '\n';
+    va_start(args, format);
+    vsnprintf(err->remedy + used, sizeof err->remedy - used, format, args);
+    va_end(args);
+}

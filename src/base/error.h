@@ -22,6 +22,8 @@ void error_set_errno(struct error *err, const char *format, ...) PRINTF_LIKE(2);
 /* Puts "context: " in front of the message. */
 void error_add_context(struct error *err, const char *format, ...) PRINTF_LIKE(2);
 void error_set_remedy(struct error *err, const char *format, ...) PRINTF_LIKE(2);
+/* Adds a line to the remedy. */
+void error_add_remedy(struct error *err, const char *format, ...) PRINTF_LIKE(2);
 
 /* The same as expressions that are false, for `return bad_input(err, ...)`. */
 #define bad_input(err, ...) (error_set(err, ERROR_INPUT, __VA_ARGS__), false)

@@ -1,16 +1,14 @@
 #include "base/pool.h"
 
-#include <pthread.h>
-#include <signal.h>
 #include <stdatomic.h>
 
 #include "base/alloc.h"
 #include "base/os.h"
+#include "base/thread.h"
 
 enum {
     RANGES_PER_THREAD = 8,
     SPINS_BEFORE_SLEEP = 4000, /* waking a thread costs more than many a small op */
-    STACK_BYTES = 1 << 20,
 };
 
 struct job {
@@ -74,26 +72,12 @@ static void *worker_main(void *argument)
 }
 
 /* A thread that cannot start is no failure: the others take its share. */
-/* Workers inherit a mask that leaves SIGINT and its kin to the main thread, which may defer them.
- */
 static void start_workers(struct pool *pool)
 {
-    pthread_attr_t attributes;
-    sigset_t endings, before;
-
-    sigemptyset(&endings);
-    sigaddset(&endings, SIGINT);
-    sigaddset(&endings, SIGTERM);
-    sigaddset(&endings, SIGHUP);
-    pthread_sigmask(SIG_BLOCK, &endings, &before);
     pool->workers = xcalloc((size_t)pool->threads, sizeof *pool->workers);
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, STACK_BYTES);
     while (pool->started + 1 < pool->threads &&
-           pthread_create(&pool->workers[pool->started], &attributes, worker_main, pool) == 0)
+           thread_start(&pool->workers[pool->started], worker_main, pool))
         pool->started++;
-    pthread_attr_destroy(&attributes);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
 static void post(struct pool *pool, struct job *job)

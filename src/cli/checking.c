@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "passes/pipeline.h"
+#include "verify/evaluate.h"
 
 static const double HALF_FLOAT_TOLERANCE = 2e-2;
 static const char HOW_TO_VERIFY[] = "Give real inputs with --feed NAME=FILE or --data PATH.";
@@ -15,11 +16,13 @@ bool checking_open(struct cli *cli, struct checking *checking)
 
     *chosen = (struct verify_options){.budget = -1, .diagnostics = &cli->diagnostics};
     if (!option_int(&cli->args, OPT_SEED, 0, INT64_MAX, &seed, &cli->err) ||
-        !option_amount(&cli->args, OPT_MAX_ERROR, &chosen->budget, &cli->err) ||
+
         !read_tensor_option(cli, OPT_FEED, &chosen->feeds) ||
         !read_tensor_option(cli, OPT_EXPECT, &chosen->expected) ||
         !executor_open(cli, &checking->executor))
         return false;
+    if (chosen->expected.count > 0 && has_option(&cli->args, OPT_DATA))
+        return bad_usage(&cli->err, "--expect goes with the inputs of --feed, not with --data");
     chosen->seed = (uint64_t)seed;
     chosen->exec = checking->executor.options;
     chosen->tolerance = checking->executor.kind == EXECUTOR_GL16 ? HALF_FLOAT_TOLERANCE : 0;
@@ -89,20 +92,46 @@ bool checking_pin_reference(struct cli *cli, struct checking *checking, const st
         if (ok)
             named_add(&checking->options.feeds, stripped->fixed_inputs.items[i].name, saved);
     }
-    return source_conclude(cli, source, ok);
+    return source_conclude(cli, source, ok) &&
+           data_open(cli, &checking->data, checking->reference, &checking->options.feeds);
 }
 
-bool checking_run(struct cli *cli, struct checking *checking)
+bool checking_read_back(struct cli *cli, struct checking *checking, const char *path)
 {
-    bool ok = verify_conversion(checking->reference, checking->converted.module, &checking->options,
-                                &checking->result, &cli->err);
+    source_close(&checking->converted);
+    checking->converted = (struct source){0};
+    return source_open(cli, &checking->converted, path);
+}
 
-    /* A value that half floats lose is the cause of any mismatch, and a fault even without one. */
+/* A value that half floats lose is the cause of any mismatch, and a fault even without one. */
+static bool conclude(struct cli *cli, struct checking *checking, bool ok)
+{
     if ((ok || cli->err.kind == ERROR_CHECK) &&
         !executor_check_halves(&checking->executor, &cli->err))
         ok = false;
     checking->result.verified = checking->result.verified && ok;
     return ok;
+}
+
+bool checking_measure(struct cli *cli, struct checking *checking, const struct samples *samples,
+                      double budget)
+{
+    struct verify_options chosen = checking->options;
+
+    chosen.budget = budget;
+    score_free(&checking->score);
+    return conclude(cli, checking,
+                    verify_on_samples(checking->reference, checking->converted.module, samples,
+                                      &chosen, &checking->result, &checking->score, &cli->err));
+}
+
+bool checking_run(struct cli *cli, struct checking *checking)
+{
+    if (checking->data.samples.dataset)
+        return checking_measure(cli, checking, &checking->data.samples, checking->options.budget);
+    return conclude(cli, checking,
+                    verify_conversion(checking->reference, checking->converted.module,
+                                      &checking->options, &checking->result, &cli->err));
 }
 
 void checking_describe(struct cli *cli, const struct checking *checking)
@@ -121,6 +150,10 @@ void checking_describe(struct cli *cli, const struct checking *checking)
         say(cli, "Verified  largest error %.2g on %" PRId64 " %ssample%s", result->max_error,
             result->samples, result->made_up_inputs ? "made-up " : "", plural(result->samples));
     }
+    if (measured && checking->score.samples > 0)
+        describe_score(cli, &checking->score);
+    if (measured && checking->data.samples.dataset)
+        describe_times(cli, &checking->score.times);
     if (checking->executor.gl && checking->converted.module)
         executor_report(cli, &checking->executor, checking->converted.module);
 }
@@ -136,6 +169,8 @@ bool checking_require(const struct checking *checking, struct error *err)
 void checking_close(struct checking *checking)
 {
     verification_free(&checking->result);
+    score_free(&checking->score);
+    data_close(&checking->data);
     named_free(&checking->options.feeds);
     named_free(&checking->options.expected);
     source_close(&checking->converted);

@@ -3,6 +3,7 @@
 #define CLI_CONVERSION_H
 
 #include "cli/checking.h"
+#include "cli/quantizing.h"
 #include "cli/write_options.h"
 
 enum model_kind { TO_GRAPH, TO_LAYERS };
@@ -18,9 +19,17 @@ struct conversion {
     struct staging *staging;
     struct write_summary written;
     struct checking checking;
+    struct quantizing quantizing;
 };
+
+/* Fills the open staging area, in place of what it held. */
+MUST_CHECK bool write_model(struct cli *cli, struct conversion *conversion);
 
 /* Fills the open staging area for --to layers, and sets `backends` and `written`. */
 MUST_CHECK bool write_as_layers(struct cli *cli, struct conversion *conversion);
+
+/* Appends the weights that it writes. */
+MUST_CHECK bool list_layers_weights(struct cli *cli, struct conversion *conversion,
+                                    weight_vec *weights);
 
 #endif

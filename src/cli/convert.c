@@ -16,7 +16,7 @@ struct dumper {
 static bool refuse_beside_no_verify(struct cli *cli)
 {
     static const enum option verifying[] = {OPT_REQUIRE_VERIFY, OPT_MAX_ERROR, OPT_EXPECT,
-                                            OPT_CHECK_PASSES};
+                                            OPT_CHECK_PASSES, OPT_DATA};
 
     for (size_t i = 0; i < COUNT_OF(verifying); i++)
         if (has_option(&cli->args, verifying[i]))
@@ -35,6 +35,12 @@ static bool take_options(struct cli *cli, struct conversion *c)
         !option_size(&cli->args, OPT_MAX_BYTES, &c->max_bytes, &cli->err))
         return false;
     c->kind = kind;
+    if (!quantizing_take_options(cli, &c->quantizing))
+        return false;
+    if (c->kind == TO_LAYERS && c->quantizing.searches)
+        return bad_usage(&cli->err, "--max-error picks precisions only for a graph model; with "
+                                    "--to layers, add --quantize");
+    c->source.options.evens_channels = quantizing_may_use_8_bits(&c->quantizing);
     return source_take_options(cli, &c->source) && write_options_take(cli, &c->writing) &&
            (c->verifies ? checking_open(cli, &c->checking) : refuse_beside_no_verify(cli));
 }
@@ -67,7 +73,16 @@ static bool optimize(struct cli *cli, struct conversion *c)
     return ok;
 }
 
-static bool write_aside(struct cli *cli, struct conversion *c)
+bool write_model(struct cli *cli, struct conversion *c)
+{
+    if (c->kind == TO_LAYERS)
+        return write_as_layers(cli, c);
+    if (write_graph_model(c->staging, c->pass.module, &c->written, &cli->err))
+        return true;
+    return cli->err.kind != ERROR_SYSTEM && source_conclude(cli, &c->source, false);
+}
+
+static bool prepare_to_write(struct cli *cli, struct conversion *c)
 {
     /* Only verification needs the source to stay as it is. */
     c->pass = source_pass(cli, &c->source,
@@ -82,11 +97,7 @@ static bool write_aside(struct cli *cli, struct conversion *c)
     if (!c->staging)
         return false;
     abort_on_interrupt(c->staging);
-    if (c->kind == TO_LAYERS)
-        return write_as_layers(cli, c);
-    if (write_graph_model(c->staging, c->pass.module, &c->written, &cli->err))
-        return true;
-    return cli->err.kind != ERROR_SYSTEM && source_conclude(cli, &c->source, false);
+    return true;
 }
 
 /* Adds the pass at fault to the remedy. Returns whether there is one. */
@@ -99,27 +110,18 @@ static bool blame(struct cli *cli, const struct conversion *c)
 
     if (!culprit)
         return false;
-
-    char *so_far = xformat("%s%s", cli->err.remedy, *cli->err.remedy ? "\n" : "");
-
     cJSON_AddStringToObject(cli->json, "pass_at_fault", culprit);
+    error_add_remedy(&cli->err, "The pass at fault is %s. That is a bug in tf2js.", culprit);
     if (check_pass_name(culprit, true, &ignored))
-        error_set_remedy(&cli->err,
-                         "%sThe pass at fault is %s. That is a bug in tf2js; until it is fixed, "
-                         "try --disable-pass %s.",
-                         so_far, culprit, culprit);
-    else
-        error_set_remedy(&cli->err, "%sThe pass at fault is %s. That is a bug in tf2js.", so_far,
-                         culprit);
-    free(so_far);
+        error_add_remedy(&cli->err, "Until it is fixed, try --disable-pass %s.", culprit);
     return true;
 }
 
-static bool verify_written(struct cli *cli, struct conversion *c)
+static bool write_and_verify(struct cli *cli, struct conversion *c)
 {
     struct checking *checking = &c->checking;
 
-    if (!source_open(cli, &checking->converted, staging_path(c->staging)))
+    if (!write_model(cli, c) || !checking_read_back(cli, checking, staging_path(c->staging)))
         return false;
 
     bool ok = checking_run(cli, checking);
@@ -138,6 +140,15 @@ static bool verify_written(struct cli *cli, struct conversion *c)
         diagnose(&cli->diagnostics, SEVERITY_WARNING, NULL, "NOT VERIFIED: %s",
                  checking->result.why_not);
     return source_conclude(cli, &c->source, ok);
+}
+
+static bool fill_staging(struct cli *cli, struct conversion *c)
+{
+    if (c->verifies && !write_and_verify(cli, c))
+        return false;
+    if (quantizing_is_asked(&c->quantizing))
+        return quantize_conversion(cli, c);
+    return c->verifies || write_model(cli, c);
 }
 
 static bool check_size(struct cli *cli, const struct conversion *c)
@@ -171,6 +182,8 @@ static void describe_result(struct cli *cli, const struct conversion *c)
         plural(written->node_count), written->weight_count, plural(written->weight_count),
         size_label(written->json_bytes + written->weight_bytes).text, written->shard_count,
         plural(written->shard_count));
+    if (quantizing_is_asked(&c->quantizing))
+        quantizing_describe(cli, c);
     if (c->kind == TO_GRAPH) {
         describe_runtime(cli, c->pass.module, c->backends);
     } else {
@@ -183,8 +196,8 @@ bool command_convert(struct cli *cli)
 {
     struct conversion c = {0};
     bool ok = take_options(cli, &c) && source_open(cli, &c.source, cli->args.operands.items[0]) &&
-              write_aside(cli, &c) && check_size(cli, &c) &&
-              (!c.verifies || verify_written(cli, &c)) && staging_publish(c.staging, &cli->err);
+              prepare_to_write(cli, &c) && fill_staging(cli, &c) && check_size(cli, &c) &&
+              staging_publish(c.staging, &cli->err);
 
     abort_on_interrupt(NULL);
     if (ok)
@@ -195,6 +208,7 @@ bool command_convert(struct cli *cli)
     checking_close(&c.checking);
     staging_close(c.staging);
     write_options_free(&c.writing);
+    quantizing_free(&c.quantizing);
     pass_free(&c.pass);
     if (c.pass.module != c.source.module)
         module_free(c.pass.module);

@@ -4,6 +4,7 @@
 #include "base/os.h"
 #include "cli/describe.h"
 #include "cli/executor.h"
+#include "cli/run_samples.h"
 #include "exec/profile.h"
 #include "formats/tensor_file.h"
 #include "passes/prepare.h"
@@ -17,6 +18,8 @@ struct running {
     struct executor executor;
     struct profile profile;
     struct session *session;
+    struct data data;
+    struct sample_run over_data;
     named_tensors inputs, outputs;
     int64_t repeats, seed;
 };
@@ -56,8 +59,13 @@ static bool take_options(struct cli *cli, struct running *run)
         !read_tensor_option(cli, OPT_FEED, &run->inputs) || !name_fed_and_fetched(cli, run) ||
         !executor_open(cli, &run->executor))
         return false;
+    if (has_option(&cli->args, OPT_DATA) && run->repeats > 0)
+        return bad_usage(&cli->err,
+                         "--repeat times one set of inputs, so it cannot go with --data");
     run->executor.options.task = "running";
-    run->executor.options.keep_weights = run->repeats > 0;
+    run->executor.options.keep_weights = run->repeats > 0 || has_option(&cli->args, OPT_DATA);
+    if (has_option(&cli->args, OPT_DATA))
+        run->executor.options.progress = NULL;
     if (has_option(&cli->args, OPT_PROFILE) || has_option(&cli->args, OPT_TRACE))
         run->executor.options.profile = &run->profile;
     return true;
@@ -86,6 +94,12 @@ static int compare_doubles(const void *a, const void *b)
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
+static double median_of(double *numbers, size_t count)
+{
+    qsort(numbers, count, sizeof *numbers, compare_doubles);
+    return (numbers[(count - 1) / 2] + numbers[count / 2]) / 2;
+}
+
 static bool run_once(struct running *run, named_tensors *outputs, double *milliseconds,
                      struct error *err)
 {
@@ -110,11 +124,7 @@ static bool run_and_time(struct running *run, double *median, struct error *err)
         ok = run_once(run, &outputs, &times[i], err);
         named_free(&outputs);
     }
-
-    size_t count = (size_t)MAX(run->repeats, 1);
-
-    qsort(times, count, sizeof *times, compare_doubles);
-    *median = (times[(count - 1) / 2] + times[count / 2]) / 2;
+    *median = median_of(times, (size_t)MAX(run->repeats, 1));
     free(times);
     return ok;
 }
@@ -125,9 +135,20 @@ static bool execute(struct cli *cli, struct running *run, double *median)
 
     if (!drop_unrunnable_extras(module, &cli->err))
         return false;
-    make_up_missing_inputs(cli, run);
     run->session = session_new(module, &run->executor.options, &cli->err);
-    return run->session && run_and_time(run, median, &cli->err);
+    if (!run->session)
+        return false;
+    if (!run->data.samples.dataset) {
+        make_up_missing_inputs(cli, run);
+        return run_and_time(run, median, &cli->err);
+    }
+    run->over_data = (struct sample_run){
+        .session = run->session, .module = module, .keeps_all = has_option(&cli->args, OPT_FETCH)};
+    if (!run_samples(&run->over_data, &run->data.samples, &cli->progress, &run->outputs, &cli->err))
+        return false;
+    *median =
+        median_of(run->over_data.milliseconds.items, (size_t)run->over_data.milliseconds.count);
+    return true;
 }
 
 static bool save_fetches(struct cli *cli, const named_tensors *outputs)
@@ -165,6 +186,16 @@ static void describe_output(struct cli *cli, cJSON *list, const struct named_ten
     text_free(&values);
 }
 
+static void describe_samples(struct cli *cli, const struct running *run, double median)
+{
+    int64_t count = samples_count(&run->data.samples);
+
+    cJSON_AddNumberToObject(cli->json, "samples", (double)count);
+    say(cli, "Samples   %" PRId64 ", at a median of %.3f ms a batch", count, median);
+    describe_accuracy(cli, "Accuracy", "accuracy", &run->over_data.accuracy);
+    describe_times(cli, &run->over_data.times);
+}
+
 static bool describe_run(struct cli *cli, const struct running *run, double median)
 {
     cJSON *list = cJSON_AddArrayToObject(cli->json, "outputs");
@@ -173,7 +204,9 @@ static bool describe_run(struct cli *cli, const struct running *run, double medi
     for (int i = 0; i < run->outputs.count; i++)
         describe_output(cli, list, &run->outputs.items[i]);
     cJSON_AddNumberToObject(cli->json, "median_ms", median);
-    if (run->repeats > 0)
+    if (run->data.samples.dataset)
+        describe_samples(cli, run, median);
+    else if (run->repeats > 0)
         say(cli, "Time      %.3f ms, the median of %" PRId64 " warm run%s", median, run->repeats,
             plural(run->repeats));
     else
@@ -190,9 +223,12 @@ bool command_run(struct cli *cli)
     double median = 0;
     bool ok = take_options(cli, &run) &&
               source_open(cli, &run.source, cli->args.operands.items[0]) &&
+              data_open(cli, &run.data, run.source.module, &run.inputs) &&
               source_conclude(cli, &run.source, execute(cli, &run, &median)) &&
               save_fetches(cli, &run.outputs) && describe_run(cli, &run, median);
 
+    sample_run_free(&run.over_data);
+    data_close(&run.data);
     named_free(&run.outputs);
     named_free(&run.inputs);
     session_free(run.session);

@@ -1,31 +1,14 @@
 #include "cli/source.h"
 
+#include "base/shell.h"
 #include "passes/pipeline.h"
 #include "passes/prepare.h"
 #include "passes/roles.h"
 
-static bool needs_quotes(const char *word)
-{
-    return !*word || word[strcspn(word, " \t\n\"'\\$`*?[]{}()<>|&;#~!")];
-}
-
-static void add_shell_word(struct text *line, const char *word)
-{
-    bool quoted = needs_quotes(word);
-
-    text_add(line, quoted ? " '" : " ");
-    for (; *word; word++) {
-        if (*word == '\'')
-            text_add(line, "'\\''");
-        else
-            text_add_bytes(line, word, 1);
-    }
-    text_add(line, quoted ? "'" : "");
-}
-
 static const char *command_line(struct args *args)
 {
-    static const enum option kept[] = {OPT_SIGNATURE, OPT_TAGS, OPT_OUTPUTS, OPT_SET};
+    static const enum option kept[] = {OPT_SIGNATURE, OPT_TAGS,  OPT_OUTPUTS, OPT_INPUTS,
+                                       OPT_SET,       OPT_STATE, OPT_SHARDS,  OPT_QUANTIZE};
     struct text line = {0};
 
     text_addf(&line, "tf2js %s", args->command->name);

@@ -59,12 +59,24 @@ static bool review_for_tfjs(struct cli *cli, const struct source *source,
     return true;
 }
 
+static bool compare(struct cli *cli, struct checking *checking)
+{
+    if (checking_run(cli, checking))
+        return checking_require(checking, &cli->err);
+    if (cli->err.kind == ERROR_CHECK && checking->options.budget < 0 &&
+        checking->executor.kind != EXECUTOR_GL16)
+        error_add_remedy(&cli->err,
+                         "If the weights are quantized, give a budget with --max-error.");
+    return false;
+}
+
 static bool verify(struct cli *cli, struct source *source, struct checking *checking,
                    struct pass *stripped)
 {
     if (!source_take_options(cli, source) || !checking_open(cli, checking) ||
+        !option_amount(&cli->args, OPT_MAX_ERROR, &checking->options.budget, &cli->err) ||
         !source_read(cli, source, cli->args.operands.items[0]) ||
-        !source_open(cli, &checking->converted, cli->args.operands.items[1]))
+        !checking_read_back(cli, checking, cli->args.operands.items[1]))
         return false;
     adopt_interface(source, checking->converted.module->main);
     if (!source_prepare(cli, source))
@@ -77,8 +89,7 @@ static bool verify(struct cli *cli, struct source *source, struct checking *chec
     describe_interface(cli, checking->converted.module);
     if (!review_for_tfjs(cli, source, &checking->converted))
         return false;
-    return source_conclude(cli, &checking->converted,
-                           checking_run(cli, checking) && checking_require(checking, &cli->err));
+    return source_conclude(cli, &checking->converted, compare(cli, checking));
 }
 
 bool command_verify(struct cli *cli)

@@ -6,6 +6,7 @@
 enum {
     GZIP_OR_ZLIB = MAX_WBITS + 32,
     LARGEST_STEP = 16 << 20,
+    SPILL_STEP = 1 << 18,
     /* Models and samples shrink far less than this, and any file may grow to that size. */
     MOST_GROWTH = 100,
     ALWAYS_INFLATED = 128 << 20,
@@ -104,4 +105,28 @@ struct buffer *gzip_inflate(const struct buffer *file, const struct limits *limi
 
     inflated->path = file->path ? xstrdup(file->path) : NULL;
     return inflated;
+}
+
+bool gzip_inflate_to(struct spill *spill, const struct buffer *file, const struct limits *limits,
+                     struct error *err)
+{
+    z_stream stream;
+    uint8_t *chunk = xmalloc(SPILL_STEP);
+    size_t total = 0;
+    int status = Z_OK;
+    bool ok = true;
+
+    start(&stream, file);
+    while (ok && status == Z_OK) {
+        size_t size = 0;
+
+        status = step(&stream, file, chunk, SPILL_STEP, &size);
+        total += size;
+        ok = limit_check(limits, LIMIT_DECOMPRESSED_BYTES, total, err) &&
+             check_growth(file, total, err) && spill_append(spill, chunk, size, err);
+        buffer_drop_pages(file, 0, (size_t)(stream.next_in - file->data));
+    }
+    inflateEnd(&stream);
+    free(chunk);
+    return ok && check_ending(status, err);
 }

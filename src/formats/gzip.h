@@ -4,11 +4,15 @@
 
 #include "base/buffer.h"
 #include "base/limits.h"
+#include "base/spill.h"
 
 bool is_gzip(const struct buffer *file);
 /* Takes gzip, also in several members, or a zlib stream. The result has the file's path. */
 MUST_CHECK struct buffer *gzip_inflate(const struct buffer *file, const struct limits *limits,
                                        struct error *err);
+/* The same, appended to a temporary file. */
+MUST_CHECK bool gzip_inflate_to(struct spill *spill, const struct buffer *file,
+                                const struct limits *limits, struct error *err);
 /* Fills `to` with as much of the beginning as it can, and returns how much that is. */
 size_t gzip_peek(const struct buffer *file, void *to, size_t size);
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/path.h"
+#include "formats/wire.h"
 
 static const char MAGIC[] = "\x93NUMPY";
 
@@ -81,13 +82,13 @@ static bool parse_shape(const char *tuple, struct header *header, struct error *
     return shape_from_dims(&header->shape, dims, rank, err);
 }
 
-static bool parse_header(const struct buffer *file, struct header *header, struct error *err)
+static bool parse_header(const struct span *file, struct header *header, struct error *err)
 {
     size_t length_size = file->size > MAGIC_SIZE && file->data[MAGIC_SIZE] >= 2 ? 4 : 2;
     size_t start = MAGIC_SIZE + 2 + length_size;
     uint32_t length = 0;
 
-    if (!is_npy(file) || file->size < start)
+    if (file->size < start || memcmp(file->data, MAGIC, MAGIC_SIZE) != 0)
         return bad_input(err, "it is no .npy file");
     memcpy(&length, file->data + MAGIC_SIZE + 2, length_size);
     if (length > LONGEST_HEADER || length > file->size - start)
@@ -169,21 +170,26 @@ static struct tensor *rearrange(const struct header *header, const uint8_t *data
 
 struct constant *npy_open(struct buffer *file, const struct limits *limits, struct error *err)
 {
+    return npy_open_part(file, 0, file->size, limits, err);
+}
+
+struct constant *npy_open_part(struct buffer *file, size_t offset, size_t size,
+                               const struct limits *limits, struct error *err)
+{
     struct header header = {0};
 
-    if (!parse_header(file, &header, err))
+    if (!parse_header(&(struct span){file->data + offset, size}, &header, err))
         return NULL;
-    if ((uint64_t)shape_elements(&header.shape) >
-        (file->size - header.data_offset) / header.item_size) {
-        error_set(err, ERROR_INPUT, "it is cut short: %zu bytes cannot hold %s%s", file->size,
+    if ((uint64_t)shape_elements(&header.shape) > (size - header.data_offset) / header.item_size) {
+        error_set(err, ERROR_INPUT, "it is cut short: %zu bytes cannot hold %s%s", size,
                   dtype_name(header.dtype), shape_label(&header.shape).text);
         return NULL;
     }
     if (!header.is_big_endian && !header.is_fortran && header.dtype != DT_STRING)
-        return constant_from_buffer(header.dtype, &header.shape, file, header.data_offset);
+        return constant_from_buffer(header.dtype, &header.shape, file, offset + header.data_offset);
     if (!tensor_check_size(header.dtype, &header.shape, limits, err))
         return NULL;
-    return constant_from_tensor(rearrange(&header, file->data + header.data_offset));
+    return constant_from_tensor(rearrange(&header, file->data + offset + header.data_offset));
 }
 
 static enum dtype saved_dtype(enum dtype dtype)

@@ -15,7 +15,8 @@ struct pass_options {
     name_vec settings; /* "NAME=VALUE" */
     enum state_mode state;
     struct support_policy support;
-    name_vec disabled; /* passes and rules */
+    bool evens_channels; /* because weights may be stored in 8 bits */
+    name_vec disabled;   /* passes and rules */
     /* The user's command line, for messages that give one to copy: "tf2js convert a.pb out". */
     const char *command;
 };

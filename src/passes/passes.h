@@ -41,6 +41,8 @@ pass_function narrow_types;
 pass_function merge_subexpressions;
 /* Common subexpressions and equal constants. */
 pass_function merge_duplicates;
+/* Rescales the channels between two layers, so that one range per tensor suits both. */
+pass_function even_channels;
 /* A large constant of one repeated value becomes a Fill. */
 pass_function shrink_constants;
 

@@ -47,6 +47,7 @@ static const struct stage {
     {"optimize-loops", OPTIONAL, NULL, SETS(OPTIMIZING, &loop_rules), lowering},
     {"merge-subexpressions", OPTIONAL, merge_subexpressions, NULL, NULL},
     {"optimize-layouts", OPTIONAL, NULL, SETS(OPTIMIZING, &unit_transpose_rules), lowering},
+    {"even-channels", OPTIONAL, even_channels, NULL, NULL},
     {"fuse", OPTIONAL, NULL, SETS(&fuse_rules), lowering},
     {"merge-duplicates", OPTIONAL, merge_duplicates, NULL, NULL},
     {"shrink-constants", OPTIONAL, shrink_constants, NULL, NULL},

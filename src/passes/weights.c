@@ -47,11 +47,12 @@ static struct value *emit_scaled_weights(struct builder *b, const struct layer *
                                          const struct step *scale, struct shape shape)
 {
     struct value *weights = input(layer->node, layer->weights);
+    struct builder named = {b->graph, weights->def->name}; /* so that --quantize globs find them */
     double amount;
 
     if (amount_is_uniform(scale, &amount))
-        return emit_with_scalar(b, OP_Mul, weights, amount);
-    return emit2(b, OP_Mul, weights, emit_reshape(b, emit_amount(b, scale), &shape));
+        return emit_with_scalar(&named, OP_Mul, weights, amount);
+    return emit2(&named, OP_Mul, weights, emit_reshape(b, emit_amount(b, scale), &shape));
 }
 
 static struct shape along_axis(int axis)

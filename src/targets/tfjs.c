@@ -121,9 +121,8 @@ static void judge_value(const struct value *value, bool any_rank, struct verdict
 /* These hand their tensors on without running a kernel over them. */
 static bool only_relabels(const struct node *node)
 {
-    return node->op == OP_Reshape || node->op == OP_Identity || node->op == OP_Placeholder ||
-           node->op == OP_Const || node->op == OP_Shape || node->op == OP_Squeeze ||
-           node->op == OP_ExpandDims;
+    return is_one_of(node->op_name,
+                     "Reshape Identity Placeholder Const Shape Size Rank Squeeze ExpandDims");
 }
 
 struct verdict tfjs_judge(const struct node *node)

@@ -30,6 +30,12 @@ void named_add(named_tensors *list, const char *name, struct tensor *tensor)
     vec_push(list, (struct named_tensor){name, tensor});
 }
 
+void named_add_all(named_tensors *list, const named_tensors *others)
+{
+    for (int i = 0; i < others->count; i++)
+        named_add(list, others->items[i].name, tensor_retain(others->items[i].tensor));
+}
+
 struct tensor *named_find(const named_tensors *list, const char *name)
 {
     struct tensor *found = NULL;

@@ -13,6 +13,8 @@ typedef VEC(struct named_tensor) named_tensors;
 
 /* Takes over the reference to `tensor`. */
 void named_add(named_tensors *list, const char *name, struct tensor *tensor);
+/* Shares the tensors. */
+void named_add_all(named_tensors *list, const named_tensors *others);
 /* NULL if there is none. */
 struct tensor *named_find(const named_tensors *list, const char *name);
 void named_free(named_tensors *list);

@@ -37,8 +37,8 @@ static void compare_strings(const struct tensor *got, const struct tensor *refer
         if (!strings_equal(got->strings[i], reference->strings[i])) {
             result->differing++;
             result->worst = i;
-            result->max_error = 1;
-            result->mean_error = (double)result->differing / (double)reference->count;
+            result->largest = 1;
+            result->squares = result->total = (double)result->differing;
         }
     }
 }
@@ -64,9 +64,9 @@ static void measure(const struct tensor *tensor, double *peak, double *rms)
 static void compare_numbers(const struct tensor *got, const struct tensor *reference,
                             double tolerance, struct comparison *result)
 {
-    double peak, rms, largest = 0, total = 0, furthest = 0;
+    double rms, furthest = 0;
 
-    measure(reference, &peak, &rms);
+    measure(reference, &result->peak, &rms);
     for (int64_t i = 0; i < number_count(reference); i++) {
         double a = number_at(got, i), b = number_at(reference, i);
 
@@ -78,16 +78,15 @@ static void compare_numbers(const struct tensor *got, const struct tensor *refer
         double gap = both_finite ? fabs(a - b) : INFINITY;
         double excess = both_finite ? gap - tolerance * (fabs(b) + rms) : INFINITY;
 
-        largest = MAX(largest, gap);
-        total += gap;
+        result->largest = MAX(result->largest, gap);
+        result->total += gap;
+        result->squares += gap * gap;
         result->differing += excess > 0;
         if (excess > furthest) {
             furthest = excess;
             result->worst = i;
         }
     }
-    result->max_error = largest / (peak > 0 ? peak : 1);
-    result->mean_error = total / (peak > 0 ? peak : 1) / (double)MAX(number_count(reference), 1);
 }
 
 struct comparison compare_tensors(const struct tensor *got, const struct tensor *reference,
@@ -98,12 +97,13 @@ struct comparison compare_tensors(const struct tensor *got, const struct tensor 
                                              shape_equal(&got->shape, &reference->shape)};
 
     if (!result.same_form)
-        result.max_error = result.mean_error = INFINITY;
+        result.largest = result.total = result.squares = INFINITY;
     else if (kind == DT_STRING)
         compare_strings(got, reference, &result);
     else if (dtype_is_plain(reference->dtype))
         compare_numbers(got, reference, kind == DT_FLOAT || kind == DT_COMPLEX64 ? tolerance : 0,
                         &result);
+    result.max_error = result.largest / (result.peak > 0 ? result.peak : 1);
     return result;
 }
 

@@ -8,9 +8,11 @@ struct comparison {
     bool same_form;    /* shape, and kind of dtype */
     int64_t differing; /* elements beyond the tolerance */
     int64_t worst;     /* the index of the one furthest beyond it */
-    /* max|difference| and mean|difference| over max|reference|; infinite if only one is finite */
-    double max_error, mean_error;
-    int64_t nans; /* elements that are NaN on both sides, which agree but prove nothing */
+    double peak;       /* max|reference| */
+    /* Of the differences. They are infinite if only one side is finite, or the forms differ. */
+    double largest, total, squares;
+    double max_error; /* largest / peak */
+    int64_t nans;     /* elements that are NaN on both sides, which agree but prove nothing */
 };
 
 /* Floats may differ by tolerance * (|reference| + the reference's RMS), other types not at all. */

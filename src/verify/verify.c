@@ -4,7 +4,7 @@
 
 #include "verify/compare.h"
 #include "verify/diverge.h"
-#include "verify/made_up.h"
+#include "verify/samples.h"
 
 /* Reordered float32 arithmetic stays well inside the first. Half floats become float32. */
 static const double FLOAT_TOLERANCE = 2e-4, HALF_TOLERANCE = 2e-2;
@@ -76,9 +76,7 @@ static bool run_source(struct verifier *v, struct guess guess, bool *ran, struct
                                   .task = "running the source"};
     struct verification *result = v->result, attempt = {0};
 
-    for (int i = 0; i < v->options->feeds.count; i++)
-        named_add(&attempt.inputs, v->options->feeds.items[i].name,
-                  tensor_retain(v->options->feeds.items[i].tensor));
+    named_add_all(&attempt.inputs, &v->options->feeds);
     *ran = make_up_inputs(v->source, guess, &attempt.inputs, err);
     result->made_up_inputs = !*ran || attempt.inputs.count > v->options->feeds.count;
 
@@ -88,6 +86,7 @@ static bool run_source(struct verifier *v, struct guess guess, bool *ran, struct
                merit_of(&attempt.reference) > merit_of(&result->reference))) {
         named_free(&result->inputs);
         named_free(&result->reference);
+        result->guess = guess;
         result->inputs = attempt.inputs;
         result->reference = attempt.reference;
     } else {
@@ -133,12 +132,10 @@ static bool find_reference(struct verifier *v)
     return false;
 }
 
-static bool passes(const struct verifier *v, const struct comparison *comparison,
-                   const struct tensor *reference)
+static bool passes(const struct verifier *v, const struct comparison *comparison)
 {
-    if (v->options->budget < 0 || !dtype_is_float(reference->dtype))
-        return comparison_agrees(comparison);
-    return comparison->max_error <= v->options->budget;
+    return v->options->budget < 0 ? comparison_agrees(comparison)
+                                  : comparison->max_error <= v->options->budget;
 }
 
 /* Sets the error for the first output that fails. */
@@ -158,10 +155,9 @@ static bool outputs_agree(struct verifier *v, const named_tensors *got, const na
         struct comparison comparison = compare_tensors(tensor, reference->tensor, v->tolerance);
 
         *max_error = MAX(*max_error, comparison.max_error);
-        if (!agree || passes(v, &comparison, reference->tensor))
+        if (!agree || passes(v, &comparison))
             continue;
-        if (v->options->budget >= 0 && isfinite(comparison.max_error) &&
-            dtype_is_float(tensor->dtype))
+        if (v->options->budget >= 0 && isfinite(comparison.max_error))
             agree = failed_check(v->err, "%s: the error against %s is %.3g, above the budget of %g",
                                  reference->name, whose, comparison.max_error, v->options->budget);
         else
@@ -201,18 +197,21 @@ static bool explain_mismatch(struct verifier *v)
     return is_rounding;
 }
 
+bool blame_converted_model(struct error *err)
+{
+    if (err->kind == ERROR_SYSTEM)
+        return false;
+    err->kind = ERROR_CHECK;
+    return with_context(err, "the converted model fails where the source runs");
+}
+
 static bool run_converted(struct verifier *v, named_tensors *outputs)
 {
     struct exec_options exec = v->options->exec;
 
     exec.task = "running the result";
-    if (run_by_name(v->converted, &exec, &v->result->inputs, outputs, v->err))
-        return true;
-    if (v->err->kind != ERROR_SYSTEM) {
-        v->err->kind = ERROR_CHECK;
-        error_add_context(v->err, "the converted model fails where the source runs");
-    }
-    return false;
+    return run_by_name(v->converted, &exec, &v->result->inputs, outputs, v->err) ||
+           blame_converted_model(v->err);
 }
 
 static void weigh_evidence(struct verifier *v)
@@ -238,26 +237,12 @@ static void weigh_evidence(struct verifier *v)
     }
 }
 
-static int64_t batch_size(const struct module *source, const named_tensors *inputs)
-{
-    const struct graph *graph = source->main;
-
-    for (int i = 0; i < graph->args.count; i++) {
-        const struct tensor *tensor = named_find(inputs, graph->arg_names.items[i]);
-
-        if (tensor && tensor->shape.rank > 0 &&
-            dim_of(output(graph->args.items[i], 0), 0) == UNKNOWN)
-            return tensor->shape.dims[0];
-    }
-    return 1;
-}
-
 static bool compare_runs(struct verifier *v, const named_tensors *outputs)
 {
     struct verification *result = v->result;
     const struct node *random = find_node(v->converted, is_random);
 
-    result->samples = batch_size(v->source, &result->inputs);
+    result->samples = batch_size_of(v->source, &result->inputs);
     if (!outputs_agree(v, outputs, &result->reference, "the source", &result->max_error)) {
         if (random && isfinite(result->max_error))
             return give_up(v,
@@ -272,20 +257,27 @@ static bool compare_runs(struct verifier *v, const named_tensors *outputs)
     return true;
 }
 
+char *why_unrunnable(const struct module *source, const struct module *converted)
+{
+    const struct node *blocker = first_unrunnable_node(source);
+
+    if (!blocker)
+        blocker = first_unrunnable_node(converted);
+    return blocker ? xformat("tf2js cannot execute %s (%s)", blocker->name, blocker->op_name)
+                   : NULL;
+}
+
 bool verify_conversion(const struct module *source, const struct module *converted,
                        const struct verify_options *options, struct verification *result,
                        struct error *err)
 {
     struct verifier v = {source, converted, options, verify_tolerance(source, options),
                          result, err};
-    const struct node *blocker = first_unrunnable_node(source);
     named_tensors outputs = {0};
 
-    if (!blocker)
-        blocker = first_unrunnable_node(converted);
-    if (blocker)
-        return give_up(&v,
-                       xformat("tf2js cannot execute %s (%s)", blocker->name, blocker->op_name));
+    result->why_not = why_unrunnable(source, converted);
+    if (result->why_not)
+        return true;
     if (!find_reference(&v)) {
         if (err->kind == ERROR_SYSTEM || !result->made_up_inputs)
             return false;

@@ -3,6 +3,7 @@
 #define VERIFY_VERIFY_H
 
 #include "base/diagnostics.h"
+#include "verify/made_up.h"
 #include "verify/runner.h"
 
 struct verify_options {
@@ -11,7 +12,7 @@ struct verify_options {
     named_tensors expected;   /* outputs recorded from TensorFlow for the feeds */
     uint64_t seed;
     double tolerance; /* see compare_tensors; 0 picks one that suits the source's dtypes */
-    /* If not negative, a float output passes when its max_error is within this instead. */
+    /* If not negative, an output passes when its max_error is within this instead. */
     double budget;
     diagnostic_vec *diagnostics;
 };
@@ -22,6 +23,7 @@ struct verification {
     double max_error;
     int64_t samples;
     bool made_up_inputs;
+    struct guess guess;              /* that they came from */
     named_tensors inputs, reference; /* of the last run, and the source's results for them */
 };
 
@@ -35,5 +37,9 @@ MUST_CHECK bool verify_conversion(const struct module *source, const struct modu
 void verification_free(struct verification *result);
 /* The tolerance that verify_conversion uses. */
 double verify_tolerance(const struct module *source, const struct verify_options *options);
+/* A sentence for `why_not` if either has a node that cannot be executed, else NULL. */
+char *why_unrunnable(const struct module *source, const struct module *converted);
+/* Turns the error of a run into a failed check, and returns false. */
+bool blame_converted_model(struct error *err);
 
 #endif

@@ -1,0 +1,208 @@
+/* Shuffling and batching. */
+#include "data/dataset.h"
+
+#include "base/rng.h"
+#include "data/cache.h"
+#include "data/sample_source.h"
+
+enum { DEFAULT_BATCH = 8 };
+
+struct dataset {
+    struct sample_source source;
+    struct sample_cache *cache;
+    int64_t *order, size, batch_size;
+    bool has_fixed_batch;
+};
+
+static void describe_fields(struct sample_source *source)
+{
+    source->fields =
+        arena_alloc(&source->arena, (size_t)source->options->inputs.count, sizeof *source->fields);
+    for (int i = 0; i < source->options->inputs.count; i++) {
+        struct field *field = &source->fields[i];
+
+        field->input = &source->options->inputs.items[i];
+        field->shape = field->input->shape;
+        field->is_whole = field->shape.rank == 0;
+        if (field->shape.rank > 0)
+            shape_remove(&field->shape, 0);
+    }
+}
+
+/* Samples whose size the model leaves open may differ in it, and go one at a time unless asked. */
+static void choose_batch_size(struct dataset *dataset)
+{
+    const struct data_options *options = dataset->source.options;
+    bool has_open_size = false;
+
+    for (int i = 0; i < options->inputs.count; i++) {
+        const struct field *field = &dataset->source.fields[i];
+        int64_t fixed = field->is_whole ? 1 : shape_dim(&field->input->shape, 0);
+
+        has_open_size = has_open_size || !shape_is_known(&field->shape);
+        if (fixed > 0 && !dataset->has_fixed_batch) {
+            dataset->has_fixed_batch = true;
+            dataset->batch_size = fixed;
+        }
+    }
+    if (!dataset->has_fixed_batch)
+        dataset->batch_size = options->batch > 0 ? options->batch
+                              : has_open_size    ? 1
+                                                 : DEFAULT_BATCH;
+}
+
+/* The first `size` steps of a Fisher-Yates shuffle of the whole list. */
+static void choose_order(struct dataset *dataset)
+{
+    const struct data_options *options = dataset->source.options;
+    int64_t total = dataset->source.count;
+    struct rng rng = {options->seed};
+
+    dataset->size = options->samples > 0 ? MIN(options->samples, total) : total;
+    dataset->order = xcalloc((size_t)total, sizeof *dataset->order);
+    for (int64_t i = 0; i < total; i++)
+        dataset->order[i] = i;
+    for (int64_t i = 0; i < dataset->size && !(options->keeps_order && dataset->size == total);
+         i++) {
+        int64_t other = i + (int64_t)rng_below(&rng, (uint64_t)(total - i)),
+                taken = dataset->order[other];
+
+        dataset->order[other] = dataset->order[i];
+        dataset->order[i] = taken;
+    }
+}
+
+struct dataset *dataset_open(const struct data_options *options, struct error *err)
+{
+    struct dataset *dataset = xcalloc(1, sizeof *dataset);
+
+    dataset->source.options = options;
+    describe_fields(&dataset->source);
+    if (!open_sample_source(&dataset->source, err)) {
+        dataset_close(dataset);
+        return NULL;
+    }
+    choose_batch_size(dataset);
+    choose_order(dataset);
+    dataset->cache = cache_new(options->inputs.count, options->cache_bytes);
+    return dataset;
+}
+
+void dataset_close(struct dataset *dataset)
+{
+    if (!dataset)
+        return;
+    if (dataset->source.destroy)
+        dataset->source.destroy(dataset->source.state);
+    arena_free(&dataset->source.arena);
+    cache_free(dataset->cache);
+    free(dataset->order);
+    free(dataset);
+}
+
+int64_t dataset_size(const struct dataset *dataset)
+{
+    return dataset->size;
+}
+
+int64_t dataset_batch_size(const struct dataset *dataset)
+{
+    return dataset->batch_size;
+}
+
+bool dataset_has_images(const struct dataset *dataset)
+{
+    return dataset->source.has_images;
+}
+
+int dataset_threads(const struct dataset *dataset)
+{
+    return dataset->source.options->threads;
+}
+
+static bool load_sample(struct dataset *dataset, int64_t position, bool keeps,
+                        struct tensor **tensors, int64_t *label, struct error *err)
+{
+    int64_t index = dataset->order[position];
+
+    *label = UNKNOWN;
+    if (!cache_get(dataset->cache, index, tensors, label, err))
+        return false;
+    if (*tensors)
+        return true;
+    return dataset->source.load(&dataset->source, index, tensors, label, err) &&
+           (!keeps || cache_put(dataset->cache, index, tensors, *label, err));
+}
+
+static bool start_batch(const struct dataset *dataset, struct tensor *const *sample,
+                        struct batch *batch, struct error *err)
+{
+    const struct data_options *options = dataset->source.options;
+
+    for (int i = 0; i < options->inputs.count; i++) {
+        struct shape shape = sample[i]->shape;
+
+        if (!dataset->source.fields[i].is_whole)
+            shape_insert(&shape, 0, batch->rows);
+
+        struct tensor *tensor = tensor_new_checked(sample[i]->dtype, &shape, options->limits, err);
+
+        if (!tensor)
+            return false;
+        named_add(&batch->inputs, options->inputs.items[i].name, tensor);
+    }
+    return true;
+}
+
+static bool fill_row(const struct dataset *dataset, struct tensor *const *sample, int64_t row,
+                     struct batch *batch, struct error *err)
+{
+    for (int i = 0; i < batch->inputs.count; i++) {
+        struct tensor *to = batch->inputs.items[i].tensor;
+        bool is_whole = dataset->source.fields[i].is_whole;
+        struct shape shape = to->shape;
+
+        if (!is_whole)
+            shape_remove(&shape, 0);
+        if (!shape_equal(&shape, &sample[i]->shape)) {
+            error_set(err, ERROR_INPUT, "%s: samples of shapes %s and %s cannot share a batch",
+                      batch->inputs.items[i].name, shape_label(&shape).text,
+                      shape_label(&sample[i]->shape).text);
+            return with_remedy(err, "Pass --batch 1, or fix the input's shape with --inputs.");
+        }
+        tensor_copy(to, is_whole ? 0 : row * sample[i]->count, sample[i], 0, sample[i]->count);
+    }
+    return true;
+}
+
+bool dataset_load(struct dataset *dataset, struct stretch stretch, struct batch *batch,
+                  struct error *err)
+{
+    int width = dataset->source.options->inputs.count;
+    struct tensor **sample = xcalloc((size_t)width, sizeof(struct tensor *));
+    struct tensor *labels = tensor_new(DT_INT64, &SHAPE(stretch.count));
+    bool ok = true;
+
+    *batch = (struct batch){.count = stretch.count,
+                            .rows = dataset->has_fixed_batch ? dataset->batch_size : stretch.count};
+    for (int64_t row = 0; ok && row < batch->rows; row++) {
+        if (row < stretch.count) {
+            tensors_release(sample, width);
+            ok = load_sample(dataset, stretch.first + row, stretch.is_repeated, sample,
+                             &labels->i64[row], err);
+        }
+        ok = ok && (row > 0 || start_batch(dataset, sample, batch, err)) &&
+             fill_row(dataset, sample, row, batch, err);
+    }
+    batch->labels = dataset->source.has_labels ? tensor_retain(labels) : NULL;
+    tensor_release(labels);
+    tensors_release(sample, width);
+    free(sample);
+    return ok;
+}
+
+void batch_free(struct batch *batch)
+{
+    named_free(&batch->inputs);
+    tensors_release(&batch->labels, 1);
+}

@@ -1,0 +1,261 @@
+/*
+ * Independent rounding errors add up in their squares. So each step down in precision has a price,
+ * in squared output error per byte saved, and the best choice for any budget takes the cheapest
+ * steps first. How many of them fit is found by bisection, with real runs.
+ */
+#include "quantize/search.h"
+
+#include <math.h>
+
+#include "ops/infer.h"
+#include "verify/runner.h"
+#include "verify/score.h"
+
+/* The rest are too small to be worth a run each, and go to 16 bits at most. */
+enum { MOST_MEASURED = 96 };
+
+struct move {
+    struct weight *weight;
+    enum encoding_kind kind;
+    double price;
+};
+
+struct search {
+    const struct module *module;
+    weight_vec *weights;
+    const struct samples *samples;
+    struct exec_options exec;
+    struct progress *progress;
+    struct strmap by_constant;
+    VEC(named_tensors) references; /* for each batch */
+    VEC(struct move) moves;
+    int most_moves; /* that the next choice may take */
+};
+
+struct trial {
+    struct search *search;
+    struct module *module;
+    struct session *session;
+    int batches;
+    struct score score;
+};
+
+static bool store_as_chosen(const struct search *search, struct node *node, struct error *err)
+{
+    const struct weight *weight = strmap_get_bytes(
+        &search->by_constant, attr_get(node, "value")->constants, sizeof(struct constant *));
+
+    if (!weight || weight->chosen == ENCODING_NONE)
+        return true;
+
+    struct tensor *values = weight_as_stored(weight, weight->chosen, err);
+
+    if (!values)
+        return false;
+
+    struct constant *constant = constant_from_tensor(values);
+
+    node_set_attr(node, TENSOR_ATTR("value", constant));
+    constant_release(constant);
+    infer_node(node);
+    return true;
+}
+
+/* The first trial, with nothing chosen, records the references. */
+static bool try_batch(void *context, const struct batch *batch, struct error *err)
+{
+    struct trial *trial = context;
+    struct search *search = trial->search;
+    named_tensors outputs = {0};
+
+    if (!run_session_by_name(trial->session, trial->module, &batch->inputs, &outputs, err))
+        return false;
+    if (trial->batches == search->references.count) {
+        vec_push(&search->references, outputs);
+    } else {
+        score_add(&trial->score, batch, &outputs, &search->references.items[trial->batches]);
+        named_free(&outputs);
+    }
+    trial->batches++;
+    return true;
+}
+
+static bool run_trial(struct search *search, const struct samples *samples, struct score *score,
+                      struct error *err)
+{
+    struct trial trial = {.search = search, .module = module_clone(search->module)};
+    bool ok = true;
+
+    for_each_graph (graph, trial.module)
+        for_each_node (node, graph)
+            ok = ok && (node->op != OP_Const || store_as_chosen(search, node, err));
+    trial.session = ok ? session_new(trial.module, &search->exec, err) : NULL;
+    ok = trial.session && samples_visit(samples, try_batch, &trial, NULL, NULL, err);
+    *score = trial.score;
+    session_free(trial.session);
+    module_free(trial.module);
+    return ok;
+}
+
+static int largest_first(const void *a, const void *b)
+{
+    const struct weight *x = *(struct weight *const *)a, *y = *(struct weight *const *)b;
+
+    if (x->constant->count != y->constant->count)
+        return x->constant->count > y->constant->count ? -1 : 1;
+    return x < y ? -1 : 1;
+}
+
+static enum encoding_kind best_of_16_bits(const struct weight *weight)
+{
+    bool has_half = weight->as[ENCODING_FLOAT16].kind != ENCODING_NONE,
+         has_levels = weight->as[ENCODING_UINT16].kind != ENCODING_NONE;
+
+    if (has_half &&
+        (!has_levels || weight->noise[ENCODING_FLOAT16] < weight->noise[ENCODING_UINT16]))
+        return ENCODING_FLOAT16;
+    return weight->as[ENCODING_UINT16].kind;
+}
+
+/* `gain` is the squared output error that a unit of squared error in the weight causes. */
+static void add_moves(struct search *search, struct weight *weight, double gain, bool to_8_bits)
+{
+    enum encoding_kind wide = best_of_16_bits(weight);
+    double count = (double)weight->constant->count,
+           price = wide == ENCODING_NONE ? 0 : gain * weight->noise[wide] / (2 * count);
+
+    if (wide != ENCODING_NONE)
+        vec_push(&search->moves, (struct move){weight, wide, price});
+    if (to_8_bits && weight->as[ENCODING_UINT8].kind != ENCODING_NONE)
+        vec_push(&search->moves,
+                 (struct move){weight, ENCODING_UINT8,
+                               MAX(price, gain * weight->noise[ENCODING_UINT8] / count)});
+}
+
+static bool measure_gain(struct search *search, struct weight *weight, double *gain,
+                         struct error *err)
+{
+    struct samples few = samples_head(search->samples, 1);
+    struct score score;
+
+    weight->chosen =
+        weight->as[ENCODING_UINT8].kind != ENCODING_NONE ? ENCODING_UINT8 : best_of_16_bits(weight);
+
+    bool ok = run_trial(search, &few, &score, err);
+    double squared = MIN(score_mean_square(&score), 1e6);
+
+    *gain = weight->noise[weight->chosen] > 0 ? squared / weight->noise[weight->chosen] : 0;
+    weight->sensitivity = weight->chosen == ENCODING_UINT8 ? sqrt(squared) : 0;
+    weight->chosen = ENCODING_NONE;
+    score_free(&score);
+    return ok;
+}
+
+static int cheapest_first(const void *a, const void *b)
+{
+    const struct move *x = a, *y = b;
+
+    if (x->price != y->price)
+        return x->price < y->price ? -1 : 1;
+    return x->weight != y->weight ? (x->weight < y->weight ? -1 : 1) : (int)x->kind - (int)y->kind;
+}
+
+static bool price_moves(struct search *search, struct error *err)
+{
+    int count = search->weights->count, measured = MIN(count, MOST_MEASURED);
+    struct weight **sorted = xcalloc((size_t)count, sizeof(struct weight *));
+    double gain = 0, worst = 0;
+    bool ok = true;
+
+    for (int i = 0; i < count; i++)
+        sorted[i] = &search->weights->items[i];
+    qsort(sorted, (size_t)count, sizeof(struct weight *), largest_first);
+    for (int i = 0; ok && i < count; i++) {
+        progress_update(search->progress, "weighing the weights", (uint64_t)i, (uint64_t)measured);
+        ok = i >= measured || measure_gain(search, sorted[i], &gain, err);
+        worst = MAX(worst, gain);
+        add_moves(search, sorted[i], i < measured ? gain : worst, i < measured);
+    }
+    if (search->moves.count > 0)
+        qsort(search->moves.items, (size_t)search->moves.count, sizeof(struct move),
+              cheapest_first);
+    search->most_moves = search->moves.count;
+    free(sorted);
+    return ok;
+}
+
+struct search *search_new(const struct module *module, weight_vec *weights,
+                          const struct samples *samples, const struct exec_options *exec,
+                          struct error *err)
+{
+    struct search *search = xcalloc(1, sizeof *search);
+    struct score unused;
+    bool ok = true;
+
+    *search = (struct search){.module = module,
+                              .weights = weights,
+                              .samples = samples,
+                              .exec = {.pool = exec->pool, .keep_weights = true},
+                              .progress = exec->progress};
+    for (int i = 0; ok && i < weights->count; i++) {
+        strmap_put_bytes(&search->by_constant, &weights->items[i].constant,
+                         sizeof(struct constant *), &weights->items[i]);
+        ok = constant_pin(weights->items[i].constant, err) != NULL;
+    }
+    if (ok && run_trial(search, samples, &unused, err) && price_moves(search, err))
+        return search;
+    search_free(search);
+    return NULL;
+}
+
+void search_free(struct search *search)
+{
+    if (!search)
+        return;
+    for (int i = 0; i < search->references.count; i++)
+        named_free(&search->references.items[i]);
+    vec_free(&search->references);
+    vec_free(&search->moves);
+    strmap_free(&search->by_constant);
+    free(search);
+}
+
+static void take_moves(struct search *search, int count)
+{
+    for (int i = 0; i < search->weights->count; i++)
+        search->weights->items[i].chosen = ENCODING_NONE;
+    for (int i = 0; i < count; i++)
+        search->moves.items[i].weight->chosen = search->moves.items[i].kind;
+}
+
+bool search_choose(struct search *search, double budget, double *error, struct error *err)
+{
+    int fitting = 0, most = MAX(search->most_moves, 0);
+
+    *error = 0;
+    /* All of them first, which often fits. */
+    for (int tried = most; fitting < most; tried = (fitting + most + 1) / 2) {
+        struct score score;
+
+        progress_update(search->progress, "choosing precisions",
+                        (uint64_t)(search->moves.count - most + fitting),
+                        (uint64_t)search->moves.count);
+        take_moves(search, tried);
+
+        bool ok = run_trial(search, search->samples, &score, err);
+        double found = score_max_error(&score);
+
+        score_free(&score);
+        if (!ok)
+            return false;
+        if (found <= budget) {
+            fitting = tried;
+            *error = found;
+        } else {
+            most = tried - 1;
+        }
+    }
+    take_moves(search, fitting);
+    search->most_moves = fitting - 1;
+    return true;
+}

@@ -1,0 +1,189 @@
+#include "quantize/weights.h"
+
+#include <math.h>
+
+#include "passes/affine.h"
+
+enum {
+    FEWEST_ELEMENTS = 64, /* below this, the entry in model.json costs what is saved */
+    /* Biases and scales are a small part of the download, and each error moves a whole channel. */
+    FEWEST_IN_VECTOR = 4096,
+    ELEMENTS_SAMPLED = 1 << 14,
+};
+
+static const float LARGEST_HALF = 65504;
+
+/* Ops whose result moves only a little when the weight does. */
+static const char SMOOTH_USERS[] =
+    "Conv2D _FusedConv2D DepthwiseConv2dNative FusedDepthwiseConv2dNative Conv2DBackpropInput "
+    "Conv3D MatMul _FusedMatMul BatchMatMul BatchMatMulV2 GatherV2 GatherNd SparseSegmentMean "
+    "SparseSegmentSum AddV2 Sub Mul Prelu Reshape ExpandDims Transpose ConcatV2 Slice StridedSlice "
+    "Tile BroadcastTo While If TensorListFromTensor";
+
+struct range {
+    float least, most;
+    bool is_finite, is_whole;
+};
+
+static struct range measure_range(const struct tensor *values)
+{
+    struct range range = {INFINITY, -INFINITY, true, true};
+
+    for (int64_t i = 0; i < values->count; i++) {
+        float value = values->f32[i];
+
+        range.least = MIN(range.least, value);
+        range.most = MAX(range.most, value);
+        range.is_finite = range.is_finite && isfinite(value);
+        range.is_whole = range.is_whole && value == floorf(value);
+    }
+    return range;
+}
+
+/* Whole numbers may be indices or counts, so they are stored exactly or not at all. */
+static struct encoding affine_encoding(enum encoding_kind kind, struct range range)
+{
+    double top = kind == ENCODING_UINT8 ? UINT8_MAX : UINT16_MAX,
+           span = (double)range.most - range.least;
+
+    if (range.is_whole || span == 0)
+        return (struct encoding){span <= top ? kind : ENCODING_NONE, range.least, 1};
+    if (range.least >= 0 || range.most < 0)
+        return (struct encoding){kind, range.least, span / top};
+
+    /* Zero lies on a level. One level is spent on the nudge, so that neither end is cut off. */
+    double scale = (float)(span / (top - 1));
+
+    return (struct encoding){isnormal((float)scale) ? kind : ENCODING_NONE,
+                             -ceil(-range.least / scale) * scale, scale};
+}
+
+static struct encoding encoding_for(enum encoding_kind kind, struct range range)
+{
+    float size = MAX(-range.least, range.most);
+
+    if (kind == ENCODING_FLOAT16)
+        return (struct encoding){
+            .kind = size <= (range.is_whole ? 2048 : LARGEST_HALF) ? kind : ENCODING_NONE};
+    return affine_encoding(kind, range);
+}
+
+/* Where most values would become zero, as beside one huge outlier, the encoding is no use. */
+static void try_encoding(struct weight *weight, const struct tensor *values,
+                         struct encoding encoding)
+{
+    int64_t step = values->count / ELEMENTS_SAMPLED | 1, tried = 0, nonzero = 0, wiped = 0;
+    double squares = 0;
+
+    for (int64_t i = 0; i < values->count; i += step, tried++) {
+        float value = values->f32[i], stored;
+
+        encode_floats(&encoding, &value, 1, &stored);
+        decode_elements(&encoding, DT_FLOAT, &stored, 1, &stored);
+        squares += ((double)stored - value) * ((double)stored - value);
+        nonzero += value != 0;
+        wiped += value != 0 && fabsf(stored - value) >= fabsf(value);
+    }
+    if (encoding.kind != ENCODING_NONE && wiped * 4 <= nonzero * 3) {
+        weight->as[encoding.kind] = encoding;
+        weight->noise[encoding.kind] = squares / (double)tried;
+    }
+}
+
+static bool is_worth_it(const struct constant *constant)
+{
+    bool is_vector = false;
+
+    for (int axis = 0; axis < constant->shape.rank; axis++)
+        is_vector = is_vector || constant->shape.dims[axis] == constant->count;
+    return constant->dtype == DT_FLOAT &&
+           constant->count >= (is_vector ? FEWEST_IN_VECTOR : FEWEST_ELEMENTS);
+}
+
+bool add_weight(weight_vec *weights, const char *name, struct constant *constant, struct error *err)
+{
+    if (!is_worth_it(constant))
+        return true;
+
+    struct weight weight = {.name = name, .user_name = name, .constant = constant};
+    struct tensor *values = constant_load(constant, err);
+
+    if (!values)
+        return false;
+
+    struct range range = measure_range(values);
+
+    for (enum encoding_kind kind = ENCODING_FLOAT16; range.is_finite && kind <= ENCODING_UINT8;
+         kind++)
+        try_encoding(&weight, values, encoding_for(kind, range));
+    if (range.is_finite)
+        vec_push(weights, weight);
+    tensor_release(values);
+    return true;
+}
+
+static bool is_used_smoothly(const struct value *value)
+{
+    for_each_use (use, value)
+        if (!is_one_of(use->user->op_name, SMOOTH_USERS))
+            return false;
+    return value->uses && !feeds_rounding(value);
+}
+
+/* Several nodes may hold one constant, which is stored once and must suit them all. */
+static struct constant *const *constant_slot(const struct node *node)
+{
+    return node->op == OP_Const ? attr_get(node, "value")->constants : NULL;
+}
+
+bool find_weights(const struct module *module, weight_vec *weights, struct error *err)
+{
+    struct strmap settled = {0};
+    bool ok = true;
+
+    for_each_graph (graph, module)
+        for_each_node (node, graph)
+            if (constant_slot(node) && !is_used_smoothly(output(node, 0)))
+                strmap_put_bytes(&settled, constant_slot(node), sizeof(struct constant *), node);
+    for_each_graph (graph, module) {
+        for_each_node (node, graph) {
+            int before = weights->count;
+
+            if (ok && constant_slot(node) &&
+                !strmap_put_bytes(&settled, constant_slot(node), sizeof(struct constant *), node))
+                ok = add_weight(weights, node->name, *constant_slot(node), err);
+            if (weights->count > before)
+                vec_last(weights).user_name = output(node, 0)->uses->user->name;
+        }
+    }
+    strmap_free(&settled);
+    return ok;
+}
+
+enum encoding_kind suitable_kind(const struct weight *weight, enum encoding_kind wanted)
+{
+    if (weight->as[wanted].kind == ENCODING_NONE && wanted == ENCODING_UINT8)
+        wanted = ENCODING_UINT16;
+    return weight->as[wanted].kind;
+}
+
+uint64_t weight_bytes(const struct weight *weight, enum encoding_kind kind)
+{
+    return (uint64_t)weight->constant->count * encoded_size(kind, DT_FLOAT);
+}
+
+struct tensor *weight_as_stored(const struct weight *weight, enum encoding_kind kind,
+                                struct error *err)
+{
+    struct tensor *values = constant_load(weight->constant, err);
+
+    if (!values || kind == ENCODING_NONE)
+        return values;
+
+    struct tensor *stored = tensor_new(DT_FLOAT, &values->shape);
+
+    encode_floats(&weight->as[kind], values->f32, (size_t)values->count, stored->data);
+    decode_elements(&weight->as[kind], DT_FLOAT, stored->data, (size_t)values->count, stored->data);
+    tensor_release(values);
+    return stored;
+}

@@ -1,0 +1,35 @@
+/* The constants that can be stored in fewer bytes, and what each way of doing so loses. */
+#ifndef QUANTIZE_WEIGHTS_H
+#define QUANTIZE_WEIGHTS_H
+
+#include "formats/encoding.h"
+#include "ir/graph.h"
+
+enum { ENCODING_KINDS = ENCODING_UINT8 + 1 };
+
+struct weight {
+    const char *name, *user_name; /* of its node, and of one that reads it */
+    struct constant *constant;
+    /* By kind. One that would wreck this tensor has ENCODING_NONE in its place. */
+    struct encoding as[ENCODING_KINDS];
+    double noise[ENCODING_KINDS]; /* the mean square error of its elements */
+    enum encoding_kind chosen;
+    double
+        sensitivity; /* the RMS error of the outputs with only this in uint8; 0 if not measured */
+};
+
+typedef VEC(struct weight) weight_vec;
+
+/* Leaves out what is tiny, not finite, or used as a size, an index, a divisor or a threshold. */
+MUST_CHECK bool find_weights(const struct module *module, weight_vec *weights, struct error *err);
+/* Appends one constant, unless it is tiny or not finite. */
+MUST_CHECK bool add_weight(weight_vec *weights, const char *name, struct constant *constant,
+                           struct error *err);
+/* That kind, else the next wider one that suits the weight. */
+enum encoding_kind suitable_kind(const struct weight *weight, enum encoding_kind wanted);
+uint64_t weight_bytes(const struct weight *weight, enum encoding_kind kind);
+/* The values that TF.js would load. */
+MUST_CHECK struct tensor *weight_as_stored(const struct weight *weight, enum encoding_kind kind,
+                                           struct error *err);
+
+#endif

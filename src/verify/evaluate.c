@@ -1,0 +1,119 @@
+#include "verify/evaluate.h"
+
+#include "verify/compare.h"
+
+struct evaluation {
+    const struct module *source, *converted;
+    struct session *source_session, *converted_session;
+    const struct verify_options *options;
+    double tolerance;
+    struct verification *result;
+    struct score *score;
+    bool is_informative, has_warned;
+};
+
+static bool all_agree(const struct evaluation *e, const named_tensors *got,
+                      const named_tensors *reference)
+{
+    for (int i = 0; i < reference->count; i++) {
+        struct comparison comparison = compare_tensors(named_find(got, reference->items[i].name),
+                                                       reference->items[i].tensor, e->tolerance);
+
+        if (!comparison_agrees(&comparison))
+            return false;
+    }
+    return true;
+}
+
+/* One batch verified on its own finds the node that diverges, or that it is only rounding. */
+static bool look_closer(struct evaluation *e, const struct batch *batch, struct error *err)
+{
+    struct verify_options options = *e->options;
+    diagnostic_vec repeated = {0};
+
+    options.feeds = batch->inputs;
+    options.expected = (named_tensors){0};
+    options.diagnostics = e->has_warned ? &repeated : options.diagnostics;
+    e->has_warned = true;
+    verification_free(e->result);
+
+    bool ok = verify_conversion(e->source, e->converted, &options, e->result, err);
+
+    diagnostics_free(&repeated);
+    return ok;
+}
+
+static bool judge_batch(struct evaluation *e, const struct batch *batch, const named_tensors *got,
+                        const named_tensors *reference, struct error *err)
+{
+    for (int i = 0; i < reference->count; i++) {
+        if (!named_find(got, reference->items[i].name))
+            return failed_check(err, "%s: the converted model has no such output",
+                                reference->items[i].name);
+        e->is_informative = e->is_informative || !why_uninformative(reference->items[i].tensor);
+    }
+    score_add(e->score, batch, got, reference);
+    return e->options->budget >= 0 || e->result->why_not || all_agree(e, got, reference) ||
+           look_closer(e, batch, err);
+}
+
+static bool evaluate_batch(void *context, const struct batch *batch, struct error *err)
+{
+    struct evaluation *e = context;
+    named_tensors reference = {0}, got = {0};
+    bool ok = run_session_by_name(e->source_session, e->source, &batch->inputs, &reference, err) &&
+              (run_session_by_name(e->converted_session, e->converted, &batch->inputs, &got, err) ||
+               blame_converted_model(err)) &&
+              judge_batch(e, batch, &got, &reference, err);
+
+    named_free(&reference);
+    named_free(&got);
+    return ok;
+}
+
+static bool conclude(struct evaluation *e, struct error *err)
+{
+    struct verification *result = e->result;
+    double budget = e->options->budget;
+
+    result->samples = e->score->samples;
+    result->max_error = score_max_error(e->score);
+    if (!e->is_informative && !result->why_not)
+        result->why_not = xstrdup("every output is empty, constant or NaN, which proves nothing");
+    result->verified = !result->why_not;
+    if (budget < 0 || result->max_error <= budget)
+        return true;
+    return failed_check(err, "%s: the error is %.3g, above the budget of %g",
+                        e->source->main->result_names.items[score_worst_output(e->score)],
+                        result->max_error, budget);
+}
+
+bool verify_on_samples(const struct module *source, const struct module *converted,
+                       const struct samples *samples, const struct verify_options *options,
+                       struct verification *result, struct score *score, struct error *err)
+{
+    struct evaluation e = {.source = source,
+                           .converted = converted,
+                           .options = options,
+                           .tolerance = verify_tolerance(source, options),
+                           .result = result,
+                           .score = score};
+    struct exec_options on_cpu = {.pool = options->exec.pool, .keep_weights = true},
+                        on_backend = on_cpu;
+
+    result->why_not = why_unrunnable(source, converted);
+    if (result->why_not)
+        return true;
+    on_backend.backend = options->exec.backend;
+    e.source_session = session_new(source, &on_cpu, err);
+    e.converted_session = e.source_session ? session_new(converted, &on_backend, err) : NULL;
+
+    bool ok =
+        e.converted_session &&
+        samples_visit(samples, evaluate_batch, &e, options->exec.progress, &score->times, err) &&
+        conclude(&e, err);
+
+    session_free(e.converted_session);
+    session_free(e.source_session);
+    return ok;
+}
