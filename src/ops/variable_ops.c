@@ -6,7 +6,7 @@ struct variable_slot {
     const struct constant *saved;
 };
 
-/* The session's handles of other kinds point at other objects, so each says what it is. */
+/* Also tells a variable's handle from a table's or a list's. */
 static void free_slot(void *slot)
 {
     tensor_release(((struct variable_slot *)slot)->value);

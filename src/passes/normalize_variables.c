@@ -139,7 +139,7 @@ static void freeze(const struct variable *variable)
     vec_free(&reads);
 }
 
-static void normalize_graph(struct graph *graph)
+static void normalize_graph(struct graph *graph, diagnostic_vec *diagnostics)
 {
     for_each_node (node, graph) {
         respell(node);
@@ -147,7 +147,8 @@ static void normalize_graph(struct graph *graph)
             drop_frozen_access(node);
     }
     graph_prune(graph);
-    convert_reference_variables(graph);
+    convert_reference_variables(graph, diagnostics);
+    /* Reference variables leave updates of the resource kind. */
     for_each_node (node, graph)
         respell(node);
 }
@@ -160,7 +161,7 @@ bool normalize_variables(struct pass *pass)
     read_results(module->main);
     module_drop_unused_graphs(module);
     for_each_graph (graph, module)
-        normalize_graph(graph);
+        normalize_graph(graph, pass->diagnostics);
     variables_trace(&variables, module);
     for (int i = 0; i < variables.all.count; i++)
         if (variables.all.items[i]->saved && !variables.all.items[i]->is_written)

@@ -112,7 +112,7 @@ static void make_pure(struct node *assign)
                      VALUES(input(assign, 0), input(assign, 1)), NO_ATTRS);
 }
 
-/* Such as a variable that a loop carries, or that a Merge picks. */
+/* A reference that passes a Merge is not followed. */
 static bool hides_variable(const struct node *assign)
 {
     const struct node *target = input(assign, 0)->def;
@@ -122,7 +122,7 @@ static bool hides_variable(const struct node *assign)
     return target->op == OP_Merge;
 }
 
-void convert_reference_variables(struct graph *graph)
+void convert_reference_variables(struct graph *graph, diagnostic_vec *diagnostics)
 {
     value_vec references = {0};
 
@@ -135,8 +135,13 @@ void convert_reference_variables(struct graph *graph)
         else
             replace_node(node, OP_Const, NO_VALUES, ATTRS(TENSOR_ATTR("value", saved_value(node))));
     }
-    for_each_node (node, graph)
-        if (is_assignment(node) && !hides_variable(node))
+    for_each_node (node, graph) {
+        if (is_assignment(node) && hides_variable(node))
+            diagnose(diagnostics, SEVERITY_ERROR, node->name,
+                     "%s writes a variable that a TF1 loop carries or a branch picks",
+                     node->op_name);
+        else if (is_assignment(node))
             make_pure(node);
+    }
     vec_free(&references);
 }

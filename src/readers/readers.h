@@ -22,6 +22,8 @@ struct read_options {
     const char *tags;      /* comma-separated; NULL: serve, else the only set */
     /* Keep the nodes that the signature does not need, because the user names other tensors. */
     bool keep_all_nodes;
+    /* Where no signature or tag set is the default, take the first instead of asking. */
+    bool takes_any_signature;
     diagnostic_vec *diagnostics; /* for warnings; never NULL */
 };
 

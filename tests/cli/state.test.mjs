@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import path from 'node:path';
 import test from 'node:test';
 import { fromCase, mismatch, readTensor, writeTensor } from '../tfjs/tensors.mjs';
-import { recorded } from './recorded.mjs';
+import { fileWith, recorded } from './recorded.mjs';
 import { expectExit, readJson, scratch, tf2js } from './tool.mjs';
 
 test('a stateful model is refused with both choices', t => {
@@ -30,5 +30,21 @@ for (const name of ['updates', 'writes_in_control_flow', 'tf1_state', 'stateful_
         ...states.map(key => `--fetch=${key}_next=${file(key)}`), ...Object.keys(wanted).map(key => `--fetch=${key}=${file(key)}`));
       for (const [key, tensor] of Object.entries(wanted)) assert.ifError(mismatch(readTensor(file(key)), fromCase(tensor), 2e-4));
     }
+  });
+}
+
+const FLOAT = 'attr { key: "dtype" value { type: DT_FLOAT } }';
+
+for (const [update, read] of [['AssignSub', 'Identity'], ['AssignSubVariableOp', 'ReadVariableOp']]) {
+  test(`a frozen graph may still hold ${update} of what is now a constant`, t => {
+    const model = fileWith(t, `
+      node { name: "x" op: "Placeholder" ${FLOAT} attr { key: "shape" value { shape { dim { size: 2 } } } } }
+      node { name: "mean" op: "Const" attr { key: "value" value { tensor { dtype: DT_FLOAT float_val: 3 } } } }
+      node { name: "read" op: "${read}" input: "mean" ${FLOAT} }
+      node { name: "update" op: "${update}" input: ["mean", "x"] }
+      node { name: "y" op: "Sub" input: ["x", "read", "^update"] }`);
+    const out = scratch(t);
+    assert.match(tf2js('convert', model, out, '--outputs=y').stdout, /Verified/);
+    assert.doesNotMatch(JSON.stringify(readJson(out, 'model.json').modelTopology), /Assign|Variable/);
   });
 }

@@ -95,6 +95,20 @@ for (const [name, part, damage, cause] of damages) {
   });
 }
 
+test('a checkpoint with a changed byte in a large tensor', t => {
+  const file = path.join(copyOf(t, 'formats/checkpoint'), 'model.ckpt-1.data-00000-of-00001');
+  fs.writeFileSync(file, fs.readFileSync(file).fill(1, 30_000, 30_001));
+  expectRefusal(t, file, /table: .*CRC/, '--outputs=y', '--no-verify');
+});
+
+test('a checkpoint without its index, or in the oldest format', t => {
+  const prefix = path.join(copyOf(t, 'formats/repartitioned'), 'model');
+  fs.renameSync(`${prefix}.index`, prefix);
+  expectRefusal(t, `${prefix}.meta`, /single-file format/);
+  fs.rmSync(prefix);
+  expectRefusal(t, `${prefix}.meta`, /model.index: .*without its variables/);
+});
+
 test('an asset outside the folder', t => {
   const file = path.join(copyOf(t, 'formats/tf1_text'), 'saved_model.pbtxt');
   fs.writeFileSync(file, fs.readFileSync(file, 'utf8').replace('filename: "words.txt"', 'filename: "../../words.txt"'));
@@ -130,6 +144,7 @@ const malformed = [
   ['too few bytes', constant('tensor_shape { dim { size: 2 } } tensor_content: "abcd"'), /needs 8 bytes, but the file has 4/],
   ['too many values', constant('tensor_shape { dim { size: 1 } } float_val: [1, 2]'), /needs 1 values/],
   ['a constant of 4 TiB', constant('tensor_shape { dim { size: 1099511627776 } } float_val: 1'), /exceed the limit[^]*--limit tensor-bytes/],
+  ['millions of outputs', Array.from({ length: 99 }, (_, k) => node(`u${k}`, 'Custom', [`u${k + 1}:65535`])).join(''), /--limit nodes/],
   ['a missing function', X + call('y', 'f', 'x'), /no function named f/],
   ['a recursive function', `${X} ${call('y', 'f', 'x')} library { ${functionOf('f', call('b', 'f', 'x'))} }`, /calls itself/],
   ['functions nested too deeply', nestedCalls(200, 1), /nest more than/],
@@ -151,7 +166,7 @@ test('a small file that inflates to gigabytes', t => {
   expectRefusal(t, fileWith(t, Buffer.concat([zlib.gzipSync(graph), ...members])), /decompressed data exceeds the limit/);
 });
 
-test('a graph cut at any byte is refused', t => {
+test('a graph cut anywhere is refused', t => {
   const file = fileWith(t, ''), out = scratch(t), end = graph.indexOf('LeakyRelu');
   for (let size = 0; size < end; size += 7) {
     fs.writeFileSync(file, graph.subarray(0, size));

@@ -99,6 +99,14 @@ struct value *graph_def_value(const struct graph_def *def, const char *name)
     return find_value(&def->nodes, name);
 }
 
+/* A few bytes can ask for thousands of outputs, and each takes as much memory as a node. */
+static bool count_outputs(struct graph_def *def, int count, struct error *err)
+{
+    def->extra_outputs += MAX(count, 0);
+    return limit_check(def->module->limits, LIMIT_NODES, (uint64_t)def->extra_outputs, err) ||
+           with_context(err, "with each output counted as a node");
+}
+
 /* Stands where an edge leads nowhere, and is reported if the edge turns out to be needed. */
 static struct node *add_missing_node(struct body_reader *reader, const struct edge *edge)
 {
@@ -111,15 +119,16 @@ static struct node *add_missing_node(struct body_reader *reader, const struct ed
     return node;
 }
 
-static void link_edge(struct body_reader *reader, const struct edge *edge)
+static bool link_edge(struct body_reader *reader, const struct edge *edge, struct error *err)
 {
-    if (edge->index == CONTROL_PORT) {
-        struct node *source = find_node(reader->nodes, edge->source);
+    struct node *source = find_node(reader->nodes, edge->source);
 
+    if (edge->index == CONTROL_PORT) {
         node_add_control(edge->user, source ? source : add_missing_node(reader, edge));
-        return;
+        return true;
     }
 
+    int known_outputs = source ? source->output_count : 0;
     struct value *value = find_value(reader->nodes, edge->source);
 
     node_set_input(edge->user, edge->index,
@@ -127,6 +136,7 @@ static void link_edge(struct body_reader *reader, const struct edge *edge)
     guess_input_dtype(edge->user, edge->index, edge->declared);
     if (edge->index == 0)
         copy_queue_shapes(edge->user);
+    return !source || count_outputs(reader->def, source->output_count - known_outputs, err);
 }
 
 static void add_edge(struct body_reader *reader, struct node *user, int index, const char *source,
@@ -180,7 +190,7 @@ static bool read_node(struct body_reader *reader, struct span bytes, struct erro
         add_edge(reader, node, is_control ? CONTROL_PORT : next++, message->input[i] + is_control,
                  declared);
     }
-    return enter_name(reader, node, err);
+    return count_outputs(def, node->output_count - 1, err) && enter_name(reader, node, err);
 }
 
 /* Also links the edges that were added beforehand, and frees the reader's memory. */
@@ -200,7 +210,7 @@ static bool read_body(struct body_reader *reader, const ProtobufCMessageDescript
     for (int i = 0; ok && i < nodes.count; i++)
         ok = read_node(reader, nodes.items[i], err);
     for (int i = 0; ok && i < reader->edges.count; i++)
-        link_edge(reader, &reader->edges.items[i]);
+        ok = link_edge(reader, &reader->edges.items[i], err);
     vec_free(&nodes);
     vec_free(&reader->edges);
     arena_free(&reader->spellings);

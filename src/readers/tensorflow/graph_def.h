@@ -14,6 +14,7 @@ struct graph_def {
     struct module *module;
     struct buffer *file;
     int producer;                /* the version of the format */
+    int64_t extra_outputs;       /* beyond each node's first */
     struct strmap nodes;         /* of the main graph, by name; pruning leaves removed ones here */
     struct strmap functions;     /* struct function by name */
     struct messages library;     /* holds the functions and their signatures */

@@ -91,13 +91,16 @@ static int position(const name_vec *names, const char *name)
     return UNKNOWN;
 }
 
-/* `wanted` if given; else the usual name, the only one, or TF Hub's. UNKNOWN if there is none. */
-static int choose_name(const name_vec *names, const char *wanted, const char *usual,
-                       const char *of_hub)
+/* `wanted` if given; else the usual name, TF Hub's, or the only one. UNKNOWN if there is none. */
+static int choose_name(const struct meta_graph *meta, const name_vec *names, const char *wanted,
+                       const char *usual, const char *of_hub)
 {
     if (wanted || position(names, usual) != UNKNOWN)
         return position(names, wanted ? wanted : usual);
-    return names->count == 1 ? 0 : position(names, of_hub);
+    if (position(names, of_hub) != UNKNOWN)
+        return position(names, of_hub);
+    return names->count == 1 || (names->count > 1 && meta->options->takes_any_signature) ? 0
+                                                                                         : UNKNOWN;
 }
 
 bool choose_tags(struct meta_graph *meta, const Tf__SavedModel *model, int *index)
@@ -110,7 +113,7 @@ bool choose_tags(struct meta_graph *meta, const Tf__SavedModel *model, int *inde
         return bad_input(meta->err, "the SavedModel holds no graph; the file may be truncated");
     for (size_t i = 0; i < model->n_meta_graphs; i++)
         vec_push(&sets, tags_of(arena, model->meta_graphs[i]));
-    *index = choose_name(&sets, wanted, "serve", "");
+    *index = choose_name(meta, &sets, wanted, "serve", "");
     if (*index != UNKNOWN) {
         meta->info->tags = sets.items[*index];
     } else {
@@ -279,7 +282,7 @@ bool bind_signature(struct meta_graph *meta)
     if (uses_method && !list_methods(meta, &info->signatures))
         return false;
 
-    int chosen = choose_name(&info->signatures, wanted,
+    int chosen = choose_name(meta, &info->signatures, wanted,
                              uses_method ? CALL_METHOD : "serving_default", "default");
 
     /* The user may name the tensors instead. A TF1 graph holds them even without a signature. */

@@ -93,6 +93,13 @@ static bool open_weights(struct meta_graph *meta, const char *prefix, bool was_a
     const char *index = arena_format(&meta->messages.arena, "%s.index", prefix);
     const Tf__Saver *saver = meta->message->saver_def;
 
+    if (!path_is_file(index) && path_is_file(prefix)) {
+        error_set(meta->err, ERROR_INPUT,
+                  "%s: tf2js cannot read checkpoints in the single-file format of TensorFlow 0.11",
+                  prefix);
+        return with_remedy(meta->err,
+                           "Restore it with tf.compat.v1.train.Saver, and save it again.");
+    }
     if (!path_is_file(index))
         return !(was_asked_for || (saver && saver->restore_op_name[0])) ||
                report_missing_weights(meta, index);
