@@ -1,6 +1,7 @@
 #include "formats/tfrecord.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "formats/crc32c.h"
 #include "formats/gzip.h"

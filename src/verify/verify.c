@@ -10,7 +10,9 @@
 static const double FLOAT_TOLERANCE = 2e-4, HALF_TOLERANCE = 2e-2;
 
 /* A batch of one would hide a rewrite that mixes samples up. */
-enum { BATCH = 2, MOST_FAILED_RUNS = 14 };
+enum { BATCH = 2, MOST_FAILED_RUNS = 14, FULL_MERIT = 3 };
+
+static const double SATURATION = 1e-3;
 
 struct verifier {
     const struct module *source, *converted;
@@ -55,16 +57,28 @@ static bool give_up(struct verifier *v, char *why)
     return true;
 }
 
-/* Higher is better: outputs that vary, and no NaN. */
+/* A softmax or a tanh that has saturated hides all but gross errors. */
+static bool is_saturated(const struct tensor *tensor)
+{
+    for (int64_t i = 0; i < tensor->count; i++) {
+        double size = fabs(tensor_get(tensor, i));
+
+        if (size > SATURATION && fabs(size - 1) > SATURATION)
+            return false;
+    }
+    return true;
+}
+
+/* Higher is better: outputs that vary, are not saturated, and have no NaN. */
 static int64_t merit_of(const named_tensors *outputs)
 {
     int64_t merit = 0;
 
     for (int i = 0; i < outputs->count; i++) {
         const struct tensor *tensor = outputs->items[i].tensor;
-        bool has_nan = dtype_is_float(tensor->dtype) && compare_tensors(tensor, tensor, 0).nans > 0;
+        bool is_weak = dtype_is_float(tensor->dtype) && (is_saturated(tensor) || compare_tensors(tensor, tensor, 0).nans > 0);
 
-        merit += why_uninformative(tensor) ? 0 : has_nan ? 1 : 2;
+        merit += why_uninformative(tensor) ? 0 : is_weak ? 1 : FULL_MERIT;
     }
     return merit;
 }
@@ -98,7 +112,7 @@ static bool run_source(struct verifier *v, struct guess guess, bool *ran, struct
 /* Good enough to stop guessing: no NaN, and most outputs vary. Some, such as labels, never do. */
 static bool has_good_reference(const struct verification *result, int guesses_made)
 {
-    int64_t merit = merit_of(&result->reference), best = 2 * (int64_t)result->reference.count;
+    int64_t merit = merit_of(&result->reference), best = FULL_MERIT * (int64_t)result->reference.count;
 
     return result->reference.count > 0 &&
            (merit == best || (guesses_made >= 2 && merit * 2 >= best));

@@ -1,4 +1,6 @@
 // Writes small text-format GraphDefs, for tests that need a graph of their own.
+import fs from 'node:fs';
+import path from 'node:path';
 
 const quote = text => JSON.stringify(text);
 const shapeText = shape => shape.map(size => `dim { size: ${size} }`).join(' ');
@@ -47,4 +49,12 @@ export class GraphText {
   toString() {
     return this.#nodes.join('');
   }
+}
+
+/** Saves the graph that `build` makes as a file in `folder`, and gives its path. */
+export function writeGraph(folder, build, name = 'model.pbtxt') {
+  const graph = new GraphText();
+  build(graph);
+  fs.writeFileSync(path.join(folder, name), String(graph));
+  return path.join(folder, name);
 }
