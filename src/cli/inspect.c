@@ -190,6 +190,7 @@ static bool print_graph(struct cli *cli, struct source *source)
 
 static bool inspect(struct cli *cli, struct source *source)
 {
+    source->reading.takes_any_signature = true;
     if (!source_take_options(cli, source) || !source_read(cli, source, cli->args.operands.items[0]))
         return false;
     if (has_option(&cli->args, OPT_IR) || has_option(&cli->args, OPT_DOT))

@@ -29,14 +29,14 @@ bool may_change_state(const struct node *node)
     return false;
 }
 
+static bool changes_state(const struct node *node)
+{
+    return may_change_state(node) || node->op == OP_AssignVariableOp;
+}
+
 static bool is_unrunnable(const struct node *node)
 {
-    /* Freezing turns the variable of an update into a constant. */
-    bool updates_constant = starts_with(node->op_name, "Assign") && node->input_count > 0 &&
-                            constant_of(input(node, 0));
-
-    return updates_constant ||
-           (!op_has_kernel(node->op) && !op_has(node->op, CONTROL) && !may_change_state(node));
+    return !op_has_kernel(node->op) && !op_has(node->op, CONTROL);
 }
 
 static void drop_controls_from(struct node *node, const bool *tainted)
@@ -58,6 +58,7 @@ bool drop_unrunnable_extras(struct module *module, struct error *err)
             tainted[node->id] = is_unrunnable(node);
             for (int i = 0; i < node->input_count; i++)
                 tainted[node->id] = tainted[node->id] || tainted[input(node, i)->def->id];
+            tainted[node->id] = tainted[node->id] && !changes_state(node);
             drop_controls_from(node, tainted);
         }
         drop_controls_from(graph->sink, tainted);

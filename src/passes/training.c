@@ -61,12 +61,25 @@ static void examine_node(const struct node *node, struct findings *found)
     found->layers += is_layer(node);
 }
 
-static bool settle(struct pass *trial)
+static int count_updates(const struct module *module)
+{
+    int count = 0;
+
+    for_each_node (node, module->main)
+        count += node->op == OP_AssignVariableOp;
+    return count;
+}
+
+static bool settle(struct pass *trial, struct findings *found)
 {
     static const struct rule_set *const sets[] = {&simplify_rules, &control_rules, NULL};
 
-    return tidy_module(trial->module, trial->err) && raise_control_flow(trial) &&
-           strip_debugging(trial) && tidy_module(trial->module, trial->err) &&
+    if (!tidy_module(trial->module, trial->err) || !raise_control_flow(trial) ||
+        !tidy_module(trial->module, trial->err))
+        return false;
+    /* Updates hang on control edges, so they are counted before those go. */
+    found->training_work = count_updates(trial->module);
+    return strip_debugging(trial) && tidy_module(trial->module, trial->err) &&
            rewrite(trial, sets, NULL);
 }
 
@@ -110,7 +123,7 @@ static struct findings try_pins(const struct search *search)
         if (search->candidates.items[i].is_pinned)
             pin_number(output(find_input(graph, search->candidates.items[i].name), 0),
                        search->candidates.items[i].value);
-    found.ok = settle(&trial);
+    found.ok = settle(&trial, &found);
     for_each_graph (each, trial.module)
         for_each_node (node, each)
             examine_node(node, &found);

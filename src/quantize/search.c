@@ -72,7 +72,8 @@ static bool try_batch(void *context, const struct batch *batch, struct error *er
         return false;
     if (trial->batches == search->references.count) {
         for (int i = 0; i < outputs.count; i++)
-            outputs.items[i].name = search->module->main->result_names.items[i]; /* outlives the trial */
+            outputs.items[i].name =
+                search->module->main->result_names.items[i]; /* outlives the trial */
         vec_push(&search->references, outputs);
     } else {
         score_add(&trial->score, batch, &outputs, &search->references.items[trial->batches]);

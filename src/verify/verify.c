@@ -10,7 +10,7 @@
 static const double FLOAT_TOLERANCE = 2e-4, HALF_TOLERANCE = 2e-2;
 
 /* A batch of one would hide a rewrite that mixes samples up. */
-enum { BATCH = 2, MOST_FAILED_RUNS = 14, FULL_MERIT = 3 };
+enum { BATCH = 2, MOST_FAILED_RUNS = 14, MOST_BARREN_SHAPES = 12, FULL_MERIT = 3 };
 
 static const double SATURATION = 1e-3;
 
@@ -76,7 +76,8 @@ static int64_t merit_of(const named_tensors *outputs)
 
     for (int i = 0; i < outputs->count; i++) {
         const struct tensor *tensor = outputs->items[i].tensor;
-        bool is_weak = dtype_is_float(tensor->dtype) && (is_saturated(tensor) || compare_tensors(tensor, tensor, 0).nans > 0);
+        bool is_weak = dtype_is_float(tensor->dtype) &&
+                       (is_saturated(tensor) || compare_tensors(tensor, tensor, 0).nans > 0);
 
         merit += why_uninformative(tensor) ? 0 : is_weak ? 1 : FULL_MERIT;
     }
@@ -112,7 +113,8 @@ static bool run_source(struct verifier *v, struct guess guess, bool *ran, struct
 /* Good enough to stop guessing: no NaN, and most outputs vary. Some, such as labels, never do. */
 static bool has_good_reference(const struct verification *result, int guesses_made)
 {
-    int64_t merit = merit_of(&result->reference), best = FULL_MERIT * (int64_t)result->reference.count;
+    int64_t merit = merit_of(&result->reference),
+            best = FULL_MERIT * (int64_t)result->reference.count;
 
     return result->reference.count > 0 &&
            (merit == best || (guesses_made >= 2 && merit * 2 >= best));
@@ -122,7 +124,7 @@ static bool has_good_reference(const struct verification *result, int guesses_ma
 static bool find_reference(struct verifier *v)
 {
     struct error later;
-    int failed_runs = 0;
+    int failed_runs = 0, barren_shapes = 0;
 
     for (int shape = 0; shape < SHAPE_GUESSES && failed_runs < MOST_FAILED_RUNS; shape++) {
         for (int values = 0; values < VALUE_GUESSES; values++) {
@@ -140,10 +142,12 @@ static bool find_reference(struct verifier *v)
             if (!ran || (!ok && shape > 0 && values > 0))
                 break;
         }
-        if (v->result->reference.count > 0)
+        /* Outputs that are all empty or constant may only need larger inputs. */
+        if (v->result->reference.count > 0 &&
+            (merit_of(&v->result->reference) > 0 || ++barren_shapes == MOST_BARREN_SHAPES))
             return true;
     }
-    return false;
+    return v->result->reference.count > 0;
 }
 
 static bool passes(const struct verifier *v, const struct comparison *comparison)
