@@ -92,7 +92,12 @@ static struct pair emit_log(struct builder *b, struct pair z)
     return (struct pair){emit1(b, OP_Log, emit_size(b, z)), emit_angle(b, z)};
 }
 
-/* `op` is Mul or a matrix product, whose attributes `model` gives. */
+static bool is_real(struct pair z)
+{
+    return made_by(z.im, OP_ZerosLike) || is_uniformly(z.im, 0);
+}
+
+/* `op` is Mul or a matrix product, whose attributes `model` gives. Masks are often real. */
 static struct pair emit_product(struct builder *b, enum op op, const struct node *model,
                                 struct pair x, struct pair y)
 {
@@ -101,6 +106,8 @@ static struct pair emit_product(struct builder *b, enum op op, const struct node
                  *left = emit_like(b, op, model, VALUES(x.im, y.re), NO_ATTRS),
                  *right = emit_like(b, op, model, VALUES(x.re, y.im), NO_ATTRS);
 
+    if (is_real(x) || is_real(y))
+        return (struct pair){real, is_real(x) ? right : left};
     return (struct pair){emit2(b, OP_Sub, real, opposed), emit2(b, OP_AddV2, left, right)};
 }
 

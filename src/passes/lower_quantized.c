@@ -6,6 +6,7 @@
 
 #include "ops/quantized.h"
 #include "passes/lower_math.h"
+#include "targets/value_facts.h"
 
 struct bounds {
     struct value *min, *max;
@@ -69,9 +70,10 @@ static struct value *lower_fake_quant(struct builder *b, struct node *node)
         (struct bounds){emit2(b, OP_Mul, emit_from_scalar(b, OP_Sub, codes.lowest, zero), step),
                         emit2(b, OP_Mul, emit_from_scalar(b, OP_Sub, codes.highest, zero), step)};
 
-    struct value *x =
-        emit2(b, OP_Sub, emit_clamp(b, input(node, 0), range.min, range.max), range.min);
+    struct value *x = emit2(b, OP_Minimum, input(node, 0), range.max);
 
+    if (!is_uniformly(range.min, 0) || !is_never_negative(input(node, 0)))
+        x = emit2(b, OP_Sub, emit2(b, OP_Maximum, x, range.min), range.min);
     if (node->op == OP_FakeQuantWithMinMaxVars)
         x = emit2(b, OP_RealDiv, x, divisor);
     else
