@@ -20,6 +20,7 @@ struct conversion {
     struct write_summary written;
     struct checking checking;
     struct quantizing quantizing;
+    struct layers_model *layers; /* for --to layers, once it has been translated */
 };
 
 /* Fills the open staging area, in place of what it held. */

@@ -7,6 +7,7 @@
 #include "ir/text.h"
 #include "passes/pipeline.h"
 #include "verify/blame.h"
+#include "writers/layers_model.h"
 
 struct dumper {
     struct pipeline_watcher watcher;
@@ -209,6 +210,7 @@ bool command_convert(struct cli *cli)
     staging_close(c.staging);
     write_options_free(&c.writing);
     quantizing_free(&c.quantizing);
+    layers_model_free(c.layers);
     pass_free(&c.pass);
     if (c.pass.module != c.source.module)
         module_free(c.pass.module);

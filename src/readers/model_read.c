@@ -1,4 +1,5 @@
 #include "base/path.h"
+#include "readers/keras/keras.h"
 #include "readers/tensorflow/tensorflow.h"
 #include "readers/tfjs/tfjs.h"
 
@@ -14,12 +15,6 @@ const char *model_format_name(enum model_format format)
     return names[format];
 }
 
-static struct module *no_keras_yet(struct error *err)
-{
-    error_set(err, ERROR_INPUT, "Keras models cannot be read yet");
-    return NULL;
-}
-
 static struct module *read_json(const char *path, const struct read_options *options,
                                 struct model_info *info, struct error *err)
 {
@@ -27,7 +22,7 @@ static struct module *read_json(const char *path, const struct read_options *opt
     struct module *module = NULL;
 
     if (json && json->is_layers)
-        module = no_keras_yet(err);
+        module = read_tfjs_layers(json, options, info, err);
     else if (json)
         module = read_tfjs_graph(json, options, info, err);
     model_json_free(json);
@@ -48,7 +43,7 @@ static struct module *read_located(const struct location *location,
     if (file.content == CONTENT_JSON)
         module = read_json(path, options, info, err);
     else if (file.content == CONTENT_KERAS)
-        module = no_keras_yet(err);
+        module = read_keras(path, file.bytes, options, info, err);
     else
         module = read_tensorflow(location, &file, options, info, err);
     buffer_release(file.bytes);

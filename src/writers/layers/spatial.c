@@ -1,0 +1,319 @@
+/*
+ * Layers that work on lines, images and volumes. They are written with their channels last, and
+ * where TF.js has a layer only for images, a line becomes an image of height 1.
+ */
+#include "readers/keras/activations.h"
+#include "readers/keras/images.h"
+#include "readers/keras/linear.h"
+#include "targets/tfjs.h"
+#include "writers/layers/translation.h"
+
+static struct shape channels_last(struct translation *t, const struct shape *shape)
+{
+    struct shape moved = *shape;
+
+    if (setting_channels_first(t->call)) {
+        shape_remove(&moved, 1);
+        shape_append(&moved, shape->dims[1]);
+    }
+    return moved;
+}
+
+static void begin_spatial(struct translation *t, bool as_image)
+{
+    struct shape shape = channels_last(t, shape_in(t));
+
+    if (setting_channels_first(t->call))
+        append_move(t, 1, shape.rank - 1, shape.rank);
+    if (as_image && shape_insert(&shape, 1, 1))
+        append_reshape(t, &shape);
+}
+
+static void end_spatial(struct translation *t, bool as_image)
+{
+    struct shape shape = channels_last(t, shape_out(t));
+
+    if (as_image)
+        append_reshape(t, &shape);
+    if (setting_channels_first(t->call))
+        append_move(t, shape.rank - 1, 1, shape.rank);
+}
+
+/* Puts `first` before a line's one size, to make an image's two. */
+static cJSON *sizes_json(const int64_t *sizes, int rank, bool as_image, int64_t first)
+{
+    return as_image ? ints_json((int64_t[]){first, sizes[0]}, 2) : ints_json(sizes, rank);
+}
+
+/* `class_name` is ZeroPadding2D or Cropping2D. */
+static void append_margins(struct translation *t, const char *class_name, int64_t margins[2][2])
+{
+    cJSON *pairs = cJSON_AddArrayToObject(append_layer(t, class_name),
+                                          class_name[0] == 'Z' ? "padding" : "cropping");
+
+    for (int i = 0; i < 2; i++)
+        cJSON_AddItemToArray(pairs, ints_json(margins[i], 2));
+}
+
+/* The kernel with zeros between its elements, which needs no dilation. NULL on failure. */
+static struct constant *spread_kernel(struct translation *t, const struct constant *kernel,
+                                      const struct window *window)
+{
+    struct network *network = t->call->network;
+    struct shape shape = kernel->shape;
+    int64_t strides[MAX_RANK], block = shape_product(&shape, window->rank, shape.rank);
+
+    for (int i = 0; i < window->rank; i++)
+        shape.dims[i] = (window->size[i] - 1) * window->dilation[i] + 1;
+
+    struct tensor *from = constant_load(kernel, network->err);
+    struct tensor *to =
+        from ? tensor_new_checked(from->dtype, &shape, network->module->limits, network->err)
+             : NULL;
+
+    network->failed = !to;
+    if (to) {
+        tensor_clear(to);
+        shape_strides(&shape, strides);
+    }
+    for (int64_t first = 0; to && first < from->count; first += block) {
+        int64_t rest = first / block, at = 0;
+
+        for (int i = window->rank - 1; i >= 0; rest /= window->size[i--])
+            at += rest % window->size[i] * window->dilation[i] * strides[i];
+        tensor_copy(to, at, from, first, block);
+    }
+    tensor_release(from);
+    return to ? constant_from_tensor(to) : NULL;
+}
+
+static bool is_dilated(const struct window *window)
+{
+    for (int i = 0; i < window->rank; i++)
+        if (window->dilation[i] > 1)
+            return true;
+    return false;
+}
+
+/* How a convolution is written. */
+struct conv_plan {
+    struct window window;
+    const char *class_name;
+    bool as_image, spreads_kernel;
+    bool from_groups; /* one group for each channel, which is a depthwise convolution */
+};
+
+static void check_output_padding(struct translation *t, const struct window *window)
+{
+    for (int i = 0; i < window->rank; i++)
+        if (transposed_excess(t->call, window, i) != usual_excess(window, i))
+            refuse_layer(t, "output_padding");
+}
+
+static struct conv_plan plan_conv(struct translation *t)
+{
+    struct conv_plan plan = {.window = setting_window(t->call, "kernel_size")};
+    const char *source = t->call->layer->type->class_name;
+    int64_t groups = setting_size(t->call, "groups", 1),
+            channels = channels_last(t, shape_in(t)).dims[plan.window.rank + 1];
+    bool is_transposed = strstr(source, "Transpose") != NULL;
+
+    plan.from_groups = groups > 1 && starts_with(source, "Conv") && !is_transposed;
+    if (plan.from_groups && (groups != channels || plan.window.rank == 3))
+        refuse_layer(t, "convolution in groups");
+    if (is_transposed && plan.window.rank == 3)
+        exclude_backends(t, ON_WASM, "Conv3DTranspose on wasm computes other numbers");
+    if (is_transposed)
+        check_output_padding(t, &plan.window);
+    plan.class_name = plan.from_groups || starts_with(source, "Depthwise") ? "DepthwiseConv2D"
+                      : starts_with(source, "Separable")                   ? "SeparableConv2D"
+                      : streq(source, "Conv1DTranspose")                   ? "Conv2DTranspose"
+                                                                           : source;
+    plan.as_image = plan.window.rank == 1 &&
+                    (!streq(plan.class_name, "Conv1D") || streq(plan.window.padding, "causal"));
+    if (plan.as_image && streq(plan.class_name, "Conv1D"))
+        plan.class_name = "Conv2D";
+    /* These two pass over their dilation_rate. */
+    plan.spreads_kernel =
+        is_dilated(&plan.window) && (is_transposed || streq(plan.class_name, "DepthwiseConv2D"));
+    if (is_dilated(&plan.window) && !plan.spreads_kernel && !t->call->layer->frozen)
+        warn_once(t,
+                  "TF.js can run a dilated convolution, but not train it or the layers before it");
+    return plan;
+}
+
+static void attach_conv_weights(struct translation *t, const struct conv_plan *plan)
+{
+    const struct layer *layer = t->call->layer;
+
+    t->x.node->layer->first_weight = layer->weights[0].constant;
+    for (int i = 0; i < layer->weight_count && call_is_sound(t->call); i++) {
+        struct constant *stored = layer->weights[i].constant;
+        struct constant *weight = i == 0 && plan->spreads_kernel
+                                      ? spread_kernel(t, stored, &plan->window)
+                                      : constant_retain(stored);
+
+        if (!weight)
+            return;
+
+        struct shape shape = weight->shape;
+
+        if (i == 0 && plan->from_groups) {
+            shape.dims[shape.rank - 2] = setting_size(t->call, "groups", 1);
+            shape.dims[shape.rank - 1] /= shape.dims[shape.rank - 2];
+        }
+        if (plan->as_image && shape.rank > 1)
+            shape_insert(&shape, 0, 1);
+        attach_weight(t, i == 0 && plan->from_groups ? "depthwise_kernel" : layer->weights[i].name,
+                      shape_equal(&shape, &weight->shape) ? constant_retain(weight)
+                                                          : constant_reshape(weight, &shape));
+        constant_release(weight);
+    }
+}
+
+static cJSON *append_conv(struct translation *t, const struct conv_plan *plan)
+{
+    struct window window = plan->window;
+    cJSON *config = append_layer(t, plan->class_name);
+
+    for (int i = 0; plan->spreads_kernel && i < window.rank; i++) {
+        window.size[i] = (window.size[i] - 1) * window.dilation[i] + 1;
+        window.dilation[i] = 1;
+    }
+    if (plan->from_groups) {
+        int64_t multiplier =
+            setting_size(t->call, "filters", 0) / setting_size(t->call, "groups", 1);
+
+        cJSON_AddNumberToObject(config, "depth_multiplier", (double)multiplier);
+    }
+    copy_settings(config, t->call->layer->config, "filters depth_multiplier use_bias");
+    cJSON_AddItemToObject(config, "kernel_size",
+                          sizes_json(window.size, window.rank, plan->as_image, 1));
+    cJSON_AddItemToObject(config, "strides",
+                          sizes_json(window.strides, window.rank, plan->as_image, 1));
+    cJSON_AddItemToObject(config, "dilation_rate",
+                          sizes_json(window.dilation, window.rank, plan->as_image, 1));
+    cJSON_AddStringToObject(config, "padding", streq(window.padding, "same") ? "same" : "valid");
+    copy_training(t, config, t->call->layer);
+    attach_conv_weights(t, plan);
+    return config;
+}
+
+void translate_conv(struct translation *t)
+{
+    struct conv_plan plan = plan_conv(t);
+    struct activation activation = setting_activation(t->call, "activation", "linear");
+    /* Softmax must wait until the axes are back in their order. */
+    bool is_built_in = tfjs_activation(&activation) &&
+                       !(plan.window.channels_first && strstr(activation.name, "softmax"));
+
+    if (!call_is_sound(t->call))
+        return;
+    begin_spatial(t, plan.as_image);
+    if (streq(plan.window.padding, "causal"))
+        append_margins(
+            t, "ZeroPadding2D",
+            (int64_t[2][2]){{0, 0}, {(plan.window.size[0] - 1) * plan.window.dilation[0], 0}});
+    cJSON_AddStringToObject(append_conv(t, &plan), "activation",
+                            is_built_in ? activation.name : "linear");
+    end_spatial(t, plan.as_image);
+    if (!is_built_in)
+        append_activation(t, &activation);
+}
+
+static void append_pool(struct translation *t, const char *class_name, const struct window *window)
+{
+    cJSON *config = append_layer(t, class_name);
+
+    cJSON_AddItemToObject(config, "pool_size", ints_json(window->size, window->rank));
+    cJSON_AddItemToObject(config, "strides", ints_json(window->strides, window->rank));
+    cJSON_AddStringToObject(config, "padding", window->padding);
+}
+
+void translate_pool(struct translation *t)
+{
+    struct window window = setting_window(t->call, "pool_size");
+
+    if (call_is(t->call, "MaxPooling3D"))
+        exclude_backends(t, ON_WASM, "MaxPooling3D on wasm turns a negative maximum into 0");
+    begin_spatial(t, false);
+    append_pool(t, t->call->layer->type->class_name, &window);
+    end_spatial(t, false);
+}
+
+void append_global_pool(struct translation *t, const char *kind, const struct shape *in,
+                        const struct shape *out)
+{
+    if (in->rank > 4)
+        append_reshape(t, &SHAPE(UNKNOWN, shape_product(in, 1, in->rank - 1), shape_dim(in, -1)));
+    append_layer(t,
+                 arena_format(&t->draft.arena, "Global%sPooling%dD", kind, in->rank == 4 ? 2 : 1));
+    if (out->rank > 2)
+        append_reshape(t, out);
+}
+
+void translate_global_pool(struct translation *t)
+{
+    struct shape in = channels_last(t, shape_in(t));
+
+    begin_spatial(t, false);
+    append_global_pool(t, strstr(t->call->layer->class_name, "Max") ? "Max" : "Average", &in,
+                       shape_out(t));
+}
+
+void translate_margins(struct translation *t)
+{
+    int rank = t->call->layer->type->rank;
+    bool crops = t->call->layer->type->build == keras_cropping;
+    struct shape shape = channels_last(t, shape_in(t));
+    int64_t margins[2][2] = {0};
+
+    if (rank == 3 || (crops && shape_product(&shape, 1, rank + 1) == UNKNOWN)) {
+        refuse_layer(t, "padding or cropping of volumes, and no cropping of unknown sizes");
+        return;
+    }
+    for (int i = 0; i < rank * 2; i++)
+        margins[2 - rank + i / 2][i % 2] =
+            setting_margin(t->call, crops ? "cropping" : "padding", i / 2, i % 2);
+    begin_spatial(t, rank == 1);
+    append_margins(t, crops ? "Cropping2D" : "ZeroPadding2D", margins);
+    end_spatial(t, rank == 1);
+}
+
+/*
+ * TF.js interpolates between pixels' corners, and Keras between their centres. The latter is the
+ * mean, over one old pixel's width, of an image repeated to twice the new resolution.
+ */
+void translate_up_sampling(struct translation *t)
+{
+    int rank = t->call->layer->type->rank;
+    const char *interpolation = setting_text(t->call, "interpolation", "nearest");
+    bool averages = streq(interpolation, "bilinear") && call_dialect(t->call) != TFJS_LAYERS;
+    struct window window = {2, .strides = {2, 2}, .padding = "same"};
+
+    if (rank == 3 || !is_one_of(interpolation, "nearest bilinear")) {
+        refuse_layer(t, "up-sampling of volumes, or other than nearest and bilinear");
+        return;
+    }
+    setting_sizes(t->call, "size", rank, 2, window.size);
+    for (int i = 0; averages && i < rank; i++)
+        window.size[i] *= 2;
+    begin_spatial(t, rank == 1);
+
+    cJSON *config = append_layer(t, "UpSampling2D");
+
+    cJSON_AddItemToObject(config, "size", sizes_json(window.size, rank, rank == 1, 1));
+    cJSON_AddStringToObject(config, "interpolation", averages ? "nearest" : interpolation);
+    if (averages)
+        append_pool(t, "AveragePooling2D", &window);
+    end_spatial(t, rank == 1);
+}
+
+void translate_resizing(struct translation *t)
+{
+    if (shape_equal(shape_in(t), shape_out(t)))
+        translate_nothing(t);
+    else
+        refuse_layer(t, arena_format(&t->draft.arena, "%s that picks the pixels that Keras does",
+                                     t->call->layer->class_name));
+}
