@@ -3,6 +3,7 @@
 #include "check/file_facts.h"
 #include "check/parts.h"
 #include "ops/infer.h"
+#include "readers/keras/keras.h"
 #include "readers/tfjs/tfjs.h"
 
 struct model_check {
@@ -21,15 +22,16 @@ static void move_diagnostics(diagnostic_vec *to, diagnostic_vec *from)
     vec_free(from);
 }
 
-/* The message starts with the file. */
+static const char *without_file(const char *message, const char *file)
+{
+    const char *rest = starts_with(message, file) ? message + strlen(file) : "";
+
+    return starts_with(rest, ": ") ? rest + strlen(": ") : message;
+}
+
 static void diagnose_error(diagnostic_vec *found, const char *file, const struct error *err)
 {
-    const char *rest = starts_with(err->message, file) ? err->message + strlen(file) : "";
-
-    if (starts_with(rest, ": "))
-        diagnose(found, SEVERITY_ERROR, file, "%s", rest + strlen(": "));
-    else
-        diagnose(found, SEVERITY_ERROR, NULL, "%s", err->message);
+    diagnose(found, SEVERITY_ERROR, file, "%s", without_file(err->message, file));
     if (*err->remedy)
         diagnose_remedy(found, "%s", err->remedy);
 }
@@ -122,6 +124,30 @@ static void check_graph(struct model_check *check)
     module_free(module);
 }
 
+/*
+ * Building the model shows unknown layers and settings that TF.js throws on. That is only worth a
+ * warning: the page may register layers of its own, and the reader lacks a few that TF.js has.
+ */
+static void check_layers_model(struct model_check *check)
+{
+    diagnostic_vec *found = &check->report->of_topology;
+    struct read_options options = {.limits = check->options->limits, .diagnostics = found};
+    struct model_info info = {0};
+    struct error err;
+
+    check_layers(check->json, found);
+    if (!check->has_weights || diagnostics_count(found, SEVERITY_ERROR) > 0)
+        return;
+
+    struct module *module = read_tfjs_layers(check->json, &options, &info, &err);
+
+    if (!module)
+        diagnose(found, SEVERITY_WARNING, NULL, "stock TF.js may fail to load it: %s",
+                 without_file(err.message, check->json->path));
+    vec_free(&info.signatures);
+    module_free(module);
+}
+
 static void say_what_was_not_checked(struct model_check *check)
 {
     struct check_report *report = check->report;
@@ -155,7 +181,7 @@ static bool check_parsed(struct model_check *check, struct error *err)
         return false;
     check_weight_names(check);
     if (json->is_layers)
-        check_layers(json, &report->of_topology);
+        check_layers_model(check);
     else
         check_graph(check);
     say_what_was_not_checked(check);

@@ -190,6 +190,13 @@ test('each edit to model.json is named', t => {
   }
 });
 
+test('a layer that TF.js lacks gets a warning', t => {
+  const folder = layersModel(t);
+  assert.doesNotMatch(tf2js('check', folder).stderr, /warning/);
+  editModel(folder, model => { layersOf(model)[2].class_name = 'Mine'; });
+  expectExit(0, ['check', folder], /warning: stock TF.js may fail to load it: .*Mine/);
+});
+
 test('a record of a later version is ignored, with a warning', t => {
   const folder = ownModel(t);
   editModel(folder, model => { model.tf2js.version = 2; });
