@@ -7,7 +7,7 @@
 #include "ops/infer.h"
 #include "passes/roles.h"
 
-enum { MOST_OUTPUTS = 64, CANDIDATES_SHOWN = 8, CLEAR_LEAD = 3 };
+enum { MOST_OUTPUTS = 64, CANDIDATES_SHOWN = 8, CLEAR_LEAD = 3, LOOP_ROUNDS = 3 };
 
 struct facts {
     int depth;         /* the most layers on a path from an input */
@@ -32,9 +32,12 @@ struct survey {
 
 static bool is_data_source(const struct node *node)
 {
-    if (node->op == OP_Placeholder || node->op == OP_PlaceholderWithDefault)
-        return rank_of(output(node, 0)) != 0 || dtype_of(output(node, 0)) == DT_STRING;
-    return name_mentions(node->op_name, "iteratorgetnext dequeue decode");
+    if (node->op != OP_Placeholder && node->op != OP_PlaceholderWithDefault)
+        return name_mentions(node->op_name, "iteratorgetnext dequeue decode");
+
+    const struct value *value = output(node, 0);
+
+    return dtype_of(value) == DT_STRING || rank_of(value) > 0 || (rank_of(value) == UNKNOWN && dtype_of(value) != DT_BOOL);
 }
 
 static bool only_measures(const struct node *node)
@@ -58,10 +61,14 @@ static bool is_loose_end(const struct node *node)
     return !node_is_used(node) && !is_plumbing(node);
 }
 
+static bool sums_everything(const struct node *node)
+{
+    return (node->op == OP_Mean || node->op == OP_Sum) && (rank_of(output(node, 0)) == 0 || input(node, 1)->def->op == OP_Range);
+}
+
 static bool looks_like_metric(const struct node *node)
 {
-    return rank_of(output(node, 0)) == 0 ||
-           (rank_of(output(node, 0)) == UNKNOWN && (node->op == OP_Mean || node->op == OP_Sum)) ||
+    return rank_of(output(node, 0)) == 0 || sums_everything(node) ||
            name_mentions(node->name, "loss cost accuracy correct");
 }
 
@@ -133,8 +140,12 @@ static bool is_label(const struct survey *s, const struct value *value)
 
 static void mark_forward_pass(struct survey *s)
 {
+    s->deepest = 0;
     for_each_node (node, s->graph) {
         struct facts *facts = &s->facts[node->id];
+
+        facts->depth = 0;
+        facts->is_training = facts->is_training || (s->has_training && sums_everything(node) && !facts->feeds_layer);
 
         facts->from_features =
             is_data_source(node) || (!s->has_layers && node->op == OP_Placeholder);
@@ -146,10 +157,7 @@ static void mark_forward_pass(struct survey *s)
             facts->from_features = facts->from_features || source->from_features;
             facts->depth = MAX(facts->depth, source->depth);
         }
-        /* A loop's depth shows only on its back edge, so count a loop as one layer. */
-        facts->depth +=
-            facts->from_features && (is_layer(node) || node->op == OP_Exit ||
-                                     node->op == OP_While || node->op == OP_StatelessWhile);
+        facts->depth += facts->from_features && (is_layer(node) || node->op == OP_Exit || node->op == OP_While);
         if (facts->from_features && !facts->is_training)
             s->deepest = MAX(s->deepest, facts->depth);
     }
@@ -201,7 +209,7 @@ static bool is_leftover(const struct survey *s, const struct node *node)
         return !has_chosen_name(node) && s->deepest > 0;
     if (s->has_training)
         return looks_like_metric(node) ||
-               (s->facts[node->id].depth < s->deepest && !has_chosen_name(node));
+               (s->facts[node->id].depth < s->deepest && (s->facts[node->id].depth == 0 || !has_chosen_name(node)));
     return false;
 }
 
@@ -269,8 +277,11 @@ bool rank_outputs(struct graph *graph, value_vec *ranked, bool *clear, struct er
                             .facts = xcalloc((size_t)graph->id_limit, sizeof *survey.facts)};
 
     mark_training(&survey);
-    mark_what_feeds(&survey);
-    mark_forward_pass(&survey);
+    /* Each round carries the marks across one more back edge of a loop. */
+    for (int round = 0; round < LOOP_ROUNDS; round++)
+        mark_what_feeds(&survey);
+    for (int round = 0; round < LOOP_ROUNDS; round++)
+        mark_forward_pass(&survey);
     list_loose_ends(&survey, ranked);
     *clear = ranked->count > 0 && ranked->count <= MOST_OUTPUTS;
     if (*clear) {

@@ -7,7 +7,7 @@ enum { MOST_NODES_SEEN = 400 };
 static void note_layer(struct input_hints *hints, int rank, int64_t channels)
 {
     if (hints->channels == UNKNOWN && hints->rank == UNKNOWN) {
-        hints->rank = rank;
+        hints->rank = MAX(rank - hints->added_axes, 1);
         hints->channels = channels;
     }
 }
@@ -49,7 +49,7 @@ static void note_reshape(struct input_hints *hints, const struct node *node)
 /* Returns whether the input's values flow on through the node in a form worth following. */
 static bool note_use(struct input_hints *hints, const struct node *node, int position)
 {
-    int64_t depth;
+    int64_t number;
 
     switch (node->op) {
     case OP_Conv2D:
@@ -70,13 +70,17 @@ static bool note_use(struct input_hints *hints, const struct node *node, int pos
             note_gather(hints, node);
         return position == 0;
     case OP_OneHot:
-        if (type_int(&input(node, 1)->type, &depth))
-            note_ids(hints, depth);
+        if (type_int(&input(node, 1)->type, &number))
+            note_ids(hints, number);
         return false;
     case OP_LookupTableFind:
     case OP_LookupTableFindV2:
         note_table(hints, input(node, 0)->def);
         return false;
+    case OP_ExpandDims:
+        hints->lacks_batch = hints->lacks_batch || (input(node, 0)->def->op == OP_Placeholder && type_int(&input(node, 1)->type, &number) && number == 0);
+        hints->added_axes++;
+        return position == 0;
     case OP_Reshape:
         note_reshape(hints, node);
         return position == 0;

@@ -10,6 +10,8 @@ struct input_hints {
     int64_t channels;      /* the last size, as the first layer wants it */
     struct shape reshaped; /* what a Reshape straight after the input makes of it */
     int64_t id_bound;      /* its values index a table of this many rows */
+    int added_axes;        /* by ExpandDims, on the way to that layer */
+    bool lacks_batch;
     bool is_split;
     struct tensor
         *vocabulary; /* the keys of a table that it is looked up in; the caller releases it */

@@ -34,12 +34,15 @@ static struct shape guessed_shape(const struct value *arg, const struct input_hi
                        : has_rank && variant == 4                                ? 1
                                                                                  : size;
 
+    /* [?,?,3] is more likely one image than a batch of sequences, but both get their turn. */
+    bool lacks_batch = hints->lacks_batch || (shape.rank == 3 && shape.dims[1] == UNKNOWN && shape.dims[2] == 3 && variant != 1);
+
     if (!has_rank && variant == 0 && hints->reshaped.rank != UNKNOWN)
         shape = hints->reshaped;
     for (int i = 0; i < shape.rank; i++) {
         if (shape.dims[i] != UNKNOWN)
             continue;
-        if (i == 0 && (shape.rank > 1 || guess == 0))
+        if (i == 0 && !lacks_batch && (shape.rank > 1 || guess == 0))
             shape.dims[i] = has_rank && variant == 1 ? 1 : batch;
         else
             shape.dims[i] = i == shape.rank - 1 ? channels : size;

@@ -10,7 +10,7 @@
 static const double FLOAT_TOLERANCE = 2e-4, HALF_TOLERANCE = 2e-2;
 
 /* A batch of one would hide a rewrite that mixes samples up. */
-enum { BATCH = 2, MOST_FAILED_RUNS = 14, MOST_BARREN_SHAPES = 12, FULL_MERIT = 3 };
+enum { BATCH = 2, MOST_FAILED_RUNS = 14, MOST_BARREN_RUNS = 12, FULL_MERIT = 3 };
 
 static const double SATURATION = 1e-3;
 
@@ -120,32 +120,42 @@ static bool has_good_reference(const struct verification *result, int guesses_ma
            (merit == best || (guesses_made >= 2 && merit * 2 >= best));
 }
 
+struct guessing {
+    int runs, failed_runs;
+    bool is_over;
+};
+
 /* Keeps the first error, since the first guess is the likeliest one. */
-static bool find_reference(struct verifier *v)
+static bool try_shape(struct verifier *v, int shape, struct guessing *state)
 {
     struct error later;
-    int failed_runs = 0, barren_shapes = 0;
 
-    for (int shape = 0; shape < SHAPE_GUESSES && failed_runs < MOST_FAILED_RUNS; shape++) {
-        for (int values = 0; values < VALUE_GUESSES; values++) {
-            struct error *err = shape == 0 && values == 0 ? v->err : &later;
-            bool ran, ok = run_source(v, (struct guess){shape, values, v->options->seed, BATCH},
-                                      &ran, err);
+    for (int values = 0; values < VALUE_GUESSES && !state->is_over; values++) {
+        struct error *err = shape == 0 && values == 0 ? v->err : &later;
+        bool ran, ok = run_source(v, (struct guess){shape, values, v->options->seed, BATCH}, &ran, err);
 
-            if (!ok && err->kind == ERROR_SYSTEM) {
-                *v->err = *err;
-                return false;
-            }
-            if (!v->result->made_up_inputs || has_good_reference(v->result, values + 1))
-                return v->result->reference.count > 0;
-            failed_runs += ran && !ok;
-            if (!ran || (!ok && shape > 0 && values > 0))
-                break;
+        if (!ok && err->kind == ERROR_SYSTEM) {
+            *v->err = *err;
+            return false;
         }
-        /* Outputs that are all empty or constant may only need larger inputs. */
-        if (v->result->reference.count > 0 &&
-            (merit_of(&v->result->reference) > 0 || ++barren_shapes == MOST_BARREN_SHAPES))
-            return true;
+        state->runs += ok;
+        state->failed_runs += ran && !ok;
+        state->is_over = !v->result->made_up_inputs || has_good_reference(v->result, values + 1);
+        if (!ran || (shape > 0 && values > 0 && (!ok || merit_of(&v->result->reference) == 0)))
+            break;
+    }
+    return true;
+}
+
+/* Outputs that are all empty or constant may only need larger inputs, so they get a few more tries. */
+static bool find_reference(struct verifier *v)
+{
+    struct guessing state = {0};
+
+    for (int shape = 0; shape < SHAPE_GUESSES && !state.is_over; shape++) {
+        if (!try_shape(v, shape, &state))
+            return false;
+        state.is_over = state.is_over || merit_of(&v->result->reference) > 0 || state.runs >= MOST_BARREN_RUNS || state.failed_runs >= MOST_FAILED_RUNS;
     }
     return v->result->reference.count > 0;
 }

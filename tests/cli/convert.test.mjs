@@ -133,3 +133,24 @@ test('a huge constant of one value is not written out', t => {
   const model = writeGraph(scratch(t), g => g.op('Maximum', [g.input('x', [1, 1000]), g.constant([0.5], [2000, 1000])]));
   assert.ok(tf2jsJson('convert', model, outIn(t)).download_bytes < 4000);
 });
+
+/** A layer, then `rest`, in a graph that has an optimizer. */
+const trainingGraph = rest => g => {
+  const hidden = g.op('MatMul', [g.input('x', [-1, 4]), g.constant([1, -1, 2], [4, 2])]);
+  const squares = g.op('SquaredDifference', [rest(g, hidden), g.input('y_true', [-1, 2])]);
+  const cost = g.op('RealDiv', [g.op('Sum', [squares, g.ints([0, 1])]), g.scalar(2)]);
+  g.op('ApplyGradientDescent', [cost]);
+  g.op('Identity', [g.op('Placeholder', [], { dtype: dtype('DT_BOOL') })], { name: 'cond/pred_id' });
+};
+
+test('outputs that only a loss consumes are found where one stands out, else ranked', t => {
+  const clear = trainingGraph((g, hidden) => g.op('Identity', [g.op('Tanh', [hidden])], { name: 'prediction' }));
+  assert.deepEqual(names(tf2jsJson('convert', writeGraph(scratch(t), clear), outIn(t)).outputs), ['prediction']);
+  const unclear = writeGraph(scratch(t), trainingGraph((g, hidden) => g.op('Tanh', [hidden], { name: 'Tanh' })));
+  expectExit(2, ['convert', unclear, outIn(t)], /not clear[^]*likeliest come first:\n +Tanh/);
+  assert.equal(tf2jsJson('inspect', unclear).output_candidates[0], 'Tanh');
+});
+
+test('the output behind a TF1 loop is found', t => {
+  assert.deepEqual(names(tf2jsJson('convert', 'testdata/cases/training/dropout-in-a-loop-v1.pb', outIn(t)).outputs), ['out0']);
+});

@@ -96,7 +96,7 @@ async function runInTfjs(c, folder, backend, layers = false) {
 }
 
 async function testGraph(c, side, backend) {
-  if (backend.endsWith('gl') && c.skip_on.includes('webgl')) throw new Skip('its inputs do not fit a float texture');
+  if (c.skip_on.includes(backend)) throw new Skip('its inputs do not fit a float texture');
   if (side === 'source') {
     const pins = Object.entries(c.training_inputs).map(([name, value]) => `--set=${name}=${value}`);
     return runInTool(c, c.model, backend, [...c.read_args, ...pins]);
