@@ -66,4 +66,7 @@ extern const struct rule_set lower_quantized_rules;
 /* Keeps TF.js right where a tensor turns out empty. They come last: simplifying would undo them. */
 extern const struct rule_set empty_guard_rules;
 
+/* So that TF.js keeps boxes whose overlap equals the threshold, as TensorFlow does. */
+extern const struct rule_set overlap_tie_rules;
+
 #endif

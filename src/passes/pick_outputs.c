@@ -37,7 +37,8 @@ static bool is_data_source(const struct node *node)
 
     const struct value *value = output(node, 0);
 
-    return dtype_of(value) == DT_STRING || rank_of(value) > 0 || (rank_of(value) == UNKNOWN && dtype_of(value) != DT_BOOL);
+    return dtype_of(value) == DT_STRING || rank_of(value) > 0 ||
+           (rank_of(value) == UNKNOWN && dtype_of(value) != DT_BOOL);
 }
 
 static bool only_measures(const struct node *node)
@@ -63,7 +64,8 @@ static bool is_loose_end(const struct node *node)
 
 static bool sums_everything(const struct node *node)
 {
-    return (node->op == OP_Mean || node->op == OP_Sum) && (rank_of(output(node, 0)) == 0 || input(node, 1)->def->op == OP_Range);
+    return (node->op == OP_Mean || node->op == OP_Sum) &&
+           (rank_of(output(node, 0)) == 0 || input(node, 1)->def->op == OP_Range);
 }
 
 static bool looks_like_metric(const struct node *node)
@@ -145,7 +147,8 @@ static void mark_forward_pass(struct survey *s)
         struct facts *facts = &s->facts[node->id];
 
         facts->depth = 0;
-        facts->is_training = facts->is_training || (s->has_training && sums_everything(node) && !facts->feeds_layer);
+        facts->is_training =
+            facts->is_training || (s->has_training && sums_everything(node) && !facts->feeds_layer);
 
         facts->from_features =
             is_data_source(node) || (!s->has_layers && node->op == OP_Placeholder);
@@ -157,7 +160,8 @@ static void mark_forward_pass(struct survey *s)
             facts->from_features = facts->from_features || source->from_features;
             facts->depth = MAX(facts->depth, source->depth);
         }
-        facts->depth += facts->from_features && (is_layer(node) || node->op == OP_Exit || node->op == OP_While);
+        facts->depth +=
+            facts->from_features && (is_layer(node) || node->op == OP_Exit || node->op == OP_While);
         if (facts->from_features && !facts->is_training)
             s->deepest = MAX(s->deepest, facts->depth);
     }
@@ -209,7 +213,8 @@ static bool is_leftover(const struct survey *s, const struct node *node)
         return !has_chosen_name(node) && s->deepest > 0;
     if (s->has_training)
         return looks_like_metric(node) ||
-               (s->facts[node->id].depth < s->deepest && (s->facts[node->id].depth == 0 || !has_chosen_name(node)));
+               (s->facts[node->id].depth < s->deepest &&
+                (s->facts[node->id].depth == 0 || !has_chosen_name(node)));
     return false;
 }
 

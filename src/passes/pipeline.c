@@ -51,7 +51,7 @@ static const struct stage {
     {"fuse", OPTIONAL, NULL, SETS(&fuse_rules), lowering},
     {"merge-duplicates", OPTIONAL, merge_duplicates, NULL, NULL},
     {"shrink-constants", OPTIONAL, shrink_constants, NULL, NULL},
-    {"guard-empty-tensors", REQUIRED, NULL, SETS(&empty_guard_rules), lowering},
+    {"guard-edge-cases", REQUIRED, NULL, SETS(&empty_guard_rules, &overlap_tie_rules), lowering},
 };
 
 static bool run_stage(struct pass *pass, const struct stage *stage)

@@ -78,7 +78,9 @@ static bool note_use(struct input_hints *hints, const struct node *node, int pos
         note_table(hints, input(node, 0)->def);
         return false;
     case OP_ExpandDims:
-        hints->lacks_batch = hints->lacks_batch || (input(node, 0)->def->op == OP_Placeholder && type_int(&input(node, 1)->type, &number) && number == 0);
+        hints->lacks_batch =
+            hints->lacks_batch || (input(node, 0)->def->op == OP_Placeholder &&
+                                   type_int(&input(node, 1)->type, &number) && number == 0);
         hints->added_axes++;
         return position == 0;
     case OP_Reshape:

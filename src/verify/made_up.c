@@ -35,7 +35,8 @@ static struct shape guessed_shape(const struct value *arg, const struct input_hi
                                                                                  : size;
 
     /* [?,?,3] is more likely one image than a batch of sequences, but both get their turn. */
-    bool lacks_batch = hints->lacks_batch || (shape.rank == 3 && shape.dims[1] == UNKNOWN && shape.dims[2] == 3 && variant != 1);
+    bool lacks_batch = hints->lacks_batch || (shape.rank == 3 && shape.dims[1] == UNKNOWN &&
+                                              shape.dims[2] == 3 && variant != 1);
 
     if (!has_rank && variant == 0 && hints->reshaped.rank != UNKNOWN)
         shape = hints->reshaped;

@@ -132,7 +132,8 @@ static bool try_shape(struct verifier *v, int shape, struct guessing *state)
 
     for (int values = 0; values < VALUE_GUESSES && !state->is_over; values++) {
         struct error *err = shape == 0 && values == 0 ? v->err : &later;
-        bool ran, ok = run_source(v, (struct guess){shape, values, v->options->seed, BATCH}, &ran, err);
+        bool ran,
+            ok = run_source(v, (struct guess){shape, values, v->options->seed, BATCH}, &ran, err);
 
         if (!ok && err->kind == ERROR_SYSTEM) {
             *v->err = *err;
@@ -147,7 +148,8 @@ static bool try_shape(struct verifier *v, int shape, struct guessing *state)
     return true;
 }
 
-/* Outputs that are all empty or constant may only need larger inputs, so they get a few more tries. */
+/* Outputs that are all empty or constant may only need larger inputs, so they get a few more tries.
+ */
 static bool find_reference(struct verifier *v)
 {
     struct guessing state = {0};
@@ -155,7 +157,8 @@ static bool find_reference(struct verifier *v)
     for (int shape = 0; shape < SHAPE_GUESSES && !state.is_over; shape++) {
         if (!try_shape(v, shape, &state))
             return false;
-        state.is_over = state.is_over || merit_of(&v->result->reference) > 0 || state.runs >= MOST_BARREN_RUNS || state.failed_runs >= MOST_FAILED_RUNS;
+        state.is_over = state.is_over || merit_of(&v->result->reference) > 0 ||
+                        state.runs >= MOST_BARREN_RUNS || state.failed_runs >= MOST_FAILED_RUNS;
     }
     return v->result->reference.count > 0;
 }
