@@ -39,13 +39,14 @@ struct value *work_out_open_size(struct builder *b, struct node *node)
     if (!has_open_size || !may_have_zero || rank_of(x) == 0)
         return NULL;
 
-    struct value *has_zero =
-        emit_reduce(b, OP_Any, emit_with_scalar(b, OP_Equal, sizes, 0), emit_ints(b, 0), false);
-    struct value *total =
-        either(b, has_zero, product_without_zeros(b, emit1(b, OP_Shape, x)), emit1(b, OP_Size, x));
+    struct value *least = emit_reduce(b, OP_Min, emit1(b, OP_Abs, sizes), emit_ints(b, 0), false);
+    struct value *total = plus(b, emit1(b, OP_Size, x),
+                               only_where(b, emit_with_scalar(b, OP_Equal, least, 0),
+                                          product_without_zeros(b, emit1(b, OP_Shape, x))));
     struct value *missing = emit2(b, OP_FloorDiv, total, product_without_zeros(b, sizes));
+    struct value *correction = only_where(b, is_negative(b, sizes), plus_int(b, missing, 1));
 
-    return emit2(b, OP_Reshape, x, either(b, is_negative(b, sizes), missing, sizes));
+    return emit2(b, OP_Reshape, x, plus(b, sizes, correction));
 }
 
 /* fill(shape, k) => reshape(fill([size], k), shape) */

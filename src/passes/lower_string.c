@@ -96,8 +96,8 @@ static struct value *lower_case_by_letter(struct builder *b, struct node *node)
 
     if (!attr_is(node, "encoding", ""))
         return NULL;
-    for (char letter = 'A'; letter <= 'Z'; letter++)
-        x = replace_all(b, x, (char[]){letter, 0}, (char[]){(char)(letter - 'A' + 'a'), 0});
+    for (int letter = 'A'; letter <= 'Z'; letter++)
+        x = replace_all(b, x, (char[]){(char)letter, 0}, (char[]){(char)(letter - 'A' + 'a'), 0});
     return x;
 }
 

@@ -19,7 +19,11 @@ def gathers(b: Builder) -> Any:
     return [
         [tf.gather(x, picks, axis=axis) for axis in (0, 1, -1)],
         [R.Gather(params=b.w(4, 2), indices=picks), tf.gather(b.mask(3), ints(b, 1))],
-        [tf.gather_nd(x, picks), tf.gather_nd(b.i(2, 3), picks[0]), tf.gather(x, np.int32([]))],
+        [
+            tf.gather_nd(x, picks),
+            tf.gather_nd(b.i(2, 3), picks[0]),
+            tf.gather(x, np.array([], np.int32)),
+        ],
     ]
 
 
@@ -38,7 +42,12 @@ def gather_empty(b: Builder) -> Any:
     b.trap("GatherNd", *ALL)
     b.trap("Transpose", "wasm")
     x = b.f(0, 3)
-    return [tf.transpose(b.f(0, 3, 4), [0, 2, 1]), tf.gather(x, b.i(0)), tf.gather_nd(x, b.i(0, 1)), b.f(2) * 2]
+    return [
+        tf.transpose(b.f(0, 3, 4), [0, 2, 1]),
+        tf.gather(x, b.i(0)),
+        tf.gather_nd(x, b.i(0, 1)),
+        b.f(2) * 2,
+    ]
 
 
 def nothing_found(b: Builder) -> Any:
@@ -60,8 +69,8 @@ def nothing_found(b: Builder) -> Any:
 
 
 def unknown_ranks(b: Builder) -> Any:
-    x, ids = b.feed(b.uniform((2, 3, 4), -2, 2), "any"), b.feed(np.int32([1, 0]), "any")
-    places = b.feed(np.int32([[1, 2]]), [None, None])
+    x, ids = b.feed(b.uniform((2, 3, 4), -2, 2), "any"), b.feed(np.array([1, 0], np.int32), "any")
+    places = b.feed(np.array([[1, 2]], np.int32), [None, None])
     return [
         [x[1, None, ::-2], x[..., ::2, -1], tf.roll(x, 1, -1), tf.reverse_sequence(x, [3, 2], 2)],
         [tf.math.unsorted_segment_sum(x, ids, 3), tf.dynamic_partition(x, ids, 2)],
@@ -122,7 +131,11 @@ def one_hot_floats(b: Builder) -> Any:
     b.trap("OneHot", "wasm")
     classes = some(b, [[0, 2], [-1, 5]], np.int64)
     return [
-        [tf.one_hot(classes, 3), tf.one_hot(classes, 3, 0.9, -np.inf), tf.one_hot(classes, 3, 4, 1)],
+        [
+            tf.one_hot(classes, 3),
+            tf.one_hot(classes, 3, 0.9, -np.inf),
+            tf.one_hot(classes, 3, 4, 1),
+        ],
         tf.one_hot(classes, 3, True, False),
     ]
 
@@ -171,11 +184,15 @@ def diagonal_bands(b: Builder) -> Any:
 
 def wheres(b: Builder) -> Any:
     b.trap("Where", "wasm")
-    return [tf.where(b.mask(2, 3, 2)), tf.where(b.feed(np.float32([0, 0.5, 256, -1]))), b.f(2) * 2]
+    return [
+        tf.where(b.mask(2, 3, 2)),
+        tf.where(b.feed(np.array([0, 0.5, 256, -1], np.float32))),
+        b.f(2) * 2,
+    ]
 
 
 def rankings(b: Builder) -> Any:
-    ties = b.feed(np.float32([[1, 3, 3, 0], [2, 2, np.inf, 2], [0, -1, 5, 1]]), [None, 4])
+    ties = b.feed(np.array([[1, 3, 3, 0], [2, 2, np.inf, 2], [0, -1, 5, 1]], np.float32), [None, 4])
     targets = some(b, [2, 0, 1])
     old = tf.nn.top_k(ties, 2)
     return [
@@ -193,7 +210,7 @@ def uniques(b: Builder) -> Any:
     x = some(b, [3, 1, 3, 0, 1, 3])
     return [
         [tf.unique(x), tf.unique_with_counts(x), tf.unique(b.feed(["b", "A", "b"]))],
-        R.UniqueV2(x=b.feed(np.float32([[1, 2, 1], [0, 2, 0]])), axis=[1]),
+        R.UniqueV2(x=b.feed(np.array([[1, 2, 1], [0, 2, 0]], np.float32)), axis=[1]),
         R.ListDiff(x=x, y=ints(b, [1, 9])),
     ]
 
@@ -209,11 +226,14 @@ def search_nothing(b: Builder) -> Any:
 
 
 def bincounts(b: Builder) -> Any:
-    x, none = b.i(2, 5, lo=0, hi=5), np.float32([])
+    x, none = b.i(2, 5, lo=0, hi=5), np.array([], np.float32)
     b.trap("Bincount", "wasm")
     b.trap("DenseBincount", "cpu", "webgl")
     return [
-        [R.Bincount(arr=x, size=4, weights=weights) for weights in (np.int32([]), b.f(2, 5))],
+        [
+            R.Bincount(arr=x, size=4, weights=weights)
+            for weights in (np.array([], np.int32), b.f(2, 5))
+        ],
         R.DenseBincount(input=x, size=4, weights=b.f(2, 5)),
         R.DenseBincount(input=x, size=4, weights=none, binary_output=True),
         R.DenseBincount(input=ints(b, [1, 1, 2]), size=4, weights=none, binary_output=True),
@@ -269,15 +289,23 @@ def sparse_tensors(b: Builder) -> Any:
     )
     return [
         [tf.sparse.to_dense(x, 9.0), filled, tf.sparse.reshape(x, [2, -1, 2]).indices],
-        R.SparseReorder(input_indices=x.indices[:, ::-1], input_values=x.values, input_shape=[3, 4]),
-        R.SparseToDense(sparse_indices=[1, 3], output_shape=[5], sparse_values=b.i(), default_value=0),
+        R.SparseReorder(
+            input_indices=x.indices[:, ::-1], input_values=x.values, input_shape=[3, 4]
+        ),
+        R.SparseToDense(
+            sparse_indices=[1, 3], output_shape=[5], sparse_values=b.i(), default_value=0
+        ),
     ]
 
 
 def sparse_algebra(b: Builder) -> Any:
     x, product = sparse(b, b.batch(3)), tf.sparse.sparse_dense_matmul
     part = tf.sparse.slice(x, [1, 1], [9, 2])
-    entries = {"indices": x.indices, "values": b.feed(np.int64([1, 7, 0])), "size": np.int64(3)}
+    entries = {
+        "indices": x.indices,
+        "values": b.feed(np.array([1, 7, 0], np.int64)),
+        "size": np.int64(3),
+    }
     return [
         [product(x, b.f(3, 2)), product(x, b.f(2, 4), True, True)],
         [part.indices, part.values, part.dense_shape],
@@ -298,10 +326,13 @@ def ragged_rows(b: Builder) -> Any:
         )
 
     return [
-        [gather([splits], [2, 1, 0, 2]), gather([np.int64([0, 1, 3]), splits], [[1], [0]])],
+        [
+            gather([splits], [2, 1, 0, 2]),
+            gather([np.array([0, 1, 3], np.int64), splits], [[1], [0]]),
+        ],
         gather([splits], 2),
         R.RaggedBincount(**counted, weights=b.f(5)),
-        R.RaggedBincount(**counted, weights=np.float32([]), binary_output=True),
+        R.RaggedBincount(**counted, weights=np.array([], np.float32), binary_output=True),
     ]
 
 
@@ -322,7 +353,7 @@ def sparse_strings(b: Builder) -> Any:
 def ragged_ranges(b: Builder) -> Any:
     return [
         R.RaggedRange(starts=some(b, [1, 5, 0]), limits=some(b, [6, 2, 1]), deltas=2),
-        R.RaggedRange(starts=1.0, limits=b.feed(np.float32([2, 0])), deltas=[0.4, -0.5]),
+        R.RaggedRange(starts=1.0, limits=b.feed(np.array([2, 0], np.float32)), deltas=[0.4, -0.5]),
     ]
 
 
@@ -349,7 +380,15 @@ CASES: list[Build] = [
     *(one_hot_floats, one_hot_axis, one_hot_depth, band_parts, diagonals, diagonal_bands),
     *(wheres, rankings, uniques, searches, search_nothing, bincounts, partitions),
     *(sorted_segments, unsorted_segments, sparse_segments, sparse_tensors, sparse_traps),
-    *(sparse_strings, ragged_ranges, ragged_to_dense, embedding_bag, sparse_algebra, ragged_rows, unknown_ranks),
+    *(
+        sparse_strings,
+        ragged_ranges,
+        ragged_to_dense,
+        embedding_bag,
+        sparse_algebra,
+        ragged_rows,
+        unknown_ranks,
+    ),
 ]
 
 if __name__ == "__main__":

@@ -125,7 +125,7 @@ def slices(b: Builder) -> Any:
     return [
         [tf.slice(x, [0, 1, 1], [-1, 2, -1]), tf.slice(x, [i, 0, 0], [1, i, 3])],
         [x[:, -1], x[..., None, 1:], x[None, 0, -3:9], x[i, i : i + 2, -i], x[:, :-i]],
-        [x[::-1, 3:0:-2], x[..., ::2], b.mask(3, 2)[1:, 0]],
+        [x[:, i + 1 : i], x[::-1, 3:0:-2], x[..., ::2], b.mask(3, 2)[1:, 0]],
     ]
 
 
@@ -160,7 +160,9 @@ def slice_update(b: Builder) -> Any:
     return [
         update(input=x, begin=[0, 3], end=[2, 0], strides=[1, -2], value=b.f(2, 2, 3)),
         update(input=x, begin=[1], end=[2], strides=[1], value=b.f(3), shrink_axis_mask=1),
-        R.StridedSliceGrad(shape=tf.shape(x), begin=[0, 3], end=[2, 0], strides=[1, -2], dy=x[:, 2:]),
+        R.StridedSliceGrad(
+            shape=tf.shape(x), begin=[0, 3], end=[2, 0], strides=[1, -2], dy=x[:, 2:]
+        ),
     ]
 
 
@@ -172,7 +174,12 @@ def tiles(b: Builder) -> Any:
 def reverses(b: Builder) -> Any:
     x = b.batch(2, 3, 2)
     old = R.Reverse(tensor=x, dims=[True, False, True])
-    return [tf.reverse(x, [-1, 1]), tf.reverse(x, np.int32([])), tf.reverse(b.i(5), [0]), old]
+    return [
+        tf.reverse(x, [-1, 1]),
+        tf.reverse(x, np.array([], np.int32)),
+        tf.reverse(b.i(5), [0]),
+        old,
+    ]
 
 
 def reverse_bools(b: Builder) -> Any:
@@ -181,7 +188,7 @@ def reverse_bools(b: Builder) -> Any:
 
 
 def reverse_sequences(b: Builder) -> Any:
-    lengths = b.feed(np.int64([2, 0, 4]), [None])
+    lengths = b.feed(np.array([2, 0, 4], np.int64), [None])
     return [
         tf.reverse_sequence(b.batch(3, 4, 2), lengths, 1, 0),
         tf.reverse_sequence(loose(b, 4, 3, 2), lengths, 0, 1),

@@ -96,7 +96,9 @@ def patterns_refused(b: Builder) -> Any:
 def vectorize(b: Builder) -> Any:
     """What Keras's TextVectorization does, with a hash in place of the vocabulary."""
     b.note(fails_on=["wasm"])
-    clean = replace(tf.strings.lower(sentences(b)), r'[!"#$%&()\*\+,-\./:;<=>?@\[\\\]^_`{|}~\']', "")
+    clean = replace(
+        tf.strings.lower(sentences(b)), r'[!"#$%&()\*\+,-\./:;<=>?@\[\\\]^_`{|}~\']', ""
+    )
     tokens = tf.strings.split(clean)
     return [clean, tf.strings.to_hash_bucket_fast(tokens, 1000).to_tensor(0, shape=[None, 4])]
 
