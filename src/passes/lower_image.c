@@ -113,6 +113,7 @@ static const struct rule rules[] = {
     RULE(ResizeBicubic, resize_by_taps),
     RULE(ResizeArea, resize_by_taps),
     RULE(ScaleAndTranslate, resize_by_taps),
+    RULE(CropAndResize, crop_from_one_image),
     RULE(ImageProjectiveTransformV2, add_fill_value),
     RULE(ImageProjectiveTransformV3, image_in_float),
     RULE(ImageProjectiveTransformV3, transform_by_gathering),

@@ -6,6 +6,7 @@
 #include "targets/tfjs_image.h"
 
 rule_function resize_by_taps, resize_nearest_by_gathering, transform_by_gathering;
+rule_function crop_from_one_image;
 rule_function plain_suppression, combined_suppression_by_loop;
 
 #endif

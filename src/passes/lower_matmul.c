@@ -73,6 +73,15 @@ static struct value *swap_last_axes(struct builder *b, struct value *x)
     return emit_transpose(b, x, order, rank);
 }
 
+/* matmul(x, y) => matmul(x, transpose(y), transposed), which wasm does not cache */
+static struct value *transpose_shared_operand(struct builder *b, struct node *node)
+{
+    if (!shares_packed_operand(node) || rank_of(input(node, 1)) == UNKNOWN)
+        return NULL;
+    return emit_like(b, node->op, node, VALUES(input(node, 0), swap_last_axes(b, input(node, 1))),
+                     ATTRS(BOOL_ATTR("transpose_b", true), BOOL_ATTR("adj_y", true)));
+}
+
 /* matmul(x, y) => sum(x[..., None] * y[..., None, :, :]). Floats would round above 2^24. */
 static struct value *multiply_integers_by_terms(struct builder *b, struct node *node)
 {
@@ -91,7 +100,8 @@ static struct value *multiply_integers_by_terms(struct builder *b, struct node *
 }
 
 #define MATMUL_RULES(op)                                                                           \
-    RULE(op, empty_to_zeros), RULE(op, multiply_complex_parts), RULE(op, multiply_integers_by_terms)
+    RULE(op, empty_to_zeros), RULE(op, multiply_complex_parts),                                    \
+        RULE(op, multiply_integers_by_terms), RULE(op, transpose_shared_operand)
 
 static const struct rule rules[] = {
     MATMUL_RULES(MatMul),

@@ -1,4 +1,4 @@
-/* A projective transform becomes arithmetic on coordinates, and a gather for each neighbour. */
+/* Lowers crops and projective transforms. */
 #include "passes/lower_image.h"
 
 struct warp {
@@ -95,6 +95,7 @@ static struct value *blend(struct builder *b, struct value *from, struct value *
     return plus(b, from, times(b, minus(b, to, from), add_axis(b, share, 3)));
 }
 
+/* transform(images) => arithmetic on coordinates, and a gather for each neighbour */
 struct value *transform_by_gathering(struct builder *b, struct node *node)
 {
     struct value *images = input(node, 0), *depth = plus_int(b, linear_part(b, node, 6), 1);
@@ -119,4 +120,51 @@ struct value *transform_by_gathering(struct builder *b, struct node *node)
                         minus(b, x, left));
     }
     return blend(b, rows[0], rows[1], minus(b, y, top));
+}
+
+/* [boxes, rows, 1, 1]: whether a row of a crop lies inside its image, rounded as in TensorFlow. */
+static struct value *rows_inside(struct builder *b, const struct node *node, struct value *last)
+{
+    struct value *count = element_at(b, input(node, 3), 0);
+    struct value *top = gather_along(b, input(node, 1), emit_ints(b, 0), 1);
+    struct value *bottom = gather_along(b, input(node, 1), emit_ints(b, 2), 1);
+    struct value *step = emit2(b, OP_DivNoNan, times(b, minus(b, bottom, top), last),
+                               emit_cast(b, plus_int(b, count, -1), DT_FLOAT));
+    struct value *spaced = plus(b, times(b, top, last),
+                                times(b, emit_cast(b, emit_count_to(b, count), DT_FLOAT), step));
+    struct value *middle = times(b, emit_with_scalar(b, OP_Mul, plus(b, top, bottom), 0.5), last);
+    struct value *y = either(b, emit_with_scalar(b, OP_Greater, count, 1), spaced, middle);
+    struct value *is_inside = emit2(b, OP_Equal, emit_clamp(b, y, emit_float(b, 0), last), y);
+
+    return add_axis(b, add_axis(b, is_inside, 2), 3);
+}
+
+/* The images become one tall image, with a spare row at each end, and the boxes move with them. */
+struct value *crop_from_one_image(struct builder *b, struct node *node)
+{
+    struct value *images = input(node, 0), *rows = product_of_sizes(b, images, 0, 2);
+
+    if (dim_of(images, 0) == 1)
+        return NULL;
+
+    struct value *tall =
+        reshape_to(b, images, VALUES(emit_int(b, 1), rows, sizes_of(b, images, 2, 4)));
+    struct value *margins = emit_reshape(b, emit_ints(b, 0, 0, 1, 1, 0, 0, 0, 0), &SHAPE(4, 2));
+    struct value *height = emit_dim(b, images, 1);
+    struct value *last = emit_cast(b, plus_int(b, height, -1), DT_FLOAT);
+    struct value *firsts = emit_cast(b, plus_int(b, times(b, input(node, 2), height), 1), DT_FLOAT);
+    struct value *moved =
+        emit2(b, OP_RealDiv, plus(b, times(b, input(node, 1), last), add_axis(b, firsts, 1)),
+              emit_cast(b, plus_int(b, rows, 1), DT_FLOAT));
+    struct value *is_vertical = emit_cast(b, emit_ints(b, 1, 0, 1, 0), DT_BOOL);
+    struct value *crops = emit_like(b, node->op, node,
+                                    VALUES(emit2(b, OP_Pad, tall, margins),
+                                           either(b, is_vertical, moved, input(node, 1)),
+                                           emit1(b, OP_ZerosLike, input(node, 2)), input(node, 3)),
+                                    NO_ATTRS);
+
+    if (dim_of(input(crops->def, 0), 0) != 1)
+        return NULL;
+    return either(b, rows_inside(b, node, last), crops,
+                  emit_float(b, attr_float(node, "extrapolation_value")));
 }

@@ -39,6 +39,12 @@ void tfjs_resize_nearest(const struct node *node, struct verdict *verdict)
         wrong_on(verdict, ON_CPU, "at these sizes it rounds to other pixels than TensorFlow", NULL);
 }
 
+void tfjs_crop_and_resize(const struct node *node, struct verdict *verdict)
+{
+    if (dim_of(input(node, 0), 0) != 1)
+        wrong_on(verdict, ON_WEBGL, "it crops box i from image i, whatever box_ind says", NULL);
+}
+
 void tfjs_projective_transform(const struct node *node, struct verdict *verdict)
 {
     if (dtype_of(input(node, 0)) != DT_FLOAT)

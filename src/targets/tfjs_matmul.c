@@ -8,6 +8,8 @@
 #include "targets/tfjs_array.h"
 #include "targets/tfjs_window.h"
 
+enum { MOST_USES_SEARCHED = 64 };
+
 bool has_empty_operand(const struct node *node)
 {
     for (int i = 0; i < node->input_count; i++)
@@ -39,6 +41,45 @@ bool broadcasts_partly(const struct node *node, int operand)
     return repeats && !is_single;
 }
 
+static bool is_view(const struct node *node)
+{
+    return node->op == OP_Reshape || node->op == OP_ExpandDims || node->op == OP_Squeeze ||
+           node->op == OP_Identity;
+}
+
+/* Whether wasm would keep input 1 in packed form. */
+static bool packs_operand(const struct node *node)
+{
+    return (node->op == OP_MatMul || node->op == OP_BatchMatMul || node->op == OP_BatchMatMulV2) &&
+           !matmul_transposes(node, 0) && !matmul_transposes(node, 1);
+}
+
+/* Looks among the first uses of the value and of its views for a product of another width. */
+static bool has_rival(const struct value *value, int64_t columns, int *budget)
+{
+    for (const struct use *use = value->uses; use && (*budget)-- > 0; use = use->next) {
+        const struct node *user = use->user;
+
+        if (is_view(user)
+                ? use == &user->inputs[0] && has_rival(output(user, 0), columns, budget)
+                : packs_operand(user) && use == &user->inputs[1] && dim_of(value, -1) != columns)
+            return true;
+    }
+    return false;
+}
+
+bool shares_packed_operand(const struct node *node)
+{
+    const struct value *buffer = input(node, 1);
+    int budget = MOST_USES_SEARCHED;
+
+    if (!packs_operand(node))
+        return false;
+    while (is_view(buffer->def) && budget-- > 0)
+        buffer = input(buffer->def, 0);
+    return has_rival(buffer, dim_of(input(node, 1), -1), &budget);
+}
+
 void tfjs_matmul(const struct node *node, struct verdict *verdict)
 {
     int ranks[] = {rank_of(input(node, 0)), rank_of(input(node, 1))};
@@ -51,6 +92,8 @@ void tfjs_matmul(const struct node *node, struct verdict *verdict)
     if (broadcasts_partly(node, 0) || broadcasts_partly(node, 1))
         wrong_on(verdict, ON_ALL, "it pairs the wrong matrices when only some batch axes broadcast",
                  "Broadcast the operands to one batch shape first.");
+    if (shares_packed_operand(node))
+        wrong_on(verdict, ON_WASM, "it confuses operands that are one tensor in two shapes", NULL);
     if (node->op == OP_BatchMatMulV2 && MIN(ranks[0], ranks[1]) == UNKNOWN && ranks[0] != 2 &&
         ranks[1] != 2)
         risky_on(verdict, ON_ALL, "it is wrong if only some batch axes broadcast",

@@ -19,5 +19,7 @@ bool has_dilation(const struct window *window);
 bool may_pad_negatively(const struct window *window);
 /* Whether some batch axes of a BatchMatMul's operand are repeated, and others are not. */
 bool broadcasts_partly(const struct node *node, int operand);
+/* Whether another product takes the same tensor, reshaped, as its second operand. */
+bool shares_packed_operand(const struct node *node);
 
 #endif

@@ -78,7 +78,9 @@ def tfjs_spellings(b: Builder) -> Any:
     wide = tf.transpose(tf.nn.conv1d(line, dilated(taps, [2]), 3, "SAME"), [0, 2, 1])
     return [
         b.as_op(tf.nn.depthwise_conv2d(x, w, **attrs), "DepthwiseConv2d", [x, w], **attrs),
-        b.as_op(tf.nn.conv1d(line, taps, 2, "SAME"), "Conv1D", [line, taps], stride=2, padding="SAME"),
+        b.as_op(
+            tf.nn.conv1d(line, taps, 2, "SAME"), "Conv1D", [line, taps], stride=2, padding="SAME"
+        ),
         b.as_op(
             wide, "Conv1D", [first, taps], stride=3, dilation=2, padding="SAME", data_format="NCW"
         ),
@@ -109,7 +111,11 @@ def nchw(op: str, stride: int, *backends: str) -> Build:
     def build(b: Builder) -> Any:
         b.trap(op, *backends)
         x, w = b.batch(2, 3, 5, 6), b.w(3, 2, 3, 2)
-        attrs = {"strides": steps(stride, stride), "padding": "EXPLICIT", "explicit_paddings": MARGINS}
+        attrs = {
+            "strides": steps(stride, stride),
+            "padding": "EXPLICIT",
+            "explicit_paddings": MARGINS,
+        }
         return with_channels_first(
             b, op, [x, w], lambda t: getattr(R, op)(input=t, filter=w, **attrs), **attrs
         )
@@ -167,7 +173,10 @@ def fused_forms(op: str) -> Build:
     def build(b: Builder) -> Any:
         x = b.batch(2, 3, 4, 2)
         return [
-            *(fused(b, op, x, ["BiasAdd", a], [b.w(4)]) for a in ("Relu", "Relu6", "Elu", "Sigmoid")),
+            *(
+                fused(b, op, x, ["BiasAdd", a], [b.w(4)])
+                for a in ("Relu", "Relu6", "Elu", "Sigmoid")
+            ),
             fused(b, op, x, ["BiasAdd"], [b.w(4)], padding="EXPLICIT", explicit_paddings=MARGINS),
             fused(b, op, x, ["NoOp", "Relu"], []),
             fused(b, op, x, ["NoOp", "Prelu"], [b.w(4)]),
@@ -196,7 +205,9 @@ def fused_nchw(b: Builder) -> Any:
         return tf.nn.relu(y) - slopes * tf.nn.relu(-y)
 
     inputs, names = [x, w, bias, slopes], ["BiasAdd", "Prelu"]
-    return with_channels_first(b, "_FusedConv2D", inputs, compute, fused_ops=names, num_args=2, **attrs)
+    return with_channels_first(
+        b, "_FusedConv2D", inputs, compute, fused_ops=names, num_args=2, **attrs
+    )
 
 
 def mirrored(b: Builder) -> Any:
@@ -206,7 +217,12 @@ def mirrored(b: Builder) -> Any:
     return [
         R.FusedPadConv2D(input=x, mode="REFLECT", padding="VALID", **attrs),
         R.FusedResizeAndPadConv2D(
-            input=x, size=[6, 5], mode="SYMMETRIC", padding="SAME", resize_align_corners=True, **attrs
+            input=x,
+            size=[6, 5],
+            mode="SYMMETRIC",
+            padding="SAME",
+            resize_align_corners=True,
+            **attrs,
         ),
     ]
 
@@ -219,7 +235,9 @@ def transposed(b: Builder) -> Any:
         tf.nn.conv2d_transpose(x, b.w(2, 2, 9, 3), [batch, 4, 3, 9], 1, "VALID"),
         tf.nn.conv2d_transpose(x, b.w(1, 2, 1, 3), [batch, 9, 5, 1], 3),
         tf.nn.conv2d_transpose(x, b.w(3, 2, 1, 3), [batch, 8, 7, 1], [2, 3], "VALID"),
-        tf.nn.conv2d_transpose(x, b.w(3, 3, 2, 3), [batch, 5, 3, 2], 2, [[0, 0], [1, 2], [3, 0], [0, 0]]),
+        tf.nn.conv2d_transpose(
+            x, b.w(3, 3, 2, 3), [batch, 5, 3, 2], 2, [[0, 0], [1, 2], [3, 0], [0, 0]]
+        ),
     ]
 
 
@@ -235,7 +253,9 @@ def transposed_dilated(b: Builder) -> Any:
         sizes = tf.shape(x) * steps(stride, stride) + [0, 0, 0, 1]
         attrs = {"strides": steps(stride, stride), "padding": "SAME"}
         y = tf.nn.conv2d_transpose(x, dilated(w, [3, 2]), sizes, **attrs)
-        results.append(b.as_op(y, "Conv2DBackpropInput", [sizes, w, x], dilations=steps(3, 2), **attrs))
+        results.append(
+            b.as_op(y, "Conv2DBackpropInput", [sizes, w, x], dilations=steps(3, 2), **attrs)
+        )
     return results
 
 

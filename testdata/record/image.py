@@ -45,6 +45,7 @@ def scale_and_translate(b: Builder) -> Any:
 
 
 def crops(b: Builder) -> Any:
+    b.trap("CropAndResize", "webgl")
     x = b.batch(2, 5, 6, 2)
     corners = [[0.1, 0.2, 0.8, 0.93], [-0.2, 0.05, 0.55, 1.1], [0.9, 0.72, 0.2, 0.15]]
     boxes, which = b.feed(np.array(corners, np.float32), [None, 4]), [1, 0, 1]
@@ -52,6 +53,8 @@ def crops(b: Builder) -> Any:
         tf.image.crop_and_resize(x, boxes, which, [3, 4], extrapolation_value=0.5),
         tf.image.crop_and_resize(x, boxes, which, [2, 3], "nearest"),
         tf.image.crop_and_resize(b.i(2, 3, 3, 1), boxes, which, [1, 1]),
+        tf.image.crop_and_resize(b.f(1, 3, 4, 2), boxes, [0, 0, 0], [2, 2]),
+        tf.image.crop_and_resize(open_sized(b, 2, 3, 4, 1), boxes, which, [2, 2]),
     ]
 
 
@@ -75,14 +78,21 @@ def transform_batch(b: Builder) -> Any:
     return [
         R.ImageProjectiveTransformV3(transforms=[SKEW, shift], fill_value=1.0, **common),
         R.ImageProjectiveTransformV2(transforms=[shift], **common),
-        *(R.ImageProjectiveTransformV2(transforms=[SKEW], fill_mode=m, **common) for m in ("WRAP", "NEAREST")),
+        *(
+            R.ImageProjectiveTransformV2(transforms=[SKEW], fill_mode=m, **common)
+            for m in ("WRAP", "NEAREST")
+        ),
     ]
 
 
 def transform_integers(b: Builder) -> Any:
     b.trap("ImageProjectiveTransformV3", *ALL)
     return R.ImageProjectiveTransformV3(
-        images=b.i(1, 4, 4, 1), transforms=[SKEW], output_shape=[4, 4], fill_value=7.0, interpolation="NEAREST"
+        images=b.i(1, 4, 4, 1),
+        transforms=[SKEW],
+        output_shape=[4, 4],
+        fill_value=7.0,
+        interpolation="NEAREST",
     )
 
 
@@ -137,15 +147,21 @@ def suppression(version: int, outputs: int = 3, **attrs: Any) -> Build:
 
 def soft_wide(b: Builder) -> Any:
     b.note(refused="soft_nms_sigma cannot be above 1")
-    return R.NonMaxSuppressionV5(soft_nms_sigma=2.0, **(LIMITS | {"iou_threshold": 1.0}), **detections(b))[:2]
+    return R.NonMaxSuppressionV5(
+        soft_nms_sigma=2.0, **(LIMITS | {"iou_threshold": 1.0}), **detections(b)
+    )[:2]
 
 
 def on_a_grid(threshold: float, *backends: str) -> Build:
     def build(b: Builder) -> Any:
         if backends:
             b.trap("NonMaxSuppressionV3", *backends)
-        boxes = b.feed(np.array([[0, 0, 2, 2], [0, 0, 1, 2], [0, 0, 2, 2], [5, 5, 6, 6]], np.float32))
-        return tf.image.non_max_suppression(boxes, b.feed(np.float32([0.9, 0.8, 0.7, 0.6])), 4, threshold)
+        boxes = b.feed(
+            np.array([[0, 0, 2, 2], [0, 0, 1, 2], [0, 0, 2, 2], [5, 5, 6, 6]], np.float32)
+        )
+        return tf.image.non_max_suppression(
+            boxes, b.feed(np.float32([0.9, 0.8, 0.7, 0.6])), 4, threshold
+        )
 
     return build
 

@@ -52,6 +52,12 @@ def broadcast(b: Builder) -> Any:
     return [x @ b.f(3, 3, 2), b.batch(2, 3, 1, 2) @ x, b.batch(2, 3, 1, 2) @ b.w(3, 2, 2)]
 
 
+def shared_operand(b: Builder) -> Any:
+    b.trap("MatMul", "wasm")
+    y = b.f(4, 3)
+    return [b.f(2, 4) @ y, b.f(2, 3) @ tf.reshape(y, [3, 4]), b.f(2, 6) @ tf.reshape(y, [6, 2])]
+
+
 def integers(b: Builder) -> Any:
     b.trap("MatMul", "wasm")
     small = b.i(2, 2, 3, lo=-128, hi=128, dtype=np.int8)
@@ -156,6 +162,7 @@ CASES: dict[str, Build] = {
     "plain": plain,
     "batched": batched,
     "broadcast": broadcast,
+    "shared-operand": shared_operand,
     "integers": integers,
     "complex": complex_numbers,
     "empty": empty,

@@ -122,7 +122,9 @@ def global_norm(b: Builder) -> Any:
     x, results = b.batch(2, 2, 2, 3), []
     mean, variance, offset, scale = b.w(3), b.w(3, lo=0.1), b.w(3), b.w(3)
     for scales in (True, False):
-        y = tf.nn.batch_norm_with_global_normalization(x, mean, variance, offset, scale, 0.01, scales)
+        y = tf.nn.batch_norm_with_global_normalization(
+            x, mean, variance, offset, scale, 0.01, scales
+        )
         inputs = [x, mean, variance, offset, scale]
         attrs = {"variance_epsilon": 0.01, "scale_after_normalization": scales}
         results.append(b.as_op(y, "BatchNormWithGlobalNormalization", inputs, **attrs))
