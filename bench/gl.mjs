@@ -1,19 +1,16 @@
 #!/usr/bin/env node
 // Times a model on the GL executor, packed and unpacked, and on TF.js's webgl back end.
 // Usage: node bench/gl.mjs MODEL [RUNS]
-import fs from 'node:fs';
 import { createRequire } from 'node:module';
-import os from 'node:os';
 import path from 'node:path';
 import { tf2js, tf2jsJson } from '../tests/cli/tool.mjs';
 import { launchChromium, serve } from '../tests/tfjs/runtimes.mjs';
 import { mismatch, readTensor, writeTensor } from '../tests/tfjs/tensors.mjs';
+import { median, work } from './measure.mjs';
 
 const TFJS = createRequire(import.meta.url).resolve('@tensorflow/tfjs/dist/tf.min.js');
 const TOLERANCE = 2e-3;
 const LEAST_PACKING_GAIN = 1.4;
-
-const median = values => values.toSorted((a, b) => a - b)[values.length >> 1];
 
 // Runs in the page. As in `tf2js run --repeat`, the first run compiles the shaders and is not timed.
 async function timeInPage(runs) {
@@ -43,7 +40,7 @@ async function timeInPage(runs) {
   return { feeds, output, milliseconds, renderer };
 }
 
-async function timeTfjs(work, runs) {
+async function timeTfjs(runs) {
   const server = await serve(work);
   const browser = await launchChromium();
   try {
@@ -58,7 +55,7 @@ async function timeTfjs(work, runs) {
 }
 
 /** Feeds what TF.js was fed, and demands its answer. */
-function timeExecutor(work, runs, { feeds, output }, ...options) {
+function timeExecutor(runs, { feeds, output }, ...options) {
   const fetched = path.join(work, 'output.npy');
   const fed = feeds.map((feed, i) => {
     const file = path.join(work, `input${i}.npy`);
@@ -85,18 +82,13 @@ if (!model || !/^[1-9]\d*$/.test(runs)) {
   console.error('usage: node bench/gl.mjs MODEL [RUNS]');
   process.exit(2);
 }
-const work = fs.mkdtempSync(path.join(os.tmpdir(), 'tf2js-bench-'));
-try {
-  tf2js('convert', model, path.join(work, 'model'), '--no-verify');
-  const tfjs = await timeTfjs(work, Number(runs));
-  const packed = timeExecutor(work, runs, tfjs);
-  const unpacked = timeExecutor(work, runs, tfjs, '--gl-unpacked');
-  console.log(`${model}: the median of ${runs} warm runs, with a batch of 1`);
-  showRow('TF.js webgl', median(tfjs.milliseconds), tfjs.renderer);
-  showRow('tf2js gl', packed.median_ms, packed.renderer);
-  showRow('tf2js gl, unpacked', unpacked.median_ms, unpacked.renderer);
-  showRatio('tf2js against TF.js', median(tfjs.milliseconds) / packed.median_ms, 1);
-  showRatio('Packed against unpacked', unpacked.median_ms / packed.median_ms, LEAST_PACKING_GAIN);
-} finally {
-  fs.rmSync(work, { recursive: true, force: true });
-}
+tf2js('convert', model, path.join(work, 'model'), '--no-verify');
+const tfjs = await timeTfjs(Number(runs));
+const packed = timeExecutor(runs, tfjs);
+const unpacked = timeExecutor(runs, tfjs, '--gl-unpacked');
+console.log(`${model}: the median of ${runs} warm runs, with a batch of 1`);
+showRow('TF.js webgl', median(tfjs.milliseconds), tfjs.renderer);
+showRow('tf2js gl', packed.median_ms, packed.renderer);
+showRow('tf2js gl, unpacked', unpacked.median_ms, unpacked.renderer);
+showRatio('tf2js against TF.js', median(tfjs.milliseconds) / packed.median_ms, 1);
+showRatio('Packed against unpacked', unpacked.median_ms / packed.median_ms, LEAST_PACKING_GAIN);

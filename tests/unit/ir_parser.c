@@ -4,6 +4,7 @@
 
 #include "base/rng.h"
 #include "harness.h"
+#include "ir/calls.h"
 #include "ir/text.h"
 
 enum { MOST_LIST_ITEMS = 64 };
@@ -243,7 +244,7 @@ static void link_up(struct parser *p, const struct link *link)
         link->to.literal ? link->to.literal->def : strmap_get(&p->nodes, link->to.name);
 
     ck_assert_msg(source, "there is no node %s", link->to.name);
-    if (source->op == OP_Unknown)
+    if (source->op == OP_Unknown || node_branch_count(source) > 0)
         node_grow_outputs(source, link->to.index + 1);
     if (link->position == CONTROL_PORT)
         node_add_control(link->user, source);
@@ -300,6 +301,11 @@ struct module *parse_ir(const char **text)
     parser.module->has_signature = true;
     while (accept(&parser, "graph"))
         parse_graph(&parser);
+    /* An If has as many outputs as its branches have results, and those are read after it. */
+    for_each_graph (graph, parser.module)
+        for_each_node (node, graph)
+            if (node_branch_count(node) > 0)
+                node_grow_outputs(node, graph_result_count(node_branch(node, 0)));
     strmap_free(&parser.graphs);
     *text = parser.at;
     return parser.module;

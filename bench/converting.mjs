@@ -1,0 +1,113 @@
+// Conversion against the incumbent and against a plain copy, and the graphs that each writes.
+import fs from 'node:fs';
+import path from 'node:path';
+import { program, readJson, tf2js, tf2jsJson } from '../tests/cli/tool.mjs';
+import { Runtimes } from '../tests/tfjs/runtimes.mjs';
+import { readTensor } from '../tests/tfjs/tensors.mjs';
+import {
+  atLeast, atMost, convertArgs, figure, findModels, median, medianSeconds, peakMiB, row, table, timed, work,
+} from './measure.mjs';
+
+const CONVERTED_BY_BOTH = ['unet', 'bilstm', 'gru', 'ssd', 'audio_stft', 'mobilenet_v2', 'mobilenet_v3_small',
+  'efficientnet_b0', 'resnet50', 'densenet121', 'vgg16'];
+const incumbent = process.env.INCUMBENT ?? 'tensorflowjs_converter';
+const incumbentSeconds = new Map();
+
+/** Converts once, into work/theirs-NAME. Null where the incumbent is not installed. */
+function runIncumbent(model) {
+  if (!incumbentSeconds.has(model.name)) {
+    const args = ['--input_format=tf_frozen_model', `--output_node_names=${model.outputs.map(([name]) => name)}`];
+    const isThere = timed('sh', ['-c', 'command -v "$0" || true', incumbent]).stdout !== '';
+    incumbentSeconds.set(model.name, isThere ? timed(incumbent, [...args, model.file, path.join(work, `theirs-${model.name}`)]).seconds : null);
+  }
+  return incumbentSeconds.get(model.name);
+}
+
+export function convert() {
+  table('Seconds to convert', 'Model', 'Incumbent', 'Verified', 'Times as fast', 'Unverified', 'Times as fast');
+  for (const model of findModels(...CONVERTED_BY_BOTH)) {
+    const out = path.join(work, 'out');
+    const verified = medianSeconds(3, program, convertArgs(model, out, '--require-verify'), out);
+    const unverified = medianSeconds(3, program, convertArgs(model, out, '--no-verify'), out);
+    const theirs = runIncumbent(model);
+    row(model.name, theirs ? figure(theirs) : 'not installed', figure(verified), theirs ? atLeast(theirs / verified, 25) : '',
+      figure(unverified), theirs ? atLeast(theirs / unverified, 100) : '');
+  }
+}
+
+export function copy() {
+  table('Against copying and hashing', 'Model', 'Unverified / (cp + openssl)', 'check / openssl', 'Peak MiB unverified', 'Peak verified / model');
+  for (const model of findModels('resnet50', 'vgg16')) {
+    const [out, copied] = [path.join(work, 'out'), path.join(work, 'copy')];
+    const plain = medianSeconds(5, 'cp', [model.file, copied], copied) + medianSeconds(5, 'openssl', ['dgst', '-sha256', model.file]);
+    const ours = medianSeconds(5, program, convertArgs(model, out, '--no-verify'), out);
+    const shards = fs.readdirSync(out).filter(name => name.endsWith('.bin')).map(name => path.join(out, name));
+    const checking = medianSeconds(5, program, ['check', out, '--threads=2']) / medianSeconds(5, 'openssl', ['dgst', '-sha256', ...shards]);
+    const lean = peakMiB(program, convertArgs(model, out, '--no-verify'));
+    const full = peakMiB(program, convertArgs(model, out)) * 2 ** 20 / fs.statSync(model.file).size;
+    const isLarge = model.name === 'vgg16';
+    row(model.name, atMost(ours / plain, isLarge ? 1.5 : 2.5), atMost(checking, 1), atMost(lean, 128), isLarge ? atMost(full, 1.3) : figure(full));
+  }
+}
+
+function countNodes(folder) {
+  const { node, library } = readJson(work, folder, 'model.json').modelTopology;
+  return [...node, ...(library?.function ?? []).flatMap(f => f.nodeDef ?? [])].filter(({ op }) => op !== 'Const').length;
+}
+
+/** The first sample of each recorded input. */
+function feedsOf(model) {
+  return Object.fromEntries(model.inputs.map(([name, file]) => {
+    const { dtype, shape, values } = readTensor(file);
+    return [name, { dtype, shape: [1, ...shape.slice(1)], values: values.slice(0, values.length / shape[0]) }];
+  }));
+}
+
+/** The two take turns, so that a slow spell of the machine hits both. The first run of each is a warm-up. */
+async function latencies(runtimes, model, backend, [turns, runs]) {
+  const times = { ours: [], theirs: [] };
+  for (let turn = 0; turn < turns; turn++) {
+    for (const side of Object.keys(times)) {
+      const { milliseconds } = await runtimes.predict(`${side}-${model.name}`, { backend, feeds: feedsOf(model), runs: runs + 1 })
+        .catch(() => ({ milliseconds: [] }));
+      times[side].push(...milliseconds.slice(1));
+    }
+  }
+  return Object.values(times).map(list => (list.length > 0 ? figure(median(list)) : 'fails')).join(' / ');
+}
+
+export async function graph() {
+  table('Graphs: ours / the incumbent\'s', 'Model', 'Nodes but Const', 'Bytes of model.json', 'wasm ms', 'webgl ms');
+  const runtimes = await Runtimes.start(work, 600);
+  const ratios = [];
+  for (const model of findModels(...CONVERTED_BY_BOTH).filter(runIncumbent)) {
+    const folders = [`ours-${model.name}`, `theirs-${model.name}`];
+    const isSmall = fs.statSync(model.file).size < 5e6;
+    tf2js(...convertArgs(model, path.join(work, folders[0]), '--no-verify'));
+    const nodes = folders.map(countNodes);
+    const bytes = folders.map(folder => fs.statSync(path.join(work, folder, 'model.json')).size);
+    ratios.push(nodes[0] / nodes[1]);
+    row(model.name, nodes.join(' / '), bytes.join(' / ') + (bytes[0] > bytes[1] ? ': MISSED' : ''),
+      await latencies(runtimes, model, 'wasm', isSmall ? [4, 25] : [2, 4]), await latencies(runtimes, model, 'webgl', isSmall ? [2, 3] : [1, 1]));
+  }
+  await runtimes.stop();
+  const mean = Math.exp(ratios.reduce((sum, ratio) => sum + Math.log(ratio), 0) / ratios.length);
+  console.log(ratios.length > 0 ? `\nGeometric mean of the node ratios: ${atMost(mean, 0.8)}` : 'skipped: it needs the incumbent');
+}
+
+export async function quantize() {
+  table('--max-error 0.02', 'Model', 'Share of float32', 'Seconds / the incumbent\'s', 'Error in TF.js on other inputs');
+  for (const model of findModels('mobilenet_v2')) {
+    const start = performance.now();
+    const { written, quantized } = tf2jsJson(...convertArgs(model, path.join(work, 'small'), '--max-error=0.02'));
+    const seconds = (performance.now() - start) / 1000;
+    const runtimes = await Runtimes.start(work);
+    const feeds = Object.fromEntries(model.inputs.map(([name, file]) => [name, readTensor(file)]));
+    const { outputs: [got] } = await runtimes.predict('small', { backend: 'wasm', feeds });
+    await runtimes.stop();
+    const want = readTensor(model.outputs[0][1]).values;
+    const error = Math.max(...want.map((value, i) => Math.abs(value - got.values[i]))) / Math.max(...want.map(Math.abs));
+    row(model.name, atMost(written.weight_bytes / quantized.float32_bytes, 0.4),
+      runIncumbent(model) ? atMost(seconds / runIncumbent(model), 1) : `${figure(seconds)} s`, atMost(error, 0.02));
+  }
+}
