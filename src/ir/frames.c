@@ -257,6 +257,7 @@ bool graph_has_flat_control_flow(const struct graph *graph)
         switch (node->op) {
         case OP_Switch:
         case OP_RefSwitch:
+        case OP__SwitchN:
         case OP_Merge:
         case OP_RefMerge:
         case OP_Enter:

@@ -4,6 +4,7 @@
 #include "ir/calls.h"
 #include "ir/frames.h"
 #include "passes/passes.h"
+#include "passes/switches.h"
 
 /* What a function comes to once all its calls are expanded. */
 struct extent {
@@ -22,6 +23,8 @@ static bool measure_node(struct extent *extents, const struct node *node, int de
     graph_vec functions = {0};
     bool ok = node_check_functions(node, err) || with_context(err, "%s", node->name);
 
+    if (node->op == OP__SwitchN)
+        extent->nodes = dim_add(extent->nodes, node->output_count);
     node_list_functions(node, &functions);
     for (int i = 0; ok && i < functions.count; i++) {
         const struct graph *function = functions.items[i];
@@ -212,12 +215,13 @@ static void expand_graph(struct graph *graph)
         respell(node);
         if (!op_has(node->op, CONTROL))
             continue;
-        has_switches = has_switches || node->op == OP_Switch;
+        has_switches = has_switches || node->op == OP_Switch || node->op == OP__SwitchN;
         if (node_is_call(node))
             expand_call(node, has_switches);
         else
             unshare_functions(node);
     }
+    expand_wide_switches(graph);
 }
 
 bool inline_calls(struct pass *pass)

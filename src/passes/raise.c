@@ -351,6 +351,9 @@ static bool drop_region_controls(struct raiser *r)
 static bool raise_graph(struct graph *graph, struct error *err)
 {
     struct raiser r = {.graph = graph, .err = err};
+
+    expand_wide_merges(graph);
+
     bool ok = regions_find(&r.regions, graph, err) && drop_region_controls(&r);
 
     r.leaders = xcalloc((size_t)r.regions.joins.count, sizeof *r.leaders);

@@ -5,6 +5,11 @@
 #include "ir/frames.h"
 #include "passes/pass.h"
 
+/* Spells each _SwitchN, which is what freezing makes of a Case, as a chain of Switches. */
+void expand_wide_switches(struct graph *graph);
+/* Spells each Merge of more than two branches as a chain of Merges, to match. */
+void expand_wide_merges(struct graph *graph);
+
 /* Removes the side that is never taken of each Switch whose predicate inference knows. */
 MUST_CHECK bool resolve_constant_switches(struct graph *graph, struct error *err);
 

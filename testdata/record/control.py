@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 from recorder import Build, Builder, main
+from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 
 R = tf.raw_ops
 v1 = tf.compat.v1
@@ -246,6 +247,27 @@ def case(b: Builder) -> Any:
     return [tf.switch_case(k, branches) for k in (*indices, tf.constant(2))]
 
 
+def frozen(build: Callable[..., Any], *inputs: tf.Tensor) -> Any:
+    """The function as convert_variables_to_constants_v2 leaves it, with flat control flow."""
+    specs = [tf.TensorSpec(t.shape, t.dtype) for t in inputs]
+    with tf.__internal__.eager_context.eager_mode():
+        flat = convert_variables_to_constants_v2(tf.function(build).get_concrete_function(*specs))
+    feeds = {arg.name: t for arg, t in zip(flat.inputs, inputs, strict=True)}
+    return tf.import_graph_def(flat.graph.as_graph_def(), feeds, [t.name for t in flat.outputs])
+
+
+def case_frozen(b: Builder) -> Any:
+    def choose(x: tf.Tensor, n: tf.Tensor) -> Any:
+        def body(i: tf.Tensor, y: tf.Tensor) -> Any:
+            return [
+                tf.switch_case(i - 1, [lambda: y + x, lambda: y * 2, lambda: -y, lambda: y - 1])
+            ]
+
+        return repeat(n, body, x)
+
+    return frozen(choose, b.f(2), count(b, 6))
+
+
 def tensor_condition(b: Builder) -> Any:
     x = b.f(2)
     b.trap("If", *EVERYWHERE)
@@ -476,6 +498,7 @@ CASES: dict[str, Build] = {
     "branch-output": branch_output,
     "stateful": stateful,
     "case": case,
+    "case-frozen": case_frozen,
     "tensor-condition": tensor_condition,
     "tensor-loop-condition": tensor_loop_condition,
     "calls": calls,
