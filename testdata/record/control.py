@@ -164,7 +164,7 @@ def array_read_back(b: Builder) -> Any:
     array = tf.TensorArray(F32, 2, dynamic_size=True, clear_after_read=False)
     array = array.write(0, b.batch(2, 2)).write(1, b.batch(2, 2))
     (array,) = repeat(count(b, 3), body, array)
-    return array.stack(), array.gather(b.feed(np.int32([4, 0]))), array.read(3)
+    return array.stack(), array.gather(b.feed(np.array([4, 0], np.int32))), array.read(3)
 
 
 def array_straight(b: Builder) -> Any:
@@ -174,7 +174,7 @@ def array_straight(b: Builder) -> Any:
         return tf.TensorArray(F32, size, infer_shape=False, clear_after_read=False)
 
     pieces = new(2).split(x, [1, 3])
-    scattered = new(4).scatter(b.feed(np.int32([2, 0, 3, 1])), x)
+    scattered = new(4).scatter(b.feed(np.array([2, 0, 3, 1], np.int32)), x)
     written = new(2).write(1, x).write(0, x[:1])
     closed = new(4).unstack(x)
     row = closed.read(count(b, 2))
@@ -282,12 +282,14 @@ def tensor_loop_condition(b: Builder) -> Any:
     specs = tf.TensorSpec([None], tf.int32), tf.TensorSpec([], tf.int32)
     test = tf.function(lambda rest, _: rest).get_concrete_function(*specs)
     body = tf.function(lambda rest, s: (rest[1:], s + rest[0])).get_concrete_function(*specs)
-    return R.While(input=[b.feed(np.int32([3, 0, 4]), [None]), 0], cond=test, body=body)[1]
+    return R.While(input=[b.feed(np.array([3, 0, 4], np.int32), [None]), 0], cond=test, body=body)[
+        1
+    ]
 
 
 def calls(b: Builder) -> Any:
-    inner = tf.function(lambda x: (x @ b.w(3, 3), repeat(n, lambda _, y: [y + 1], x)[0]))
     n = count(b, 2)
+    inner = tf.function(lambda x: (x @ b.w(3, 3), repeat(n, lambda _, y: [y + 1], x)[0]))
     return tf.function(lambda x: inner(inner(x)[1]))(b.f(2, 3))
 
 
@@ -315,7 +317,7 @@ def empty_list() -> tf.Tensor:
 
 
 def list_ops(b: Builder) -> Any:
-    x, places = b.batch(3, 2), b.feed(np.int32([4, 0, 2]))
+    x, places = b.batch(3, 2), b.feed(np.array([4, 0, 2], np.int32))
     pushed = R.TensorListPushBack(input_handle=rows_of(x), tensor=b.f(2))
     lists = [
         pushed,
@@ -372,7 +374,7 @@ def list_unwritten(b: Builder) -> Any:
 
 
 def list_gather(b: Builder) -> Any:
-    indices = b.feed(np.int32([1, 0, 1]))
+    indices = b.feed(np.array([1, 0, 1], np.int32))
     return R.TensorListGather(
         input_handle=rows_of(b.f(2, 2)), indices=indices, element_shape=[2], element_dtype=F32
     )
@@ -386,7 +388,9 @@ def list_pop(b: Builder) -> Any:
 
 
 def list_split(b: Builder) -> Any:
-    items = R.TensorListSplit(tensor=b.f(4, 3), element_shape=-1, lengths=np.int64([2, 2]))
+    items = R.TensorListSplit(
+        tensor=b.f(4, 3), element_shape=-1, lengths=np.array([2, 2], np.int64)
+    )
     return R.TensorListGetItem(
         input_handle=items, index=count(b, 1), element_shape=-1, element_dtype=F32
     )
@@ -396,14 +400,16 @@ def list_concat(b: Builder) -> Any:
     return R.TensorListConcatV2(
         input_handle=rows_of(b.f(3, 2, 2)),
         element_shape=-1,
-        leading_dims=np.int64([]),
+        leading_dims=np.array([], np.int64),
         element_dtype=F32,
     )[0]
 
 
 def list_ragged(b: Builder) -> Any:
     b.note(refused="its elements may differ in shape")
-    items = R.TensorListSplit(tensor=b.f(4), element_shape=-1, lengths=b.feed(np.int64([1, 3])))
+    items = R.TensorListSplit(
+        tensor=b.f(4), element_shape=-1, lengths=b.feed(np.array([1, 3], np.int64))
+    )
     return R.TensorListGetItem(
         input_handle=items, index=count(b, 1), element_shape=-1, element_dtype=F32
     )
@@ -422,12 +428,12 @@ def find(handle: tf.Tensor, keys: tf.Tensor, default: Any) -> tf.Tensor:
 
 def tables(b: Builder) -> Any:
     ids, filled = table_of(["a", "né", "猫"], tf.range(4, 7, dtype=tf.int64))
-    names, named = table_of(np.int64([7, -2]), ["seven", "Né"], R.InitializeTableV2)
+    names, named = table_of(np.array([7, -2], np.int64), ["seven", "Né"], R.InitializeTableV2)
     with filled, named:
         return [
             find(ids, b.feed([["猫", "x"], ["a", ""]], [None, None]), np.int64(-1)),
             find(ids, b.feed("né"), np.int64(0)),
-            find(names, b.feed(np.int64([[-2], [3], [7]]), [None, 1]), "?"),
+            find(names, b.feed(np.array([[-2], [3], [7]], np.int64), [None, 1]), "?"),
             R.LookupTableSizeV2(table_handle=ids),
         ]
 
@@ -439,8 +445,8 @@ def table_matrix(b: Builder) -> Any:
 
 
 def table_in_loop(b: Builder) -> Any:
-    table, filled = table_of(np.int64([5, 1, 9]), [0.5, 1.5, 2.5])
-    keys = b.feed(np.int64([[9, 2], [1, 5]]), [None, 2])
+    table, filled = table_of(np.array([5, 1, 9], np.int64), [0.5, 1.5, 2.5])
+    keys = b.feed(np.array([[9, 2], [1, 5]], np.int64), [None, 2])
     with filled:
         return tf.map_fn(lambda row: find(table, row, -1.0), keys, fn_output_signature=F32)
 
