@@ -99,6 +99,21 @@ def as_keras_2_0(file: h5py.File, _: Any) -> None:
     file.attrs["keras_version"] = "2.0.8"
 
 
+def with_loss(n: Net) -> Any:
+    """The layers that only the loss needs cannot be converted, and need not be."""
+    x = n.f(3)
+    code = n.layers.Dense(2)(x)
+    model = n.keras.Model(x, n.layers.Dense(3)(code))
+    model.add_loss(tf.reduce_mean(tf.math.lgamma(n.layers.Dense(1)(code))))
+    return model
+
+
+def stateful(n: Net) -> Any:
+    n.feeds.append(n.floats(3, 2))
+    n.inputs.append(n.keras.Input((3, 2), 2, name="in0"))
+    return n.layers.LSTM(2, stateful=True)(n.inputs[0])
+
+
 def cudnn(n: Net) -> Any:
     x = n.f(4, 3)
     return [n.layers.LSTM(2, name="lstm")(x), n.layers.GRU(2, name="gru")(x)]
@@ -247,6 +262,7 @@ def keras_functions(n: Net) -> Any:
         [ops.pad(x, [[0, 0], [1, 0], [0, 1]], mode) for mode in ("constant", "reflect")],
         [
             ops.one_hot(ids, 3),
+            ops.broadcast_to(x[:, :1], (2, 2, 3)),
             x + ops.ones_like(x) + ops.zeros_like(x),
             ops.image.resize(image, (3, 1)),
         ],
@@ -287,6 +303,8 @@ main(
         "nested": Case(nested, EVERY_FORM, AS_LAYERS),
         "unnamed_weights": Case(nested, "2.h5", edit=unnamed_weights),
         "early_sequential": Case(early_sequential, "2.h5", AS_LAYERS, as_keras_2_0),
+        "with_loss": Case(with_loss, "2.h5", AS_LAYERS),
+        "stateful": Case(stateful, "2.h5 3.h5 3.keras"),
         "cudnn": Case(cudnn, "2.h5", edit=as_cudnn),
         "graph_ops": Case(graph_ops, "2.h5", AS_LAYERS),
         "simple_functions": Case(simple_functions, "2.h5 3.keras", AS_LAYERS),

@@ -102,6 +102,14 @@ static bool is_from_keras(const cJSON *entry)
            starts_with(module, "tf_keras.");
 }
 
+static const struct layer_type *type_named(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(types); i++)
+        if (streq(types[i].class_name, name))
+            return &types[i];
+    return NULL;
+}
+
 const struct layer_type *find_layer_type(const cJSON *entry, enum dialect dialect)
 {
     const cJSON *config = json_member(entry, "config");
@@ -110,12 +118,9 @@ const struct layer_type *find_layer_type(const cJSON *entry, enum dialect dialec
         return NULL;
     /* Before Keras 2.2.3, a Sequential model's config was the bare list of its layers. */
     bool is_bare = cJSON_IsArray(config) && streq(json_string(entry, "class_name"), "Sequential");
-    const char *name = table_name(entry, dialect);
+    const struct layer_type *type = type_named(table_name(entry, dialect));
 
-    for (size_t i = 0; i < COUNT_OF(types); i++)
-        if (streq(types[i].class_name, name))
-            return is_bare || has_settings(config, types[i].settings) ? &types[i] : NULL;
-    return NULL;
+    return type && (is_bare || has_settings(config, type->settings)) ? type : NULL;
 }
 
 static void refuse(struct tree_reader *reader, const struct layer *layer)
@@ -208,19 +213,53 @@ static bool can_hold(const struct layer *layer, const struct layer *child)
     return !layer_is(layer, "RNN") || child->type->build == keras_lone_cell;
 }
 
+/* Leaves in `unused`, by name, the entries that a Functional model's outputs do not need. */
+static void find_unused(const struct layer *model, const json_vec *entries, struct strmap *unused)
+{
+    json_vec references = {0};
+
+    for (int i = 0; i < entries->count; i++)
+        if (json_string(entries->items[i], "name"))
+            strmap_put(unused, json_string(entries->items[i], "name"), (void *)entries->items[i]);
+    config_find_references(json_member(model->config, "input_layers"), &references);
+    config_find_references(json_member(model->config, "output_layers"), &references);
+    while (references.count > 0) {
+        const cJSON *entry = strmap_put(unused, vec_pop(&references)->child->valuestring, NULL);
+
+        config_find_references(json_member(entry, "inbound_nodes"), &references);
+    }
+    vec_free(&references);
+}
+
+static bool read_child(struct tree_reader *reader, struct layer *layer, int index,
+                       const cJSON *entry, const struct strmap *unused)
+{
+    const char *name = json_string(entry, "name"), *class_name = json_string(entry, "class_name");
+    struct layer *child = &layer->children[index];
+
+    if (name && class_name && strmap_get(unused, name)) {
+        *child = (struct layer){type_named("Identity"), name, class_name, entry, .is_unused = true};
+        return true;
+    }
+    return read_layer(reader, entry, layer->frozen, child) &&
+           (can_hold(layer, child) || bad_input(reader->err, "%s: a %s layer cannot hold a %s",
+                                                layer->name, layer->class_name, child->class_name));
+}
+
 static bool read_children(struct tree_reader *reader, struct layer *layer)
 {
     json_vec entries = {0};
+    struct strmap unused = {0};
     bool ok = true;
 
     list_children(layer, &entries);
     layer->child_count = entries.count;
     layer->children = arena_alloc(&reader->model->arena, (size_t)entries.count, sizeof *layer);
+    if (layer_is(layer, "Functional") && reader->model->dialect != TFJS_LAYERS)
+        find_unused(layer, &entries, &unused);
     for (int i = 0; ok && i < entries.count; i++)
-        ok = read_layer(reader, entries.items[i], layer->frozen, &layer->children[i]) &&
-             (can_hold(layer, &layer->children[i]) ||
-              bad_input(reader->err, "%s: a %s layer cannot hold a %s", layer->name,
-                        layer->class_name, layer->children[i].class_name));
+        ok = read_child(reader, layer, i, entries.items[i], &unused);
+    strmap_free(&unused);
     vec_free(&entries);
     return ok;
 }

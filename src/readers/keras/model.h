@@ -38,6 +38,8 @@ struct layer {
     const cJSON *config;
     bool trainable; /* by its own setting */
     bool frozen;    /* by that, or by an enclosing layer's */
+    /* It serves only a loss or a metric. It stands in the tree as an Identity. */
+    bool is_unused;
     /* A model's layers, what a wrapper wraps, or a recurrent layer's cells. */
     struct layer *children;
     int child_count;

@@ -235,7 +235,7 @@ static void build_as_listed(struct scope *scope, const struct layer *model)
     for (int i = 0; i < model->child_count && call_is_sound(scope->call); i++) {
         struct member *member = strmap_get(&scope->members, model->children[i].name);
 
-        for (int k = 0; k < member->node_count; k++)
+        for (int k = 0; k < member->node_count && !member->layer->is_unused; k++)
             build_needed(scope, &member->nodes[k]);
     }
 }

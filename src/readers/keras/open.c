@@ -289,6 +289,10 @@ static struct module *module_from(struct keras_model *model, const char *path,
     if (module) {
         const char *library = starts_with(model->version, "tfjs") ? "" : "Keras ";
 
+        /* Builders leave sizes behind that they turned out not to need. */
+        for_each_graph (graph, module)
+            if (graph != module->main || !options->keep_all_nodes)
+                graph_prune(graph);
         info->format = model->format;
         if (model->version[0])
             info->producer = arena_format(&module->arena, "%s%.40s", library, model->version);

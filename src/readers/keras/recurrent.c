@@ -250,9 +250,11 @@ struct value *recurrence_run(struct layer_call *call, const struct recurrence *r
     if (!call_require_rank(call, recurrence->x, rank, rank))
         return recurrence->x;
     if (setting_bool(call, "stateful", false))
-        call_warn(call, "the layer is stateful, but a graph model starts from zeros on each call",
-                  "Use --to layers, or make the states inputs and outputs with initial_state and "
-                  "return_state.");
+        call_warn(call,
+                  "the layer is stateful: a layers model keeps its state between calls, but a "
+                  "graph model starts from zeros",
+                  "For a graph model that can go on, make the states inputs and outputs with "
+                  "initial_state and return_state.");
     pass.x = time_first(call, channels_first ? move_axis(b, recurrence->x, 2, -1) : recurrence->x,
                         recurrence->backwards);
     if (recurrence->mask)

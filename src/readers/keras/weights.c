@@ -56,11 +56,12 @@ static void list_slots(struct layer *layer, const char *owner, struct strmap *se
     }
 }
 
-/* A long list is cut into the attributes weight_names0, weight_names1 and so on. */
-static void list_weight_names(const struct hdf5_file *file, const char *group, name_vec *names)
+/* A long list is cut into several attributes: weight_names0, weight_names1 and so on. */
+static void list_names(const struct hdf5_file *file, const char *group, const char *list,
+                       name_vec *names)
 {
     for (int chunk = -1;; chunk++) {
-        char *attribute = chunk < 0 ? xstrdup("weight_names") : xformat("weight_names%d", chunk);
+        char *attribute = chunk < 0 ? xstrdup(list) : xformat("%s%d", list, chunk);
         struct hdf5_texts texts = hdf5_attribute(file, group, attribute);
 
         free(attribute);
@@ -69,6 +70,32 @@ static void list_weight_names(const struct hdf5_file *file, const char *group, n
         if ((chunk < 0) == (texts.count > 0))
             return;
     }
+}
+
+static struct constant *dataset_in(const struct hdf5_file *file, const char *group,
+                                   const char *name)
+{
+    char *path = xformat("%s/%s", group, name);
+    struct constant *constant = hdf5_dataset(file, path);
+
+    free(path);
+    return constant;
+}
+
+/* Leaves out vectors of integers, which are the states of random generators in some versions. */
+static void list_weight_names(const struct hdf5_file *file, const char *group, name_vec *names)
+{
+    int kept = 0;
+
+    list_names(file, group, "weight_names", names);
+    for (int i = 0; i < names->count; i++) {
+        const struct constant *constant = dataset_in(file, group, names->items[i]);
+
+        if (!constant || constant->shape.rank != 1 || dtype_size(constant->dtype) < 4 ||
+            dtype_is_float(constant->dtype))
+            names->items[kept++] = names->items[i];
+    }
+    names->count = kept;
 }
 
 /* Keras's order: all that is trained, and then the rest. Keeps each part in its order. */
@@ -168,14 +195,12 @@ static bool bind_group(struct keras_model *model, const struct hdf5_file *file, 
     if (ok && !order_by_names(&slots, &names))
         put_trained_first(slots.items, slots.count);
     for (int i = 0; ok && i < slots.count; i++) {
-        char *path = xformat("%s/%s", group, names.items[i]);
-        struct constant *constant = hdf5_dataset(file, path);
+        struct constant *constant = dataset_in(file, group, names.items[i]);
 
         if (constant)
             bind_weight(model, slots.items[i].weight, constant);
         else
-            ok = bad_input(err, "%s: the weight %s is missing", layer->name, path);
-        free(path);
+            ok = bad_input(err, "%s: the weight %s is missing", layer->name, names.items[i]);
     }
     strmap_free(&seen);
     vec_free(&slots);
@@ -185,22 +210,33 @@ static bool bind_group(struct keras_model *model, const struct hdf5_file *file, 
 
 bool bind_h5_weights(struct keras_model *model, const struct hdf5_file *file, struct error *err)
 {
-    for (int i = 0; i < model->root.child_count; i++) {
-        struct layer *layer = &model->root.children[i];
-        const char *group = arena_format(&model->arena, "model_weights/%s", layer->name);
+    name_vec listed = {0};
+    bool ok = true;
 
-        if (!bind_group(model, file, group, layer, err))
-            return false;
+    list_names(file, "model_weights", "layer_names", &listed);
+    for (int i = 0; ok && i < model->root.child_count; i++) {
+        struct layer *layer = &model->root.children[i];
+        /* Before Keras 2.2.3, one Sequential model inside another was saved without its name. */
+        bool is_nameless =
+            layer->name == layer->class_name && listed.count == model->root.child_count;
+        const char *group = arena_format(&model->arena, "model_weights/%s",
+                                         is_nameless ? listed.items[i] : layer->name);
+
+        ok = layer->is_unused || bind_group(model, file, group, layer, err);
     }
-    return true;
+    vec_free(&listed);
+    return ok;
 }
 
 /* An archive numbers each layer's weights, in folders named after Python's attributes. */
+
+#define OLD_LAYERS_FOLDER "layer_checkpoint_dependencies"
 
 struct archive {
     struct keras_model *model;
     struct strmap datasets; /* by their paths as plain_path spells them */
     struct strmap seen;
+    bool skips_numbers; /* Keras 2.12 and 2.13 counted each layer with weights twice */
     struct error *err;
 };
 
@@ -214,7 +250,7 @@ static const char *plain_path(struct arena *arena, const char *path)
 
         size_t length = strcspn(path, "/\\");
 
-        if (starts_with(path, "layer_checkpoint_dependencies"))
+        if (starts_with(path, OLD_LAYERS_FOLDER))
             text_add(&plain, "layers");
         else
             text_add_bytes(&plain, path, length);
@@ -265,11 +301,16 @@ static bool bind_variables(struct archive *archive, struct layer *layer, const c
     return true;
 }
 
+static const char *folder_class(const struct layer *layer)
+{
+    return layer_is_model(layer) || layer->is_unused ? layer->class_name : layer->type->class_name;
+}
+
 /* The members of a list are named after their classes: dense, dense_1, and so on. */
 static const char *member_folder(struct arena *arena, struct strmap *counts, const char *list,
                                  const struct layer *layer)
 {
-    const char *class_name = layer_is_model(layer) ? layer->class_name : layer->type->class_name;
+    const char *class_name = folder_class(layer);
     char *snake = snake_case(class_name);
     int *count = strmap_get(counts, class_name);
     const char *folder = count ? arena_format(arena, "%s/%s_%d/", list, snake, ++*count)
@@ -308,10 +349,13 @@ static bool bind_members(struct archive *archive, struct layer *layer, const cha
             continue;
 
         const struct layer *twin = find_twin(&archive->seen, child);
+        bool is_first = !strmap_get(&counts, folder_class(child));
         /* Keras 3 counts a layer that it has stored already, and Keras 2 does not. */
         bool counts_too = !twin || archive->model->dialect == KERAS_3 || !is_marked_shared(child);
         const char *member = counts_too ? member_folder(arena, &counts, list, child) : NULL;
 
+        if (archive->skips_numbers && member && !is_first && !has_weights_under(archive, member))
+            member = member_folder(arena, &counts, list, child);
         if (twin && (!member || !has_weights_under(archive, member)))
             share_weights(child, twin);
         else
@@ -350,6 +394,7 @@ bool bind_archive_weights(struct keras_model *model, const struct hdf5_file *fil
         const char *path = plain_path(&model->arena, file->datasets.items[i].path);
         struct constant *constant = file->datasets.items[i].constant;
 
+        archive.skips_numbers |= starts_with(file->datasets.items[i].path, "_" OLD_LAYERS_FOLDER);
         strmap_put(&archive.datasets, path, constant);
         /* Each folder is a key too, with its final slash. */
         for (const char *slash = path; (slash = strchr(slash, '/'));)

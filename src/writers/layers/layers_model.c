@@ -229,6 +229,29 @@ static void list_weights(struct layers_model *model, const struct draft *draft,
     }
 }
 
+/* For these ops the layers call the very kernels that a graph model does, faults and all. */
+static void judge_kernels(struct translation *t, const struct network *written)
+{
+    for_each_node (node, written->module->main) {
+        const struct draft_layer *layer =
+            strmap_get_bytes(&t->draft.by_name, node->name, strcspn(node->name, MADE_UP_MARK));
+
+        if (!is_one_of(node->op_name,
+                       "Conv2D Conv3D DepthwiseConv2dNative MaxPool3D AvgPool3D Prelu"))
+            continue;
+
+        struct verdict verdict = tfjs_judge(node);
+
+        if (layer && layer->nodes.items[0]->origin)
+            t->call = (struct layer_call *)layer->nodes.items[0]->origin;
+        for (int backend = 0; backend < TFJS_BACKEND_COUNT; backend++)
+            if (verdict.on[backend].outcome >= OUTCOME_THROWS)
+                exclude_backends(t, 1U << backend,
+                                 arena_format(&t->draft.arena, "%s on %s: %s", node->op_name,
+                                              tfjs_backend_name(backend), verdict.on[backend].why));
+    }
+}
+
 /* Whatever the reader finds wrong with the draft, TF.js would have thrown on. */
 static bool finish(struct layers_model *model, struct translation *t, const struct network *source,
                    const struct mask_watch *watch, const struct read_options *options)
@@ -247,8 +270,10 @@ static bool finish(struct layers_model *model, struct translation *t, const stru
     struct keras_model *written = keras_from_topology(topology, &weights, source->err);
     struct network *network = written ? network_build(written, options, source->err) : NULL;
 
-    if (network)
+    if (network) {
         mask_watch_compare(watch, t, source, network);
+        judge_kernels(t, network);
+    }
 
     bool ok = network && !source->failed;
 

@@ -1,6 +1,5 @@
 /* Dense, activation, dropout, normalization and merging layers. */
 #include "readers/keras/activations.h"
-#include "targets/tfjs.h"
 #include "writers/layers/translation.h"
 
 /* A layer of the same class, with these of its settings and all its weights. */
@@ -69,15 +68,6 @@ void translate_activation(struct translation *t)
 
 void translate_prelu(struct translation *t)
 {
-    const struct shape *alpha = &layer_weight(t->call->layer, "alpha")->shape;
-    bool varies = false;
-
-    for (int axis = 0; axis < alpha->rank; axis++) {
-        if (varies && alpha->dims[axis] != shape_dim(shape_in(t), axis + 1))
-            exclude_backends(t, ON_WASM,
-                             "PReLU on wasm is wrong unless the shared axes come first");
-        varies = varies || alpha->dims[axis] > 1;
-    }
     append_same(t, NULL, "shared_axes");
 }
 

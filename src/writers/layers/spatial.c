@@ -122,7 +122,7 @@ static struct conv_plan plan_conv(struct translation *t)
     if (plan.from_groups && (groups != channels || plan.window.rank == 3))
         refuse_layer(t, "convolution in groups");
     if (is_transposed && plan.window.rank == 3)
-        exclude_backends(t, ON_WASM, "Conv3DTranspose on wasm computes other numbers");
+        exclude_backends(t, ON_WASM, "Conv3DTranspose on wasm: it computes other numbers");
     if (is_transposed)
         check_output_padding(t, &plan.window);
     plan.class_name = plan.from_groups || starts_with(source, "Depthwise") ? "DepthwiseConv2D"
@@ -234,8 +234,6 @@ void translate_pool(struct translation *t)
 {
     struct window window = setting_window(t->call, "pool_size");
 
-    if (call_is(t->call, "MaxPooling3D"))
-        exclude_backends(t, ON_WASM, "MaxPooling3D on wasm turns a negative maximum into 0");
     begin_spatial(t, false);
     append_pool(t, t->call->layer->type->class_name, &window);
     end_spatial(t, false);
