@@ -185,9 +185,9 @@ static void transform_pixels(void *context, int64_t begin, int64_t end)
     const int64_t *from = job->call->in[0]->shape.dims, *to = out->shape.dims;
 
     for (int64_t pixel = begin; pixel < end; pixel++) {
-        int64_t image = pixel / to[2] / to[1];
+        int64_t image = pixel / to[2] / to[1], line = pixel / to[2] % to[1];
         const float *t = transforms->f32 + image % transforms->shape.dims[0] * TRANSFORM_SIZE;
-        float column = (float)(pixel % to[2]), row = (float)(pixel / to[2] - image * to[1]);
+        float column = (float)(pixel % to[2]), row = (float)line;
         float depth = t[6] * column + t[7] * row + 1;
         float x = fold_inside((t[0] * column + t[1] * row + t[2]) / depth, from[2], job->mode);
         float y = fold_inside((t[3] * column + t[4] * row + t[5]) / depth, from[1], job->mode);

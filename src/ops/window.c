@@ -318,6 +318,7 @@ static bool count_channels(const struct node *node, const struct type *in, struc
                      window->in_channels);
 }
 
+/* Never below 0, as TensorFlow documents it. Its 3-D CPU kernels alone crop at -2 and less. */
 static void place_same(struct window_axis *axis)
 {
     int64_t extent = window_extent(axis), total = UNKNOWN;

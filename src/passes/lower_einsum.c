@@ -198,7 +198,7 @@ static struct labelled multiply(struct builder *b, const struct labels *result, 
 
 struct value *einsum_to_matmul(struct builder *b, struct node *node)
 {
-    struct labelled operands[2];
+    struct labelled operands[2] = {0};
     struct einsum einsum;
 
     if (!einsum_of_node(node, &einsum))

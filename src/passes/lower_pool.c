@@ -76,27 +76,42 @@ static struct value *pool_3d_by_planes(struct builder *b, struct node *node)
     return reshape_to(b, y, VALUES(sizes_of(b, y, 0, 2), sizes_of(b, planes, 1, 4)));
 }
 
-/* Where, within its image, each tap that equals the maximum lies. The first one wins. */
-static struct value *find_maxima(struct builder *b, struct value *x, struct value *maxima,
-                                 const struct window *given)
+/* The index in x of each window's first tap, even if that lies in the padding. */
+static struct value *window_origins(struct builder *b, const struct node *node, struct value *x,
+                                    struct value *maxima, const struct window *window)
 {
-    struct window window = *given, twin = *given;
-    struct value *places = reshape_to(b, emit_count_to(b, product_of_sizes(b, x, 1, 4)),
-                                      VALUES(emit_int(b, 1), sizes_of(b, x, 1, 4)));
-    struct value *found = NULL;
+    struct value *origins = emit_with_scalar(b, OP_Mul, emit_count_to(b, emit_dim(b, x, 0)),
+                                             attr_bool(node, "include_batch_in_index"));
 
-    places = pad_image(b, places, &twin, 0);
-    x = pad_image(b, x, &window, -INFINITY);
+    for (int axis = 1; axis < 4; axis++) {
+        struct value *size = emit_dim(b, x, axis);
+        struct value *starts = emit_count_to(b, emit_dim(b, maxima, axis));
+
+        if (axis < 3)
+            starts = minus(b, times(b, starts, emit_int(b, window->axes[axis - 1].stride)),
+                           padding_before(b, window, axis - 1, size));
+        origins = plus(b, add_axis(b, times(b, origins, size), axis), starts);
+    }
+    return origins;
+}
+
+/* How far from there the first tap that equals the maximum lies. */
+static struct value *find_maxima(struct builder *b, struct value *x, struct value *maxima,
+                                 struct window window)
+{
+    struct value *padded = pad_image(b, x, &window, -INFINITY), *found = NULL;
+    struct value *row_step = product_of_sizes(b, x, 2, 4), *column_step = emit_dim(b, x, 3);
+
     for (int64_t y = window.axes[0].size - 1; y >= 0; y--) {
-        struct value *rows = tap_along(b, x, &window, 0, y);
-        struct value *row_places = tap_along(b, places, &window, 0, y);
+        struct value *rows = tap_along(b, padded, &window, 0, y);
 
         for (int64_t column = window.axes[1].size - 1; column >= 0; column--) {
-            struct value *place = tap_along(b, row_places, &window, 1, column);
+            struct value *distance = plus(b, times(b, row_step, emit_int(b, y)),
+                                          times(b, column_step, emit_int(b, column)));
             struct value *is_largest =
                 emit2(b, OP_GreaterEqual, tap_along(b, rows, &window, 1, column), maxima);
 
-            found = found ? either(b, is_largest, place, found) : only_where(b, is_largest, place);
+            found = found ? either(b, is_largest, distance, found) : distance;
         }
     }
     return found;
@@ -112,15 +127,9 @@ static struct value *expand_argmax_pool(struct builder *b, struct node *node)
         return NULL;
 
     struct value *maxima = emit_window_op(b, OP_MaxPool, node, VALUES(x), &window);
-    struct value *places = find_maxima(b, x, maxima, &window);
 
-    if (attr_bool(node, "include_batch_in_index")) {
-        struct value *firsts =
-            times(b, emit_count_to(b, emit_dim(b, x, 0)), product_of_sizes(b, x, 1, 4));
-
-        places = plus(b, places, emit_reshape(b, firsts, &SHAPE(UNKNOWN, 1, 1, 1)));
-    }
-    value_replace(output(node, 1), places);
+    value_replace(output(node, 1), plus(b, window_origins(b, node, x, maxima, &window),
+                                        find_maxima(b, x, maxima, window)));
     return emit_cast(b, maxima, dtype_of(input(node, 0)));
 }
 

@@ -237,7 +237,7 @@ struct value *channels_to_last(struct builder *b, struct node *node)
 {
     int image = is_transposed_convolution(node->op) ? 2 : 0;
     int64_t there[MAX_SPATIAL + 2] = {0}, back[MAX_SPATIAL + 2] = {0};
-    struct value *inputs[3];
+    struct value *inputs[3] = {input(node, 0)};
     struct window window;
 
     if (!window_of_node(node, &window) || !window.channels_first)

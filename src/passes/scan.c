@@ -84,7 +84,7 @@ void scan_end(struct scan *scan, struct value **collected, int count)
         variables[i] = collect(scan, collected[i]);
 
     struct node *loop = emit_node(
-        b, OP_StatelessWhile, VALUES_OF(scan->initial),
+        b, OP_While, VALUES_OF(scan->initial),
         ATTRS(FUNC_ATTR("cond", emit_condition(scan)), FUNC_ATTR("body", scan->body.graph)));
 
     if (!known_int(scan->initial.items[STEPS], &steps))

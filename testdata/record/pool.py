@@ -78,6 +78,7 @@ def argmax(b: Builder) -> Any:
     return [
         *pool(x, 3, 2, "SAME"),
         *pool(x, 2, 2, "VALID", include_batch_in_index=True),
+        *pool(open_sized(b, 2, 3, 4, 1), [2, 3], 2, "SAME"),
         *pool(tied, 2, 2, "VALID"),
     ]
 
