@@ -52,7 +52,7 @@ def quantize_modes(b: Builder) -> Any:
 
 
 def quantize_channels(b: Builder) -> Any:
-    attrs = {"mode": "SCALED", "axis": 0, "narrow_range": True}
+    attrs: dict[str, Any] = {"mode": "SCALED", "axis": 0, "narrow_range": True}
     coded = R.QuantizeV2(
         input=b.f(2, 3), min_range=[-1, 0.5], max_range=[2, 0.5], T=tf.qint8,
         round_mode="HALF_TO_EVEN", **attrs,
