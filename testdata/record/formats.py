@@ -220,7 +220,12 @@ def checkpoint(m: Model) -> None:
 
 def repartitioned(m: Model) -> None:
     """Saved in rows and restored in columns, with a variable of each kind of dtype."""
-    values = [np.array([True, False]), np.array([3, -4]), np.float16([0.5, 2]), ["a", "née"]]
+    values: list[Any] = [
+        [True, False],
+        np.array([3, -4]),
+        np.array([0.5, 2], np.float16),
+        ["a", "née"],
+    ]
     with new_session() as session:
         partitioned(m, 2, 0)
         for k, value in enumerate(values):

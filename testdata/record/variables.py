@@ -34,7 +34,7 @@ def reads(m: Model) -> None:
             total,
         ]
 
-    inputs = {"ids": np.int32([[2, 0], [1, 3]])}
+    inputs = {"ids": np.array([[2, 0], [1, 3]], np.int32)}
     m.save(root, serve, inputs)
     m.case(inputs, m.load()(inputs))
 
@@ -68,7 +68,7 @@ def writes_in_control_flow(m: Model) -> None:
                 root.rises.assign_add(2)
         return {"y": root.total * tf.cast(root.rises, tf.float32)}
 
-    inputs = {"x": np.float32([[1, 2, 3], [-1, 0.5, 2], [0.25, -1, 1]])}
+    inputs = {"x": np.array([[1, 2, 3], [-1, 0.5, 2], [0.25, -1, 1]], np.float32)}
     m.save(root, serve, inputs)
     stateful_case(m, m.load(), inputs)
 
