@@ -51,14 +51,15 @@ static const struct stage {
     {"fuse", OPTIONAL, NULL, SETS(&fuse_rules), lowering},
     {"merge-duplicates", OPTIONAL, merge_duplicates, NULL, NULL},
     {"shrink-constants", OPTIONAL, shrink_constants, NULL, NULL},
-    {"guard-edge-cases", REQUIRED, NULL, SETS(&empty_guard_rules, &overlap_tie_rules), lowering},
+    {"guard-edge-cases", REQUIRED, NULL, SETS(&empty_guard_rules, &overlap_tie_rules), NULL},
+    {"lower-guards", REQUIRED, NULL, NULL, lowering},
 };
 
 static bool run_stage(struct pass *pass, const struct stage *stage)
 {
     /* The driver itself leaves the module tidy. */
     if (!stage->run)
-        return !stage->general || rewrite(pass, stage->general, stage->lowering);
+        return rewrite(pass, stage->general, stage->lowering);
     return stage->run(pass) && tidy_module(pass->module, pass->err);
 }
 
