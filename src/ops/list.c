@@ -293,8 +293,9 @@ bool cpu_list_concat(struct kernel_call *call)
     const struct list *list = list_input(call);
     struct shape shape;
 
-    if (list && measure_pieces(call, list, &shape))
-        call->out[0] = zeros(call, list->dtype, &shape);
+    if (!list || !measure_pieces(call, list, &shape))
+        return false;
+    call->out[0] = zeros(call, list->dtype, &shape);
     if (!call->out[0])
         return false;
 

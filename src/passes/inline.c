@@ -54,7 +54,7 @@ static bool measure(struct extent *extents, const struct graph *graph, int depth
     return true;
 }
 
-static bool check_expansion(const struct module *module, struct error *err)
+bool check_expansion(const struct module *module, struct error *err)
 {
     struct extent *extents = xcalloc((size_t)module->graphs.count, sizeof *extents);
     bool ok = measure(extents, module->main, 0, err) &&

@@ -380,5 +380,8 @@ bool raise_control_flow(struct pass *pass)
             (graph_has_flat_control_flow(graph) && !raise_graph(graph, pass->err)))
             return false;
     }
-    return true;
+    /* The originals go first, or the functions that they share with their copies count twice. */
+    for_each_graph (graph, module)
+        graph_prune(graph);
+    return check_expansion(module, pass->err);
 }

@@ -123,6 +123,12 @@ def map_fn(b: Builder) -> Any:
     return halves, nested, chosen, ids, tf.map_fn(lambda row: row, x)
 
 
+def map_nothing(b: Builder) -> Any:
+    """As when a detector finds nothing."""
+    rows = b.feed(np.zeros([0, 2], np.float32), [None, 2])
+    return tf.map_fn(tf.exp, rows), tf.map_fn(tf.argmax, rows, fn_output_signature=tf.int64)
+
+
 def map_strings(b: Builder) -> Any:
     words = b.feed(["a b", "né", "x y z"], [None])
     return tf.map_fn(
@@ -485,6 +491,7 @@ BOTH_FORMS: dict[str, Build] = {
     "loop-nested": loop_nested,
     "scan": scan,
     "map": map_fn,
+    "map-nothing": map_nothing,
     "map-strings": map_strings,
     "array-partly-filled": array_partly_filled,
     "array-joined": array_joined,
