@@ -34,11 +34,11 @@ all: $(BUILD)/tf2js ## Build build/tf2js
 $(BUILD)/tf2js: $(MAIN_OBJECT) $(OBJECTS)
 	$(LINK) -o $@ $^ $(LIBRARY_LIBS)
 
-$(BUILD)/%.o: %.c | generated
+$(BUILD)/%.o: %.c $(BUILD)/settings | generated
 	@mkdir -p $(@D)
 	$(COMPILE) -c -o $@ $<
 
-$(BUILD)/gen/%.pb-c.o: $(BUILD)/gen/%.pb-c.c | generated
+$(BUILD)/gen/%.pb-c.o: $(BUILD)/gen/%.pb-c.c $(BUILD)/settings | generated
 	$(COMPILE) -c -o $@ $<
 
 # A schema's C code depends on those that it imports.
@@ -50,11 +50,25 @@ clean: ## Remove everything that was built
 	rm -rf build
 
 help: ## List these targets
-	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile mk/*.mk | awk -F'|' '{printf "%-12s %s\n", $$1, $$2}'
+	@sed -n 's/^\([a-z0-9-]*\):.*## /\1|/p' Makefile mk/*.mk | awk -F'|' '{printf "%-14s %s\n", $$1, $$2}'
 
 include $(filter-out mk/build.mk mk/libraries.mk,$(sort $(wildcard mk/*.mk)))
 
-.PHONY: generated
+.PHONY: generated always
 generated: $(GENERATED)
+
+# This file changes with the compiler, the flags or the libraries found, and all is built again.
+# They are expanded here, or they would take in the flags of whichever object came first.
+SETTINGS := $(shell LC_ALL=C $(CC) -v 2>&1 | grep -E '^Target| version ') $(PROJECT_FLAGS) \
+	$(CPPFLAGS) $(CFLAGS) $(VARIANT_FLAGS) $(LDFLAGS) $(LIBRARY_LIBS) $(HDF5_SONAME)
+
+ifneq ($(strip $(shell cat $(BUILD)/settings 2> /dev/null)),$(strip $(SETTINGS)))
+$(BUILD)/settings: always
+endif
+$(BUILD)/settings:
+	@$(PKG_CONFIG) --print-errors --exists $(REQUIRED_LIBRARIES) || \
+		{ echo 'Libraries are missing. On Debian or Ubuntu, run `make setup`.' >&2; false; }
+	@mkdir -p $(@D)
+	@printf '%s\n' '$(subst ','\'',$(SETTINGS))' > $@
 
 -include $(MAIN_OBJECT:.o=.d) $(OBJECTS:.o=.d)

@@ -1,14 +1,25 @@
 #!/bin/sh
-# Installs the Debian or Ubuntu packages that are missing: setup.sh build|test|ci
-# Each set includes those before it.
+# Installs the Debian or Ubuntu packages that are missing: setup.sh build|test|bench|ci
+# bench and ci include test, which includes build.
 set -eu
+
+case ${1:-} in
+build | test | bench | ci) ;;
+*)
+  echo "usage: $0 build|test|bench|ci" >&2
+  exit 2
+  ;;
+esac
 
 packages="gcc libc6-dev make pkg-config protobuf-c-compiler libprotobuf-c-dev libcjson-dev
   zlib1g-dev libssl-dev libjpeg-dev libpng-dev libzip-dev libhdf5-dev libpcre2-dev libepoxy-dev
   libegl1 libgles2 libegl-mesa0 libgl1-mesa-dri"
 if [ "$1" != build ]; then
-  packages="$packages check"
+  packages="$packages check zsh"
   command -v npm > /dev/null || packages="$packages nodejs npm"
+fi
+if [ "$1" = bench ]; then
+  packages="$packages time openssl chromium"
 fi
 if [ "$1" = ci ]; then
   packages="$packages clang libclang-rt-dev clang-format clang-tidy flake8 mypy mandoc chromium"
@@ -28,6 +39,10 @@ done
 if [ -n "$missing" ]; then
   as_root=
   [ "$(id -u)" = 0 ] || as_root=sudo
+  if [ -n "$as_root" ] && ! command -v sudo > /dev/null; then
+    echo "setup: there is no sudo here. As root, run: apt-get install$missing" >&2
+    exit 1
+  fi
   echo "Installing:$missing"
   $as_root apt-get update -qq
   $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing
