@@ -15,6 +15,6 @@ mkdir -p "$checkout"
 find "$checkout" -mindepth 1 -maxdepth 1 ! -name build -exec rm -r {} +
 git ls-files -z | xargs -0 cp -p --parents -t "$checkout"
 in_root aarch64 "cd /tf2js
-  make -s --jobs=$(nproc) CC=aarch64-linux-gnu-gcc PKG_CONFIG=aarch64-linux-gnu-pkg-config \
+  make -s --keep-going --jobs=$(nproc) CC=aarch64-linux-gnu-gcc PKG_CONFIG=aarch64-linux-gnu-pkg-config \
     CFLAGS=-O1 WERROR=1 RUN_WITH=qemu-aarch64 CK_TIMEOUT_MULTIPLIER=10 test-unit
   qemu-aarch64 build/tf2js convert --require-verify testdata/demo/shapes.pb build/demo"

@@ -17,6 +17,7 @@ allowed() {
   writers) echo base tensor ir ops formats readers targets ;;
   verify) echo base tensor ir ops formats exec targets passes data ;;
   quantize) echo base tensor ir ops formats exec targets passes data verify ;;
+  loader) echo base tensor ir formats targets passes data writers ;;
   cli) ls src ;;
   esac
 }

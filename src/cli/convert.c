@@ -4,6 +4,7 @@
 #include "cli/conversion.h"
 #include "cli/describe.h"
 #include "cli/interrupt.h"
+#include "cli/loader.h"
 #include "ir/text.h"
 #include "passes/pipeline.h"
 #include "verify/blame.h"
@@ -36,7 +37,7 @@ static bool take_options(struct cli *cli, struct conversion *c)
         !option_size(&cli->args, OPT_MAX_BYTES, &c->max_bytes, &cli->err))
         return false;
     c->kind = kind;
-    if (!quantizing_take_options(cli, &c->quantizing))
+    if (!quantizing_take_options(cli, &c->quantizing) || !check_loader_options(cli))
         return false;
     if (c->kind == TO_LAYERS && c->quantizing.searches)
         return bad_usage(&cli->err, "--max-error picks precisions only for a graph model; with "
@@ -191,6 +192,7 @@ static void describe_result(struct cli *cli, const struct conversion *c)
         say(cli, "TF.js     call loadLayersModel(), then predict() or fit()");
         cJSON_AddStringToObject(cli->json, "call", "predict");
     }
+    describe_loader(cli);
 }
 
 bool command_convert(struct cli *cli)
@@ -198,7 +200,7 @@ bool command_convert(struct cli *cli)
     struct conversion c = {0};
     bool ok = take_options(cli, &c) && source_open(cli, &c.source, cli->args.operands.items[0]) &&
               prepare_to_write(cli, &c) && fill_staging(cli, &c) && check_size(cli, &c) &&
-              staging_publish(c.staging, &cli->err);
+              publish_with_loader(cli, &c);
 
     abort_on_interrupt(NULL);
     if (ok)

@@ -1,0 +1,245 @@
+/* The model's inputs and outputs, as JSON for model.mjs and as types for model.d.mts. */
+#include <inttypes.h>
+
+#include "data/image_layout.h"
+#include "formats/json.h"
+#include "loader/loader.h"
+#include "targets/tfjs.h"
+
+struct js_type {
+    const char *dtype, *accepted, *storage;
+};
+
+/* A layers model's module keeps the source's dtypes, which TF.js narrows as it loads. */
+static struct js_type js_type_of(const struct value *value)
+{
+    enum dtype dtype = dtype_of(value);
+
+    if (dtype == DT_STRING)
+        return (struct js_type){"string", "Strings", "string[]"};
+    if (dtype == DT_BOOL)
+        return (struct js_type){"bool", "Numbers", "Uint8Array"};
+    if (dtype_is_integer(dtype))
+        return (struct js_type){"int32", "Numbers", "Int32Array"};
+    return (struct js_type){dtype_is_complex(dtype) ? "complex64" : "float32", "Numbers",
+                            "Float32Array"};
+}
+
+static struct shape one_image(const struct value *input)
+{
+    struct shape shape = *shape_of(input);
+
+    if (shape.rank > 0 && !image_lacks_batch(&shape))
+        shape_remove(&shape, 0);
+    return shape;
+}
+
+static bool takes_images(const struct value *input, struct image_layout *layout)
+{
+    struct shape shape = one_image(input);
+
+    return (dtype_is_float(dtype_of(input)) || dtype_is_integer(dtype_of(input))) &&
+           image_layout_of(&shape, layout);
+}
+
+bool loader_scales_pixels(const struct loader_request *request)
+{
+    const node_vec *args = &request->pass->module->main->args;
+    struct image_layout layout;
+
+    for (int i = 0; i < args->count; i++) {
+        const struct value *input = output(args->items[i], 0);
+
+        if (dtype_is_float(dtype_of(input)) && rank_of(input) == 4 && takes_images(input, &layout))
+            return true;
+    }
+    return false;
+}
+
+/* Under --state io the variables come last among both the inputs and the outputs, in one order. */
+static int state_index(const struct pass *pass, int input)
+{
+    int index = input - (pass->module->main->args.count - pass->fixed_inputs.count);
+
+    return index < 0 ? UNKNOWN : index;
+}
+
+static void add_size(struct text *out, int64_t size)
+{
+    if (size == UNKNOWN)
+        json_add_raw(out, "null");
+    else
+        json_add_int(out, size);
+}
+
+static void add_shape(struct text *out, const struct shape *shape)
+{
+    json_add_key(out, "shape");
+    text_add(out, shape->rank == UNKNOWN ? "null" : "[");
+    for (int i = 0; i < shape->rank; i++)
+        add_size(out, shape->dims[i]);
+    text_add(out, shape->rank == UNKNOWN ? "" : "]");
+}
+
+static void add_flag(struct text *out, const char *name, bool value)
+{
+    json_add_key(out, name);
+    text_add(out, value ? "true" : "false");
+}
+
+static void open_tensor(struct text *out, const char *name, const struct value *value)
+{
+    json_add_raw(out, "{");
+    json_add_member(out, "name", name);
+    json_add_member(out, "dtype", js_type_of(value).dtype);
+    add_shape(out, shape_of(value));
+}
+
+static void add_image(struct text *out, const struct value *input, struct image_range range)
+{
+    struct image_layout layout;
+    int rank = one_image(input).rank;
+
+    if (!takes_images(input, &layout))
+        return;
+    if (!dtype_is_float(dtype_of(input)))
+        range = (struct image_range){0, UINT8_MAX};
+    json_add_raw(out, "\"image\":{\"height\":");
+    add_size(out, layout.height);
+    json_add_key(out, "width");
+    add_size(out, layout.width);
+    text_addf(out, ",\"channels\":%d,\"rank\":%d", layout.channels, rank == UNKNOWN ? 3 : rank);
+    add_flag(out, "channelsFirst", layout.channels_first);
+    add_flag(out, "batched", !image_lacks_batch(shape_of(input)));
+    json_add_raw(out, "\"range\":[");
+    json_add_float(out, range.low);
+    json_add_float(out, range.high);
+    text_add(out, "]}");
+}
+
+/* One value stands for all if they are equal. */
+static void add_saved_values(struct text *out, const struct tensor *saved)
+{
+    int64_t count = MIN(saved->count, 1);
+
+    for (int64_t i = 1; i < saved->count; i++)
+        if (tensor_get(saved, i) != tensor_get(saved, 0))
+            count = saved->count;
+    add_shape(out, &saved->shape);
+    json_add_raw(out, "\"values\":[");
+    for (int64_t i = 0; i < count; i++)
+        if (saved->dtype == DT_FLOAT)
+            json_add_float(out, saved->f32[i]);
+        else
+            json_add_double(out, tensor_get(saved, i));
+    text_add(out, "]");
+}
+
+static bool add_state(struct text *out, const struct pass *pass, int index, struct error *err)
+{
+    struct tensor *saved = constant_load(pass->fixed_inputs.items[index].value, err);
+
+    if (!saved)
+        return false;
+    json_add_raw(out, "\"state\":{\"output\":");
+    json_add_int(out, graph_result_count(pass->module->main) - pass->fixed_inputs.count + index);
+    if (dtype_is_plain(saved->dtype) && !dtype_is_complex(saved->dtype))
+        add_saved_values(out, saved);
+    text_add(out, "}");
+    tensor_release(saved);
+    return true;
+}
+
+static void add_runtime(struct text *out, const struct loader_request *request)
+{
+    const char *call = tfjs_first_async_node(request->pass->module) ? "executeAsync" : "execute";
+
+    json_add_member(out, "format", request->is_layers ? "layers-model" : "graph-model");
+    json_add_member(out, "call", request->is_layers ? "predict" : call);
+    json_add_raw(out, "\"backends\":[");
+    for (int i = 0; i < TFJS_BACKEND_COUNT; i++)
+        if (request->backends & 1U << i)
+            json_add_string(out, tfjs_backend_name(i));
+    text_add(out, "]");
+}
+
+bool loader_add_spec(struct text *out, const struct loader_request *request, struct error *err)
+{
+    const struct graph *graph = request->pass->module->main;
+
+    text_add(out, "{");
+    add_runtime(out, request);
+    text_add(out, ",\n  \"inputs\":[");
+    for (int i = 0; i < graph->args.count; i++) {
+        const struct value *input = output(graph->args.items[i], 0);
+        int state = state_index(request->pass, i);
+
+        open_tensor(out, graph->arg_names.items[i], input);
+        if (state == UNKNOWN)
+            add_image(out, input, request->range);
+        else if (!add_state(out, request->pass, state, err))
+            return false;
+        text_add(out, "}");
+    }
+    text_add(out, "],\n  \"outputs\":[");
+    for (int i = 0; i < graph_result_count(graph); i++) {
+        open_tensor(out, graph->result_names.items[i], graph_result(graph, i));
+        add_flag(out, "classes", labels_name_output(request->labels, graph, i));
+        text_add(out, "}");
+    }
+    text_add(out, "],\n  \"labels\":[");
+    for (int i = 0; i < request->labels->count; i++)
+        json_add_string(out, request->labels->items[i]);
+    text_add(out, "]}");
+    return true;
+}
+
+static void add_property(struct text *out, const char *name)
+{
+    struct text quoted = {0};
+
+    json_add_string(&quoted, name);
+    text_addf(out, "  %s", text_string(&quoted));
+    text_free(&quoted);
+}
+
+/* The second argument of Result, such as ", [number, 4]". */
+static void add_shape_type(struct text *out, const struct shape *shape)
+{
+    if (shape->rank == UNKNOWN)
+        return;
+    text_add(out, ", [");
+    for (int i = 0; i < shape->rank; i++)
+        if (shape->dims[i] == UNKNOWN)
+            text_addf(out, "%snumber", i ? ", " : "");
+        else
+            text_addf(out, "%s%" PRId64, i ? ", " : "", shape->dims[i]);
+    text_add(out, "]");
+}
+
+void loader_add_types(struct text *out, const struct loader_request *request)
+{
+    const struct graph *graph = request->pass->module->main;
+    struct image_layout layout;
+
+    text_add(out, "export interface Inputs {\n");
+    for (int i = 0; i < graph->args.count; i++) {
+        const struct value *input = output(graph->args.items[i], 0);
+        bool is_state = state_index(request->pass, i) != UNKNOWN;
+
+        text_addf(out, "  /** %s %s%s */\n", js_type_of(input).dtype,
+                  shape_label(shape_of(input)).text,
+                  is_state ? ". Default: what the last call left." : "");
+        add_property(out, graph->arg_names.items[i]);
+        text_addf(out, "%s: %s%s;\n", is_state ? "?" : "", js_type_of(input).accepted,
+                  !is_state && takes_images(input, &layout) ? " | Images" : "");
+    }
+    text_add(out, "}\n\nexport interface Outputs {\n");
+    for (int i = 0; i < graph_result_count(graph); i++) {
+        add_property(out, graph->result_names.items[i]);
+        text_addf(out, ": Result<%s", js_type_of(graph_result(graph, i)).storage);
+        add_shape_type(out, shape_of(graph_result(graph, i)));
+        text_add(out, labels_name_output(request->labels, graph, i) ? "> & Classes;\n" : ">;\n");
+    }
+    text_add(out, "}\n");
+}

@@ -1,0 +1,192 @@
+/* A labels file, as people type it and as editors and spreadsheets save it. */
+#include <ctype.h>
+#include <inttypes.h>
+
+#include "base/buffer.h"
+#include "formats/json.h"
+#include "loader/loader.h"
+
+enum { HIGH_SURROGATE = 0xd800, LOW_SURROGATE = 0xdc00, SURROGATE_MASK = 0xfc00 };
+
+static void add_utf8(struct text *out, uint32_t code)
+{
+    static const uint8_t leads[] = {0, 0xc0, 0xe0, 0xf0};
+    int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+    uint8_t bytes[4] = {(uint8_t)(leads[more] | code >> 6 * more)};
+
+    for (int i = 1; i <= more; i++)
+        bytes[i] = 0x80 | (code >> 6 * (more - i) & 0x3f);
+    text_add_bytes(out, bytes, (size_t)more + 1);
+}
+
+/* A lone surrogate becomes malformed UTF-8, which is refused later. */
+static void add_utf16(struct text *out, const uint8_t *bytes, size_t size, int high_byte)
+{
+    for (size_t at = 0; at + 2 <= size; at += 2) {
+        uint32_t code = (uint32_t)bytes[at + high_byte] << 8 | bytes[at + !high_byte];
+        uint32_t next = at + 4 <= size
+                            ? (uint32_t)bytes[at + 2 + high_byte] << 8 | bytes[at + 2 + !high_byte]
+                            : 0;
+
+        if ((code & SURROGATE_MASK) == HIGH_SURROGATE && (next & SURROGATE_MASK) == LOW_SURROGATE) {
+            code = 0x10000 + ((code - HIGH_SURROGATE) << 10) + (next - LOW_SURROGATE);
+            at += 2;
+        }
+        add_utf8(out, code);
+    }
+}
+
+static void decode(const struct buffer *file, struct text *out)
+{
+    if (file->size >= 2 && memcmp(file->data, "\xff\xfe", 2) == 0)
+        add_utf16(out, file->data, file->size, 1);
+    else if (file->size >= 2 && memcmp(file->data, "\xfe\xff", 2) == 0)
+        add_utf16(out, file->data, file->size, 0);
+    else if (file->size > 0)
+        text_add_bytes(out, file->data, file->size);
+}
+
+/* With the no-break space, the zero-width space, the byte order mark and DOS's end of file. */
+static char *trim(char *line)
+{
+    static const char *const blanks[] = {" ",   "\t", "\xc2\xa0", "\xe2\x80\x8b", "\xef\xbb\xbf",
+                                         "\x1a"};
+    size_t size = strlen(line), before;
+
+    do {
+        before = size;
+        for (size_t i = 0; i < COUNT_OF(blanks); i++) {
+            size_t length = strlen(blanks[i]);
+
+            if (starts_with(line, blanks[i])) {
+                line += length;
+                size -= length;
+            }
+            if (size >= length && streq(line + size - length, blanks[i])) {
+                size -= length;
+                line[size] = '\0';
+            }
+        }
+    } while (size < before);
+    return line;
+}
+
+static bool split_lines(const struct text *text, struct arena *arena, name_vec *labels,
+                        struct error *err)
+{
+    const char *at = text_string(text), *end = at + text->size;
+
+    for (int64_t number = 1; at < end; number++) {
+        size_t length = strcspn(at, "\r\n");
+
+        if (!is_utf8(at, length) || (at + length < end && at[length] == '\0')) {
+            error_set(err, ERROR_INPUT, "line %" PRId64 " is not UTF-8 text", number);
+            return with_remedy(err, "Save the file as UTF-8, with one class name on each line.");
+        }
+
+        const char *label = trim(arena_strndup(arena, at, length));
+
+        if (*label)
+            vec_push(labels, label);
+        at += length;
+        at += starts_with(at, "\r\n") ? 2 : at < end;
+    }
+    return true;
+}
+
+/* Returns false, and adds nothing, unless the text is a JSON list of strings. */
+static bool take_json_list(const struct text *text, struct arena *arena, name_vec *labels)
+{
+    struct error ignored;
+    cJSON *list = json_parse(text_string(text), text->size, &ignored);
+    bool is_list = cJSON_IsArray(list);
+
+    json_for_each_item(item, list)
+    {
+        is_list = is_list && cJSON_IsString(item);
+        if (is_list)
+            vec_push(labels, arena_strdup(arena, item->valuestring));
+    }
+    cJSON_Delete(list);
+    if (!is_list)
+        labels->count = 0;
+    return is_list;
+}
+
+/* What follows "NUMBER" and a separator, or NULL. */
+static const char *after_number(const char *label, long number)
+{
+    char *end;
+
+    if (!isdigit((unsigned char)*label) || strtol(label, &end, 10) != number)
+        return NULL;
+
+    size_t gap = strspn(end, " \t:,;");
+
+    return gap > 0 && end[gap] ? end + gap : NULL;
+}
+
+/* "0 cat", "1 dog". A count from 1 stays, since it may be part of the names: "1 star", "2 stars".
+ */
+static void drop_numbering(name_vec *labels)
+{
+    for (int i = 0; i < labels->count; i++)
+        if (!after_number(labels->items[i], i))
+            return;
+    for (int i = 0; i < labels->count; i++)
+        labels->items[i] = after_number(labels->items[i], i);
+}
+
+bool labels_read(const char *path, struct arena *arena, name_vec *labels, struct error *err)
+{
+    struct buffer *file = buffer_open(path, err);
+    struct text text = {0};
+
+    if (!file)
+        return false;
+    decode(file, &text);
+    buffer_release(file);
+
+    bool is_json = take_json_list(&text, arena, labels);
+    bool ok = (is_json || split_lines(&text, arena, labels, err)) &&
+              (labels->count > 0 || bad_input(err, "it holds no labels"));
+
+    if (ok && !is_json)
+        drop_numbering(labels);
+    text_free(&text);
+    return ok || with_context(err, "%s", path);
+}
+
+static bool has_scores(const struct value *output, int64_t count)
+{
+    return dtype_is_float(dtype_of(output)) && rank_of(output) != 0 && dim_of(output, -1) == count;
+}
+
+/* A size that only a run can tell is trusted if there is no other output to choose. */
+bool labels_name_output(const name_vec *labels, const struct graph *graph, int index)
+{
+    const struct value *output = graph_result(graph, index);
+
+    return labels->count > 0 && (has_scores(output, labels->count) ||
+                                 (graph_result_count(graph) == 1 && has_scores(output, UNKNOWN)));
+}
+
+bool labels_fit(const name_vec *labels, const struct graph *graph, struct error *err)
+{
+    struct text outputs = {0};
+
+    for (int i = 0; i < graph_result_count(graph); i++)
+        if (labels_name_output(labels, graph, i))
+            return true;
+    for (int i = 0; i < graph_result_count(graph); i++)
+        text_addf(&outputs, "%s%s is %s%s", i ? ", " : "", graph->result_names.items[i],
+                  dtype_name(dtype_of(graph_result(graph, i))),
+                  shape_label(shape_of(graph_result(graph, i))).text);
+    error_set(err, ERROR_INPUT,
+              "it has %d label%s, starting with \"%.40s\", but no output has that many scores: %s",
+              labels->count, labels->count == 1 ? "" : "s", labels->items[0],
+              text_string(&outputs));
+    text_free(&outputs);
+    return with_remedy(err, "Give each class one line, in the output's order, with no heading or "
+                            "comments. Some models have a background class first.");
+}
