@@ -142,7 +142,7 @@ void json_add_int(struct text *out, int64_t value)
 
 static void add_number(struct text *out, double value, bool is_float)
 {
-    char digits[32];
+    char digits[40];
 
     if (!isfinite(value)) {
         json_add_raw(out, isnan(value) ? "\"NaN\"" : value < 0 ? "-1e999" : "1e999");

@@ -89,8 +89,8 @@ static const char *const filters[] = {
     [FILTER_TRIANGLE] = "1.0 - d",
     [FILTER_KEYS] =
         "d < 1.0 ? (1.5 * d - 2.5) * d * d + 1.0 : ((2.5 - 0.5 * d) * d - 4.0) * d + 2.0",
-    [FILTER_MITCHELL] = "(d < 1.0 ? (21.0 * d - 36.0) * d * d + 16.0 "
-                        ": ((36.0 - 7.0 * d) * d - 60.0) * d + 32.0) / 18.0",
+    [FILTER_MITCHELL] = ("(d < 1.0 ? (21.0 * d - 36.0) * d * d + 16.0 "
+                         ": ((36.0 - 7.0 * d) * d - 60.0) * d + 32.0) / 18.0"),
 };
 
 /* ScaleAndTranslate. To antialias, the kernel is stretched over the pixels that become one. */
