@@ -28,17 +28,15 @@ void judge_empty_operands(const struct node *node, struct verdict *verdict)
 bool broadcasts_partly(const struct node *node, int operand)
 {
     const struct value *own = input(node, operand), *other = input(node, 1 - operand);
-    bool repeats = false, is_single = true;
+    bool repeats = false;
 
-    if (rank_of(own) == UNKNOWN)
-        return false;
-    for (int axis = -3; axis >= -MAX(rank_of(own), rank_of(other)); axis--) {
-        bool is_one = axis < -rank_of(own) || dim_of(own, axis) == 1;
-
-        is_single = is_single && is_one;
-        repeats = repeats || (is_one && axis >= -rank_of(other) && dim_of(other, axis) != 1);
+    for (int axis = -3; axis >= -rank_of(own); axis--) {
+        if (dim_of(own, axis) != 1 && repeats)
+            return true;
+        repeats = repeats ||
+                  (dim_of(own, axis) == 1 && axis >= -rank_of(other) && dim_of(other, axis) != 1);
     }
-    return repeats && !is_single;
+    return false;
 }
 
 static bool is_view(const struct node *node)

@@ -17,7 +17,8 @@ bool has_stride(const struct window *window);
 bool has_dilation(const struct window *window);
 /* Whether SAME's formula may come out below 0, which some of TF.js's kernels take as it is. */
 bool may_pad_negatively(const struct window *window);
-/* Whether some batch axes of a BatchMatMul's operand are repeated, and others are not. */
+/* Whether a batch axis of an operand broadcasts after one that does not. TF.js can only cycle
+ * through an operand's matrices, which is right for the leading axes. */
 bool broadcasts_partly(const struct node *node, int operand);
 /* Whether another product takes the same tensor, reshaped, as its second operand. */
 bool shares_packed_operand(const struct node *node);

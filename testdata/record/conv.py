@@ -111,7 +111,7 @@ def nchw(op: str, stride: int, *backends: str) -> Build:
     def build(b: Builder) -> Any:
         b.trap(op, *backends)
         x, w = b.batch(2, 3, 5, 6), b.w(3, 2, 3, 2)
-        attrs = {
+        attrs: dict[str, Any] = {
             "strides": steps(stride, stride),
             "padding": "EXPLICIT",
             "explicit_paddings": MARGINS,
@@ -198,7 +198,7 @@ def fused_trap(op: str, names: list[str], shapes: list[list[int]], *backends: st
 def fused_nchw(b: Builder) -> Any:
     b.trap("_FusedConv2D", "wasm")
     x, w, bias, slopes = b.f(1, 2, 3, 4), b.w(2, 2, 2, 3), b.w(3), b.w(3)
-    attrs = {"strides": steps(1, 1), "padding": "SAME"}
+    attrs: dict[str, Any] = {"strides": steps(1, 1), "padding": "SAME"}
 
     def compute(image: tf.Tensor) -> tf.Tensor:
         y = R.Conv2D(input=image, filter=w, **attrs) + bias
@@ -270,7 +270,7 @@ def transposed_grouped(b: Builder) -> Any:
 def transposed_nchw(b: Builder) -> Any:
     b.trap("Conv2DBackpropInput", *ALL)
     x, w, sizes = b.f(1, 2, 3, 2), b.w(3, 3, 3, 2), [1, 6, 4, 3]
-    attrs = {"strides": steps(2, 2), "padding": "SAME"}
+    attrs: dict[str, Any] = {"strides": steps(2, 2), "padding": "SAME"}
     return with_channels_first(
         b,
         "Conv2DBackpropInput",
@@ -308,7 +308,7 @@ def volume_skipping(b: Builder) -> Any:
 def volume_grouped_ncdhw(b: Builder) -> Any:
     b.trap("Conv3D", *ALL)
     x, w = b.f(1, 4, 3, 5, 4), b.w(2, 2, 2, 2, 4)
-    attrs = {"strides": steps(1, 2, 2), "padding": "SAME"}
+    attrs: dict[str, Any] = {"strides": steps(1, 2, 2), "padding": "SAME"}
 
     def compute(image: tf.Tensor) -> tf.Tensor:
         pairs = zip(tf.split(image, 2, 4), tf.split(dilated(w, [1, 3, 1]), 2, 4), strict=True)

@@ -160,7 +160,7 @@ def on_a_grid(threshold: float, *backends: str) -> Build:
             np.array([[0, 0, 2, 2], [0, 0, 1, 2], [0, 0, 2, 2], [5, 5, 6, 6]], np.float32)
         )
         return tf.image.non_max_suppression(
-            boxes, b.feed(np.float32([0.9, 0.8, 0.7, 0.6])), 4, threshold
+            boxes, b.feed(np.array([0.9, 0.8, 0.7, 0.6], np.float32)), 4, threshold
         )
 
     return build

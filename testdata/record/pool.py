@@ -52,7 +52,11 @@ def first_channels(op: str) -> Build:
         rank = 3 if op.endswith("3D") else 2
         x, size, stride = b.batch(2, 2, *[4] * rank), [3, 2, 2][:rank], [2, 1, 2][:rank]
         pool = tf.nn.max_pool if op.startswith("Max") else tf.nn.avg_pool
-        attrs = {"ksize": steps(*size), "strides": steps(*stride), "padding": "SAME"}
+        attrs: dict[str, Any] = {
+            "ksize": steps(*size),
+            "strides": steps(*stride),
+            "padding": "SAME",
+        }
         return with_channels_first(b, op, [x], lambda t: pool(t, **attrs), **attrs)
 
     return build
