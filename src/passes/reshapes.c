@@ -3,7 +3,7 @@
 
 static bool adds_or_drops_units(const struct node *node)
 {
-    return node->op == OP_ExpandDims || node->op == OP_Squeeze;
+    return (node->op == OP_ExpandDims && is_constant(input(node, 1))) || node->op == OP_Squeeze;
 }
 
 static struct node *reshaper_of(const struct value *value)

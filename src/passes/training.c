@@ -154,14 +154,15 @@ static bool sounds_like_switch(const char *name)
     return name_mentions(name, "train phase");
 }
 
-/* Noise alone may be what the model is for, so it counts only where the name agrees. */
+/* Noise, or more layers, may be what the model is for, so they pass only where the name agrees. */
 static bool trains_more(const struct findings *a, const struct findings *b, const char *name)
 {
     bool adds_work =
         a->training_work > b->training_work ||
         (a->training_work == b->training_work && a->noise > b->noise && sounds_like_switch(name));
 
-    return a->ok && b->ok && adds_work && a->layers >= b->layers;
+    return a->ok && b->ok && adds_work &&
+           (a->layers == b->layers || (a->layers > b->layers && sounds_like_switch(name)));
 }
 
 static void decide_switch(struct search *search, struct candidate *candidate)
