@@ -95,6 +95,9 @@ def convolutions(n: Net) -> Any:
         nn.Conv2D(2, (2, 3), (2, 1), activation="hard_sigmoid")(image),
         nn.Conv2D(1, 2, padding="same", dilation_rate=2, use_bias=False)(image),
         nn.Conv2D(4, 3, groups=2)(image),
+        nn.Conv2D(6, 2, groups=2)(n.f(2, 3, 4)),
+        nn.Conv1D(1, 2, dilation_rate=2)(line),
+        nn.Conv1DTranspose(1, 2, 3, "same", use_bias=False)(line),
         nn.Conv3D(2, 2, (1, 2, 2), "same")(volume),
         n.each(line, "Conv1DTranspose SeparableConv1D", 2, 3, 2),
         nn.Conv2DTranspose(1, 3, 2, "same", activation="tanh")(image),
@@ -110,7 +113,6 @@ def convolutions(n: Net) -> Any:
 def rare_convolutions(n: Net) -> Any:
     nn, line, image = n.layers, n.f(6, 2), n.feed(n.floats(3, 4, 4), (None, None, 4))
     return [
-        nn.Conv2D(2, 2, groups=2)(image),
         nn.Conv2DTranspose(1, 3, 2, "same", output_padding=(0, 1))(image),
         nn.Conv2DTranspose(1, 2, 2, output_padding=1)(image),
         nn.Conv2DTranspose(1, 2, dilation_rate=2)(image),
@@ -410,7 +412,9 @@ main(
         "activations": Case(activations, keys=AS_LAYERS),
         "rare_activations": Case(rare_activations, keys={"layers": "exponential"}),
         "convolutions": Case(convolutions, keys=AS_LAYERS),
-        "rare_convolutions": Case(rare_convolutions, keys={"layers": "groups"}, needs_xla=True),
+        "rare_convolutions": Case(
+            rare_convolutions, keys={"layers": "output_padding"}, needs_xla=True
+        ),
         "wrong_on_wasm": Case(wrong_on_wasm),
         "channels_first": Case(channels_first, keys=AS_LAYERS, needs_xla=True),
         "pooling": Case(pooling, keys=AS_LAYERS),

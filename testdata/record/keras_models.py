@@ -99,6 +99,17 @@ def as_keras_2_0(file: h5py.File, _: Any) -> None:
     file.attrs["keras_version"] = "2.0.8"
 
 
+def perceptron(n: Net) -> Any:
+    return n.keras.Sequential([n.f(2), *(n.layers.Dense(2, "tanh") for _ in range(3))])
+
+
+def as_keras_2_13(file: h5py.File, _: Any) -> None:
+    """It had another name for the list of layers, and numbered them in twos."""
+    file.move("layers/dense_2", "layers/dense_4")
+    file.move("layers/dense_1", "layers/dense_2")
+    file.move("layers", "_layer_checkpoint_dependencies")
+
+
 def with_loss(n: Net) -> Any:
     """The layers that only the loss needs cannot be converted, and need not be."""
     x = n.f(3)
@@ -303,6 +314,7 @@ main(
         "nested": Case(nested, EVERY_FORM, AS_LAYERS),
         "unnamed_weights": Case(nested, "2.h5", edit=unnamed_weights),
         "early_sequential": Case(early_sequential, "2.h5", AS_LAYERS, as_keras_2_0),
+        "early_archive": Case(perceptron, "2.keras", edit=as_keras_2_13),
         "with_loss": Case(with_loss, "2.h5", AS_LAYERS),
         "stateful": Case(stateful, "2.h5 3.h5 3.keras"),
         "cudnn": Case(cudnn, "2.h5", edit=as_cudnn),

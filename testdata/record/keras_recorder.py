@@ -1,5 +1,6 @@
 """Saves small seeded Keras models as cases, with the outputs that Keras itself predicts."""
 
+import io
 import json
 import re
 import sys
@@ -70,7 +71,7 @@ class Case:
     build: Callable[[Net], Any]
     forms: str = "2.h5 3.keras"
     keys: dict[str, Any] = field(default_factory=dict)
-    edit: Callable[[h5py.File, Any], None] | None = None  # changes a saved .h5 file
+    edit: Callable[[h5py.File, Any], None] | None = None  # changes the saved HDF5 file
     needs_xla: bool = False  # for what TensorFlow's own CPU kernels lack
 
 
@@ -97,10 +98,15 @@ def output_names(model: Any) -> list[str]:
     return unique
 
 
-def deflate(path: Path) -> None:
+def deflate(path: Path, case: Case, model: Any) -> None:
     """Keras stores an archive's files as they are, and they are mostly padding."""
     with zipfile.ZipFile(path) as archive:
         files = {name: archive.read(name) for name in archive.namelist()}
+    if case.edit:
+        weights = io.BytesIO(files["model.weights.h5"])
+        with h5py.File(weights, "r+") as file:
+            case.edit(file, model)
+        files["model.weights.h5"] = weights.getvalue()
     metadata = json.loads(files["metadata.json"])
     files["metadata.json"] = json.dumps({"keras_version": metadata["keras_version"]}).encode()
     with zipfile.ZipFile(path, "w") as archive:
@@ -129,7 +135,7 @@ def record(name: str, case: Case, form: str) -> None:
     FOLDER.mkdir(exist_ok=True)
     model.save(path)
     if suffix == "keras":
-        deflate(path)
+        deflate(path, case, model)
     elif case.edit:
         with h5py.File(path, "r+") as file:
             case.edit(file, model)

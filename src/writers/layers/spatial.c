@@ -55,28 +55,38 @@ static void append_margins(struct translation *t, const char *class_name, int64_
         cJSON_AddItemToArray(pairs, ints_json(margins[i], 2));
 }
 
+/* Loads a kernel, and makes a larger one of zeros to copy it into. */
+static bool load_beside_zeros(struct translation *t, const struct constant *kernel,
+                              const struct shape *larger, struct tensor **from, struct tensor **to)
+{
+    struct network *network = t->call->network;
+
+    *from = constant_load(kernel, network->err);
+    *to = *from ? tensor_new_checked(kernel->dtype, larger, network->module->limits, network->err)
+                : NULL;
+    if (*to) {
+        tensor_clear(*to);
+        return true;
+    }
+    tensor_release(*from);
+    network->failed = true;
+    return false;
+}
+
 /* The kernel with zeros between its elements, which needs no dilation. NULL on failure. */
 static struct constant *spread_kernel(struct translation *t, const struct constant *kernel,
                                       const struct window *window)
 {
-    struct network *network = t->call->network;
     struct shape shape = kernel->shape;
     int64_t strides[MAX_RANK], block = shape_product(&shape, window->rank, shape.rank);
+    struct tensor *from, *to;
 
     for (int i = 0; i < window->rank; i++)
         shape.dims[i] = (window->size[i] - 1) * window->dilation[i] + 1;
-
-    struct tensor *from = constant_load(kernel, network->err);
-    struct tensor *to =
-        from ? tensor_new_checked(from->dtype, &shape, network->module->limits, network->err)
-             : NULL;
-
-    network->failed = !to;
-    if (to) {
-        tensor_clear(to);
-        shape_strides(&shape, strides);
-    }
-    for (int64_t first = 0; to && first < from->count; first += block) {
+    if (!load_beside_zeros(t, kernel, &shape, &from, &to))
+        return NULL;
+    shape_strides(&shape, strides);
+    for (int64_t first = 0; first < from->count; first += block) {
         int64_t rest = first / block, at = 0;
 
         for (int i = window->rank - 1; i >= 0; rest /= window->size[i--])
@@ -84,7 +94,29 @@ static struct constant *spread_kernel(struct translation *t, const struct consta
         tensor_copy(to, at, from, first, block);
     }
     tensor_release(from);
-    return to ? constant_from_tensor(to) : NULL;
+    return constant_from_tensor(to);
+}
+
+/* The kernel of a convolution in groups, with zeros between the groups. NULL on failure. */
+static struct constant *ungroup_kernel(struct translation *t, const struct constant *kernel,
+                                       int64_t groups)
+{
+    struct shape shape = kernel->shape;
+    int64_t depth = shape_dim(&shape, -2), filters = shape_dim(&shape, -1),
+            width = filters / groups;
+    struct tensor *from, *to;
+
+    shape.dims[shape.rank - 2] = dim_mul(depth, groups);
+    if (!load_beside_zeros(t, kernel, &shape, &from, &to))
+        return NULL;
+    for (int64_t row = 0; row < from->count / filters; row++)
+        for (int64_t group = 0; group < groups; group++)
+            tensor_copy(to,
+                        ((row / depth * groups + group) * depth + row % depth) * filters +
+                            group * width,
+                        from, row * filters + group * width, width);
+    tensor_release(from);
+    return constant_from_tensor(to);
 }
 
 static bool is_dilated(const struct window *window)
@@ -99,6 +131,7 @@ static bool is_dilated(const struct window *window)
 struct conv_plan {
     struct window window;
     const char *class_name;
+    int64_t groups;
     bool as_image, spreads_kernel;
     bool from_groups; /* one group for each channel, which is a depthwise convolution */
 };
@@ -118,9 +151,11 @@ static struct conv_plan plan_conv(struct translation *t)
             channels = channels_last(t, shape_in(t)).dims[plan.window.rank + 1];
     bool is_transposed = strstr(source, "Transpose") != NULL;
 
-    plan.from_groups = groups > 1 && starts_with(source, "Conv") && !is_transposed;
-    if (plan.from_groups && (groups != channels || plan.window.rank == 3))
-        refuse_layer(t, "convolution in groups");
+    plan.groups = t->call->layer->type->build == keras_conv ? groups : 1;
+    plan.from_groups = plan.groups > 1 && groups == channels && plan.window.rank < 3;
+    if (plan.groups > 1 &&
+        (channels == UNKNOWN || setting_size(t->call, "filters", 0) % groups != 0))
+        call_reject_setting(t->call, "groups");
     if (is_transposed && plan.window.rank == 3)
         exclude_backends(t, ON_WASM, "Conv3DTranspose on wasm: it computes other numbers");
     if (is_transposed)
@@ -142,6 +177,16 @@ static struct conv_plan plan_conv(struct translation *t)
     return plan;
 }
 
+static struct constant *plain_kernel(struct translation *t, const struct conv_plan *plan,
+                                     struct constant *kernel)
+{
+    if (plan->spreads_kernel)
+        return spread_kernel(t, kernel, &plan->window);
+    if (plan->groups > 1 && !plan->from_groups)
+        return ungroup_kernel(t, kernel, plan->groups);
+    return constant_retain(kernel);
+}
+
 static void attach_conv_weights(struct translation *t, const struct conv_plan *plan)
 {
     const struct layer *layer = t->call->layer;
@@ -149,9 +194,7 @@ static void attach_conv_weights(struct translation *t, const struct conv_plan *p
     t->x.node->layer->first_weight = layer->weights[0].constant;
     for (int i = 0; i < layer->weight_count && call_is_sound(t->call); i++) {
         struct constant *stored = layer->weights[i].constant;
-        struct constant *weight = i == 0 && plan->spreads_kernel
-                                      ? spread_kernel(t, stored, &plan->window)
-                                      : constant_retain(stored);
+        struct constant *weight = i == 0 ? plain_kernel(t, plan, stored) : constant_retain(stored);
 
         if (!weight)
             return;
@@ -159,7 +202,7 @@ static void attach_conv_weights(struct translation *t, const struct conv_plan *p
         struct shape shape = weight->shape;
 
         if (i == 0 && plan->from_groups) {
-            shape.dims[shape.rank - 2] = setting_size(t->call, "groups", 1);
+            shape.dims[shape.rank - 2] = plan->groups;
             shape.dims[shape.rank - 1] /= shape.dims[shape.rank - 2];
         }
         if (plan->as_image && shape.rank > 1)
@@ -181,8 +224,7 @@ static cJSON *append_conv(struct translation *t, const struct conv_plan *plan)
         window.dilation[i] = 1;
     }
     if (plan->from_groups) {
-        int64_t multiplier =
-            setting_size(t->call, "filters", 0) / setting_size(t->call, "groups", 1);
+        int64_t multiplier = setting_size(t->call, "filters", 0) / plan->groups;
 
         cJSON_AddNumberToObject(config, "depth_multiplier", (double)multiplier);
     }
