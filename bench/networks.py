@@ -108,14 +108,14 @@ def prepared(net: keras.Model, sample: Sampler, rng: Rng, **options: Any) -> Rec
     """A recipe for a network that takes the sampled inputs directly."""
     randomize(net, rng)
     calibrate(net, list(sample(CALIBRATION_BATCH).values()))
-    return Recipe(net, sample, **options: Any)
+    return Recipe(net, sample, **options)
 
 
 def application(rng: Rng, name: str, peak: float = 1.0) -> Recipe:
     """A stock ImageNet classifier; `peak` is 255 if it rescales its own input."""
     extra = {} if name == "ConvNeXtTiny" else {"input_shape": (224, 224, 3)}
     net = getattr(keras.applications, name)(weights=None, classifier_activation=None, **extra)
-    return prepared(net, images(rng, 224, peak), rng, **options: Any)
+    return prepared(net, images(rng, 224, peak), rng, **options)
 
 
 def unet(rng: Rng) -> Recipe:

@@ -11,14 +11,14 @@ static const double IDLE_SHARE = 0.25;
 bool take_image_range(struct cli *cli, struct image_range *range)
 {
     const char *text = option_text(&cli->args, OPT_IMAGE_RANGE);
-    char *comma, *end;
+    char *comma, *end = NULL;
 
     *range = (struct image_range){0, 1};
     if (!text)
         return true;
     range->low = strtof(text, &comma);
     range->high = *comma == ',' ? strtof(comma + 1, &end) : NAN;
-    if (comma != text && isfinite(range->low) && isfinite(range->high) && end != comma + 1 &&
+    if (comma != text && isfinite(range->low) && isfinite(range->high) && end && end != comma + 1 &&
         !*end && range->low != range->high)
         return true;
     return bad_usage(&cli->err,

@@ -62,8 +62,9 @@ static void choose_order(struct dataset *dataset)
     dataset->order = xcalloc((size_t)total, sizeof *dataset->order);
     for (int64_t i = 0; i < total; i++)
         dataset->order[i] = i;
-    for (int64_t i = 0; i < dataset->size && !(options->keeps_order && dataset->size == total);
-         i++) {
+    if (options->keeps_order && dataset->size == total)
+        return;
+    for (int64_t i = 0; i < dataset->size && i < total; i++) {
         int64_t other = i + (int64_t)rng_below(&rng, (uint64_t)(total - i)),
                 taken = dataset->order[other];
 

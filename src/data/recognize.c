@@ -101,7 +101,7 @@ static bool open_listed(struct sample_source *source, const struct listing *list
                                                                 open_examples};
     int kind = 0;
 
-    while (listing->paths[kind].count == 0)
+    while (kind + 1 < KIND_COUNT && listing->paths[kind].count == 0)
         kind++;
     for (int other = kind + 1; other < KIND_COUNT; other++)
         if (listing->paths[other].count > 0)

@@ -77,18 +77,18 @@ static struct attrs copy_attrs(struct module *module, enum op op, struct attrs g
     int count = 0;
 
     for (int i = 0; i < wanted.count; i++) {
-        const struct attr *row = &wanted.items[i];
-        const struct attr *found = op == OP_Unknown ? row : attrs_find(given, row->name);
+        struct attr row = wanted.items[i];
+        const struct attr *found = op == OP_Unknown ? &row : attrs_find(given, row.name);
 
-        assert(found || row->count != ATTR_REQUIRED);
+        assert(found || row.count != ATTR_REQUIRED);
         if (!found)
             continue;
 
         struct attr attr = *found;
 
-        assert(attr.kind == row->kind || attr.count == 0);
-        attr.kind = row->kind;
-        if (op == OP_Unknown || !attr_equal(&attr, row))
+        assert(attr.kind == row.kind || attr.count == 0);
+        attr.kind = row.kind;
+        if (op == OP_Unknown || !attr_equal(&attr, &row))
             kept[count++] = attr_copy(module, &attr);
     }
     return (struct attrs){kept, count};
@@ -244,9 +244,9 @@ struct node *node_after(const struct node *node)
     /* A removed node keeps its old links; the nearest live one before it has current ones. */
     const struct node *live = node;
 
-    while (live && live->removed)
+    while (live->removed && live->prev)
         live = live->prev;
-    return live ? live->next : node->graph->first;
+    return live->removed ? node->graph->first : live->next;
 }
 
 void value_replace(struct value *old, struct value *replacement)

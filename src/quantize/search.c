@@ -241,7 +241,7 @@ bool search_choose(struct search *search, double budget, double *error, struct e
         struct score score;
 
         progress_update(search->progress, "choosing precisions",
-                        (uint64_t)(search->moves.count - most + fitting),
+                        (uint64_t)search->moves.count - (uint64_t)most + (uint64_t)fitting,
                         (uint64_t)search->moves.count);
         take_moves(search, tried);
 
