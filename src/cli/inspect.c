@@ -4,8 +4,8 @@
 
 #include "cli/describe.h"
 #include "ir/text.h"
-#include "passes/pick_outputs.h"
 #include "passes/pipeline.h"
+#include "passes/prepare/pick_outputs.h"
 
 enum { CANDIDATES_SHOWN = 8, LINE_WIDTH = 88 };
 

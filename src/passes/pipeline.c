@@ -1,9 +1,9 @@
 #include "passes/pipeline.h"
 
-#include "passes/dropout.h"
 #include "passes/passes.h"
 #include "passes/pin.h"
 #include "passes/prepare.h"
+#include "passes/strip/dropout.h"
 #include "passes/tensor_names.h"
 
 #define SETS(...) ((const struct rule_set *const[]){__VA_ARGS__, NULL})

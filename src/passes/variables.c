@@ -1,6 +1,6 @@
 #include "passes/variables.h"
 
-#include "passes/forwarding.h"
+#include "passes/control/forwarding.h"
 
 struct constant *saved_value(const struct node *variable)
 {

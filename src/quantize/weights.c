@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "passes/affine.h"
+#include "passes/optimize/affine.h"
 
 enum {
     FEWEST_ELEMENTS = 64, /* below this, the entry in model.json costs what is saved */

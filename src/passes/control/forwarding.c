@@ -1,0 +1,76 @@
+#include "passes/control/forwarding.h"
+
+#include "ir/calls.h"
+
+struct node **function_owners(const struct module *module)
+{
+    struct node **owners = xcalloc((size_t)module->graphs.count, sizeof(struct node *));
+    graph_vec functions = {0};
+
+    for_each_graph (graph, module) {
+        for_each_node (node, graph) {
+            node_list_functions(node, &functions);
+            while (functions.count > 0)
+                owners[vec_pop(&functions)->index] = node;
+        }
+    }
+    vec_free(&functions);
+    return owners;
+}
+
+static void push_arg(value_vec *copies, const struct graph *function, int index)
+{
+    vec_push(copies, output(function->args.items[index], 0));
+}
+
+static void push_loop_variable(value_vec *copies, const struct node *loop, int index)
+{
+    push_arg(copies, attr_graph(loop, "cond"), index);
+    push_arg(copies, attr_graph(loop, "body"), index);
+    vec_push(copies, output(loop, index));
+}
+
+static void push_result(value_vec *copies, const struct node *owner, const struct graph *function,
+                        int index)
+{
+    if (!node_is_while(owner))
+        vec_push(copies, output(owner, index));
+    else if (function == attr_graph(owner, "body"))
+        push_loop_variable(copies, owner, index);
+}
+
+bool forward_use(struct node *const *owners, const struct use *use, value_vec *copies)
+{
+    const struct node *user = use->user;
+    int index = (int)(use - user->inputs), before = copies->count;
+
+    switch (user->op) {
+    case OP_Switch:
+        for (int port = 0; index == 0 && port < 2; port++)
+            vec_push(copies, output(user, port));
+        break;
+    case OP_IdentityN:
+        vec_push(copies, output(user, index));
+        break;
+    case OP_Identity:
+    case OP_StopGradient:
+    case OP_Snapshot:
+    case OP_Enter:
+    case OP_Exit:
+    case OP_NextIteration:
+    case OP_Merge:
+        vec_push(copies, output(user, 0));
+        break;
+    case OP_While:
+        push_loop_variable(copies, user, index);
+        break;
+    case OP_Results:
+        if (owners[user->graph->index])
+            push_result(copies, owners[user->graph->index], user->graph, index);
+        break;
+    default:
+        for (int i = 0; index > 0 && i < node_branch_count(user); i++)
+            push_arg(copies, node_branch(user, i), index - 1);
+    }
+    return copies->count > before;
+}

@@ -1,0 +1,34 @@
+/* Examining and changing If and While, once control edges are gone. */
+#ifndef PASSES_CONTROL_LOOPS_H
+#define PASSES_CONTROL_LOOPS_H
+
+#include "ops/control_ops.h"
+#include "passes/rewrite.h"
+
+struct value *function_arg(const struct graph *function, int index);
+struct graph *loop_body(const struct node *loop);
+struct graph *loop_cond(const struct node *loop);
+/* Returns its index. The body hands it on unchanged until loop_set_next. */
+int loop_add_variable(struct node *loop, struct value *initial);
+void loop_set_next(struct node *loop, int variable, struct value *next);
+
+/* A variable that starts at a known integer and moves by a known step. */
+struct counter {
+    int64_t start, step;
+};
+
+/* `value` lies in the loop's body or condition. */
+bool as_counter(const struct node *loop, const struct value *value, struct counter *counter);
+/* How often the body runs, or UNKNOWN. */
+int64_t loop_trips(const struct node *loop);
+/* Whether the body runs `count` times, which is a value beside the loop and not negative. */
+bool loop_runs(const struct node *loop, const struct value *count);
+/* Whether two values of one graph are sure to be equal, as far as a short look shows. */
+bool same_value(const struct value *a, const struct value *b);
+
+/* Empties a function that has been inlined, since the copy now owns the functions within it. */
+void discard_function(struct graph *function);
+/* Gives the node's uses to `results`, and returns what a rule must. */
+struct value *replace_by_values(struct node *node, struct values results);
+
+#endif

@@ -1,0 +1,223 @@
+/* Gathers and scatters, reduced to picking or adding up whole rows. */
+#include "ops/indexing.h"
+#include "passes/lower/index.h"
+
+/* Folds the first `depth` axes into one, and the others into another. */
+static struct value *as_matrix(struct builder *b, struct value *x, int depth)
+{
+    return reshape_to(
+        b, x, VALUES(product_of_sizes(b, x, 0, depth), product_of_sizes(b, x, depth, ALL_AXES)));
+}
+
+/* x[batch, outer, indices[batch, pick]] => rows(x)[(batch, outer) * size + indices[batch, pick]] */
+struct value *gather_by_rows(struct builder *b, struct node *node)
+{
+    struct value *x = input(node, 0), *indices = input(node, 1);
+    int axis = known_axis(input(node, 2), rank_of(x));
+    int64_t given = attr_int(node, "batch_dims");
+
+    if (axis == UNKNOWN || (given == 0 && !has_too_many_axes(node) && !is_empty(x)) ||
+        given > axis || given < -MAX(rank_of(indices), 0))
+        return NULL;
+
+    int batch_dims = (int)(given < 0 ? given + rank_of(indices) : given);
+    struct value *batch = product_of_sizes(b, x, 0, batch_dims);
+    struct value *outer = product_of_sizes(b, x, batch_dims, axis);
+    struct value *starts = times(b, emit_count_to(b, times(b, batch, outer)), emit_dim(b, x, axis));
+    struct value *picks = reshape_to(
+        b, indices,
+        VALUES(batch, emit_int(b, 1), product_of_sizes(b, indices, batch_dims, ALL_AXES)));
+    struct value *rows =
+        plus(b, reshape_to(b, starts, VALUES(batch, outer, emit_int(b, 1))), picks);
+
+    return reshape_to(b, is_empty(x) ? x : gather_along(b, as_matrix(b, x, axis + 1), rows, 0),
+                      VALUES(sizes_of(b, x, 0, axis), sizes_of(b, indices, batch_dims, ALL_AXES),
+                             sizes_of(b, x, axis + 1, ALL_AXES)));
+}
+
+/* How many axes the indices of GatherNd or a scatter address; UNKNOWN unless at least one. */
+static int index_depth(const struct value *indices)
+{
+    int64_t depth = dim_of(indices, -1);
+
+    return depth < 1 || depth > MAX_RANK ? UNKNOWN : (int)depth;
+}
+
+/* The same for an update of `x`, where the three ranks tell it too. */
+static int update_depth(const struct value *x, const struct value *indices,
+                        const struct value *updates)
+{
+    int depth = rank_of(x) + rank_of(indices) - 1 - rank_of(updates);
+
+    if (dim_of(indices, -1) != UNKNOWN || rank_of(x) == UNKNOWN || rank_of(indices) == UNKNOWN ||
+        rank_of(updates) == UNKNOWN)
+        return index_depth(indices);
+    return depth < 1 || depth > rank_of(x) ? UNKNOWN : depth;
+}
+
+/* The row that each index names among the axes of `sizes`; -1 for one that the node ignores. */
+static struct value *row_numbers(struct builder *b, const struct node *node, struct value *indices,
+                                 int depth, struct value *sizes)
+{
+    struct node *columns =
+        emit_node(b, OP_Unpack, VALUES(emit_reshape(b, indices, &SHAPE(UNKNOWN, depth))),
+                  ATTRS(INT_ATTR("num", depth), INT_ATTR("axis", 1)));
+    struct value *rows = output(columns, 0), *is_bad = NULL;
+
+    for (int i = 0; i < depth; i++) {
+        struct value *column = output(columns, i), *size = element_at(b, sizes, i);
+        struct value *is_outside =
+            emit2(b, OP_LogicalOr, is_negative(b, column), emit2(b, OP_GreaterEqual, column, size));
+
+        rows = i == 0 ? column : plus(b, times(b, rows, size), column);
+        is_bad = i == 0 ? is_outside : emit2(b, OP_LogicalOr, is_bad, is_outside);
+    }
+    return ignores_bad_indices(node) ? either(b, is_bad, emit_int(b, -1), rows) : rows;
+}
+
+struct value *gather_nd_by_rows(struct builder *b, struct node *node)
+{
+    struct value *x = input(node, 0), *indices = input(node, 1);
+    int depth = index_depth(indices);
+
+    /* Strings have no other way of being gathered. */
+    if (depth == UNKNOWN || dtype_of(x) == DT_STRING)
+        return NULL;
+
+    struct value *matrix = as_matrix(b, x, depth);
+    struct value *rows = row_numbers(b, node, indices, depth, emit1(b, OP_Shape, x));
+
+    if (ignores_bad_indices(node)) {
+        matrix = with_filler_row(b, matrix, zero_like(b, x));
+        rows = plus_int(b, rows, 1);
+    }
+    return reshape_to(b, gather_along(b, matrix, rows, 0),
+                      VALUES(sizes_of(b, indices, 0, -1), sizes_of(b, x, depth, ALL_AXES)));
+}
+
+/* The updates of a scatter, with a row for each index. */
+static struct value *update_matrix(struct builder *b, struct value *updates, struct value *rows,
+                                   struct value *width)
+{
+    return reshape_to(b, updates, VALUES(emit_dim(b, rows, 0), width));
+}
+
+/* scatter_nd(indices, updates, shape) => reshape(unsorted_segment_sum(updates, rows), shape) */
+struct value *scatter_by_rows(struct builder *b, struct node *node)
+{
+    struct value *indices = input(node, 0), *sizes = input(node, 2);
+    int depth = index_depth(indices);
+    enum dtype dtype = dtype_of(input(node, 1));
+
+    if (depth == UNKNOWN || dim_of(sizes, 0) == UNKNOWN || (dtype != DT_FLOAT && dtype != DT_INT32))
+        return NULL;
+
+    struct value *counts[2] = {emit_int(b, 1), emit_int(b, 1)};
+    struct value *rows = row_numbers(b, node, indices, depth, sizes);
+
+    for (int i = 0; i < dim_of(sizes, 0); i++)
+        counts[i >= depth] = times(b, counts[i >= depth], element_at(b, sizes, i));
+    return emit2(b, OP_Reshape,
+                 emit3(b, OP_UnsortedSegmentSum, update_matrix(b, input(node, 1), rows, counts[1]),
+                       rows, counts[0]),
+                 sizes);
+}
+
+/* tensor_scatter_add(x, indices, updates) => x + scatter_nd(indices, updates, shape(x)) */
+struct value *add_scattered(struct builder *b, struct node *node)
+{
+    struct value *x = input(node, 0);
+    struct value *scattered =
+        emit_like(b, OP_ScatterNd, node,
+                  VALUES(input(node, 1), input(node, 2), emit1(b, OP_Shape, x)), NO_ATTRS);
+
+    return emit2(b, node->op == OP_TensorScatterAdd ? OP_AddV2 : OP_Sub, x, scattered);
+}
+
+/* The rows of a tensor followed by those of its updates, and the row that each belongs in. */
+struct candidates {
+    struct value *rows, *places, *count;
+};
+
+static bool list_candidates(struct builder *b, const struct node *node, struct candidates *all)
+{
+    struct value *x = input(node, 0);
+    int depth = update_depth(x, input(node, 1), input(node, 2));
+
+    if (depth == UNKNOWN)
+        return false;
+
+    struct value *matrix = as_matrix(b, x, depth);
+    struct value *places = row_numbers(b, node, input(node, 1), depth, emit1(b, OP_Shape, x));
+    struct value *updates = update_matrix(b, input(node, 2), places, emit_dim(b, matrix, 1));
+
+    *all = (struct candidates){emit_concat(b, VALUES(matrix, updates), 0), places,
+                               emit_dim(b, matrix, 0)};
+    return true;
+}
+
+/* Each row is the last update that names it, or else itself. */
+struct value *scatter_by_gathering(struct builder *b, struct node *node)
+{
+    struct candidates all;
+
+    if (!list_candidates(b, node, &all))
+        return NULL;
+
+    struct value *last =
+        emit_reduce(b, OP_Max, positions_by_id(b, all.places, all.count), emit_ints(b, 1), false);
+    struct value *picks =
+        either(b, emit_with_scalar(b, OP_Equal, last, 0), emit_count_to(b, all.count),
+               plus(b, last, plus_int(b, all.count, -1)));
+
+    return emit2(b, OP_Reshape, gather_along(b, all.rows, picks, 0),
+                 emit1(b, OP_Shape, input(node, 0)));
+}
+
+/* Each row is the extreme of itself and the updates that name it. */
+struct value *scatter_extremes(struct builder *b, struct node *node)
+{
+    struct candidates all;
+
+    if (!list_candidates(b, node, &all))
+        return NULL;
+
+    struct value *ids = join_flat(b, VALUES(emit_count_to(b, all.count), all.places));
+    struct value *extremes = reduce_by_id(b, node->op == OP_TensorScatterMax ? OP_Max : OP_Min,
+                                          all.rows, ids, all.count, zero_like(b, all.rows));
+
+    return emit2(b, OP_Reshape, extremes, emit1(b, OP_Shape, input(node, 0)));
+}
+
+/* Sorts the rows by their labels, and splits them by how many have each. */
+struct value *partition_by_sorting(struct builder *b, struct node *node)
+{
+    struct value *labels = flatten(b, input(node, 1));
+    struct value *rows = rows_for(b, input(node, 0), input(node, 1));
+    struct value *sorted = gather_along(b, rows, sorting_order(b, labels), 0);
+    struct value *sizes = occurrences(b, labels, emit_int(b, node->output_count));
+
+    return replace_outputs(node, emit_node(b, OP_SplitV, VALUES(sorted, sizes, emit_int(b, 0)),
+                                           ATTRS(INT_ATTR("num_split", node->output_count))));
+}
+
+/* Each row is the last that its index names. TensorFlow leaves rows that none names undefined. */
+struct value *stitch_by_gathering(struct builder *b, struct node *node)
+{
+    int count = node->input_count / 2;
+    value_vec indices = {0}, parts = {0};
+
+    for (int i = 0; i < count; i++) {
+        vec_push(&indices, input(node, i));
+        vec_push(&parts, rows_for(b, input(node, count + i), input(node, i)));
+    }
+
+    struct value *ids = join_flat(b, VALUES_OF(indices));
+    struct value *rows = emit_concat(b, VALUES_OF(parts), 0);
+    struct value *table = positions_by_id(b, ids, largest(b, plus_int(b, ids, 1)));
+    struct value *last = emit_reduce(b, OP_Max, table, emit_ints(b, 1), false);
+
+    vec_free(&indices);
+    vec_free(&parts);
+    return gather_along(b, with_filler_row(b, rows, zero_like(b, rows)), last, 0);
+}

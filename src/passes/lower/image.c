@@ -1,0 +1,133 @@
+/* Lowers the image ops. The resizes and the suppressions have files of their own. */
+#include "passes/lower/image.h"
+
+/* Each has a last axis of size 1. */
+struct hsv {
+    struct value *hue, *value;
+    struct value *range; /* how far the weakest colour lies below the value */
+};
+
+/* op(ints) => int(op(float(ints))) */
+static struct value *image_in_float(struct builder *b, struct node *node)
+{
+    if (dtype_of(input(node, 0)) != DT_INT32)
+        return NULL;
+    return emit_cast(b, emit_with_input(b, node, 0, emit_cast(b, input(node, 0), DT_FLOAT)),
+                     DT_INT32);
+}
+
+/* Version 2 fills with 0. */
+static struct value *add_fill_value(struct builder *b, struct node *node)
+{
+    return emit_like(b, OP_ImageProjectiveTransformV3, node,
+                     VALUES(input(node, 0), input(node, 1), input(node, 2), emit_float(b, 0)),
+                     NO_ATTRS);
+}
+
+static struct value *emit_colours(struct builder *b, float red, float green, float blue)
+{
+    return emit_tensor(b, tensor_from(DT_FLOAT, &SHAPE(3), (float[]){red, green, blue}));
+}
+
+static struct value *clip_unit(struct builder *b, struct value *x)
+{
+    return emit3(b, OP_ClipByValue, x, emit_float(b, 0), emit_float(b, 1));
+}
+
+static struct value *fraction(struct builder *b, struct value *x)
+{
+    return minus(b, x, emit1(b, OP_Floor, x));
+}
+
+/* The hue is a sixth of a turn for each step round the hexagon of colours. */
+static struct hsv emit_hsv(struct builder *b, struct value *x)
+{
+    const struct node *rgb = split_evenly(b, x, -1, 3);
+    struct hsv hsv = {.value = emit_reduce(b, OP_Max, x, emit_ints(b, -1), true)};
+    struct value *steps = NULL;
+
+    hsv.range = minus(b, hsv.value, emit_reduce(b, OP_Min, x, emit_ints(b, -1), true));
+    for (int i = 2; i >= 0; i--) {
+        struct value *lean = minus(b, output(rgb, (i + 1) % 3), output(rgb, (i + 2) % 3));
+        struct value *own = plus_int(b, emit2(b, OP_DivNoNan, lean, hsv.range), 2 * i);
+
+        steps = steps ? either(b, emit2(b, OP_Equal, output(rgb, i), hsv.value), own, steps) : own;
+    }
+    hsv.hue = fraction(b, emit_with_scalar(b, OP_RealDiv, steps, 6));
+    return hsv;
+}
+
+static struct value *emit_saturation(struct builder *b, struct hsv hsv)
+{
+    return emit2(b, OP_DivNoNan, hsv.range, at_least(b, hsv.value, 0));
+}
+
+static struct value *emit_rgb(struct builder *b, struct hsv hsv)
+{
+    struct value *distances = emit1(
+        b, OP_Abs, minus(b, emit_with_scalar(b, OP_Mul, hsv.hue, 6), emit_colours(b, 3, 2, 4)));
+    struct value *shares = clip_unit(
+        b, plus(b, times(b, distances, emit_colours(b, 1, -1, -1)), emit_colours(b, -1, 2, 2)));
+
+    return plus(b, minus(b, hsv.value, hsv.range), times(b, hsv.range, shares));
+}
+
+static struct value *expand_rgb_to_hsv(struct builder *b, struct node *node)
+{
+    struct hsv hsv = emit_hsv(b, input(node, 0));
+
+    return emit_concat(b, VALUES(hsv.hue, emit_saturation(b, hsv), hsv.value), -1);
+}
+
+static struct value *expand_hsv_to_rgb(struct builder *b, struct node *node)
+{
+    const struct node *parts = split_evenly(b, input(node, 0), -1, 3);
+
+    return emit_rgb(b, (struct hsv){output(parts, 0), output(parts, 2),
+                                    times(b, output(parts, 1), output(parts, 2))});
+}
+
+static struct value *expand_colour_adjustment(struct builder *b, struct node *node)
+{
+    struct hsv hsv = emit_hsv(b, input(node, 0));
+
+    if (node->op == OP_AdjustHue)
+        hsv.hue = fraction(b, plus(b, hsv.hue, input(node, 1)));
+    else
+        hsv.range =
+            times(b, clip_unit(b, times(b, emit_saturation(b, hsv), input(node, 1))), hsv.value);
+    return emit_rgb(b, hsv);
+}
+
+/* adjust_contrast(x, k) => (x - mean) * k + mean */
+static struct value *expand_contrast(struct builder *b, struct node *node)
+{
+    struct value *mean = emit_reduce(b, OP_Mean, input(node, 0), emit_ints(b, -3, -2), true);
+
+    return plus(b, times(b, minus(b, input(node, 0), mean), input(node, 1)), mean);
+}
+
+static const struct rule rules[] = {
+    RULE(ResizeNearestNeighbor, resize_nearest_by_gathering),
+    RULE(ResizeNearestNeighbor, image_in_float),
+    RULE(ResizeBicubic, resize_by_taps),
+    RULE(ResizeArea, resize_by_taps),
+    RULE(ScaleAndTranslate, resize_by_taps),
+    RULE(CropAndResize, crop_from_one_image),
+    RULE(ImageProjectiveTransformV2, add_fill_value),
+    RULE(ImageProjectiveTransformV3, image_in_float),
+    RULE(ImageProjectiveTransformV3, transform_by_gathering),
+    RULE(RGBToHSV, expand_rgb_to_hsv),
+    RULE(HSVToRGB, expand_hsv_to_rgb),
+    RULE(AdjustHue, expand_colour_adjustment),
+    RULE(AdjustSaturation, expand_colour_adjustment),
+    RULE(AdjustContrastv2, expand_contrast),
+    RULE(NonMaxSuppression, plain_suppression),
+    RULE(NonMaxSuppressionV2, plain_suppression),
+    RULE(NonMaxSuppressionV3, plain_suppression),
+    RULE(NonMaxSuppressionV4, plain_suppression),
+    RULE(NonMaxSuppressionV5, plain_suppression),
+    RULE(CombinedNonMaxSuppression, combined_suppression_by_loop),
+};
+
+const struct rule_set lower_image_rules = RULE_SET(rules);

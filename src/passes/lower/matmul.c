@@ -1,0 +1,121 @@
+/* Lowers the matrix products. */
+#include "ops/matmul.h"
+#include "passes/lower/window.h"
+
+/* An integer product is spelled out only while its terms take no more than this many elements. */
+enum { MOST_INTEGER_TERMS = 1 << 24 };
+
+/* SparseMatMul and BatchMatMulV3 differ from the plain ops only in hints and dtypes. */
+static struct value *plain_matmul(struct builder *b, struct node *node)
+{
+    enum dtype dtype = dtype_of(output(node, 0));
+
+    return emit_like(
+        b, node->op == OP_SparseMatMul ? OP_MatMul : OP_BatchMatMulV2, node,
+        VALUES(emit_cast(b, input(node, 0), dtype), emit_cast(b, input(node, 1), dtype)), NO_ATTRS);
+}
+
+static struct value *broadcast_operand(struct builder *b, const struct node *node, int operand)
+{
+    struct value *own = input(node, operand), *other = input(node, 1 - operand), *sizes[MAX_RANK];
+    int rank = MAX(rank_of(own), rank_of(other));
+
+    if (!broadcasts_partly(node, operand))
+        return own;
+    for (int axis = -rank; axis < 0; axis++) {
+        bool repeats = axis < -2 && axis >= -rank_of(other) &&
+                       (axis < -rank_of(own) || dim_of(own, axis) == 1);
+        struct value *model = repeats ? other : own;
+
+        sizes[rank + axis] = emit_dim(b, model, rank_of(model) + axis);
+    }
+    return emit2(b, OP_BroadcastTo, own, join_flat(b, (struct values){sizes, rank}));
+}
+
+/* matmul(x, y) => matmul(broadcast(x), broadcast(y)) */
+static struct value *broadcast_batches(struct builder *b, struct node *node)
+{
+    if (!broadcasts_partly(node, 0) && !broadcasts_partly(node, 1))
+        return NULL;
+    return emit_like(b, node->op, node,
+                     VALUES(broadcast_operand(b, node, 0), broadcast_operand(b, node, 1)),
+                     NO_ATTRS);
+}
+
+/* (a + bi)(c + di) = (ac - bd) + (ad + bc)i */
+static struct value *multiply_complex_parts(struct builder *b, struct node *node)
+{
+    struct value *parts[2][2], *products[2][2];
+
+    if (dtype_of(output(node, 0)) != DT_COMPLEX64)
+        return NULL;
+    for (int i = 0; i < 2; i++) {
+        parts[i][0] = emit1(b, OP_Real, input(node, i));
+        parts[i][1] = emit1(b, OP_Imag, input(node, i));
+        if (node->op != OP_MatMul && matmul_transposes(node, i))
+            parts[i][1] = emit1(b, OP_Neg, parts[i][1]);
+    }
+    for (int i = 0; i < 2; i++)
+        for (int j = 0; j < 2; j++)
+            products[i][j] =
+                emit_like(b, node->op, node, VALUES(parts[0][i], parts[1][j]), NO_ATTRS);
+    return emit2(b, OP_Complex, minus(b, products[0][0], products[1][1]),
+                 plus(b, products[0][1], products[1][0]));
+}
+
+static struct value *swap_last_axes(struct builder *b, struct value *x)
+{
+    int64_t order[MAX_RANK];
+    int rank = rank_of(x);
+
+    for (int i = 0; i < rank; i++)
+        order[i] = i < rank - 2 ? i : 2 * rank - 3 - i;
+    return emit_transpose(b, x, order, rank);
+}
+
+/* matmul(x, y) => matmul(x, transpose(y), transposed), which wasm does not cache */
+static struct value *transpose_shared_operand(struct builder *b, struct node *node)
+{
+    if (!shares_packed_operand(node) || rank_of(input(node, 1)) == UNKNOWN)
+        return NULL;
+    return emit_like(b, node->op, node, VALUES(input(node, 0), swap_last_axes(b, input(node, 1))),
+                     ATTRS(BOOL_ATTR("transpose_b", true), BOOL_ATTR("adj_y", true)));
+}
+
+/* matmul(x, y) => sum(x[..., None] * y[..., None, :, :]). Floats would round above 2^24. */
+static struct value *multiply_integers_by_terms(struct builder *b, struct node *node)
+{
+    struct value *x = input(node, 0), *y = input(node, 1);
+
+    if (dtype_of(x) != DT_INT32 || rank_of(x) == UNKNOWN || rank_of(y) == UNKNOWN)
+        return NULL;
+    x = matmul_transposes(node, 0) ? swap_last_axes(b, x) : x;
+    y = matmul_transposes(node, 1) ? swap_last_axes(b, y) : y;
+
+    struct value *terms = times(b, add_axis(b, x, rank_of(x)), add_axis(b, y, rank_of(y) - 2));
+
+    if (terms->def->flaw || shape_elements(shape_of(terms)) > MOST_INTEGER_TERMS)
+        return NULL;
+    return emit_reduce(b, OP_Sum, terms, emit_ints(b, rank_of(terms) - 2), false);
+}
+
+#define MATMUL_RULES(op)                                                                           \
+    RULE(op, empty_to_zeros), RULE(op, multiply_complex_parts),                                    \
+        RULE(op, multiply_integers_by_terms), RULE(op, transpose_shared_operand)
+
+static const struct rule rules[] = {
+    MATMUL_RULES(MatMul),
+    MATMUL_RULES(BatchMatMul),
+    MATMUL_RULES(BatchMatMulV2),
+    RULE(BatchMatMulV2, broadcast_batches),
+    RULE(BatchMatMulV3, plain_matmul),
+    RULE(SparseMatMul, plain_matmul),
+    RULE(_FusedMatMul, unfuse),
+    RULE(Einsum, einsum_to_matmul),
+    RULE(LSTMBlockCell, expand_lstm_cell),
+    RULE(BlockLSTM, expand_lstm_sequence),
+    RULE(BlockLSTMV2, expand_lstm_sequence),
+    RULE(GRUBlockCell, expand_gru_cell),
+};
+
+const struct rule_set lower_matmul_rules = RULE_SET(rules);

@@ -1,0 +1,224 @@
+/*
+ * A resize that TF.js lacks becomes a gather and a weighted sum along each axis. The graph works
+ * out the taps itself, so the sizes need not be known; where they are, the taps become constants.
+ */
+#include <math.h>
+
+#include "ops/resize.h"
+#include "passes/lower/image.h"
+
+/* Float32 throughout. */
+struct resized_axis {
+    const struct node *node;
+    int index;              /* 0 for the height, 1 for the width */
+    struct value *in, *out; /* the sizes */
+    struct value *places;   /* [out, 1]: 0, 1, ... */
+};
+
+/* Both are [out, taps]. An index may lie beyond the edge, which then stands in for it. */
+struct taps {
+    struct value *indices, *weights;
+};
+
+static struct value *scaled(struct builder *b, struct value *x, double k)
+{
+    return emit_with_scalar(b, OP_Mul, x, k);
+}
+
+static struct value *shifted(struct builder *b, struct value *x, double k)
+{
+    return emit_with_scalar(b, OP_AddV2, x, k);
+}
+
+static struct value *over(struct builder *b, struct value *x, struct value *y)
+{
+    return emit2(b, OP_RealDiv, x, y);
+}
+
+static struct value *float_range(struct builder *b, struct value *count)
+{
+    return emit_cast(b, emit_count_to(b, emit_cast(b, count, DT_INT32)), DT_FLOAT);
+}
+
+/* 1 where x < limit, else 0. */
+static struct value *below(struct builder *b, struct value *x, struct value *limit)
+{
+    return emit_cast(b, emit2(b, OP_Less, x, limit), DT_FLOAT);
+}
+
+/* 1 where 0 <= x <= last, else 0. */
+static struct value *within(struct builder *b, struct value *x, struct value *last)
+{
+    struct value *clamped = emit_clamp(b, x, emit_float(b, 0), last);
+
+    return emit_cast(b, emit2(b, OP_Equal, clamped, x), DT_FLOAT);
+}
+
+static struct value *normalized(struct builder *b, struct value *weights)
+{
+    return emit2(b, OP_DivNoNan, weights, emit_reduce(b, OP_Sum, weights, emit_ints(b, 1), true));
+}
+
+/* One cubic up to a distance of 1, and another from there up to 2. */
+static struct value *emit_spline(struct builder *b, struct value *x, const double near[4],
+                                 const double far[4])
+{
+    return either(b, emit_with_scalar(b, OP_Less, x, 1), emit_polynomial(b, x, near, 4),
+                  times(b, emit_polynomial(b, x, far, 4), below(b, x, emit_float(b, 2))));
+}
+
+static struct value *emit_keys_spline(struct builder *b, struct value *x, double a)
+{
+    return emit_spline(b, x, (double[]){1, 0, -a - 3, a + 2}, (double[]){-4 * a, 8 * a, -5 * a, a});
+}
+
+static struct value *input_pixels_per_output(struct builder *b, const struct resized_axis *axis)
+{
+    if (!attr_bool(axis->node, "align_corners"))
+        return over(b, axis->in, axis->out);
+
+    struct value *corners = below(b, emit_float(b, 1), axis->out);
+
+    return over(b, minus(b, axis->in, corners), minus(b, axis->out, corners));
+}
+
+static struct taps bicubic_taps(struct builder *b, const struct resized_axis *axis)
+{
+    double centre = attr_bool(axis->node, "half_pixel_centers") ? 0.5 : 0;
+    struct value *positions = shifted(
+        b, times(b, shifted(b, axis->places, centre), input_pixels_per_output(b, axis)), -centre);
+    struct value *whole = emit1(b, OP_Floor, positions);
+    struct value *steps = emit1(b, OP_Round, scaled(b, minus(b, positions, whole), BICUBIC_STEPS));
+    struct value *offsets = emit_cast(b, emit_ints(b, -1, 0, 1, 2), DT_FLOAT);
+    struct value *distances =
+        emit1(b, OP_Abs, minus(b, offsets, scaled(b, steps, 1.0 / BICUBIC_STEPS)));
+    struct taps taps = {plus(b, whole, offsets),
+                        emit_keys_spline(b, distances, centre > 0 ? -0.5 : -0.75)};
+
+    if (centre > 0)
+        taps.weights = normalized(
+            b, times(b, taps.weights, within(b, taps.indices, shifted(b, axis->in, -1))));
+    return taps;
+}
+
+/* Each input pixel counts by how much of it the output pixel covers. */
+static struct taps area_taps(struct builder *b, const struct resized_axis *axis)
+{
+    struct value *scale = input_pixels_per_output(b, axis);
+    struct value *begins = times(b, axis->places, scale);
+    struct value *ends = times(b, shifted(b, axis->places, 1), scale);
+    struct value *indices = plus(b, emit1(b, OP_Floor, begins),
+                                 float_range(b, shifted(b, emit1(b, OP_Ceil, scale), 1)));
+    struct value *covered = minus(b, emit2(b, OP_Minimum, shifted(b, indices, 1), ends),
+                                  emit2(b, OP_Maximum, indices, begins));
+
+    return (struct taps){indices, emit2(b, OP_DivNoNan, at_least(b, covered, 0), scale)};
+}
+
+static struct value *emit_lanczos(struct builder *b, struct value *x, double radius)
+{
+    struct value *turn = scaled(b, emit_with_scalar(b, OP_Maximum, x, 1e-3), M_PI);
+    struct value *waves =
+        times(b, emit1(b, OP_Sin, turn), emit1(b, OP_Sin, scaled(b, turn, 1 / radius)));
+
+    return either(b, emit_with_scalar(b, OP_LessEqual, x, 1e-3), emit_float(b, 1),
+                  over(b, scaled(b, waves, radius), emit1(b, OP_Square, turn)));
+}
+
+static struct value *emit_kernel(struct builder *b, const struct sampling_kernel *kernel,
+                                 struct value *x)
+{
+    struct value *is_near = below(b, x, emit_float(b, kernel->radius));
+
+    switch (kernel->filter) {
+    case FILTER_LANCZOS:
+        return times(b, is_near, emit_lanczos(b, x, kernel->radius));
+    case FILTER_GAUSSIAN:
+        return times(b, is_near, emit1(b, OP_Exp, scaled(b, emit1(b, OP_Square, x), -2)));
+    case FILTER_BOX:
+        return shifted(b, scaled(b, emit1(b, OP_Sign, shifted(b, x, -0.5)), -0.5), 0.5);
+    case FILTER_TRIANGLE:
+        return at_least(b, minus(b, emit_float(b, 1), x), 0);
+    case FILTER_KEYS:
+        return emit_keys_spline(b, x, -0.5);
+    default:
+        return emit_spline(b, x, (double[]){8.0 / 9, 0, -2, 7.0 / 6},
+                           (double[]){16.0 / 9, -10.0 / 3, 2, -7.0 / 18});
+    }
+}
+
+static struct taps kernel_taps(struct builder *b, const struct resized_axis *axis)
+{
+    const struct node *node = axis->node;
+    const struct sampling_kernel *kernel = sampling_kernel_of(node);
+    struct value *one = emit_float(b, 1), *index = emit_int(b, axis->index);
+    struct value *scale = over(b, one, gather_along(b, input(node, 2), index, 0));
+    struct value *stretch = attr_bool(node, "antialias") ? at_least(b, scale, 1) : one;
+    struct value *reach = scaled(b, stretch, kernel->radius);
+    struct value *centres = minus(b, times(b, shifted(b, axis->places, 0.5), scale),
+                                  times(b, scale, gather_along(b, input(node, 3), index, 0)));
+    struct value *firsts =
+        at_least(b, emit1(b, OP_Ceil, shifted(b, minus(b, centres, reach), -0.5)), 0);
+    struct value *count = shifted(b, scaled(b, emit1(b, OP_Ceil, reach), 2), 1);
+    struct value *indices = plus(b, firsts, float_range(b, emit2(b, OP_Minimum, count, axis->in)));
+    struct value *distances = emit1(
+        b, OP_Abs, times(b, minus(b, shifted(b, indices, 0.5), centres), over(b, one, stretch)));
+    struct value *is_inside = times(b, below(b, indices, axis->in), within(b, centres, axis->in));
+
+    return (struct taps){indices,
+                         normalized(b, times(b, emit_kernel(b, kernel, distances), is_inside))};
+}
+
+/* Folding would decline, since the table is larger than what it is computed from. */
+static struct value *settled(struct builder *b, struct value *value)
+{
+    return value->type.value ? emit_tensor(b, tensor_retain(value->type.value)) : value;
+}
+
+static struct value *resize_axis(struct builder *b, const struct node *node, struct value *x,
+                                 int index)
+{
+    struct value *out = element_at(b, input(node, 1), index);
+    struct resized_axis axis = {node, index,
+                                emit_cast(b, emit_dim(b, input(node, 0), index + 1), DT_FLOAT),
+                                emit_cast(b, out, DT_FLOAT), add_axis(b, float_range(b, out), 1)};
+    struct taps taps = node->op == OP_ResizeBicubic ? bicubic_taps(b, &axis)
+                       : node->op == OP_ResizeArea  ? area_taps(b, &axis)
+                                                    : kernel_taps(b, &axis);
+    struct value *indices = emit_clamp(b, taps.indices, emit_float(b, 0), shifted(b, axis.in, -1));
+
+    for (int later = index; later < 2; later++)
+        taps.weights = add_axis(b, taps.weights, -1);
+    x = gather_along(b, x, settled(b, emit_cast(b, indices, DT_INT32)), index + 1);
+    return emit_reduce(b, OP_Sum, times(b, x, settled(b, taps.weights)), emit_ints(b, index + 2),
+                       false);
+}
+
+struct value *resize_by_taps(struct builder *b, struct node *node)
+{
+    struct value *x = emit_cast(b, input(node, 0), DT_FLOAT);
+
+    return resize_axis(b, node, resize_axis(b, node, x, 0), 1);
+}
+
+/* resize_nearest(x) => the rows and columns that TensorFlow picks */
+struct value *resize_nearest_by_gathering(struct builder *b, struct node *node)
+{
+    struct value *x = input(node, 0);
+
+    if (!picks_other_pixels(node))
+        return NULL;
+    for (int axis = 1; axis <= 2; axis++) {
+        int64_t in = dim_of(input(node, 0), axis), out = dim_of(output(node, 0), axis);
+
+        if (in == UNKNOWN || out == UNKNOWN || out > LARGEST_CHECKED_SIZE)
+            return NULL;
+
+        struct tensor *sources = tensor_new(DT_INT32, &SHAPE(out));
+
+        for (int64_t i = 0; i < out; i++)
+            sources->i32[i] = (int32_t)nearest_source(node, in, out, i);
+        x = gather_along(b, x, emit_tensor(b, sources), axis);
+    }
+    return x;
+}

@@ -1,0 +1,176 @@
+/* Lowerings of string ops onto the three that TF.js has: splitting, n-grams and replacing. */
+#include "ops/strings.h"
+#include "passes/lower/array.h"
+#include "targets/js_regex.h"
+
+#define BYTES_ATTR(name, value) ONE_ATTR(name, ATTR_STRING, struct string, value)
+
+static struct value *emit_string(struct builder *b, const char *text)
+{
+    struct tensor *tensor = tensor_new(DT_STRING, &SCALAR_SHAPE);
+
+    tensor_set_string(tensor, 0, text, strlen(text));
+    return emit_tensor(b, tensor);
+}
+
+static struct node *emit_split(struct builder *b, struct value *x, struct value *delimiters,
+                               bool skips_empty)
+{
+    return emit_node(b, OP_StringSplit, VALUES(x, delimiters),
+                     ATTRS(BOOL_ATTR("skip_empty", skips_empty), TYPE_ATTR("out_type", DT_INT32)));
+}
+
+/* The versions agree on white space and on a single byte, but only V2 finds a token in "". */
+static struct value *split_as_v1(struct builder *b, struct node *node)
+{
+    const struct tensor *separator = input(node, 1)->type.value;
+    struct value *x = input(node, 0);
+
+    if (!separator || separator->strings[0].size > 1 || attr_int(node, "maxsplit") > 0)
+        return NULL;
+    if (separator->strings[0].size == 0)
+        return replace_outputs(node, emit_split(b, x, emit_string(b, ASCII_SPACES), true));
+
+    struct node *split = emit_split(b, x, emit_reshape(b, input(node, 1), &SCALAR_SHAPE), false);
+    struct value *least = emit_with_scalar(b, OP_Minimum, emit1(b, OP_Size, x), 1);
+    struct value *sizes = emit2(b, OP_Maximum, output(split, 2), least);
+    struct value *indices =
+        emit(b, OP_SparseFillEmptyRows,
+             VALUES(output(split, 0), output(split, 1), sizes, emit_string(b, "")), NO_ATTRS);
+
+    value_replace(output(node, 1), output(indices->def, 1));
+    value_replace(output(node, 2), sizes);
+    return indices;
+}
+
+/* Splitting at nothing gives a token for each byte. */
+static struct value *count_bytes(struct builder *b, struct node *node)
+{
+    struct value *x = input(node, 0);
+
+    if (!attr_is(node, "unit", "BYTE"))
+        return NULL;
+
+    struct node *split = emit_split(b, flatten(b, x), emit_string(b, ""), true);
+    struct value *rows = gather_along(b, output(split, 0), emit_int(b, 0), 1);
+
+    return emit2(b, OP_Reshape, occurrences(b, rows, emit1(b, OP_Size, x)), emit1(b, OP_Shape, x));
+}
+
+static struct value *replace_all(struct builder *b, struct value *x, const char *pattern,
+                                 const char *rewrite)
+{
+    return emit(b, OP_StaticRegexReplace, VALUES(x),
+                ATTRS(STRING_ATTR("pattern", pattern), STRING_ATTR("rewrite", rewrite)));
+}
+
+static struct value *respell_pattern(struct builder *b, struct node *node)
+{
+    struct js_regex regex;
+    struct value *result = NULL;
+    bool has_spelling = respell_regex(attr_bytes(node, "pattern"), &regex);
+    const char *pattern = text_string(&regex.pattern);
+
+    if (has_spelling && !attr_is(node, "pattern", pattern))
+        result = emit_like(b, node->op, node, VALUES(input(node, 0)),
+                           ATTRS(STRING_ATTR("pattern", pattern)));
+    text_free(&regex.pattern);
+    return result;
+}
+
+static struct value *make_pattern_static(struct builder *b, struct node *node)
+{
+    const struct tensor *pattern = input(node, 1)->type.value,
+                        *rewrite = input(node, 2)->type.value;
+
+    if (!pattern || !rewrite)
+        return NULL;
+    return emit_like(b, OP_StaticRegexReplace, node, VALUES(input(node, 0)),
+                     ATTRS(BYTES_ATTR("pattern", pattern->strings[0]),
+                           BYTES_ATTR("rewrite", rewrite->strings[0])));
+}
+
+static struct value *lower_case_by_letter(struct builder *b, struct node *node)
+{
+    struct value *x = input(node, 0);
+
+    if (!attr_is(node, "encoding", ""))
+        return NULL;
+    for (int letter = 'A'; letter <= 'Z'; letter++)
+        x = replace_all(b, x, (char[]){(char)letter, 0}, (char[]){(char)(letter - 'A' + 'a'), 0});
+    return x;
+}
+
+static struct value *strip_by_replacing(struct builder *b, struct node *node)
+{
+    return replace_all(b, input(node, 0), "^[[:space:]]+|[[:space:]]+$", "");
+}
+
+/* Joins along the last axis. With no width to reach, each row is one n-gram that is too short. */
+static struct value *join_last_axis(struct builder *b, const struct node *node, struct value *x)
+{
+    struct value *rows = product_of_sizes(b, x, 0, -1);
+    struct value *splits =
+        times(b, emit_count_to(b, plus_int(b, rows, 1)), product_of_sizes(b, x, -1, ALL_AXES));
+    struct value *joined =
+        emit(b, OP_StringNGrams, VALUES(flatten(b, x), splits),
+             ATTRS(BYTES_ATTR("separator", attr_bytes(node, "separator")),
+                   LIST_ATTR("ngram_widths", ATTR_INT, 0, NULL), STRING_ATTR("left_pad", ""),
+                   STRING_ATTR("right_pad", ""), INT_ATTR("pad_width", 0),
+                   BOOL_ATTR("preserve_short_sequences", true)));
+
+    return reshape_to(b, joined, VALUES(sizes_of(b, x, 0, -1)));
+}
+
+static struct value *join_as_ngrams(struct builder *b, struct node *node)
+{
+    struct value *widest = input(node, 0);
+    value_vec parts = {0};
+
+    for (int i = 0; i < node->input_count; i++)
+        widest = rank_of(input(node, i)) == 0 ? widest : input(node, i);
+    for (int i = 0; i < node->input_count; i++)
+        vec_push(&parts,
+                 rank_of(input(node, i)) > 0 || input(node, i) == widest
+                     ? input(node, i)
+                     : emit2(b, OP_BroadcastTo, input(node, i), emit1(b, OP_Shape, widest)));
+
+    struct value *packed = emit(b, OP_Pack, VALUES_OF(parts), ATTRS(INT_ATTR("axis", -1)));
+
+    vec_free(&parts);
+    return join_last_axis(b, node, packed);
+}
+
+/* Joins the axes one after another, in the order given. */
+static struct value *reduce_as_ngrams(struct builder *b, struct node *node)
+{
+    struct value *x = input(node, 0);
+    int rank = rank_of(x);
+    struct shape dropped = SCALAR_SHAPE;
+    struct ints axes;
+
+    if (rank < 1 || is_empty(x) || !known_ints(input(node, 1), &axes))
+        return NULL;
+    for (int i = 0; i < axes.count; i++) {
+        int axis = (int)(axes.at[i] + rank) % rank;
+        int64_t order[MAX_RANK];
+
+        for (int k = 0; k < rank; k++)
+            order[k] = k == rank - 1 ? axis : k + (k >= axis);
+        x = add_axis(b, join_last_axis(b, node, emit_transpose(b, x, order, rank)), axis);
+        shape_append(&dropped, axis);
+    }
+    if (attr_bool(node, "keep_dims") || axes.count == 0)
+        return x;
+    return emit(b, OP_Squeeze, VALUES(x),
+                ATTRS(LIST_ATTR("squeeze_dims", ATTR_INT, dropped.rank, dropped.dims)));
+}
+
+static const struct rule rules[] = {
+    RULE(StringSplitV2, split_as_v1),          RULE(StringLength, count_bytes),
+    RULE(StaticRegexReplace, respell_pattern), RULE(RegexReplace, make_pattern_static),
+    RULE(StringLower, lower_case_by_letter),   RULE(StringStrip, strip_by_replacing),
+    RULE(StringJoin, join_as_ngrams),          RULE(ReduceJoin, reduce_as_ngrams),
+};
+
+const struct rule_set lower_string_rules = RULE_SET(rules);

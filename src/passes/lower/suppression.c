@@ -1,0 +1,212 @@
+/* Lowers the non-maximum suppressions to the forms that TF.js gets right. */
+#include <float.h>
+#include <math.h>
+
+#include "ops/suppression.h"
+#include "passes/lower/image.h"
+#include "passes/lower/scan.h"
+
+/*
+ * TF.js drops a box whose overlap reaches the threshold, and TensorFlow one that passes it. At 0
+ * the threshold moves up a hair. At 1 nothing may go, so the boxes lose their area.
+ */
+static void fix_extreme_threshold(struct builder *b, struct value **in)
+{
+    float threshold;
+
+    if (!known_float(in[NMS_IOU], &threshold) || (threshold != 0 && threshold != 1))
+        return;
+    if (threshold == 1)
+        in[NMS_BOXES] = emit1(b, OP_ZerosLike, in[NMS_BOXES]);
+    in[NMS_IOU] = emit_float(b, FLT_MIN);
+}
+
+/* Appends zeros along an axis of `rank`, up to `size`. */
+static struct value *pad_to(struct builder *b, struct value *x, int rank, int axis,
+                            struct value *size)
+{
+    struct value *amounts[2 * MAX_RANK], *missing = minus(b, size, emit_dim(b, x, axis));
+
+    if (element_of(missing, 0) == 0)
+        return x;
+    for (int i = 0; i < 2 * rank; i++)
+        amounts[i] = i == 2 * axis + 1 ? missing : emit_int(b, 0);
+    return emit2(
+        b, OP_Pad, x,
+        emit_reshape(b, join_flat(b, (struct values){amounts, 2 * rank}), &SHAPE(rank, 2)));
+}
+
+/* The first `size` of the vector and the zeros after it. Pad fails on an empty vector. */
+static struct value *pad_vector(struct builder *b, struct value *x, struct value *size)
+{
+    struct value *sizes = flatten(b, size);
+    struct value *zeros = emit2(b, OP_Fill, sizes, emit_scalar(b, dtype_of(x), 0));
+
+    return emit3(b, OP_Slice, emit_concat(b, VALUES(x, zeros), 0), emit_ints(b, 0), sizes);
+}
+
+/* Gives the node's inputs as those of version 5. False if soft mode cannot be made right. */
+static bool read_suppression(struct builder *b, const struct node *node, struct value **in)
+{
+    float sigma;
+
+    for (int i = 0; i < node->input_count; i++)
+        in[i] = input(node, i);
+    if (node->input_count <= NMS_IOU)
+        in[NMS_IOU] = emit_float(b, attr_float(node, "iou_threshold"));
+    if (node->input_count <= NMS_LEAST_SCORE)
+        in[NMS_LEAST_SCORE] = emit_float(b, -FLT_MAX);
+    if (suppresses_hard(node)) {
+        fix_extreme_threshold(b, in);
+        return true;
+    }
+    if (!is_uniformly(in[NMS_IOU], 1))
+        in[NMS_IOU] = emit_float(b, 1);
+    return known_float(in[NMS_SIGMA], &sigma) && sigma > 0 && sigma <= 1;
+}
+
+/* Any version => version 3, or 5 for the scores, with the count and the padding done afterwards */
+struct value *plain_suppression(struct builder *b, struct node *node)
+{
+    bool has_scores = node->op == OP_NonMaxSuppressionV5;
+    bool pads =
+        attr_find(node, "pad_to_max_output_size") && attr_bool(node, "pad_to_max_output_size");
+    struct value *in[NMS_SIGMA + 1];
+
+    if (!read_suppression(b, node, in) ||
+        (has_scores && !pads && !output(node, 2)->uses && in[NMS_IOU] == input(node, NMS_IOU)))
+        return NULL;
+
+    struct node *plain = emit_node(b, has_scores ? node->op : OP_NonMaxSuppressionV3,
+                                   (struct values){in, NMS_SIGMA + has_scores}, NO_ATTRS);
+
+    if (node->output_count > 1)
+        value_replace(output(node, node->output_count - 1), emit1(b, OP_Size, output(plain, 0)));
+    if (has_scores)
+        value_replace(output(node, 1),
+                      pads ? pad_vector(b, output(plain, 1), in[NMS_MOST]) : output(plain, 1));
+    return pads ? pad_vector(b, output(plain, 0), in[NMS_MOST]) : output(plain, 0);
+}
+
+/* A CombinedNonMaxSuppression with a row for each class of each image. */
+struct classes {
+    struct value *boxes;  /* [batch * box_sets, count, 4] */
+    struct value *scores; /* [batch * classes, count] */
+    struct value *batch, *count, *classes, *box_sets;
+    struct value *kept; /* for each class, at most */
+};
+
+static struct classes split_classes(struct builder *b, const struct node *node)
+{
+    struct value *boxes = input(node, NMS_BOXES), *scores = input(node, NMS_SCORES);
+    struct classes all = {.batch = emit_dim(b, scores, 0),
+                          .count = emit_dim(b, scores, 1),
+                          .classes = emit_dim(b, scores, 2),
+                          .box_sets = emit_dim(b, boxes, 2)};
+
+    all.kept =
+        emit2(b, OP_Minimum, all.count,
+              emit2(b, OP_Minimum, input(node, COMBINED_PER_CLASS), input(node, COMBINED_TOTAL)));
+    all.boxes =
+        reshape_to(b, emit_transpose(b, boxes, (int64_t[]){0, 2, 1, 3}, 4),
+                   VALUES(times(b, all.batch, all.box_sets), all.count, emit_int(b, BOX_SIZE)));
+    all.scores = reshape_to(b, emit_transpose(b, scores, (int64_t[]){0, 2, 1}, 3),
+                            VALUES(times(b, all.batch, all.classes), all.count));
+    return all;
+}
+
+/* For each row, `kept` boxes and their scores. A place that no box takes scores -FLT_MAX. */
+static void suppress_each_class(struct builder *b, const struct node *node,
+                                const struct classes *all, struct value *stacks[2])
+{
+    struct scan scan;
+    struct builder *body = &scan.body;
+
+    scan_begin(&scan, b, times(b, all->batch, all->classes));
+
+    struct value *sharing = scan_capture(&scan, emit2(b, OP_FloorDiv, all->classes, all->box_sets));
+    struct value *boxes = gather_along(body, scan_capture(&scan, all->boxes),
+                                       emit2(body, OP_FloorDiv, scan.step, sharing), 0);
+    struct value *scores = scan_slice(&scan, all->scores), *kept = scan_capture(&scan, all->kept);
+    struct node *chosen =
+        emit_node(body, OP_NonMaxSuppressionV4,
+                  VALUES(boxes, scores, kept, scan_capture(&scan, input(node, COMBINED_IOU)),
+                         scan_capture(&scan, input(node, COMBINED_LEAST_SCORE))),
+                  ATTRS(BOOL_ATTR("pad_to_max_output_size", true)));
+
+    stacks[0] = gather_along(body, boxes, output(chosen, 0), 0);
+    stacks[1] =
+        either(body, emit2(body, OP_Less, emit_count_to(body, kept), output(chosen, 1)),
+               gather_along(body, scores, output(chosen, 0), 0), emit_float(body, -FLT_MAX));
+    scan_end(&scan, stacks, 2);
+}
+
+static struct value *pick_boxes(struct builder *b, const struct node *node,
+                                const struct classes *all, struct value *boxes,
+                                struct value *places)
+{
+    struct value *firsts =
+        times(b, emit_count_to(b, all->batch), times(b, all->classes, all->kept));
+
+    boxes = gather_along(b, emit_reshape(b, boxes, &SHAPE(UNKNOWN, BOX_SIZE)),
+                         plus(b, places, add_axis(b, firsts, 1)), 0);
+    return attr_bool(node, "clip_boxes")
+               ? emit3(b, OP_ClipByValue, boxes, emit_float(b, 0), emit_float(b, 1))
+               : boxes;
+}
+
+/* A loop suppresses each class of each image, and TopK merges what is left. */
+struct value *combined_suppression_by_loop(struct builder *b, struct node *node)
+{
+    struct classes all = split_classes(b, node);
+    struct value *stacks[2], *total = input(node, COMBINED_TOTAL), *zero = emit_float(b, 0);
+    struct value *candidates = times(b, all.classes, all.kept);
+
+    suppress_each_class(b, node, &all, stacks);
+    if (attr_bool(node, "pad_per_class"))
+        total = emit2(b, OP_Minimum, total, times(b, all.classes, input(node, COMBINED_PER_CLASS)));
+
+    struct value *scores =
+        emit2(b, OP_TopKV2, reshape_to(b, stacks[1], VALUES(all.batch, candidates)),
+              emit2(b, OP_Minimum, total, candidates));
+    struct value *places = output(scores->def, 1);
+    struct value *is_box = emit_with_scalar(b, OP_Greater, scores, -FLT_MAX);
+    struct value *labels = emit_cast(b, emit2(b, OP_FloorDiv, places, all.kept), DT_FLOAT);
+    struct value *boxes = pick_boxes(b, node, &all, stacks[0], places);
+
+    value_replace(output(node, COMBINED_OUT_SCORES),
+                  pad_to(b, either(b, is_box, scores, zero), 2, 1, total));
+    value_replace(output(node, COMBINED_OUT_CLASSES),
+                  pad_to(b, either(b, is_box, labels, zero), 2, 1, total));
+    value_replace(output(node, COMBINED_OUT_COUNTS),
+                  emit_reduce(b, OP_Sum, emit_cast(b, is_box, DT_INT32), emit_ints(b, 1), false));
+    return pad_to(b, either(b, add_axis(b, is_box, 2), boxes, zero), 3, 1, total);
+}
+
+/* Whether a person could have typed it: a tie with any other threshold is too unlikely to matter.
+ */
+static bool is_round(float threshold)
+{
+    return threshold > 0 && threshold < 1 && (float)(round(threshold * 1000.0) / 1000) == threshold;
+}
+
+/* Boxes on a grid often overlap by exactly 0.5. One step up, TF.js keeps them as TensorFlow does.
+ */
+static struct value *step_past_ties(struct builder *b, struct node *node)
+{
+    float threshold;
+
+    if (!known_float(input(node, NMS_IOU), &threshold) || !is_round(threshold))
+        return NULL;
+    return replace_outputs(
+        node, emit_with_input(b, node, NMS_IOU, emit_float(b, nextafterf(threshold, 1)))->def);
+}
+
+static const struct rule rules[] = {
+    RULE(NonMaxSuppressionV2, step_past_ties),
+    RULE(NonMaxSuppressionV3, step_past_ties),
+    RULE(NonMaxSuppressionV4, step_past_ties),
+    RULE(NonMaxSuppressionV5, step_past_ties),
+};
+
+const struct rule_set overlap_tie_rules = RULE_SET(rules);

@@ -1,0 +1,279 @@
+#include "passes/lower/window.h"
+
+#include <math.h>
+
+#include "ops/fusion.h"
+#include "ops/matmul.h"
+
+struct value *emit_float(struct builder *b, double number)
+{
+    return emit_scalar(b, DT_FLOAT, number);
+}
+
+struct value *emit_window_op(struct builder *b, enum op op, const struct node *model,
+                             struct values inputs, const struct window *window)
+{
+    static const char *const paddings[] = {"VALID", "SAME", "EXPLICIT"};
+    int64_t sizes[] = {1, 1, 1, 1, 1}, strides[] = {1, 1, 1, 1, 1}, dilations[] = {1, 1, 1, 1, 1};
+    int64_t margins[2 * (MAX_SPATIAL + 2)] = {0};
+    int rank = window->rank + 2;
+    const char *layout = rank == 5 ? "NDHWC" : "NHWC";
+
+    for (int i = 1; i <= window->rank; i++) {
+        const struct window_axis *axis = &window->axes[i - 1];
+
+        sizes[i] = axis->size;
+        strides[i] = axis->stride;
+        dilations[i] = axis->dilation;
+        margins[2 * i] = axis->before;
+        margins[2 * i + 1] = axis->after;
+    }
+    sizes[rank - 1] = strides[rank - 1] = window->channel_size;
+    return emit_like(b, op, model, inputs,
+                     ATTRS(LIST_ATTR("ksize", ATTR_INT, rank, sizes),
+                           LIST_ATTR("strides", ATTR_INT, rank, strides),
+                           LIST_ATTR("dilations", ATTR_INT, rank, dilations),
+                           STRING_ATTR("padding", paddings[window->padding]),
+                           STRING_ATTR("data_format", layout),
+                           LIST_ATTR("explicit_paddings", ATTR_INT,
+                                     window->padding == PADDING_EXPLICIT ? 2 * rank : 0, margins)));
+}
+
+struct window flat_window(const struct window *window, int down, int across)
+{
+    const struct window_axis single = {.in = 1, .out = 1, .size = 1, .stride = 1, .dilation = 1};
+    struct window flat = *window;
+
+    flat.rank = 2;
+    flat.axes[0] = down == UNKNOWN ? single : window->axes[down];
+    flat.axes[1] = across == UNKNOWN ? single : window->axes[across];
+    flat.axes[2] = single;
+    return flat;
+}
+
+/* SAME pads by max(extent - 1 - (size - 1) % stride, 0). */
+struct value *padding_total(struct builder *b, const struct window *window, int axis,
+                            struct value *size)
+{
+    const struct window_axis *along = &window->axes[axis];
+
+    if (along->before != UNKNOWN)
+        return emit_int(b, along->before + along->after);
+
+    struct value *left_over =
+        emit2(b, OP_FloorMod, plus_int(b, size, -1), emit_int(b, along->stride));
+
+    return at_least(b, minus(b, emit_int(b, window_extent(along) - 1), left_over), 0);
+}
+
+struct value *padding_before(struct builder *b, const struct window *window, int axis,
+                             struct value *size)
+{
+    if (window->axes[axis].before != UNKNOWN)
+        return emit_int(b, window->axes[axis].before);
+    return emit_with_scalar(b, OP_FloorDiv, padding_total(b, window, axis, size), 2);
+}
+
+struct value *pad_image(struct builder *b, struct value *x, struct window *window, double filler)
+{
+    struct value *amounts[MAX_SPATIAL * 2 + 2] = {emit_ints(b, 0, 0)};
+    bool pads = false;
+    int count = 1;
+
+    for (int i = 0; i < window->rank; i++) {
+        struct value *size = emit_dim(b, x, i + 1), *before = padding_before(b, window, i, size);
+
+        amounts[count++] = before;
+        amounts[count++] = minus(b, padding_total(b, window, i, size), before);
+        pads = pads || window->axes[i].before != 0 || window->axes[i].after != 0;
+        window->axes[i].before = window->axes[i].after = 0;
+    }
+    amounts[count++] = amounts[0];
+    window->padding = PADDING_VALID;
+    if (!pads)
+        return x;
+
+    struct value *paddings =
+        emit_reshape(b, join_flat(b, (struct values){amounts, count}), &SHAPE(window->rank + 2, 2));
+
+    return filler == 0 ? emit2(b, OP_Pad, x, paddings)
+                       : emit3(b, OP_PadV2, x, paddings, emit_scalar(b, dtype_of(x), filler));
+}
+
+struct value *take_every(struct builder *b, struct value *x, int axis, int64_t begin, int64_t cut,
+                         int64_t stride)
+{
+    int64_t begins[MAX_RANK] = {0}, ends[MAX_RANK] = {0}, strides[MAX_RANK];
+    int64_t whole_axes = (INT64_C(1) << axis) - 1;
+
+    if (begin == 0 && cut == 0 && stride == 1)
+        return x;
+    for (int i = 0; i <= axis; i++)
+        strides[i] = i == axis ? stride : 1;
+    begins[axis] = begin;
+    ends[axis] = -cut;
+    return emit(b, OP_StridedSlice,
+                VALUES(x, emit_int_vector(b, begins, axis + 1), emit_int_vector(b, ends, axis + 1),
+                       emit_int_vector(b, strides, axis + 1)),
+                ATTRS(INT_ATTR("begin_mask", whole_axes),
+                      INT_ATTR("end_mask", cut == 0 ? 2 * whole_axes + 1 : whole_axes)));
+}
+
+struct value *tap_along(struct builder *b, struct value *x, const struct window *window, int axis,
+                        int64_t tap)
+{
+    const struct window_axis *along = &window->axes[axis];
+
+    return take_every(b, x, axis + 1, tap * along->dilation,
+                      (along->size - 1 - tap) * along->dilation, along->stride);
+}
+
+struct node *split_evenly(struct builder *b, struct value *x, int axis, int64_t count)
+{
+    return emit_node(b, OP_Split, VALUES(emit_int(b, axis), x),
+                     ATTRS(INT_ATTR("num_split", count)));
+}
+
+/* A sum over nothing is 0, and an empty result has no values to get wrong. */
+struct value *empty_to_zeros(struct builder *b, struct node *node)
+{
+    const struct value *result = output(node, 0);
+    struct shape shape = *shape_of(result);
+    struct value *sizes[MAX_RANK];
+
+    if (!has_empty_operand(node) || node->output_count > 1 || shape.rank < 1 ||
+        (attr_find(node, "ksize") && !is_empty(result)))
+        return NULL;
+    for (int i = 0; i < shape.rank; i++) {
+        bool is_batch = i == 0 && rank_of(input(node, 0)) == shape.rank &&
+                        dim_of(input(node, 0), 0) == UNKNOWN &&
+                        (node->op != OP_MatMul || !matmul_transposes(node, 0));
+
+        if (shape.dims[i] == UNKNOWN && !is_batch)
+            return NULL;
+        sizes[i] =
+            shape.dims[i] == UNKNOWN ? emit_dim(b, input(node, 0), 0) : emit_int(b, shape.dims[i]);
+    }
+    return emit2(b, OP_Fill, join_flat(b, (struct values){sizes, shape.rank}),
+                 emit_scalar(b, dtype_of(result), 0));
+}
+
+static struct value *emit_gelu(struct builder *b, struct value *x, bool is_exact)
+{
+    struct value *curve;
+
+    if (is_exact) {
+        curve = emit1(b, OP_Erf, emit_with_scalar(b, OP_Mul, x, M_SQRT1_2));
+    } else {
+        struct value *cube = times(b, emit1(b, OP_Square, x), x);
+
+        curve = plus(b, x, emit_with_scalar(b, OP_Mul, cube, GELU_CUBE_WEIGHT));
+        curve = emit1(b, OP_Tanh, emit_with_scalar(b, OP_Mul, curve, M_2_SQRTPI * M_SQRT1_2));
+    }
+    return times(b, emit_with_scalar(b, OP_Mul, x, 0.5), plus_int(b, curve, 1));
+}
+
+static struct value *fused_operand(struct builder *b, const struct node *node, int index)
+{
+    struct value *operand = input(node, index);
+    struct window window;
+
+    if (rank_of(operand) == 1 && node->op != OP__FusedMatMul && window_of_node(node, &window) &&
+        window.channels_first)
+        return emit_reshape(b, operand, &SHAPE(UNKNOWN, 1, 1));
+    return operand;
+}
+
+static struct value *emit_step(struct builder *b, const struct node *node, struct value *x,
+                               struct fused_step step)
+{
+    switch (step.op) {
+    case OP_BiasAdd:
+    case OP_AddV2:
+        return plus(b, x, fused_operand(b, node, step.operand));
+    case OP_Prelu:
+        return emit2(b, OP_Prelu, x, fused_operand(b, node, step.operand));
+    case OP_FusedBatchNorm:
+        return emit_like(b, OP_FusedBatchNormV3, node,
+                         VALUES(x, input(node, step.operand), input(node, step.operand + 1),
+                                input(node, step.operand + 2), input(node, step.operand + 3)),
+                         ATTRS(BOOL_ATTR("is_training", false)));
+    case OP_LeakyRelu:
+        return emit(b, OP_LeakyRelu, VALUES(x),
+                    ATTRS(FLOAT_ATTR("alpha", attr_float(node, "leakyrelu_alpha"))));
+    case OP_Erf:
+    case OP_Pow:
+        return emit_gelu(b, x, step.op == OP_Erf);
+    default:
+        return emit1(b, step.op, x);
+    }
+}
+
+/* fused(x, w, operands) => steps(product(x, w), operands) */
+struct value *unfuse(struct builder *b, struct node *node)
+{
+    struct values operands = VALUES(input(node, 0), input(node, 1));
+    struct fusion fusion;
+    struct value *x;
+
+    if (!fusion_of_node(node, &fusion))
+        return NULL;
+    if (node->op != OP__FusedMatMul)
+        x = emit_like(b, node->op == OP__FusedConv2D ? OP_Conv2D : OP_DepthwiseConv2dNative, node,
+                      operands, NO_ATTRS);
+    else if (rank_of(input(node, 0)) == 2 && rank_of(input(node, 1)) == 2)
+        x = emit_like(b, OP_MatMul, node, operands, NO_ATTRS);
+    else
+        x = emit(b, OP_BatchMatMulV2, operands,
+                 ATTRS(BOOL_ATTR("adj_x", matmul_transposes(node, 0)),
+                       BOOL_ATTR("adj_y", matmul_transposes(node, 1))));
+    for (int i = 0; i < fusion.count; i++)
+        x = emit_step(b, node, x, fusion.steps[i]);
+    return x;
+}
+
+/* op(x) => transpose(op(transpose(x))). The optimizer cancels the transposes between layers. */
+struct value *channels_to_last(struct builder *b, struct node *node)
+{
+    int image = is_transposed_convolution(node->op) ? 2 : 0;
+    int64_t there[MAX_SPATIAL + 2] = {0}, back[MAX_SPATIAL + 2] = {0};
+    struct value *inputs[3] = {input(node, 0)};
+    struct window window;
+
+    if (!window_of_node(node, &window) || !window.channels_first)
+        return NULL;
+
+    int rank = window.rank + 2;
+
+    for (int i = 1; i < rank; i++) {
+        there[i] = i % (rank - 1) + 1;
+        back[there[i]] = i;
+    }
+    for (int i = 0; i < node->input_count; i++)
+        inputs[i] = i == image ? emit_transpose(b, input(node, i), there, rank) : input(node, i);
+    if (image > 0 && dim_of(inputs[0], 0) != window.rank) {
+        struct value *sizes[MAX_SPATIAL + 2];
+
+        for (int i = 0; i < rank; i++)
+            sizes[i] = element_at(b, inputs[0], (int)there[i]);
+        inputs[0] = join_flat(b, (struct values){sizes, rank});
+    }
+    return emit_transpose(
+        b, emit_window_op(b, node->op, node, (struct values){inputs, node->input_count}, &window),
+        back, rank);
+}
+
+/* op(ints) => int(op(float(ints))), which is exact up to 2^24 */
+struct value *window_in_float(struct builder *b, struct node *node)
+{
+    int first = is_transposed_convolution(node->op) ? 1 : 0;
+    struct value *inputs[3];
+
+    if (dtype_of(output(node, 0)) != DT_INT32)
+        return NULL;
+    for (int i = 0; i < node->input_count; i++)
+        inputs[i] = i < first ? input(node, i) : emit_cast(b, input(node, i), DT_FLOAT);
+    return emit_cast(
+        b, emit_like(b, node->op, node, (struct values){inputs, node->input_count}, NO_ATTRS),
+        DT_INT32);
+}

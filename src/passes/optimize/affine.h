@@ -1,0 +1,44 @@
+/* Scales and shifts: float32 arithmetic with a constant that leaves the shape as it is. */
+#ifndef PASSES_OPTIMIZE_AFFINE_H
+#define PASSES_OPTIMIZE_AFFINE_H
+
+#include "passes/match.h"
+
+/*
+ * Rounding at this size is 3e-5. Rewrites do not move a larger shift, since a model that subtracts
+ * a large mean counts on that being exact.
+ */
+enum { LARGEST_SHIFT = 512 };
+
+struct step {
+    const struct node *node;
+    struct value *x;
+    struct value *k; /* NULL for Neg */
+};
+
+/* x * k, x / k or -x, with a finite factor. */
+bool as_scale(const struct node *node, struct step *step);
+/* x + k or x - k. */
+bool as_shift(const struct node *node, struct step *step);
+/* The same of a value that has one use. */
+bool is_lone_scale(const struct value *value, struct step *step);
+bool is_lone_shift(const struct value *value, struct step *step);
+
+/* What the step multiplies by, or adds. */
+struct value *emit_amount(struct builder *b, const struct step *step);
+/* The largest magnitude of that amount; infinite if any is not finite. */
+double amount_size(const struct step *step);
+/* Whether the amount is one number. */
+bool amount_is_uniform(const struct step *step, double *amount);
+/* Whether the amount varies along the last axis at most. */
+bool amount_is_per_channel(const struct step *step);
+/* Such an amount as a vector. */
+struct value *emit_channel_amount(struct builder *b, const struct step *step, int64_t channels);
+
+/* Whether arithmetic on the constant folds away, which it does not if it would copy a large one. */
+bool is_own_constant(const struct value *value);
+/* Whether only arithmetic lies between the value and a Floor or the like, which magnifies an ulp.
+ */
+bool feeds_rounding(const struct value *value);
+
+#endif

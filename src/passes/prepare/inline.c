@@ -1,0 +1,241 @@
+/* Expands function calls, from the main graph down, copying from functions that stay untouched. */
+#include "passes/prepare/inline.h"
+
+#include "ir/calls.h"
+#include "ir/frames.h"
+#include "passes/control/switches.h"
+#include "passes/passes.h"
+
+/* What a function comes to once all its calls are expanded. */
+struct extent {
+    enum { UNMEASURED, MEASURING, MEASURED } state;
+    int64_t nodes;
+    int depth;
+};
+
+static bool measure(struct extent *extents, const struct graph *graph, int depth,
+                    struct error *err);
+
+static bool measure_node(struct extent *extents, const struct node *node, int depth,
+                         struct error *err)
+{
+    struct extent *extent = &extents[node->graph->index];
+    graph_vec functions = {0};
+    bool ok = node_check_functions(node, err) || with_context(err, "%s", node->name);
+
+    if (node->op == OP__SwitchN)
+        extent->nodes = dim_add(extent->nodes, node->output_count);
+    node_list_functions(node, &functions);
+    for (int i = 0; ok && i < functions.count; i++) {
+        const struct graph *function = functions.items[i];
+        const struct extent *inner = &extents[function->index];
+
+        if (inner->state == MEASURING)
+            ok = bad_input(err, "%s: the function %s calls itself, which TF.js cannot do",
+                           node->name, function->name);
+        else if (depth + 1 + inner->depth > MAX_NESTING)
+            ok = bad_input(err, "%s: functions nest more than %d deep", node->name, MAX_NESTING);
+        else if (inner->state == UNMEASURED)
+            ok = measure(extents, function, depth + 1, err);
+        extent->nodes = dim_add(extent->nodes, inner->nodes + 1);
+        extent->depth = MAX(extent->depth, inner->depth + 1);
+    }
+    vec_free(&functions);
+    return ok;
+}
+
+static bool measure(struct extent *extents, const struct graph *graph, int depth, struct error *err)
+{
+    extents[graph->index] = (struct extent){MEASURING, graph->node_count, 0};
+    for_each_node (node, graph)
+        if (op_has(node->op, CONTROL) && !measure_node(extents, node, depth, err))
+            return false;
+    extents[graph->index].state = MEASURED;
+    return true;
+}
+
+bool check_expansion(const struct module *module, struct error *err)
+{
+    struct extent *extents = xcalloc((size_t)module->graphs.count, sizeof *extents);
+    bool ok = measure(extents, module->main, 0, err) &&
+              (limit_check(module->limits, LIMIT_NODES, (uint64_t)extents[0].nodes, err) ||
+               with_context(err, "with its functions expanded"));
+
+    free(extents);
+    return ok;
+}
+
+/* Two copies of one TF1 loop are two frames. */
+static void rename_frame(struct node *enter, const char *prefix)
+{
+    char *name = xformat("%s%s", prefix, attr_string(enter, "frame_name"));
+
+    node_set_attr(enter, STRING_ATTR("frame_name", name));
+    free(name);
+}
+
+void inline_function(struct graph *into, const struct graph *function, const char *scope,
+                     struct values args, struct node *start, value_vec *results, node_vec *effects)
+{
+    char *prefix = xformat("%s/", scope);
+    struct node **copies = graph_copy_nodes(into, function, prefix, args);
+    const struct node *sink = function->sink;
+
+    for_each_node (node, function) {
+        struct node *copy = copies[node->id];
+
+        if (copy && (copy->op == OP_Enter || copy->op == OP_RefEnter))
+            rename_frame(copy, prefix);
+        if (copy && start &&
+            (op_has(copy->op, STATEFUL) || node_is_call(copy) || node_is_while(copy) ||
+             node_branch_count(copy) > 0))
+            node_add_control(copy, start);
+    }
+    for (int i = 0; i < sink->input_count; i++)
+        vec_push(results, copied_value(copies, args, input(sink, i)));
+    for (int i = 0; effects && i < sink->control_count; i++)
+        if (copies[control_input(sink, i)->id])
+            vec_push(effects, copies[control_input(sink, i)->id]);
+    free(copies);
+    free(prefix);
+}
+
+/*
+ * A node for the callee's effects to wait for, or NULL if they need none. Among Switches it also
+ * reads the arguments, so that nothing of a call on an untaken branch happens.
+ */
+static struct node *start_of(const struct node *call, struct values args, bool may_be_dead)
+{
+    bool reads_args = may_be_dead && args.count > 0;
+
+    if (call->control_count == 0 && !reads_args)
+        return NULL;
+
+    char *name = xformat("%s" MADE_UP_MARK "start", call->name);
+    struct node *start = node_new(call->graph, reads_args ? OP_IdentityN : OP_NoOp, name,
+                                  reads_args ? args : NO_VALUES, NO_ATTRS);
+
+    for (int i = 0; i < call->control_count; i++)
+        node_add_control(start, control_input(call, i));
+    free(name);
+    return start;
+}
+
+static void expand_call(struct node *call, bool may_be_dead)
+{
+    struct graph *graph = call->graph;
+    value_vec args = {0}, results = {0};
+    node_vec effects = {0};
+
+    node_list_inputs(call, &args);
+
+    struct node *start = start_of(call, VALUES_OF(args), may_be_dead);
+
+    inline_function(graph, attr_graph(call, "f"), call->name, VALUES_OF(args), start, &results,
+                    &effects);
+
+    struct node *end = node_new(graph, results.count > 0 ? OP_IdentityN : OP_NoOp, call->name,
+                                VALUES_OF(results), NO_ATTRS);
+
+    if (start)
+        vec_push(&effects, start);
+    for (int i = 0; i < effects.count; i++)
+        node_add_control(end, effects.items[i]);
+    for (int i = 0; i < call->output_count; i++)
+        value_replace(output(call, i), output(end, i));
+    node_move_waiters(call, end);
+    if (graph->module->setup == call)
+        graph->module->setup = end;
+    node_remove(call);
+    vec_free(&args);
+    vec_free(&results);
+    vec_free(&effects);
+}
+
+/* The copies still share the functions that they name. */
+static void unshare_functions(struct node *node)
+{
+    struct attrs shared = node->attrs;
+
+    for (int i = 0; i < shared.count; i++) {
+        struct attr attr = shared.items[i];
+        graph_vec copies = {0};
+
+        if (attr.kind != ATTR_FUNC)
+            continue;
+        for (int k = 0; k < attr.count; k++)
+            vec_push(&copies, graph_clone(attr.graphs[k], attr.graphs[k]->name));
+        attr.graphs = copies.items;
+        node_set_attr(node, attr);
+        vec_free(&copies);
+    }
+}
+
+void node_copy_functions(struct node *node)
+{
+    struct module *module = node->graph->module;
+    int first_copy = module->graphs.count;
+
+    unshare_functions(node);
+    for (int i = first_copy; i < module->graphs.count; i++)
+        for_each_node (inner, module->graphs.items[i])
+            if (op_has(inner->op, CONTROL))
+                unshare_functions(inner);
+}
+
+/* These pairs have the same row but for the name, so what follows need know only the second. */
+static void respell(struct node *node)
+{
+    static const enum op synonyms[][2] = {
+        {OP_StatelessIf, OP_If},
+        {OP_StatelessWhile, OP_While},
+        {OP_StatelessCase, OP_Case},
+        {OP_RefSwitch, OP_Switch},
+        {OP_RefMerge, OP_Merge},
+        {OP_RefEnter, OP_Enter},
+        {OP_HashTable, OP_HashTableV2},
+        {OP_MutableHashTableV2, OP_HashTableV2},
+        {OP_LookupTableFind, OP_LookupTableFindV2},
+        {OP_LookupTableSize, OP_LookupTableSizeV2},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(synonyms); i++) {
+        if (node->op == synonyms[i][0]) {
+            node->op = synonyms[i][1];
+            node->op_name = op_name(node->op);
+        }
+    }
+}
+
+static void expand_graph(struct graph *graph)
+{
+    bool has_switches = graph_has_flat_control_flow(graph);
+
+    for_each_node (node, graph) {
+        respell(node);
+        if (!op_has(node->op, CONTROL))
+            continue;
+        has_switches = has_switches || node->op == OP_Switch || node->op == OP__SwitchN;
+        if (node_is_call(node))
+            expand_call(node, has_switches);
+        else
+            unshare_functions(node);
+    }
+    expand_wide_switches(graph);
+}
+
+bool inline_calls(struct pass *pass)
+{
+    struct module *module = pass->module;
+    int first_copy = module->graphs.count;
+
+    if (!check_expansion(module, pass->err))
+        return false;
+    expand_graph(module->main);
+    for (int i = first_copy; i < module->graphs.count; i++) {
+        expand_graph(module->graphs.items[i]);
+        graph_prune(module->graphs.items[i]);
+    }
+    module_drop_unused_graphs(module);
+    return true;
+}
