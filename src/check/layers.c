@@ -115,7 +115,8 @@ static void check_references(struct layers_check *check, const struct strmap *la
                  name);
     if (name || depth > MAX_NESTING)
         return;
-    json_for_each_item(item, list) check_references(check, layers, user, item, depth + 1);
+    json_for_each_item (item, list)
+        check_references(check, layers, user, item, depth + 1);
 }
 
 static const char *layer_name(const cJSON *layer)
@@ -138,12 +139,11 @@ static void check_edges(struct layers_check *check, const cJSON *model)
     const cJSON *config = json_member(model, "config");
     struct strmap layers = {0};
 
-    json_for_each_item(layer,
-                       layers_of(model)) if (layer_name(layer) &&
-                                             strmap_put(&layers, layer_name(layer), (void *)layer))
-        diagnose(check->found, SEVERITY_ERROR, layer_name(layer),
-                 "duplicate name: two layers are called this");
-    json_for_each_item(layer, layers_of(model))
+    json_for_each_item (layer, layers_of(model))
+        if (layer_name(layer) && strmap_put(&layers, layer_name(layer), (void *)layer))
+            diagnose(check->found, SEVERITY_ERROR, layer_name(layer),
+                     "duplicate name: two layers are called this");
+    json_for_each_item (layer, layers_of(model))
         check_references(check, &layers, layer_name(layer), json_member(layer, "inbound_nodes"), 0);
     check_references(check, &layers, "input_layers", json_member(config, "input_layers"), 0);
     check_references(check, &layers, "output_layers", json_member(config, "output_layers"), 0);
@@ -169,8 +169,7 @@ static void check_model_layers(struct layers_check *check, const cJSON *model, i
         return;
     }
     check_edges(check, model);
-    json_for_each_item(layer, layers_of(model))
-    {
+    json_for_each_item (layer, layers_of(model)) {
         const cJSON *config = json_member(layer, "config");
         const char *class = json_string(layer, "class_name"), *name = json_string(config, "name");
 

@@ -56,7 +56,9 @@ const cJSON *json_member(const cJSON *object, const char *name)
     const cJSON *found = NULL;
 
     /* Of two members with one name, JavaScript keeps the last. */
-    json_for_each_member(member, object) if (streq(member->string, name)) found = member;
+    json_for_each_member (member, object)
+        if (streq(member->string, name))
+            found = member;
     return cJSON_IsNull(found) ? NULL : found;
 }
 

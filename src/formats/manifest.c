@@ -17,8 +17,7 @@ static bool read_shape(const cJSON *list, struct shape *shape, struct error *err
     if (!cJSON_IsArray(list))
         return bad_input(err, "its shape is missing");
     *shape = SCALAR_SHAPE;
-    json_for_each_item(item, list)
-    {
+    json_for_each_item (item, list) {
         int64_t dim;
 
         if (!cJSON_IsNumber(item) || !json_to_int(item, &dim) || dim < 0 || dim > MAX_ELEMENTS)
@@ -81,8 +80,7 @@ static void read_group(struct manifest *manifest, const cJSON *group, const char
     if (!cJSON_IsArray(paths) || !cJSON_IsArray(weights))
         diagnose(found, SEVERITY_ERROR, file,
                  "group %d of weightsManifest lacks its list of paths or of weights", index + 1);
-    json_for_each_item(path, paths)
-    {
+    json_for_each_item (path, paths) {
         if (!cJSON_IsString(path)) {
             diagnose(found, SEVERITY_ERROR, file, "a shard's path is not a string");
         } else if (!path_stays_inside(path->valuestring)) {
@@ -94,8 +92,7 @@ static void read_group(struct manifest *manifest, const cJSON *group, const char
                      (struct manifest_shard){.path = path->valuestring, .group = index});
         }
     }
-    json_for_each_item(entry, weights)
-    {
+    json_for_each_item (entry, weights) {
         struct manifest_weight weight = {.group = index};
 
         if (read_weight(entry, &weight, &err)) {
@@ -116,7 +113,8 @@ bool manifest_read(struct manifest *manifest, const cJSON *root, const char *fil
     *manifest = (struct manifest){0};
     if (groups && !cJSON_IsArray(groups))
         diagnose(found, SEVERITY_ERROR, file, "weightsManifest is not a list");
-    json_for_each_item(group, groups) read_group(manifest, group, file, found);
+    json_for_each_item (group, groups)
+        read_group(manifest, group, file, found);
 
     bool is_whole = found->count == before;
 

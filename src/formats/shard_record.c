@@ -30,8 +30,7 @@ static bool read_sizes(struct manifest *manifest, const cJSON *runs)
 {
     int next = 0;
 
-    json_for_each_item(run, runs)
-    {
+    json_for_each_item (run, runs) {
         const cJSON *first = json_first(run, cJSON_Array);
         int64_t size, count;
 

@@ -101,8 +101,7 @@ static bool take_json_list(const struct text *text, struct arena *arena, name_ve
     cJSON *list = json_parse(text_string(text), text->size, &ignored);
     bool is_list = cJSON_IsArray(list);
 
-    json_for_each_item(item, list)
-    {
+    json_for_each_item (item, list) {
         is_list = is_list && cJSON_IsString(item);
         if (is_list)
             vec_push(labels, arena_strdup(arena, item->valuestring));

@@ -1,4 +1,4 @@
-"""Writes a SavedModel of 5 GB into the folder that is given, for measuring memory. It is no case."""
+"""Writes a SavedModel of 5 GB into the folder that is given, for measuring memory."""
 
 import sys
 

@@ -182,7 +182,7 @@ def record(folder: Path, name: str, build: Build) -> None:
 
 
 def main(topic: str, cases: Mapping[str, Build]) -> None:
-    """Records the cases whose names match the script's argument; a failure does not stop the rest."""
+    """Records the cases whose names match the script's argument, and goes on after a failure."""
     pattern = sys.argv[1] if len(sys.argv) > 1 else ""
     failures = []
     for name, build in cases.items():

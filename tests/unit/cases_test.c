@@ -27,8 +27,7 @@ struct recorded {
 
 static void read_tensors(struct recorded *c, const char *key, named_tensors *tensors)
 {
-    json_for_each_member(member, json_member(c->json, key))
-    {
+    json_for_each_member (member, json_member(c->json, key)) {
         struct tensor *tensor = tensor_from_json(member, &default_limits, &c->err);
 
         ck_assert_msg(tensor, "%s: %s", c->path, c->err.message);
@@ -38,10 +37,9 @@ static void read_tensors(struct recorded *c, const char *key, named_tensors *ten
 
 static const char *find_argument(const struct recorded *c, const char *list, const char *prefix)
 {
-    json_for_each_item(
-        item, json_member(c->json, list)) if (starts_with(item->valuestring,
-                                                          prefix)) return item->valuestring +
-        strlen(prefix);
+    json_for_each_item (item, json_member(c->json, list))
+        if (starts_with(item->valuestring, prefix))
+            return item->valuestring + strlen(prefix);
     return NULL;
 }
 
@@ -77,7 +75,7 @@ static void open_case(struct recorded *c, const char *path)
         vec_push(&c->options.inputs, c->inputs.items[i].name);
     for (int i = 0; i < c->outputs.count; i++)
         vec_push(&c->options.outputs, c->outputs.items[i].name);
-    json_for_each_member(member, json_member(c->json, "training_inputs"))
+    json_for_each_member (member, json_member(c->json, "training_inputs"))
         vec_push(&c->options.settings,
                  arena_format(&c->arena, "%s=%g", member->string,
                               cJSON_IsBool(member) ? cJSON_IsTrue(member) : member->valuedouble));

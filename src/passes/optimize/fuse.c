@@ -62,6 +62,26 @@ static struct value *fuse_bias(struct builder *b, struct node *node)
     return NULL;
 }
 
+/* (layer(x, w) + y) + bias => fused(x, w, bias) + y, as in the cell of a recurrent layer */
+static struct value *fuse_bias_past_sum(struct builder *b, struct node *node)
+{
+    struct step shift;
+    const struct node *sum = as_shift(node, &shift) && amount_is_per_channel(&shift)
+                                 ? made_only_by(shift.x, OP_AddV2)
+                                 : NULL;
+    int64_t channels = dim_of(output(node, 0), -1);
+
+    for (int i = 0; sum && amount_size(&shift) <= LARGEST_SHIFT && i < 2; i++) {
+        const struct node *layer = input(sum, i)->def;
+
+        if (fused_form(layer) != OP_Unknown && dim_of(input(sum, i), -1) == channels)
+            return emit_with_input(b, sum, i,
+                                   emit_fused(b, fused_form(layer), layer,
+                                              emit_channel_amount(b, &shift, channels), NULL));
+    }
+    return NULL;
+}
+
 static struct value *emit_vector_of(struct builder *b, double number, int64_t count)
 {
     return emit_constant(b, constant_repeat(tensor_scalar(DT_FLOAT, number), &SHAPE(count)));
@@ -132,10 +152,10 @@ static struct value *fuse_as_depthwise(struct builder *b, struct node *node)
 }
 
 static const struct rule rules[] = {
-    RULE(AddV2, fuse_bias),       RULE(Sub, fuse_bias),           RULE(AddV2, fuse_as_depthwise),
-    RULE(Sub, fuse_as_depthwise), RULE(Relu, fuse_activation),    RULE(Relu6, fuse_activation),
-    RULE(Elu, fuse_activation),   RULE(Sigmoid, fuse_activation), RULE(LeakyRelu, fuse_activation),
-    RULE(Prelu, fuse_activation),
+    RULE(AddV2, fuse_bias),           RULE(Sub, fuse_bias),         RULE(AddV2, fuse_bias_past_sum),
+    RULE(AddV2, fuse_as_depthwise),   RULE(Sub, fuse_as_depthwise), RULE(Relu, fuse_activation),
+    RULE(Relu6, fuse_activation),     RULE(Elu, fuse_activation),   RULE(Sigmoid, fuse_activation),
+    RULE(LeakyRelu, fuse_activation), RULE(Prelu, fuse_activation),
 };
 
 const struct rule_set fuse_rules = RULE_SET(rules);

@@ -1,4 +1,5 @@
 /* Shortens chains of reshapes, and frees them from shape arithmetic. */
+#include "ops/geometry.h"
 #include "passes/passes.h"
 
 static bool adds_or_drops_units(const struct node *node)
@@ -58,6 +59,28 @@ static struct value *merge_reshapes(struct builder *b, struct node *node)
     if (node->op == OP_Reshape)
         return emit_with_input(b, node, 0, x);
     return is_reshape_target(shape) ? emit_reshape(b, x, shape) : NULL;
+}
+
+/* x[0] => squeeze(x), where there is no other x[i] */
+static struct value *slice_as_squeeze(struct builder *b, struct node *node)
+{
+    int64_t axes[MAX_RANK];
+    int count = 0;
+    struct slice slice;
+
+    if (!slice_of_node(node, &slice))
+        return NULL;
+    for (int axis = 0; axis < slice.rank; axis++) {
+        if (slice.axes[axis].shrinks ? dim_of(input(node, 0), axis) != 1
+                                     : !slice.axes[axis].is_whole)
+            return NULL;
+        if (slice.axes[axis].shrinks)
+            axes[count++] = axis;
+    }
+    if (count == 0 || slice.shape.rank != slice.rank - count)
+        return NULL;
+    return emit(b, OP_Squeeze, VALUES(input(node, 0)),
+                ATTRS(LIST_ATTR("squeeze_dims", ATTR_INT, count, axes)));
 }
 
 /* reshape(mean(x)) => mean(x, keep_dims), where that only puts the reduced axes back */
@@ -122,6 +145,7 @@ static const struct rule rules[] = {
     RULE(Reshape, merge_reshapes),
     RULE(ExpandDims, merge_reshapes),
     RULE(Squeeze, merge_reshapes),
+    RULE(StridedSlice, slice_as_squeeze),
     RULE(Reshape, reshape_into_reduction),
     RULE(ExpandDims, reshape_into_reduction),
     ANY_OP_RULE(sink_reshape),

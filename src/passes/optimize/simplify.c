@@ -135,6 +135,17 @@ static struct value *drop_idle_op(struct builder *b, struct node *node)
     return changes_nothing(node) ? input(node, 0) : NULL;
 }
 
+/* Several TF.js kernels throw on an empty tensor. */
+static struct value *empty_as_constant(struct builder *b, struct node *node)
+{
+    const struct value *value = output(node, 0);
+
+    if (node->op == OP_Const || node->output_count != 1 || !can_evaluate(node) ||
+        !shape_is_known(shape_of(value)) || shape_elements(shape_of(value)) != 0)
+        return NULL;
+    return emit_tensor(b, tensor_new(dtype_of(value), shape_of(value)));
+}
+
 static struct value *drop_single_split(struct builder *b, struct node *node)
 {
     (void)b;
@@ -177,6 +188,7 @@ static struct value *resolve_select(struct builder *b, struct node *node)
 
 static const struct rule rules[] = {
     ANY_OP_RULE(drop_idle_op),
+    ANY_OP_RULE(empty_as_constant),
     RULE(Split, drop_single_split),
     RULE(Add, add_as_add_v2),
     RULE(BiasAdd, bias_add_as_add_v2),

@@ -1,66 +1,41 @@
 /* Moves padding and dilation that were spelled out as ops into their convolutions. */
 #include "ops/geometry.h"
+#include "passes/lower/window.h"
 #include "passes/passes.h"
-
-/* What a 2-D convolution does along height and width. */
-struct window {
-    int64_t strides[2], dilations[2];
-    struct margins padding[2];
-};
 
 /* For an NHWC convolution whose padding does not depend on the input's size. */
 static bool read_window(const struct node *conv, struct window *window)
 {
-    bool is_explicit = attr_is(conv, "padding", "EXPLICIT");
-
-    if (!attr_is(conv, "data_format", "NHWC") ||
-        (!is_explicit && !attr_is(conv, "padding", "VALID")))
-        return false;
-    for (int i = 0; i < 2; i++) {
-        const int64_t *given =
-            is_explicit ? attr_get(conv, "explicit_paddings")->ints + 2 * (int64_t)(i + 1)
-                        : (int64_t[]){0, 0};
-
-        window->strides[i] = attr_get(conv, "strides")->ints[i + 1];
-        window->dilations[i] = attr_get(conv, "dilations")->ints[i + 1];
-        window->padding[i] = (struct margins){given[0], given[1]};
-    }
-    return true;
+    return window_of_node(conv, window) && !window->channels_first &&
+           window->padding != PADDING_SAME;
 }
 
-static bool pads_as_same(const struct window *window, int axis, int64_t size, int64_t taps)
+static bool pads_as_same(const struct window_axis *axis, int64_t size)
 {
-    int64_t stride = window->strides[axis];
+    int64_t stride = axis->stride;
 
-    if (taps == UNKNOWN || (size == UNKNOWN && stride != 1))
+    if (axis->size == UNKNOWN || (size == UNKNOWN && stride != 1))
         return false;
 
-    int64_t span = dim_mul(taps - 1, window->dilations[axis]) + 1;
-    int64_t total = MAX(span - (stride == 1 || size % stride == 0 ? stride : size % stride), 0);
+    int64_t total =
+        MAX(window_extent(axis) - (stride == 1 || size % stride == 0 ? stride : size % stride), 0);
 
-    return window->padding[axis].before == total / 2 &&
-           window->padding[axis].after == total - total / 2;
+    return axis->before == total / 2 && axis->after == total - total / 2;
 }
 
 /* TF.js has its fastest paths for SAME and VALID, so EXPLICIT is the last resort. */
 static struct value *emit_conv(struct builder *b, const struct node *conv, struct value *x,
-                               const struct window *window)
+                               struct window *window)
 {
-    struct value *filter = input(conv, 1);
-    const struct margins *pads = window->padding;
-    int64_t margins[] = {0, 0, pads[0].before, pads[0].after, pads[1].before, pads[1].after, 0, 0};
-    const char *padding = "EXPLICIT";
+    const struct window_axis *axes = window->axes;
 
-    if (margins[2] + margins[3] + margins[4] + margins[5] == 0)
-        padding = "VALID";
-    else if (pads_as_same(window, 0, dim_of(x, 1), dim_of(filter, 0)) &&
-             pads_as_same(window, 1, dim_of(x, 2), dim_of(filter, 1)))
-        padding = "SAME";
-    return emit_like(
-        b, conv->op, conv, VALUES(x, filter),
-        ATTRS(STRING_ATTR("padding", padding),
-              LIST_ATTR("explicit_paddings", ATTR_INT, streq(padding, "EXPLICIT") ? 8 : 0, margins),
-              INTS_ATTR("dilations", 1, window->dilations[0], window->dilations[1], 1)));
+    if (axes[0].before + axes[0].after + axes[1].before + axes[1].after == 0)
+        window->padding = PADDING_VALID;
+    else if (pads_as_same(&axes[0], dim_of(x, 1)) && pads_as_same(&axes[1], dim_of(x, 2)))
+        window->padding = PADDING_SAME;
+    else
+        window->padding = PADDING_EXPLICIT;
+    return emit_window_op(b, conv->op, conv, VALUES(x, input(conv, 1)), window);
 }
 
 static bool is_unpadded(const struct tensor *paddings, int row)
@@ -105,8 +80,8 @@ static struct value *pad_into_conv(struct builder *b, struct node *conv)
     for (int i = first; i < 2; i++) {
         struct margins margins = margins_of_tensor(paddings, i + 1 - first);
 
-        window.padding[i].before += margins.before;
-        window.padding[i].after += margins.after;
+        window.axes[i].before += margins.before;
+        window.axes[i].after += margins.after;
     }
     return emit_conv(b, conv, flat ? emit_unit_height(b, input(pad, 0)) : input(pad, 0), &window);
 }
@@ -131,16 +106,17 @@ static bool absorb_blocks(const struct node *scatter, const struct node *gather,
         !tensor_equal(blocks, again))
         return false;
     for (int i = 0; i < 2; i++)
-        if (window->strides[i] != 1 || window->dilations[i] != 1 ||
-            window->padding[i].before + window->padding[i].after != 0)
+        if (window->axes[i].stride != 1 || window->axes[i].dilation != 1 ||
+            window->axes[i].before + window->axes[i].after != 0)
             return false;
     for (int i = first; i < 2; i++) {
         struct margins added = margins_of_tensor(paddings, i - first),
                        cut = margins_of_tensor(crops, i - first);
 
-        window->dilations[i] = tensor_get_int(blocks, i - first);
-        window->padding[i] = (struct margins){added.before - cut.before, added.after - cut.after};
-        if (window->padding[i].before < 0 || window->padding[i].after < 0)
+        window->axes[i].dilation = tensor_get_int(blocks, i - first);
+        window->axes[i].before = added.before - cut.before;
+        window->axes[i].after = added.after - cut.after;
+        if (window->axes[i].before < 0 || window->axes[i].after < 0)
             return false;
     }
     return true;

@@ -20,12 +20,12 @@ static entry_vec list_entries(struct tfjs_reader *reader, const char *kind)
     const cJSON *members = json_member(override ? override : json_member(root, "signature"), kind);
     entry_vec entries = {0};
 
-    json_for_each_member(entry, members) if (is_index_key(entry->string) &&
-                                             json_string(entry, "name")) vec_push(&entries, entry);
+    json_for_each_member (entry, members)
+        if (is_index_key(entry->string) && json_string(entry, "name"))
+            vec_push(&entries, entry);
     if (entries.count > 1)
         qsort((void *)entries.items, (size_t)entries.count, sizeof(cJSON *), compare_index_keys);
-    json_for_each_member(entry, members)
-    {
+    json_for_each_member (entry, members) {
         if (!json_string(entry, "name"))
             add_fault(reader, NULL, "the signature's entry %s names no tensor", entry->string);
         else if (!is_index_key(entry->string))
@@ -93,8 +93,7 @@ static void index_resources(struct scope *initializer, struct strmap *by_id)
     struct tfjs_reader *reader = initializer->reader;
     const cJSON *signature = json_member(reader->json->root, "initializerSignature");
 
-    json_for_each_member(entry, json_member(signature, "outputs"))
-    {
+    json_for_each_member (entry, json_member(signature, "outputs")) {
         int64_t *id = arena_alloc(&reader->arena, 1, sizeof *id);
 
         if (json_to_int(json_member(entry, "resourceId"), id))

@@ -101,8 +101,7 @@ static void link_node(struct scope *scope, struct node *node, const cJSON *entry
 {
     int faults = scope->reader->found->faults.count, next = 0;
 
-    json_for_each_item(item, json_member(entry, "input"))
-    {
+    json_for_each_item (item, json_member(entry, "input")) {
         if (item->valuestring[0] == '^') {
             link_control(scope, node, item->valuestring + 1);
             continue;
@@ -125,8 +124,7 @@ static int count_inputs(struct scope *scope, const cJSON *entry)
     bool is_list = !inputs || cJSON_IsArray(inputs);
     int count = 0;
 
-    json_for_each_item(item, inputs)
-    {
+    json_for_each_item (item, inputs) {
         is_list = is_list && cJSON_IsString(item);
         count += is_list && item->valuestring[0] != '^';
     }
@@ -159,8 +157,7 @@ void read_nodes(struct scope *scope, const cJSON *entries)
 
     struct node **nodes = xcalloc((size_t)count, sizeof(struct node *));
 
-    json_for_each_item(entry, entries)
-    {
+    json_for_each_item (entry, entries) {
         const char *name = json_string(entry, "name");
         int input_count = count_inputs(scope, entry);
 
@@ -173,16 +170,16 @@ void read_nodes(struct scope *scope, const cJSON *entries)
         position++;
     }
     position = 0;
-    json_for_each_item(entry, entries) if (nodes[position++])
-        link_node(scope, nodes[position - 1], entry);
+    json_for_each_item (entry, entries)
+        if (nodes[position++])
+            link_node(scope, nodes[position - 1], entry);
     strmap_free(&seen);
     free(nodes);
 }
 
 void index_functions(struct tfjs_reader *reader, const cJSON *library)
 {
-    json_for_each_item(entry, json_member(library, "function"))
-    {
+    json_for_each_item (entry, json_member(library, "function")) {
         const cJSON *signature = json_member(entry, "signature");
         const char *name = json_string(signature, "name");
         struct tfjs_function *function = arena_alloc(&reader->arena, 1, sizeof *function);
@@ -200,8 +197,7 @@ void index_functions(struct tfjs_reader *reader, const cJSON *library)
 
 static void read_args(struct scope *scope, const cJSON *args)
 {
-    json_for_each_item(arg, args)
-    {
+    json_for_each_item (arg, args) {
         const char *name = json_string(arg, "name") ? json_string(arg, "name") : "";
         struct value *value =
             graph_add_arg(scope->graph, name, read_dtype(json_member(arg, "type")), &UNKNOWN_SHAPE);
@@ -234,10 +230,9 @@ static void read_results(struct scope *scope, const cJSON *args, const cJSON *re
 {
     struct strmap sources = {0};
 
-    json_for_each_member(member, ret)
+    json_for_each_member (member, ret)
         strmap_put(&sources, member->string, cJSON_GetStringValue(member));
-    json_for_each_item(arg, args)
-    {
+    json_for_each_item (arg, args) {
         const char *name = json_string(arg, "name") ? json_string(arg, "name") : "";
         const char *source = strmap_get(&sources, name);
 

@@ -39,8 +39,7 @@ bool read_tensor_shape(const cJSON *item, struct shape *shape, struct error *err
     *shape = UNKNOWN_SHAPE;
     if (!item || cJSON_IsTrue(json_member(item, "unknownRank")))
         return true;
-    json_for_each_item(dim, json_member(item, "dim"))
-    {
+    json_for_each_item (dim, json_member(item, "dim")) {
         const cJSON *size = json_member(dim, "size");
         int64_t *slot = &dims[MIN(rank, MAX_RANK)];
 
@@ -62,7 +61,8 @@ static bool read_string(struct arena *arena, const cJSON *item, struct string *s
     char *bytes = arena_alloc(arena, (size_t)cJSON_GetArraySize(item) + 1, 1);
 
     *string = (struct string){bytes, 0};
-    json_for_each_item(code, item) bytes[string->size++] = (char)code->valueint;
+    json_for_each_item (code, item)
+        bytes[string->size++] = (char)code->valueint;
     return true;
 }
 
