@@ -196,7 +196,8 @@ def tensorflow_functions(n: Net) -> Any:
     unit, size = tf.sigmoid(x), tf.shape(x)
     unary = """abs sign square sqrt rsqrt reciprocal exp expm1 log log1p sin cos tan asin acos atan
         sinh cosh erf floor ceil round is_nan is_finite log_sigmoid softplus tanh"""
-    binary = "divide_no_nan floordiv floormod pow minimum squared_difference equal not_equal greater greater_equal less less_equal"
+    binary = """divide_no_nan floordiv floormod pow minimum squared_difference
+        equal not_equal greater greater_equal less less_equal"""
     reducing = "sum mean prod max min variance std"
     return [
         [getattr(tf.math, name)(unit) for name in unary.split()],
@@ -244,7 +245,8 @@ def keras_functions(n: Net) -> Any:
     unary = """abs sign square sqrt rsqrt reciprocal exp expm1 log log1p sin cos tan arcsin arccos
         arctan sinh cosh erf floor ceil round isnan isfinite copy stop_gradient relu elu celu selu
         silu hard_sigmoid log_sigmoid tanh hard_tanh softplus softsign log_softmax"""
-    binary = "divide_no_nan floor_divide mod power minimum equal not_equal greater greater_equal less less_equal"
+    binary = """divide_no_nan floor_divide mod power minimum
+        equal not_equal greater greater_equal less less_equal"""
     return [
         [getattr(ops, name)(unit) for name in unary.split()],
         [getattr(ops, name)(unit, y) for name in binary.split()],

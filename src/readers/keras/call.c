@@ -144,8 +144,9 @@ static bool gather_literal(const cJSON *item, int axis, struct literal *literal)
         if (axis == literal->shape.rank &&
             (literal->values.count > 0 || !shape_append(&literal->shape, count)))
             return false;
-        json_for_each_item(element,
-                           item) if (!gather_literal(element, axis + 1, literal)) return false;
+        json_for_each_item (element, item)
+            if (!gather_literal(element, axis + 1, literal))
+                return false;
         return literal->shape.dims[axis] == count;
     }
     if (axis != literal->shape.rank ||
@@ -193,7 +194,7 @@ struct value *call_value(struct layer_call *call, const cJSON *item, enum dtype 
         if (config_reference(item, NULL))
             value = tensors.items[0]->value;
         else
-            json_for_each_item(part, item)
+            json_for_each_item (part, item)
                 vec_push(&parts, call_value(call, part, dtype_of(tensors.items[0]->value)));
         if (parts.count > 0)
             value = emit(&call->b, OP_Pack, VALUES_OF(parts), NO_ATTRS);
@@ -302,7 +303,8 @@ struct axes read_axes(struct layer_call *call, const cJSON *item, int rank)
     rank = MIN(rank, MAX_RANK);
     if (!cJSON_IsArray(item))
         listed[read_axis(call, item, rank)] = true;
-    json_for_each_item(axis, item) listed[read_axis(call, axis, rank)] = true;
+    json_for_each_item (axis, item)
+        listed[read_axis(call, axis, rank)] = true;
     for (int axis = 0; axis < rank; axis++)
         if (listed[axis])
             axes.at[axes.count++] = axis;

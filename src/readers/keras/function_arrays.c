@@ -65,7 +65,8 @@ bool function_index(struct function_call *f)
     else if (cJSON_GetArraySize(f->arguments[1]) > MAX_RANK)
         return call_refuse(f->call, "with so many indices");
     else
-        json_for_each_item(item, f->arguments[1]) add_subscript(f->call, &s, item);
+        json_for_each_item (item, f->arguments[1])
+            add_subscript(f->call, &s, item);
     for (int i = 0; i < 3; i++)
         inputs[i + 1] = sizes_value(f->b, &s.bounds[i]);
     return call_return(
@@ -156,7 +157,7 @@ bool function_join(struct function_call *f)
             dtype_is_float(dtype_of(tensors.items[i]->value)))
             dtype = dtype_of(tensors.items[i]->value);
     if (is_list(f->arguments[0]) && dtype != DT_UNKNOWN)
-        json_for_each_item(item, f->arguments[0])
+        json_for_each_item (item, f->arguments[0])
             vec_push(&parts, emit_cast(f->b, call_value(f->call, item, dtype), dtype));
     if (parts.count == 0)
         call_fail(f->call, "it is given no list of tensors");
@@ -190,8 +191,7 @@ static bool split_at(struct function_call *f, struct value *x, int axis)
 {
     int64_t begin = 0;
 
-    json_for_each_item(item, f->arguments[1])
-    {
+    json_for_each_item (item, f->arguments[1]) {
         int64_t end = read_int(f->call, item, "indices_or_sections", 1);
 
         call_return(f->call, slice_axis(f->b, x, axis, begin, end));

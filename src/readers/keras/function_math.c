@@ -149,8 +149,7 @@ bool function_add_n(struct function_call *f)
 {
     struct value *sum = NULL;
 
-    json_for_each_item(item, f->arguments[0])
-    {
+    json_for_each_item (item, f->arguments[0]) {
         struct value *term = call_value(f->call, item, sum ? dtype_of(sum) : DT_FLOAT);
 
         sum = sum ? emit2(f->b, OP_AddV2, sum, term) : term;

@@ -65,8 +65,7 @@ static int parameter_index(const char *parameters, const char *name)
 
 static void bind_keywords(struct function_call *f, const cJSON *keywords)
 {
-    json_for_each_member(item, keywords)
-    {
+    json_for_each_member (item, keywords) {
         int index = parameter_index(f->function->parameters, item->string);
         /* TensorFlow saves some arguments that the caller left at their defaults. */
         bool is_default =
@@ -86,8 +85,7 @@ bool keras_function(struct layer_call *call)
     int count = 0;
 
     if (call_is(call, "Operation")) {
-        json_for_each_item(item, json_member(call->node, "args"))
-        {
+        json_for_each_item (item, json_member(call->node, "args")) {
             if (count == MOST_PARAMETERS)
                 return call_refuse(call, "with so many arguments");
             f.arguments[count++] = cJSON_IsNull(item) ? NULL : item;

@@ -196,7 +196,8 @@ static void list_children(const struct layer *layer, json_vec *entries)
 
         vec_push(entries, backward ? backward : json_member(config, "layer"));
     }
-    json_for_each_item(entry, list) vec_push(entries, entry);
+    json_for_each_item (entry, list)
+        vec_push(entries, entry);
 }
 
 static bool read_layer(struct tree_reader *reader, const cJSON *entry, bool frozen,

@@ -177,10 +177,9 @@ static const cJSON *first_argument(const cJSON *node)
 {
     const cJSON *first = node_first_argument(node);
 
-    json_for_each_member(
-        item,
-        node_keywords(node)) if (!first && is_one_of(item->string, "inputs sequences query x"))
-        first = item;
+    json_for_each_member (item, node_keywords(node))
+        if (!first && is_one_of(item->string, "inputs sequences query x"))
+            first = item;
     return first;
 }
 

@@ -11,15 +11,15 @@ bool keras_reshape(struct layer_call *call)
 
     if (!call_require_rank(call, x, 1, MAX_RANK))
         return false;
-    json_for_each_item(size, setting(call, "target_shape")) known =
-        dim_mul(known, cJSON_IsNull(size) ? 1 : MAX(read_int(call, size, "target_shape", -1), 1));
+    json_for_each_item (size, setting(call, "target_shape"))
+        known = dim_mul(known,
+                        cJSON_IsNull(size) ? 1 : MAX(read_int(call, size, "target_shape", -1), 1));
 
     int64_t elements = shape_product(shape_of(x), 1, rank_of(x));
     int64_t rest = elements == UNKNOWN || elements / known > INT32_MAX ? UNKNOWN : elements / known;
 
     sizes_add(&sizes, emit_dim(b, x, 0));
-    json_for_each_item(size, setting(call, "target_shape"))
-    {
+    json_for_each_item (size, setting(call, "target_shape")) {
         bool is_open = cJSON_IsNull(size) || size->valuedouble == -1;
 
         sizes_add(&sizes, emit_int(b, is_open ? rest : read_int(call, size, "target_shape", 0)));

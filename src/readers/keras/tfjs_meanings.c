@@ -13,7 +13,7 @@ static const struct {
      "ThresholdedReLU Dropout SpatialDropout1D AlphaDropout GaussianDropout GaussianNoise Add "
      "Multiply Average Maximum Minimum Concatenate Dot Reshape Flatten Permute RepeatVector "
      "ZeroPadding2D Cropping2D UpSampling2D MaxPooling2D MaxPooling3D AveragePooling2D "
-     "AveragePooling3D BatchNormalization TimeDistributed Rescaling RandomHeight RandomWidth "
+     "AveragePooling3D BatchNormalization TimeDistributed Rescaling "
      "SimpleRNNCell GRUCell LSTMCell StackedRNNCells SeparableConv2D",
      ""},
     {"ReLU", "negative_slope threshold"},
@@ -103,7 +103,9 @@ static bool check_layer(const cJSON *entry, const char *class_name, struct error
     if (is_one_of(class_name, "Conv1D SeparableConv2D ConvLSTM2D") && layout &&
         streq(layout, "channels_first"))
         return bad_input(err, "TF.js mixes up the axes of a channels_first %s", class_name);
-    json_for_each_member(item, config) if (!check_setting(item, err)) return false;
+    json_for_each_member (item, config)
+        if (!check_setting(item, err))
+            return false;
     return true;
 }
 
@@ -128,7 +130,7 @@ bool apply_tfjs_meanings(cJSON *entry, struct error *err)
             return check_layer(entry, class_name, err);
         }
     }
-    if (is_one_of(class_name, "CenterCrop CategoryEncoding"))
+    if (is_one_of(class_name, "CenterCrop CategoryEncoding RandomHeight RandomWidth"))
         return bad_input(err, "tf2js does not read TF.js's own %s layer", class_name);
     return bad_input(err, "TF.js has no %s layer", class_name);
 }

@@ -177,9 +177,10 @@ void append_activation(struct translation *t, const struct activation *activatio
 
 void copy_settings(cJSON *config, const cJSON *from, const char *keys)
 {
-    json_for_each_member(item, from) if (is_one_of(item->string, keys) && !cJSON_IsNull(item) &&
-                                         !json_member(config, item->string))
-        cJSON_AddItemToObject(config, item->string, cJSON_Duplicate(item, true));
+    json_for_each_member (item, from)
+        if (is_one_of(item->string, keys) && !cJSON_IsNull(item) &&
+            !json_member(config, item->string))
+            cJSON_AddItemToObject(config, item->string, cJSON_Duplicate(item, true));
 }
 
 static cJSON *add_object_of_class(cJSON *config, const char *key, const char *class_name)
@@ -206,8 +207,7 @@ static void add_regularizer(cJSON *config, const cJSON *regularizer)
 void copy_training(struct translation *t, cJSON *config, const struct layer *layer)
 {
     cJSON_AddBoolToObject(config, "trainable", !layer->frozen);
-    json_for_each_member(item, layer->config)
-    {
+    json_for_each_member (item, layer->config) {
         const char *key = item->string, *class_name = json_string(item, "class_name");
         bool is_regularizer = ends_with(key, "_regularizer");
 
