@@ -1,18 +1,18 @@
 # Builds the files of src/loader/web into the program, as lists of bytes that end with a zero.
 
 WEB := src/loader/web
-EMBEDDED := $(addprefix $(BUILD)/gen/web/,model.mjs.inc model.d.mts.inc page.html.inc)
+EMBEDDED := $(addprefix $(BUILD)/gen/loader/,model.mjs.inc model.d.mts.inc page.html.inc)
 EMBED = { od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g'; echo 0; } > $@
 
-$(BUILD)/gen/web/%.inc: $(WEB)/%
+$(BUILD)/gen/loader/%.inc: $(WEB)/%
 	@mkdir -p $(@D)
 	$(EMBED)
 
-$(BUILD)/gen/web/page.html.inc: $(BUILD)/gen/web/page.html
+$(BUILD)/gen/loader/page.html.inc: $(BUILD)/gen/loader/page.html
 	$(EMBED)
 
 # The page takes its style and script inline, so that the output folder has three files, not five.
-$(BUILD)/gen/web/page.html: $(WEB)/index.html $(WEB)/page.css $(WEB)/page.mjs
+$(BUILD)/gen/loader/page.html: $(WEB)/index.html $(WEB)/page.css $(WEB)/page.mjs
 	@mkdir -p $(@D)
 	awk 'function inline(file) { while ((getline line < file) > 0) print line } \
 		/href="page.css"/ { print "<style>"; inline("$(WEB)/page.css"); $$0 = "</style>" } \

@@ -1,6 +1,6 @@
 #compdef tf2js
 
-local -a known commands=(
+local -a known subcommands=(
 @COMMANDS@
 )
 
@@ -15,5 +15,5 @@ if (( CURRENT > 2 )); then
 elif [[ $PREFIX == -* ]]; then
   _arguments $known
 else
-  _describe command commands
+  _describe command subcommands
 fi

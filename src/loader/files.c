@@ -10,13 +10,13 @@
 #define TYPES_GAP "// This model\n"
 
 static const unsigned char module_source[] = {
-#include "web/model.mjs.inc"
+#include "loader/model.mjs.inc"
 };
 static const unsigned char types_source[] = {
-#include "web/model.d.mts.inc"
+#include "loader/model.d.mts.inc"
 };
 static const unsigned char page_source[] = {
-#include "web/page.html.inc"
+#include "loader/page.html.inc"
 };
 
 enum loader_file { MODULE, TYPES, PAGE, FILE_COUNT };

@@ -114,6 +114,7 @@ async function findDamage(bytes, shard) {
 /** Shards by digest, in one cache for each model's URL. Storage may be absent, full or forbidden. */
 async function openCache(url) {
   const key = shard => `https://tf2js.invalid/${shard.digest}`;
+  /** @type {(work: () => any) => Promise<any>} */
   const quietly = work => Promise.resolve().then(work).catch(() => undefined);
   const cache = await quietly(() => caches.open(`tf2js ${url.origin}${url.pathname}`));
   return cache && {
@@ -249,6 +250,7 @@ async function fromImages(images, { image: layout, dtype, shape: wanted }) {
 // Other values
 
 const STORAGE = { float32: Float32Array, complex64: Float32Array, int32: Int32Array, bool: Uint8Array, string: Array };
+/** @type {(value: any) => boolean} */
 const isList = value => Array.isArray(value) || ArrayBuffer.isView(value);
 
 function flatten(value) {

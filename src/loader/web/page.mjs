@@ -12,7 +12,10 @@ const WASM = {
   integrity: 'sha384-8zJmraBl5B7v26aoZux6x4HhlWKyW2wD1RVC4LUkQxHS99ATPEvmsTL6D44t0Acv',
 };
 const BACKENDS = ['webgl', 'wasm', 'cpu'];
-const MOST_TIMED_RUNS = 9, TIMING_BUDGET_MS = 500, SHOWN_VALUES = 24, SAMPLE_SIDE = 224, SAMPLE_LENGTH = 8;
+// The cpu back end is tens of times slower than the others, and freezes the page meanwhile.
+const TOO_SLOW_FOR_CPU_MS = 100;
+const MOST_TIMED_RUNS = 9, TIMING_BUDGET_MS = 500, SHOWN_VALUES = 24;
+const SMALLEST_SIDE = 16, SAMPLE_SIDE = 224, SAMPLE_LENGTH = 8;
 
 /** @returns {any} */
 const byId = id => document.getElementById(id);
@@ -54,9 +57,15 @@ async function loadTfjs() {
 
 // Inputs. A field is { name, view, sample(), value() }.
 
-/** Many shapes could hold an image. Without a channel axis, it takes a fair size to suggest one. */
-const suggestsImage = ({ image, dtype, shape }) => image && shape &&
-  (image.rank === 3 || (dtype === 'float32' && image.height >= 16 && image.width >= 16));
+/** The loader takes an image wherever one fits, but a series such as [?,10,1] should not invite one. */
+function suggestsImage(input) {
+  const { image, dtype, shape } = input;
+  if (!image || !shape) return false;
+  const sides = [image.height, image.width];
+  if (shape.length === 4) return sides.every(side => side === null || side >= SMALLEST_SIDE);
+  if (sides.every(side => side === null)) return image.channels === 3;
+  return sides.every(side => side >= SMALLEST_SIDE) && (image.rank === 3 || dtype === 'float32');
+}
 
 function drawSample() {
   const canvas = element('canvas', { width: SAMPLE_SIDE, height: SAMPLE_SIDE }), context = canvas.getContext('2d');
@@ -172,17 +181,25 @@ function showRow(backend, ...cells) {
     ...cells.map(cell => element('td', cells.length === 1 ? { colSpan: 3, className: 'note' } : {}, cell)));
 }
 
-/** Shows the outputs of the first back end that works, and how far the others are from them. */
-async function runEverywhere(tf, model, backends, values) {
-  let reference, failure;
+/**
+ * Shows the outputs of the first back end that works, and how far the others are from them.
+ * If there is an `insist`, a slow run on cpu waits for a click, which calls it.
+ */
+async function runEverywhere(tf, model, backends, values, insist) {
+  let reference, failure, lastTime = 0;
   backends.forEach(backend => showRow(backend, 'running…'));
   for (const backend of backends) {
+    if (insist && backend === 'cpu' && lastTime > TOO_SLOW_FOR_CPU_MS) {
+      showRow(backend, element('button', { onclick: insist }, 'Slow: run anyway'));
+      continue;
+    }
     await breathe();
     try {
       await tf.setBackend(backend);
       const { results, first, median } = await timeRuns(model, values);
-      showRow(backend, showTime(first), showTime(median), reference ? difference(results, reference).toExponential(0) : 'shown');
+      showRow(backend, showTime(first), showTime(median), reference ? difference(results, reference).toExponential(0) : 'reference');
       if (!reference) showOutputs(reference = results);
+      lastTime = median;
     } catch (error) {
       failure ??= error;
       showRow(backend, messageOf(error));
@@ -240,8 +257,9 @@ async function start() {
     size = total;
   } });
   let turn = Promise.resolve();
-  const run = () => (turn = turn.then(() => busily(() =>
-    runEverywhere(tf, model, backends, Object.fromEntries(fields.map(field => [field.name, field.value()]))))));
+  const values = () => Object.fromEntries(fields.map(field => [field.name, field.value()]));
+  const enqueue = insist => (turn = turn.then(() => busily(() => runEverywhere(tf, model, backends, values(), insist))));
+  const run = () => enqueue(() => enqueue(null));
   const fields = loader.inputs.filter(input => !input.state)
     .map(input => (suggestsImage(input) ? imageField(input, run) : textField(input)));
 
