@@ -1,13 +1,16 @@
 /*
  * The forward pass is what depends on the features but not on labels or training ops. Its loose
- * ends are the outputs. Where training consumes everything, the deepest tensors are ranked.
+ * ends are the outputs. Where training consumes everything, the deepest tensors are ranked, and a
+ * close race goes to the one that the loss compares with the labels.
  */
 #include "passes/prepare/pick_outputs.h"
 
+#include "ir/calls.h"
 #include "ops/infer.h"
 #include "passes/roles.h"
 
-enum { MOST_OUTPUTS = 64, CANDIDATES_SHOWN = 8, CLEAR_LEAD = 3, LOOP_ROUNDS = 3 };
+enum { MOST_OUTPUTS = 64, CANDIDATES_SHOWN = 8, CLEAR_LEAD = 3 };
+enum { LOOP_ROUNDS = 3, MOST_LOSS_STEPS = 8 };
 
 struct facts {
     int depth;         /* the most layers on a path from an input */
@@ -15,6 +18,7 @@ struct facts {
     bool feeds_output; /* reaches a loose end that could be a prediction */
     bool from_features;
     bool is_training; /* a training op or a label, or downstream of one */
+    bool is_trained;  /* depends on a variable that an optimizer updates */
 };
 
 struct candidate {
@@ -25,7 +29,7 @@ struct candidate {
 struct survey {
     struct graph *graph;
     struct facts *facts;
-    bool has_layers, has_training;
+    bool has_layers, has_training, has_updates;
     int deepest;
     VEC(struct candidate) candidates;
 };
@@ -80,22 +84,41 @@ static bool looks_up_weights(const struct node *node)
            rank_of(input(node, 0)) == 2 && shape_is_known(shape_of(input(node, 0)));
 }
 
+/* Gradients make a While take lists of their own, to keep what each turn computed. */
+static bool inherits_training(const struct survey *s, const struct node *node, int index)
+{
+    const struct value *value = input(node, index);
+
+    return s->facts[value->def->id].is_training &&
+           !(node_is_while(node) && dtype_is_handle(dtype_of(value)));
+}
+
 static void mark_training(struct survey *s)
 {
     for_each_node (node, s->graph) {
         struct facts *facts = &s->facts[node->id];
-        enum role role = role_of(node);
+        /* A branch shares one Switch for each tensor, which is named after its first user. */
+        enum role role = node->op == OP_Switch ? ROLE_OTHER : role_of(node);
 
         /* What an iterator or a queue gives out is data again. */
         for (int i = 0; i < node->input_count && !is_data_source(node); i++)
-            facts->is_training =
-                facts->is_training || s->facts[input(node, i)->def->id].is_training;
+            facts->is_training = facts->is_training || inherits_training(s, node, i);
         facts->is_training =
             facts->is_training ||
             (role != ROLE_OTHER && role != ROLE_INITIALIZER && role != ROLE_DATA) ||
             (role != ROLE_OTHER && !node_is_used(node));
         s->has_training =
             s->has_training || role == ROLE_GRADIENT || role == ROLE_OPTIMIZER || role == ROLE_LOSS;
+    }
+}
+
+static void mark_updated_variables(struct survey *s)
+{
+    for_each_node (node, s->graph) {
+        if (node->input_count > 1 && strstr(node->op_name, "Apply")) {
+            s->facts[input(node, 0)->def->id].is_trained = true;
+            s->has_updates = true;
+        }
     }
 }
 
@@ -156,12 +179,18 @@ static void mark_forward_pass(struct survey *s)
             const struct facts *source = &s->facts[input(node, i)->def->id];
 
             facts->is_training =
-                facts->is_training || source->is_training || is_label(s, input(node, i));
+                facts->is_training || inherits_training(s, node, i) || is_label(s, input(node, i));
             facts->from_features = facts->from_features || source->from_features;
+            facts->is_trained = facts->is_trained || source->is_trained;
             facts->depth = MAX(facts->depth, source->depth);
         }
+        /* Training leaves much arithmetic on sizes behind. */
+        if (s->has_training && only_measures(node)) {
+            facts->from_features = false;
+            facts->depth = 0;
+        }
         facts->depth +=
-            facts->from_features && (is_layer(node) || node->op == OP_Exit || node->op == OP_While);
+            facts->from_features && (is_layer(node) || node->op == OP_Exit || node_is_while(node));
         if (facts->from_features && !facts->is_training)
             s->deepest = MAX(s->deepest, facts->depth);
     }
@@ -211,6 +240,9 @@ static bool is_leftover(const struct survey *s, const struct node *node)
 {
     if (node->op == OP_Exit || node->op == OP_Merge || only_measures(node))
         return !has_chosen_name(node) && s->deepest > 0;
+    /* A copy of the network that training leaves alone, such as Q-learning's target. */
+    if (s->has_updates && !s->facts[node->id].is_trained && !has_output_name(node))
+        return true;
     if (s->has_training)
         return looks_like_metric(node) ||
                (s->facts[node->id].depth < s->deepest &&
@@ -245,6 +277,53 @@ static int compare_candidates(const void *a, const void *b)
     return x->score != y->score ? y->score - x->score : y->value->def->id - x->value->def->id;
 }
 
+/* What goes into a loss's own reshaping, clipping or logarithm. NULL for any other node. */
+static struct node *behind_loss_step(const struct node *node)
+{
+    if (has_output_name(node))
+        return NULL;
+    if (is_one_of(node->op_name, "Reshape Transpose Squeeze Cast Log ClipByValue"))
+        return input(node, 0)->def;
+    for (int i = 0; i < 2 && is_one_of(node->op_name, "Add AddV2 Sub Minimum Maximum"); i++)
+        if (input(node, i)->def->op == OP_Const && rank_of(input(node, i)) == 0)
+            return input(node, 1 - i)->def;
+    return NULL;
+}
+
+static bool meets_labels(const struct survey *s, const struct node *node)
+{
+    for_each_use (use, output(node, 0)) {
+        enum role role = role_of(use->user);
+
+        if (s->facts[use->user->id].is_training && (role == ROLE_OTHER || role == ROLE_LOSS) &&
+            use->user->input_count > 1 && !sums_everything(use->user))
+            return true;
+    }
+    return false;
+}
+
+/* What the loss compares with the labels. NULL unless that is one tensor. */
+static struct node *trained_prediction(const struct survey *s)
+{
+    struct node *found = NULL;
+
+    for_each_node (node, s->graph) {
+        if (!is_forward(s, node) || s->facts[node->id].depth == 0 ||
+            value_feeds_layer(s, output(node, 0)) || !dtype_is_float(dtype_of(output(node, 0))) ||
+            !meets_labels(s, node))
+            continue;
+
+        struct node *prediction = node;
+
+        for (int step = 0; step < MOST_LOSS_STEPS && behind_loss_step(prediction); step++)
+            prediction = behind_loss_step(prediction);
+        if (found && found != prediction)
+            return NULL;
+        found = prediction;
+    }
+    return found && is_forward(s, found) ? found : NULL;
+}
+
 static bool rank_candidates(struct survey *s, value_vec *ranked)
 {
     for_each_node (node, s->graph)
@@ -259,7 +338,17 @@ static bool rank_candidates(struct survey *s, value_vec *ranked)
 
     bool clear = s->has_training && s->facts[best->value->def->id].depth == s->deepest &&
                  (s->candidates.count == 1 || best[0].score >= best[1].score + CLEAR_LEAD);
+    struct node *prediction = s->has_training && !clear ? trained_prediction(s) : NULL;
 
+    if (prediction) {
+        /* The loss takes logits, but probabilities or a named copy of them are what users want. */
+        bool is_finished = best->score > score(s, prediction) &&
+                           best->value->def->input_count == 1 &&
+                           input(best->value->def, 0)->def == prediction;
+
+        vec_push(ranked, is_finished ? best->value : output(prediction, 0));
+        return true;
+    }
     for (int i = 0; i < MIN(s->candidates.count, clear ? 1 : CANDIDATES_SHOWN); i++)
         vec_push(ranked, best[i].value);
     return clear;
@@ -282,6 +371,7 @@ bool rank_outputs(struct graph *graph, value_vec *ranked, bool *clear, struct er
                             .facts = xcalloc((size_t)graph->id_limit, sizeof *survey.facts)};
 
     mark_training(&survey);
+    mark_updated_variables(&survey);
     /* Each round carries the marks across one more back edge of a loop. */
     for (int round = 0; round < LOOP_ROUNDS; round++)
         mark_what_feeds(&survey);
