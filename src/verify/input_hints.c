@@ -69,6 +69,10 @@ static bool note_use(struct input_hints *hints, const struct node *node, int pos
         if (position == 1)
             note_gather(hints, node);
         return position == 0;
+    case OP_RFFT:
+    case OP_AudioSpectrogram:
+        hints->is_signal = true;
+        return false;
     case OP_OneHot:
         if (type_int(&input(node, 1)->type, &number))
             note_ids(hints, number);

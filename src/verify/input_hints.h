@@ -13,6 +13,7 @@ struct input_hints {
     int added_axes;        /* by ExpandDims, on the way to that layer */
     bool lacks_batch;
     bool is_split;
+    bool is_signal; /* it is cut into frames, so a short one gives no result */
     struct tensor
         *vocabulary; /* the keys of a table that it is looked up in; the caller releases it */
 };

@@ -6,10 +6,10 @@
 #include "ops/infer.h"
 #include "verify/input_hints.h"
 
-enum { MOST_GUESSED_ELEMENTS = 1 << 22, RANK_GUESSES = 5 };
+enum { MOST_GUESSED_ELEMENTS = 1 << 22, RANK_GUESSES = 5, SIGNAL_LENGTH = 16000 };
 
-static const int64_t open_sizes[SHAPE_GUESSES / RANK_GUESSES] = {32,  96,   224,   4,
-                                                                 320, 1024, 16000, 1};
+static const int64_t open_sizes[SHAPE_GUESSES / RANK_GUESSES] = {
+    32, 96, 224, 4, 320, 1024, 16000, 1, 128, 256, 299, 300, 416, 512};
 
 static int guessed_rank(const struct input_hints *hints, int variant)
 {
@@ -19,6 +19,15 @@ static int guessed_rank(const struct input_hints *hints, int variant)
     if (variant == 0)
         return likeliest;
     return others[variant - 1] == likeliest ? 2 : others[variant - 1];
+}
+
+/* Sound comes as [time], [time, 1], [batch, time] or [batch, time, 1]. */
+static void lengthen_signal(struct shape *shape)
+{
+    int time = shape->rank - 1 - (shape_dim(shape, -1) == 1);
+
+    if ((time == 0 || time == 1) && shape->dims[time] == UNKNOWN)
+        shape->dims[time] = SIGNAL_LENGTH;
 }
 
 /* Where the rank is known, the variants try a batch of one, and other sizes for the last axis. */
@@ -40,6 +49,8 @@ static struct shape guessed_shape(const struct value *arg, const struct input_hi
 
     if (!has_rank && variant == 0 && hints->reshaped.rank != UNKNOWN)
         shape = hints->reshaped;
+    if (guess == 0 && hints->is_signal && has_rank)
+        lengthen_signal(&shape);
     for (int i = 0; i < shape.rank; i++) {
         if (shape.dims[i] != UNKNOWN)
             continue;

@@ -274,6 +274,9 @@ static bool compare_runs(struct verifier *v, const named_tensors *outputs)
     const struct node *random = find_node(v->converted, is_random);
 
     result->samples = batch_size_of(v->source, &result->inputs);
+    /* A longer first axis is the length of one signal, or the height of one image. */
+    if (v->options->feeds.count == 0 && result->samples > BATCH)
+        result->samples = 1;
     if (!outputs_agree(v, outputs, &result->reference, "the source", &result->max_error)) {
         if (random && isfinite(result->max_error))
             return give_up(v,
