@@ -23,6 +23,7 @@ struct body_reader {
     struct graph *graph;
     struct strmap *nodes;
     VEC(struct edge) edges;
+    struct strmap first_readers; /* for each node of an unknown op, an edge that reads it */
     struct arena spellings;
 };
 
@@ -119,6 +120,31 @@ static struct node *add_missing_node(struct body_reader *reader, const struct ed
     return node;
 }
 
+/* A function refers to outputs by name, and only the op's definition says in what order they come.
+ */
+static bool is_ambiguous(struct body_reader *reader, const struct node *source,
+                         const struct edge *edge)
+{
+    const struct edge *first = strmap_get(&reader->first_readers, source->name);
+    struct reference mine, theirs;
+
+    if (!first)
+        strmap_put(&reader->first_readers, source->name, (void *)edge);
+    return first && parse_reference(edge->source, &mine) &&
+           parse_reference(first->source, &theirs) && !streq(mine.output, theirs.output);
+}
+
+static struct value *add_unplaced_output(struct body_reader *reader, const struct node *source,
+                                         const struct edge *edge)
+{
+    struct node *node = add_missing_node(reader, edge);
+
+    node->flaw = arena_format(&reader->graph->module->arena,
+                              "tf2js does not know the op %s, so it cannot tell its outputs apart",
+                              source->op_name);
+    return output(node, 0);
+}
+
 static bool link_edge(struct body_reader *reader, const struct edge *edge, struct error *err)
 {
     struct node *source = find_node(reader->nodes, edge->source);
@@ -131,6 +157,8 @@ static bool link_edge(struct body_reader *reader, const struct edge *edge, struc
     int known_outputs = source ? source->output_count : 0;
     struct value *value = find_value(reader->nodes, edge->source);
 
+    if (value && source->op == OP_Unknown && is_ambiguous(reader, source, edge))
+        value = add_unplaced_output(reader, source, edge);
     node_set_input(edge->user, edge->index,
                    value ? value : output(add_missing_node(reader, edge), 0));
     guess_input_dtype(edge->user, edge->index, edge->declared);
@@ -213,6 +241,7 @@ static bool read_body(struct body_reader *reader, const ProtobufCMessageDescript
         ok = link_edge(reader, &reader->edges.items[i], err);
     vec_free(&nodes);
     vec_free(&reader->edges);
+    strmap_free(&reader->first_readers);
     arena_free(&reader->spellings);
     return ok;
 }
