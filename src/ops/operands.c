@@ -91,12 +91,13 @@ int checked_axis(const struct tensor *axes, int64_t index, int rank)
     return (int)(axis < 0 ? axis + rank : axis);
 }
 
+/* A limit of INT64_MAX is none: Keras gives its mask token that very id. */
 bool check_indices(const struct tensor *indices, int64_t limit, struct error *err)
 {
     for (int64_t i = 0; i < indices->count; i++) {
         int64_t index = tensor_get_int(indices, i);
 
-        if (index < 0 || index >= limit)
+        if (index < 0 || (index >= limit && limit != INT64_MAX))
             return bad_input(
                 err, "the index %" PRId64 " (element %" PRId64 ") is not in [0, %" PRId64 ")",
                 index, i, limit);

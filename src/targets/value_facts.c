@@ -121,14 +121,20 @@ static bool adds_elements(const struct node *node)
     return false;
 }
 
+/* tf.signal.frame counts up to max(0, ...), which is 0 for a signal shorter than one frame. */
+static bool counts_frames(const struct node *node)
+{
+    return node->op == OP_Range && input(node, 1)->def->op == OP_Maximum;
+}
+
 static struct grounds grounds_for_no_filter(const struct value *value)
 {
     const struct node *node = value->def;
 
     if (shape_is_known(shape_of(value)) || adds_elements(node))
         return HOLDS;
-    if (is_one_of(node->op_name, "Where ListDiff") ||
-        starts_with(node->op_name, "NonMaxSuppression"))
+    if (is_one_of(node->op_name, "Where ListDiff StringSplit StringNGrams") ||
+        counts_frames(node) || starts_with(node->op_name, "NonMaxSuppression"))
         return FAILS;
     if (is_one_of(node->op_name, "GatherV2 GatherNd Split"))
         return (struct grounds){1, 2};

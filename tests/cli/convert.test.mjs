@@ -146,9 +146,43 @@ const trainingGraph = rest => g => {
 test('outputs that only a loss consumes are found where one stands out, else ranked', t => {
   const clear = trainingGraph((g, hidden) => g.op('Identity', [g.op('Tanh', [hidden])], { name: 'prediction' }));
   assert.deepEqual(names(tf2jsJson('convert', writeGraph(scratch(t), clear), outIn(t)).outputs), ['prediction']);
-  const unclear = writeGraph(scratch(t), trainingGraph((g, hidden) => g.op('Tanh', [hidden], { name: 'Tanh' })));
+  const unclear = writeGraph(scratch(t), trainingGraph((g, hidden) => {
+    g.op('SoftmaxCrossEntropyWithLogits', [g.op('Relu', [hidden], { name: 'Relu' }), 'y_true']);
+    return g.op('Tanh', [hidden], { name: 'Tanh' });
+  }));
   expectExit(2, ['convert', unclear, outIn(t)], /not clear[^]*likeliest come first:\n +Tanh/);
   assert.equal(tf2jsJson('inspect', unclear).output_candidates[0], 'Tanh');
+});
+
+const chosenOutputs = (t, model) => names(tf2jsJson('convert', model, outIn(t)).outputs);
+
+test('what the loss compares with the labels is the output, without the steps of the loss', t => {
+  const model = trainingGraph((g, hidden) => {
+    const shifted = g.op('AddV2', [g.op('Relu', [hidden], { name: 'Relu' }), g.scalar(0.01)], { name: 'add' });
+    return g.op('Log', [shifted], { name: 'Log' });
+  });
+  assert.deepEqual(chosenOutputs(t, writeGraph(scratch(t), model)), ['Relu']);
+  assert.deepEqual(chosenOutputs(t, 'testdata/cases/recipes/averages_in_a_branch/model.meta'), ['Tanh']);
+});
+
+test('a copy of the network that no optimizer updates is not the output', t => {
+  const model = writeGraph(scratch(t), g => {
+    const weights = g.constant([1, -1, 2], [4, 2]);
+    const online = g.op('MatMul', [g.input('x', [-1, 4]), weights], { name: 'online/MatMul' });
+    g.op('MatMul', [g.input('next', [-1, 4]), g.constant([2, 1], [4, 2])], { name: 'copy/MatMul' });
+    g.op('ApplyGradientDescent', [weights, g.op('SquaredDifference', [online, g.input('y_true', [-1, 2])])]);
+  });
+  assert.deepEqual(chosenOutputs(t, model), ['online/MatMul']);
+});
+
+test('the outputs of an unknown op within a function are not mixed up', t => {
+  const model = writeGraph(scratch(t), g => g.op('PartitionedCall', [g.input('x', [2])], { name: 'y', f: { text: 'func { name: "f" }' }, Tout: { text: 'list { type: DT_FLOAT }' } }));
+  fs.appendFileSync(model, `library { function {
+    signature { name: "f" input_arg { name: "x" type: DT_FLOAT } output_arg { name: "y" type: DT_FLOAT } }
+    node_def { name: "pair" op: "Twiddle" input: "x" }
+    node_def { name: "y" op: "Sub" input: "pair:left:0" input: "pair:right:0" }
+    ret { key: "y" value: "y:z:0" } } }`);
+  expectExit(3, ['convert', model, outIn(t), '--outputs=y', '--allow-op=Twiddle'], /Twiddle, so it cannot tell its outputs apart/);
 });
 
 test('the output behind a TF1 loop is found', t => {

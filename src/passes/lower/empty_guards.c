@@ -112,6 +112,19 @@ static struct value *tile_to_open_size(struct builder *b, struct node *node)
     return may_shrink ? broadcast_by_tiling(b, node) : NULL;
 }
 
+/* LookupTableFind throws if there are no keys, as when a text has no words. It gets a spare one. */
+static struct value *look_up_spare_key(struct builder *b, struct node *node)
+{
+    struct value *keys = input(node, 1);
+
+    if (rank_of(keys) != 1 || has_filler_row(keys) || !is_filtered(keys))
+        return NULL;
+
+    struct value *longer = emit_concat(b, VALUES(flatten(b, zero_like(b, keys)), keys), 0);
+
+    return slice_rows(b, emit_with_input(b, node, 1, longer), emit_int(b, 1), emit_int(b, -1));
+}
+
 static bool may_end_before_beginning(const struct node *node, const struct slice_axis *axis)
 {
     if (axis->size != UNKNOWN || axis->entry == UNKNOWN || axis->stride != 1 ||
@@ -148,6 +161,7 @@ static const struct rule rules[] = {
     RULE(Transpose, transpose_spare_row),
     RULE(Reshape, avoid_open_size),
     RULE(TopKV2, lengthen_rows),
+    RULE(LookupTableFindV2, look_up_spare_key),
     RULE(StridedSlice, clamp_slice_length),
 };
 

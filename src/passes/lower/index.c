@@ -166,6 +166,7 @@ static const struct rule rules[] = {
     RULE(UpperBound, search_nothing),
     RULE(Bincount, count_flat),
     RULE(DenseBincount, cap_counts),
+    RULE(CTCGreedyDecoder, decode_by_masking),
     RULE(DynamicPartition, partition_by_sorting),
     RULE(DynamicStitch, stitch_by_gathering),
     RULE(ParallelDynamicStitch, stitch_by_gathering),

@@ -12,4 +12,7 @@ rule_function gather_by_rows, scatter_by_rows, add_scattered, scatter_extremes,
 rule_function mask_band, gather_matrix_diag, gather_matrix_diag_part, select_matrix_diag,
     diag_as_matrix, diag_part_of_matrix;
 
+/* ctc.c */
+rule_function decode_by_masking;
+
 #endif

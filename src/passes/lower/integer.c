@@ -24,11 +24,11 @@ static struct value *emit_nearest_quotient(struct builder *b, struct value *x, s
     return emit_cast(b, emit1(b, OP_Round, quotient), DT_INT32);
 }
 
-/* Divides the exact multiple of y in float32, then again what that estimate missed. */
+/* Divides in float32, then again what that missed of the exact multiple of y, which may wrap. */
 static struct value *emit_exact_floor_div(struct builder *b, struct value *x, struct value *y)
 {
     struct value *multiple = emit2(b, OP_Sub, x, emit2(b, OP_FloorMod, x, y));
-    struct value *estimate = emit_nearest_quotient(b, multiple, y);
+    struct value *estimate = emit_nearest_quotient(b, x, y);
     struct value *missed = emit2(b, OP_Sub, multiple, emit2(b, OP_Mul, estimate, y));
 
     return emit2(b, OP_AddV2, estimate, emit_nearest_quotient(b, missed, y));

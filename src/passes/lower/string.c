@@ -166,11 +166,68 @@ static struct value *reduce_as_ngrams(struct builder *b, struct node *node)
                 ATTRS(LIST_ATTR("squeeze_dims", ATTR_INT, dropped.rank, dropped.dims)));
 }
 
+enum { BASE = 10, MOST_DIGITS = 10 };
+
+/* An int32 is joined from a sign and ten digits, of which the leading zeros are empty. */
+static struct value *print_by_digits(struct builder *b, struct node *node)
+{
+    static const char symbols[] = "0123456789-";
+    enum { MINUS = BASE, NOTHING };
+    struct value *x = input(node, 0);
+    int64_t powers[MOST_DIGITS];
+
+    if (dtype_of(x) != DT_INT32 || attr_int(node, "width") > 1 || !attr_is(node, "fill", "") ||
+        attr_int(node, "precision") >= 0)
+        return NULL;
+
+    struct tensor *alphabet = tensor_new(DT_STRING, &SHAPE(NOTHING + 1));
+
+    for (int i = 0; i <= NOTHING; i++)
+        tensor_set_string(alphabet, i, symbols + i, i != NOTHING);
+    for (int i = MOST_DIGITS - 1; i >= 0; i--)
+        powers[i] = i == MOST_DIGITS - 1 ? 1 : BASE * powers[i + 1];
+
+    struct value *column = add_axis(b, flatten(b, x), 1), *nothing = emit_int(b, NOTHING);
+    struct value *places = emit_int_vector(b, powers, MOST_DIGITS);
+    struct value *heads = emit2(b, OP_TruncateDiv, column, places);
+    struct value *digits = emit1(b, OP_Abs, emit_with_scalar(b, OP_TruncateMod, heads, BASE));
+    struct value *is_shown = emit2(b, OP_LogicalOr, emit_with_scalar(b, OP_NotEqual, heads, 0),
+                                   emit_with_scalar(b, OP_Equal, places, 1));
+    struct value *codes =
+        emit_concat(b,
+                    VALUES(either(b, is_negative(b, column), emit_int(b, MINUS), nothing),
+                           either(b, is_shown, digits, nothing)),
+                    1);
+    struct value *pieces = gather_along(b, emit_tensor(b, alphabet), codes, 0);
+
+    return emit2(b, OP_Reshape, emit2(b, OP_ReduceJoin, pieces, emit_ints(b, 1)),
+                 emit1(b, OP_Shape, x));
+}
+
+/* x == "" => length(x) == 0, which is how lookups and feature columns find missing values. */
+static struct value *compare_length(struct builder *b, struct node *node)
+{
+    for (int i = 0; i < 2 && dtype_of(input(node, 0)) == DT_STRING; i++) {
+        const struct tensor *other = input(node, 1 - i)->type.value;
+
+        if (other && other->shape.rank == 0 && other->strings[0].size == 0)
+            return emit_with_scalar(b, node->op, emit1(b, OP_StringLength, input(node, i)), 0);
+    }
+    return NULL;
+}
+
 static const struct rule rules[] = {
-    RULE(StringSplitV2, split_as_v1),          RULE(StringLength, count_bytes),
-    RULE(StaticRegexReplace, respell_pattern), RULE(RegexReplace, make_pattern_static),
-    RULE(StringLower, lower_case_by_letter),   RULE(StringStrip, strip_by_replacing),
-    RULE(StringJoin, join_as_ngrams),          RULE(ReduceJoin, reduce_as_ngrams),
+    RULE(StringSplitV2, split_as_v1),
+    RULE(StringLength, count_bytes),
+    RULE(StaticRegexReplace, respell_pattern),
+    RULE(RegexReplace, make_pattern_static),
+    RULE(StringLower, lower_case_by_letter),
+    RULE(StringStrip, strip_by_replacing),
+    RULE(StringJoin, join_as_ngrams),
+    RULE(ReduceJoin, reduce_as_ngrams),
+    RULE(AsString, print_by_digits),
+    RULE(Equal, compare_length),
+    RULE(NotEqual, compare_length),
 };
 
 const struct rule_set lower_string_rules = RULE_SET(rules);

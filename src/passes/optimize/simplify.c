@@ -186,6 +186,35 @@ static struct value *resolve_select(struct builder *b, struct node *node)
     return stays_within(input(node, 0), taken) && stays_within(other, taken) ? taken : NULL;
 }
 
+/* min(c, max(d, x)) => c, for integer scalars with d >= c. tf.bincount finds its size so. */
+static struct value *resolve_closed_range(struct builder *b, struct node *node)
+{
+    struct node *larger;
+    struct value *ceiling;
+    int64_t high, low;
+
+    (void)b;
+    if (rank_of(output(node, 0)) != 0 || !dtype_is_integer(dtype_of(output(node, 0))) ||
+        !match_either(node, OP_Maximum, &larger, &ceiling) || !known_int(ceiling, &high))
+        return NULL;
+    for (int i = 0; i < 2; i++)
+        if (known_int(input(larger, i), &low) && low >= high && high >= 0)
+            return ceiling;
+    return NULL;
+}
+
+/* f(gather_nd(strings, i)) => gather_nd(f(strings), i), since wasm gathers only numbers */
+static struct value *encode_before_gathering(struct builder *b, struct node *node)
+{
+    int index = node->op == OP_LookupTableFindV2;
+    const struct node *gather = made_by(input(node, index), OP_GatherNd);
+
+    if (!gather || dtype_of(input(gather, 0)) != DT_STRING || is_constant(input(gather, 0)) ||
+        dtype_of(output(node, 0)) == DT_STRING || (index == 1 && rank_of(input(node, 2)) != 0))
+        return NULL;
+    return emit_with_input(b, gather, 0, emit_with_input(b, node, index, input(gather, 0)));
+}
+
 static const struct rule rules[] = {
     ANY_OP_RULE(drop_idle_op),
     ANY_OP_RULE(empty_as_constant),
@@ -205,6 +234,9 @@ static const struct rule rules[] = {
     RULE(RealDiv, drop_neutral_operand),
     RULE(LogicalAnd, drop_neutral_operand),
     RULE(LogicalOr, drop_neutral_operand),
+    RULE(StringToHashBucketFast, encode_before_gathering),
+    RULE(LookupTableFindV2, encode_before_gathering),
+    RULE(Minimum, resolve_closed_range),
     RULE(Select, resolve_select),
     RULE(SelectV2, resolve_select),
 };
