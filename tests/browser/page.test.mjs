@@ -9,7 +9,7 @@ import { recorded } from '../cli/recorded.mjs';
 import { openSite, packageFile } from './site.mjs';
 
 const DEMO = ['testdata/demo/shapes.pb', 'shapes', '--labels=testdata/demo/labels.txt'];
-const TIMED = /^\w+\t[\d.]+ ms\t[\d.]+ ms\t(reference|\de[-+]\d+)$/;
+const TIMED = /^\w+\t[\d.]+ ms\t[\d.]+ ms\t(reference|none|\de[-+]\d+)$/;
 
 async function settle({ page }) {
   await page.waitForSelector('#outputs article, #error:not([hidden])');

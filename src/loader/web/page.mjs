@@ -22,6 +22,7 @@ const byId = id => document.getElementById(id);
 const breathe = () => new Promise(resolve => setTimeout(resolve, 20));
 const showNumber = value => (typeof value === 'number' ? String(Number(value.toPrecision(5))) : JSON.stringify(value));
 const showTime = ms => `${ms.toFixed(ms < 10 ? 1 : 0)} ms`;
+const showDifference = gap => (gap === 0 ? 'none' : gap.toExponential(0));
 const messageOf = error => String(error?.message ?? error);
 
 function element(tag, properties, ...children) {
@@ -197,7 +198,7 @@ async function runEverywhere(tf, model, backends, values, insist) {
     try {
       await tf.setBackend(backend);
       const { results, first, median } = await timeRuns(model, values);
-      showRow(backend, showTime(first), showTime(median), reference ? difference(results, reference).toExponential(0) : 'reference');
+      showRow(backend, showTime(first), showTime(median), reference ? showDifference(difference(results, reference)) : 'reference');
       if (!reference) showOutputs(reference = results);
       lastTime = median;
     } catch (error) {
