@@ -1,6 +1,7 @@
 #include "base/path.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
@@ -39,12 +40,49 @@ bool path_is_folder(const char *path)
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
+bool path_refuse_pipe(const char *path, struct error *err)
+{
+    struct stat status;
+
+    return stat(path, &status) != 0 || !S_ISFIFO(status.st_mode) ||
+           bad_input(err, "%s: is a pipe, not a file", path);
+}
+
 bool path_stays_inside(const char *relative)
 {
     if (!*relative || *relative == '/' || strchr(relative, '\\') || strstr(relative, "://"))
         return false;
     return !streq(relative, "..") && !starts_with(relative, "../") && !ends_with(relative, "/..") &&
            !strstr(relative, "/../");
+}
+
+static bool lies_in(const char *real_path, const char *folder)
+{
+    char *real = realpath(folder, NULL), *prefix = real ? path_join(real, "") : NULL;
+    bool is_inside = prefix && starts_with(real_path, prefix);
+
+    free(prefix);
+    free(real);
+    return is_inside;
+}
+
+bool path_links_outside(const char *path, const char *model)
+{
+    char *real = realpath(path, NULL);
+
+    /* A missing file is left for whoever opens it to report. A path too long to resolve is not. */
+    if (!real)
+        return errno == ENAMETOOLONG;
+
+    char *real_model = realpath(model, NULL);
+    char *folder = path_folder(model), *store = path_folder(real_model ? real_model : model);
+    bool is_inside = lies_in(real, folder) || lies_in(real, store);
+
+    free(store);
+    free(folder);
+    free(real_model);
+    free(real);
+    return !is_inside;
 }
 
 static int compare_names(const void *a, const void *b)

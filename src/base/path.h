@@ -13,8 +13,17 @@ char *path_folder(const char *path);
 const char *path_base(const char *path);
 bool path_is_file(const char *path);
 bool path_is_folder(const char *path);
+/* Fails for a pipe, which an archive can put among a model's files, and whose opening would hang.
+ */
+MUST_CHECK bool path_refuse_pipe(const char *path, struct error *err);
 /* Whether a path taken from a model is relative and has no ".." part, backslash or URL scheme. */
 bool path_stays_inside(const char *relative);
+/*
+ * Whether symbolic links take a file that `model` names out of the model's folder. Download caches
+ * link every file into one store, so the folder where `model` really lies counts as its own too.
+ */
+bool path_links_outside(const char *path, const char *model);
+#define LINK_REMEDY "If you trust the link, copy the model with `cp -rL` and use the copy."
 
 /* The names in a folder, sorted bytewise, without "." and "..". */
 MUST_CHECK bool path_list(const char *folder, path_vec *names, struct error *err);

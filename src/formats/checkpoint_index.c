@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/path.h"
 #include "formats/crc32c.h"
 #include "formats/sorted_table.h"
 #include "formats/tensor_proto.h"
@@ -135,12 +136,17 @@ struct constant *checkpoint_stored(struct checkpoint *checkpoint, const Tf__Bund
     return constant_new(dtype, &shape, dtype == DT_STRING ? &strings : &plain, stored);
 }
 
+static struct buffer *open_file(const char *path, struct error *err)
+{
+    return path_refuse_pipe(path, err) ? buffer_open(path, err) : NULL;
+}
+
 static bool open_shard(struct checkpoint *checkpoint, int index, struct error *err)
 {
     char *path =
         xformat("%s.data-%05d-of-%05d", checkpoint->prefix, index, checkpoint->shard_count);
 
-    checkpoint->shards[index] = buffer_open(path, err);
+    checkpoint->shards[index] = open_file(path, err);
     free(path);
     if (!checkpoint->shards[index] && err->kind == ERROR_INPUT)
         error_set_remedy(err, "This file holds the values of the model's variables. Copy it too.");
@@ -251,7 +257,7 @@ struct checkpoint *checkpoint_open(const char *prefix, const struct limits *limi
 
     checkpoint->limits = limits;
     checkpoint->prefix = arena_strdup(arena, prefix);
-    checkpoint->index = buffer_open(arena_format(arena, "%s.index", prefix), err);
+    checkpoint->index = open_file(arena_format(arena, "%s.index", prefix), err);
     if (checkpoint->index && read_index(checkpoint, err))
         return checkpoint;
     checkpoint_close(checkpoint);

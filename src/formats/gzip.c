@@ -66,11 +66,9 @@ static bool check_ending(int status, struct error *err)
     return with_remedy(err, "Download or copy the file again.");
 }
 
-/* Stops a hostile file long before the limit on its size would. */
-static bool check_growth(const z_stream *stream, const struct buffer *file, size_t size,
-                         struct error *err)
+bool check_growth(uint64_t packed, uint64_t unpacked, struct error *err)
 {
-    if (size <= ALWAYS_INFLATED || size / MOST_GROWTH <= (size_t)(stream->next_in - file->data))
+    if (unpacked <= ALWAYS_INFLATED || unpacked / MOST_GROWTH <= packed)
         return true;
     error_set(err, ERROR_INPUT,
               "the decompressed data exceeds the limit of %d times the file's size", MOST_GROWTH);
@@ -94,7 +92,7 @@ struct buffer *gzip_inflate(const struct buffer *file, const struct limits *limi
         }
         status = step(&stream, file, data, capacity, &size);
         ok = limit_check(limits, LIMIT_DECOMPRESSED_BYTES, size, err) &&
-             check_growth(&stream, file, size, err);
+             check_growth((uint64_t)(stream.next_in - file->data), size, err);
     }
     inflateEnd(&stream);
     if (!ok || !check_ending(status, err)) {
@@ -124,7 +122,8 @@ bool gzip_inflate_to(struct spill *spill, const struct buffer *file, const struc
         status = step(&stream, file, chunk, SPILL_STEP, &size);
         total += size;
         ok = limit_check(limits, LIMIT_DECOMPRESSED_BYTES, total, err) &&
-             check_growth(&stream, file, total, err) && spill_append(spill, chunk, size, err);
+             check_growth((uint64_t)(stream.next_in - file->data), total, err) &&
+             spill_append(spill, chunk, size, err);
         buffer_drop_pages(file, 0, (size_t)(stream.next_in - file->data));
     }
     inflateEnd(&stream);

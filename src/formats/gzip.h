@@ -13,6 +13,8 @@ MUST_CHECK struct buffer *gzip_inflate(const struct buffer *file, const struct l
 /* The same, appended to a temporary file. */
 MUST_CHECK bool gzip_inflate_to(struct spill *spill, const struct buffer *file,
                                 const struct limits *limits, struct error *err);
+/* Stops a hostile file long before the limit on its size would. */
+MUST_CHECK bool check_growth(uint64_t packed, uint64_t unpacked, struct error *err);
 /* Fills `to` with as much of the beginning as it can, and returns how much that is. */
 size_t gzip_peek(const struct buffer *file, void *to, size_t size);
 

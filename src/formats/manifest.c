@@ -70,6 +70,32 @@ static bool read_weight(const cJSON *entry, struct manifest_weight *weight, stru
            with_context(err, "weight %s", weight->name);
 }
 
+static bool check_shard_path(const char *name, const char *file, diagnostic_vec *found)
+{
+    if (!name) {
+        diagnose(found, SEVERITY_ERROR, file, "a shard's path is not a string");
+        return false;
+    }
+    if (!path_stays_inside(name)) {
+        diagnose(found, SEVERITY_ERROR, file, "the shard path '%s' leaves the model's folder",
+                 name);
+        diagnose_remedy(found, "Put the shard beside model.json and list it by its name.");
+        return false;
+    }
+
+    char *folder = path_folder(file), *path = path_join(folder, name);
+    bool leaves = path_links_outside(path, file);
+
+    if (leaves) {
+        diagnose(found, SEVERITY_ERROR, file,
+                 "the shard '%s' is a link that leaves the model's folder", name);
+        diagnose_remedy(found, LINK_REMEDY);
+    }
+    free(path);
+    free(folder);
+    return !leaves;
+}
+
 static void read_group(struct manifest *manifest, const cJSON *group, const char *file,
                        diagnostic_vec *found)
 {
@@ -81,16 +107,9 @@ static void read_group(struct manifest *manifest, const cJSON *group, const char
         diagnose(found, SEVERITY_ERROR, file,
                  "group %d of weightsManifest lacks its list of paths or of weights", index + 1);
     json_for_each_item (path, paths) {
-        if (!cJSON_IsString(path)) {
-            diagnose(found, SEVERITY_ERROR, file, "a shard's path is not a string");
-        } else if (!path_stays_inside(path->valuestring)) {
-            diagnose(found, SEVERITY_ERROR, file, "the shard path '%s' leaves the model's folder",
-                     path->valuestring);
-            diagnose_remedy(found, "Put the shard beside model.json and list it by its name.");
-        } else {
+        if (check_shard_path(cJSON_GetStringValue(path), file, found))
             vec_push(&manifest->shards,
                      (struct manifest_shard){.path = path->valuestring, .group = index});
-        }
     }
     json_for_each_item (entry, weights) {
         struct manifest_weight weight = {.group = index};
@@ -181,12 +200,30 @@ uint64_t manifest_weight_bytes(const struct manifest_weight *weight)
     return (uint64_t)shape_elements(&weight->shape) * each;
 }
 
+/* TF.js passes a group's entries as arguments, and engines take about 120,000 of those. */
+static void review_groups(const struct manifest *manifest, const char *file, diagnostic_vec *found)
+{
+    enum { MOST_ARGUMENTS = 100000 };
+    const struct manifest_weight *weights = manifest->weights.items;
+
+    for (int i = MOST_ARGUMENTS; i < manifest->weights.count; i++) {
+        if (weights[i].group == weights[i - MOST_ARGUMENTS].group) {
+            diagnose(found, SEVERITY_WARNING, file,
+                     "group %d has more than %d weights, which can overflow TF.js's stack",
+                     weights[i].group + 1, MOST_ARGUMENTS);
+            diagnose_remedy(found, "Convert the model with tf2js, which makes smaller groups.");
+            return;
+        }
+    }
+}
+
 void manifest_review_sizes(const struct manifest *manifest, const char *file, diagnostic_vec *found)
 {
     const uint64_t array_buffer_cap = INT32_MAX, wasm_heap = UINT32_MAX;
     const int64_t largest_texture = INT64_C(16384) * 16384;
     uint64_t total = 0;
 
+    review_groups(manifest, file, found);
     for (int i = 0; i < manifest->weights.count; i++) {
         const struct manifest_weight *weight = &manifest->weights.items[i];
         int64_t count = shape_elements(&weight->shape);

@@ -4,12 +4,15 @@
 
 #include <zip.h>
 
+#include "formats/gzip.h"
+
 enum { CHUNK_SIZE = 256 << 10 };
 
 struct zip_archive {
     zip_t *zip;
     struct buffer *file;
-    size_t position; /* where libzip's next read begins */
+    size_t position;   /* where libzip's next read begins */
+    uint64_t unpacked; /* by all reads so far */
     zip_error_t error;
 };
 
@@ -147,6 +150,10 @@ static bool read_entry(struct zip_archive *archive, const char *name, const stru
     bool stored = status.comp_method == ZIP_CM_STORE;
 
     if (!stored && !limit_check(limits, LIMIT_DECOMPRESSED_BYTES, status.size, err))
+        return false;
+    if (__builtin_add_overflow(archive->unpacked, status.size, &archive->unpacked))
+        archive->unpacked = UINT64_MAX;
+    if (!check_growth(archive->file->size, archive->unpacked, err))
         return false;
 
     zip_file_t *stream = zip_fopen_index(archive->zip, status.index, 0);

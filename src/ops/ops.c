@@ -34,6 +34,9 @@ bool shape_same(struct shape_call *call)
 
 bool cpu_none(struct kernel_call *call)
 {
+    /* The reader makes a node that it cannot take an unknown one, and notes why. */
+    if (call->node->op == OP_Unknown && call->node->flaw)
+        return bad_input(call->err, "%s", call->node->flaw);
     return bad_input(call->err, "tf2js cannot execute the op %s", call->node->op_name);
 }
 

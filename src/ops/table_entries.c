@@ -124,6 +124,21 @@ static bool read_lines(const struct node *table, struct vocabulary *file, struct
     return true;
 }
 
+/* A SavedModel's graph lies beside its assets/, and any other among its files. */
+static bool check_links(const char *path, const char *folder, struct error *err)
+{
+    char *parent = path_folder(folder);
+    char *model = path_join(streq(path_base(folder), "assets") ? parent : folder, "saved_model.pb");
+    bool leaves = path_links_outside(path, model);
+
+    free(model);
+    free(parent);
+    if (!leaves)
+        return path_refuse_pipe(path, err);
+    error_set(err, ERROR_INPUT, "%s: this link leaves the model's folder", path);
+    return with_remedy(err, LINK_REMEDY);
+}
+
 static bool read_vocabulary(const struct node *table, const struct node *filler,
                             const struct tensor *name, struct entries *entries, struct error *err)
 {
@@ -138,7 +153,7 @@ static bool read_vocabulary(const struct node *table, const struct node *filler,
                          name->strings[0].bytes);
 
     char *path = path_join(folder, name->strings[0].bytes);
-    struct buffer *bytes = buffer_open(path, err);
+    struct buffer *bytes = check_links(path, folder, err) ? buffer_open(path, err) : NULL;
     bool ok = bytes != NULL;
 
     if (ok) {

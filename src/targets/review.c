@@ -104,6 +104,37 @@ static void report_fault(const struct fault *fault, const struct support_policy 
         diagnose_remedy(found, "Run the model on another back end.");
 }
 
+/* UNKNOWN if its shape or its dtype is. */
+static int64_t bytes_of(const struct value *value)
+{
+    int64_t count = shape_elements(shape_of(value)), size = (int64_t)dtype_size(dtype_of(value));
+
+    return count == UNKNOWN || size == 0 ? UNKNOWN : count * size;
+}
+
+/* Looks at the first of the largest tensors that a run makes. The manifest speaks for weights. */
+static void review_sizes(const struct graph *graph, diagnostic_vec *found)
+{
+    const struct value *largest = NULL;
+    struct error err;
+
+    for_each_node (node, graph)
+        for (int i = 0; node->op != OP_Const && i < node->output_count; i++)
+            if (bytes_of(output(node, i)) > (largest ? bytes_of(largest) : INT32_MAX))
+                largest = output(node, i);
+    if (!largest)
+        return;
+    if (tensor_check_size(dtype_of(largest), shape_of(largest), graph->module->limits, &err)) {
+        diagnose(found, SEVERITY_WARNING, largest->def->name,
+                 "its result takes %s, which is more than many browsers allow one tensor",
+                 size_label((uint64_t)bytes_of(largest)).text);
+        diagnose_remedy(found, "If its size follows an input's, make that smaller with --inputs.");
+    } else {
+        diagnose(found, SEVERITY_ERROR, largest->def->name, "%s", err.message);
+        diagnose_remedy(found, "%s", err.remedy);
+    }
+}
+
 unsigned tfjs_review(const struct module *module, const struct support_policy *policy,
                      diagnostic_vec *found)
 {
@@ -130,6 +161,7 @@ unsigned tfjs_review(const struct module *module, const struct support_policy *p
     }
     for (int i = 0; i < faults.count; i++)
         report_fault(&faults.items[i], policy, found);
+    review_sizes(module->main, found);
     vec_free(&faults);
     return working;
 }

@@ -125,6 +125,12 @@ struct guessing {
     bool is_over;
 };
 
+/* Other values might end the loop, but finding that they do not takes too long. */
+static bool looped_without_end(const struct error *err)
+{
+    return strstr(err->remedy, limit_name(LIMIT_LOOP_ITERATIONS));
+}
+
 /* Keeps the first error, since the first guess is the likeliest one. */
 static bool try_shape(struct verifier *v, int shape, struct guessing *state)
 {
@@ -141,7 +147,8 @@ static bool try_shape(struct verifier *v, int shape, struct guessing *state)
         }
         state->runs += ok;
         state->failed_runs += ran && !ok;
-        state->is_over = !v->result->made_up_inputs || has_good_reference(v->result, values + 1);
+        state->is_over = !v->result->made_up_inputs || has_good_reference(v->result, values + 1) ||
+                         (!ok && looped_without_end(err));
         if (!ran || (shape > 0 && values > 0 && (!ok || merit_of(&v->result->reference) == 0)))
             break;
     }
