@@ -90,7 +90,7 @@ bool broadcasts_into(const struct value *other, const struct value *value)
 static const struct value *shape_model(const struct node *node)
 {
     if (node->op == OP_ZerosLike || node->op == OP_OnesLike ||
-        starts_with(node->op_name, "FusedBatchNorm"))
+        starts_with(op_name(node->op), "FusedBatchNorm"))
         return node->input_count > 0 ? input(node, 0) : NULL;
     if (node->op == OP_RandomUniform || node->op == OP_RandomStandardNormal || node->op == OP_Fill)
         return made_by(input(node, 0), OP_Shape) ? input(input(node, 0)->def, 0) : NULL;

@@ -125,7 +125,7 @@ bool add_weight(weight_vec *weights, const char *name, struct constant *constant
 static bool is_used_smoothly(const struct value *value)
 {
     for_each_use (use, value)
-        if (!is_one_of(use->user->op_name, SMOOTH_USERS))
+        if (!is_one_of(op_name(use->user->op), SMOOTH_USERS))
             return false;
     return value->uses && !feeds_rounding(value);
 }

@@ -121,7 +121,7 @@ static void judge_value(const struct value *value, bool any_rank, struct verdict
 /* These hand their tensors on without running a kernel over them. */
 static bool only_relabels(const struct node *node)
 {
-    return is_one_of(node->op_name,
+    return is_one_of(op_name(node->op),
                      "Reshape Identity Placeholder Const Shape Size Rank Squeeze ExpandDims");
 }
 

@@ -37,7 +37,7 @@ static enum answer trace(const struct value *value,
 
 static bool counts_or_points(const struct value *value)
 {
-    const char *name = value->def->op_name;
+    const char *name = op_name(value->def->op);
 
     return dtype_of(value) == DT_BOOL ||
            is_one_of(name, "Shape ShapeN Size Rank ArgMax ArgMin Where") ||
@@ -47,11 +47,13 @@ static bool counts_or_points(const struct value *value)
 /* What both properties survive. */
 static struct grounds passed_on(const struct node *node)
 {
-    if (is_one_of(node->op_name, "Identity Reshape ExpandDims Squeeze Slice StridedSlice Unpack "
-                                 "SplitV GatherV2 GatherNd Tile Transpose Sum Prod Max Min"))
+    if (is_one_of(op_name(node->op),
+                  "Identity Reshape ExpandDims Squeeze Slice StridedSlice Unpack "
+                  "SplitV GatherV2 GatherNd Tile Transpose Sum Prod Max Min"))
         return (struct grounds){0, 1};
-    if (is_one_of(node->op_name, "Add AddV2 Mul Div RealDiv FloorDiv Maximum Minimum Pack ConcatV2 "
-                                 "Range"))
+    if (is_one_of(op_name(node->op),
+                  "Add AddV2 Mul Div RealDiv FloorDiv Maximum Minimum Pack ConcatV2 "
+                  "Range"))
         return (struct grounds){0, node->input_count};
     if (node->op == OP_FloorMod || node->op == OP_Split)
         return (struct grounds){1, 2};
@@ -79,7 +81,7 @@ static struct grounds grounds_for_sign(const struct value *value)
 {
     if (value->type.value)
         return has_element_outside(value, 0, INFINITY) ? FAILS : HOLDS;
-    if (counts_or_points(value) || is_one_of(value->def->op_name, "Abs Relu Relu6 Exp Sigmoid"))
+    if (counts_or_points(value) || is_one_of(op_name(value->def->op), "Abs Relu Relu6 Exp Sigmoid"))
         return HOLDS;
     return passed_on(value->def);
 }
@@ -95,7 +97,7 @@ static struct grounds grounds_for_size(const struct value *value)
         return holds_number_beyond(value, EXACT_INTEGERS) ? FAILS : HOLDS;
     if (counts_or_points(value))
         return HOLDS;
-    if (is_one_of(value->def->op_name, "Sub Neg Abs"))
+    if (is_one_of(op_name(value->def->op), "Sub Neg Abs"))
         return (struct grounds){0, value->def->input_count};
     return passed_on(value->def);
 }
@@ -133,15 +135,16 @@ static struct grounds grounds_for_no_filter(const struct value *value)
 
     if (shape_is_known(shape_of(value)) || adds_elements(node))
         return HOLDS;
-    if (is_one_of(node->op_name, "Where ListDiff StringSplit StringNGrams") ||
-        counts_frames(node) || starts_with(node->op_name, "NonMaxSuppression"))
+    if (is_one_of(op_name(node->op), "Where ListDiff StringSplit StringNGrams") ||
+        counts_frames(node) || starts_with(op_name(node->op), "NonMaxSuppression"))
         return FAILS;
-    if (is_one_of(node->op_name, "GatherV2 GatherNd Split"))
+    if (is_one_of(op_name(node->op), "GatherV2 GatherNd Split"))
         return (struct grounds){1, 2};
-    if (op_has(node->op, ELEMENTWISE) || is_one_of(node->op_name, "Pack ConcatV2 MatMul"))
+    if (op_has(node->op, ELEMENTWISE) || is_one_of(op_name(node->op), "Pack ConcatV2 MatMul"))
         return (struct grounds){0, node->input_count};
-    if (is_one_of(node->op_name, "Identity Reshape ExpandDims Squeeze Transpose Slice StridedSlice "
-                                 "Unpack SplitV Pad PadV2 Tile TopKV2 Unique Softmax Cumsum"))
+    if (is_one_of(op_name(node->op),
+                  "Identity Reshape ExpandDims Squeeze Transpose Slice StridedSlice "
+                  "Unpack SplitV Pad PadV2 Tile TopKV2 Unique Softmax Cumsum"))
         return (struct grounds){0, 1};
     return HOLDS;
 }

@@ -15,7 +15,7 @@ enum { MOST_UNROLLED_NODES = 800, FEW_NODES = 16 };
 static bool cannot_fail(const struct node *node)
 {
     return op_has(node->op, ELEMENTWISE) ||
-           is_one_of(node->op_name,
+           is_one_of(op_name(node->op),
                      "Shape Size Rank Cast Transpose ExpandDims Pack ZerosLike OnesLike MatMul");
 }
 

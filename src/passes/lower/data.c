@@ -15,7 +15,7 @@ static struct value *moved_data(const struct node *node)
         "SpaceToBatchND SparseFillEmptyRows SparseToDense Split SplitV Squeeze StridedSlice Tile "
         "SelectV2 Transpose Unpack ZerosLike";
 
-    if (!is_one_of(node->op_name, movers))
+    if (!is_one_of(op_name(node->op), movers))
         return NULL;
     return output(node, node->op == OP_SparseFillEmptyRows);
 }

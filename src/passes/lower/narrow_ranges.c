@@ -228,7 +228,7 @@ static double reach_of(const struct node *node, const double *reach, double fed)
 {
     if (node->output_count == 0 || node->flaw || !dtype_is_integer(dtype_of(output(node, 0))))
         return 1;
-    if (attr_find(node, "num_buckets") && starts_with(node->op_name, "StringToHashBucket"))
+    if (attr_find(node, "num_buckets") && starts_with(op_name(node->op), "StringToHashBucket"))
         return (double)attr_int(node, "num_buckets") - 1;
     if (node->op == OP_Placeholder)
         return MIN(fed, ldexp(1, 8 * (int)dtype_size(dtype_of(output(node, 0)))));
@@ -243,7 +243,7 @@ static double reach_of(const struct node *node, const double *reach, double fed)
 static bool can_overflow(const struct node *node)
 {
     return node->output_count > 0 && is_wide_integer(dtype_of(output(node, 0))) &&
-           (is_one_of(node->op_name, "Mul Square Pow LeftShift") ||
+           (is_one_of(op_name(node->op), "Mul Square Pow LeftShift") ||
             starts_with(node->op_name, "StringToHashBucket"));
 }
 

@@ -115,7 +115,7 @@ bool is_own_constant(const struct value *value)
 
 static bool rounds(const struct node *node)
 {
-    return is_one_of(node->op_name, "Floor Ceil Round Rint FloorDiv FloorMod Equal NotEqual") ||
+    return is_one_of(op_name(node->op), "Floor Ceil Round Rint FloorDiv FloorMod Equal NotEqual") ||
            (node->op == OP_Cast && !dtype_is_float(attr_dtype(node, "DstT")));
 }
 

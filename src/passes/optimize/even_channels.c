@@ -48,7 +48,7 @@ static bool keeps_channel_scales(const struct node *node, const struct value *fr
         return attr_is(node, "data_format", "NHWC") && pads_only_space(node);
     if (node->op == OP_Mean)
         return averages_only_space(node);
-    return is_one_of(node->op_name, "Relu LeakyRelu Prelu Pad Reshape Squeeze ExpandDims") &&
+    return is_one_of(op_name(node->op), "Relu LeakyRelu Prelu Pad Reshape Squeeze ExpandDims") &&
            pads_only_space(node);
 }
 

@@ -70,8 +70,8 @@ bool commutes_with_scale(const struct node *node, int position, bool is_positive
 {
     if (node->op == OP_Mul)
         return true;
-    return position == 0 && (is_one_of(node->op_name, "Mean AvgPool Pad") ||
-                             (is_positive && is_one_of(node->op_name, "MaxPool Relu")));
+    return position == 0 && (is_one_of(op_name(node->op), "Mean AvgPool Pad") ||
+                             (is_positive && is_one_of(op_name(node->op), "MaxPool Relu")));
 }
 
 bool passes_scale_on(const struct value *value, bool is_positive)

@@ -88,8 +88,9 @@ static struct value *reshape_into_reduction(struct builder *b, struct node *node
 {
     const struct node *reduction = input(node, 0)->def;
 
-    if (!has_one_use(input(node, 0)) || !is_one_of(reduction->op_name, "Mean Sum Max Min Prod") ||
-        reduction->flaw || attr_bool(reduction, "keep_dims"))
+    if (!has_one_use(input(node, 0)) ||
+        !is_one_of(op_name(reduction->op), "Mean Sum Max Min Prod") || reduction->flaw ||
+        attr_bool(reduction, "keep_dims"))
         return NULL;
 
     struct value *kept =

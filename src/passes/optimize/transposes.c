@@ -29,7 +29,7 @@ static bool is_transposed(const struct value *value, struct transpose *t)
 
 static bool is_reduction(const struct node *node)
 {
-    return is_one_of(node->op_name, "Mean Sum Max Min Prod All Any");
+    return is_one_of(op_name(node->op), "Mean Sum Max Min Prod All Any");
 }
 
 /* Else moving it past one user would leave it in place for another, and make two of it. */
@@ -40,7 +40,7 @@ static bool all_users_let_it_pass(const struct value *value)
     for_each_use (use, value)
         if (++count > MOST_USES_FOLLOWED ||
             !(op_has(use->user->op, ELEMENTWISE) || is_reduction(use->user) ||
-              is_one_of(use->user->op_name,
+              is_one_of(op_name(use->user->op),
                         "Transpose ConcatV2 Pad PadV2 MirrorPad Split SplitV Shape")))
             return false;
     return true;

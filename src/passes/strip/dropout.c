@@ -29,7 +29,7 @@ static struct node *uniform_behind(const struct value *value)
     for (int i = 0; i < MOST_STEPS; i++) {
         struct node *node = behind_copies(value)->def;
 
-        if (is_one_of(node->op_name,
+        if (is_one_of(op_name(node->op),
                       "RandomUniform StatelessRandomUniform StatelessRandomUniformV2"))
             return node;
         if ((!is_sum(node) && node->op != OP_Mul) ||

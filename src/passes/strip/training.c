@@ -214,8 +214,8 @@ static void survey(struct search *search)
          graph = graph_after(graph)) {
         for_each_node (node, graph) {
             search->has_masks = search->has_masks || strstr(node->op_name, "RandomUniform");
-            search->has_choices =
-                search->has_choices || is_one_of(node->op_name, "Switch If Case Select SelectV2");
+            search->has_choices = search->has_choices ||
+                                  is_one_of(op_name(node->op), "Switch If Case Select SelectV2");
         }
     }
 }

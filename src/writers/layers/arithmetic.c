@@ -231,7 +231,7 @@ static bool express(struct translation *t, const struct value *value, int depth)
     if (depth == DEEPEST || node->input_count == 0 ||
         !is_one_of(dtype_name(dtype_of(value)), "float32 float64"))
         return false;
-    if (is_one_of(node->op_name, "Add AddV2 Sub Mul RealDiv Maximum Minimum"))
+    if (is_one_of(op_name(node->op), "Add AddV2 Sub Mul RealDiv Maximum Minimum"))
         return express_binary(t, node, depth + 1);
     if (node->op == OP_ConcatV2)
         return express_concat(t, node, depth + 1);

@@ -92,7 +92,7 @@ static bool *find_needed(const struct network *network)
 static bool is_only_embedded(const struct value *value)
 {
     for_each_use (use, value)
-        if (!is_one_of(use->user->op_name, "GatherV2 NotEqual") &&
+        if (!is_one_of(op_name(use->user->op), "GatherV2 NotEqual") &&
             !(use->user->op == OP_Cast && dtype_of(output(use->user, 0)) == DT_INT32))
             return false;
     return dtype_is_integer(dtype_of(value));
@@ -236,7 +236,7 @@ static void judge_kernels(struct translation *t, const struct network *written)
         const struct draft_layer *layer =
             strmap_get_bytes(&t->draft.by_name, node->name, strcspn(node->name, MADE_UP_MARK));
 
-        if (!is_one_of(node->op_name,
+        if (!is_one_of(op_name(node->op),
                        "Conv2D Conv3D DepthwiseConv2dNative MaxPool3D AvgPool3D Prelu"))
             continue;
 

@@ -1,0 +1,35 @@
+# libFuzzer, under ASan and UBSan. See tests/fuzz/README.md.
+
+FUZZ_TARGETS ?= graph_def saved_model text_format checkpoint model_json npy tfrecord keras kernels passes
+FUZZ_SECONDS ?= 600
+FUZZ_CC ?= clang
+FUZZ := BUILD=build/fuzz CC='$(FUZZ_CC)' CFLAGS='-O1 -gline-tables-only' \
+	VARIANT_FLAGS='-fsanitize=address,undefined,fuzzer-no-link -fno-omit-frame-pointer'
+fuzz_objects = $(patsubst %,$(BUILD)/tests/fuzz/%.o,bundle seal targets $(1))
+
+.PHONY: fuzz fuzzer fuzz-seeds
+
+$(BUILD)/unit: $(call fuzz_objects)
+
+$(BUILD)/fuzzer: $(call fuzz_objects,fuzzer mutate_text mutate_wire) $(OBJECTS)
+	$(LINK) -fsanitize=fuzzer -o $@ $^ $(LIBRARY_LIBS)
+
+# What the mutators themselves cover is no guide, and measuring it is slow.
+$(filter-out %/targets.o,$(call fuzz_objects,fuzzer mutate_text mutate_wire)): override VARIANT_FLAGS :=
+
+$(BUILD)/seeds: $(call fuzz_objects,seeds excerpt) $(OBJECTS)
+	$(LINK) -o $@ $^ $(LIBRARY_LIBS)
+
+fuzzer:
+	$(MAKE) $(FUZZ) build/fuzz/fuzzer
+
+fuzz-seeds: $(BUILD)/seeds
+	@mkdir -p build/fuzz/corpus
+	$< build/fuzz/corpus > build/fuzz/seeds.log 2>&1 || { tail -n 1 build/fuzz/seeds.log; false; }
+
+fuzz: $(FUZZ_TARGETS:%=fuzz-%) ## Fuzz each parser, the passes and the kernels for ten minutes
+
+fuzz-%: fuzzer fuzz-seeds
+	@tests/fuzz/run.sh $* $(FUZZ_SECONDS)
+
+-include $(wildcard $(BUILD)/tests/fuzz/*.d)
