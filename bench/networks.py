@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import tensorflow as tf
 import tf_keras as keras
 from tf_keras import layers
 
-Rng = np.random.Generator
+Rng: TypeAlias = np.random.Generator
 Arrays = dict[str, np.ndarray]
 Tensors = dict[str, tf.Tensor]
 Sampler = Callable[[int], Arrays]  # batch size -> inputs by name
@@ -113,9 +113,9 @@ def prepared(net: keras.Model, sample: Sampler, rng: Rng, **options: Any) -> Rec
 
 def application(rng: Rng, name: str, peak: float = 1.0) -> Recipe:
     """A stock ImageNet classifier; `peak` is 255 if it rescales its own input."""
-    extra = {} if name == "ConvNeXtTiny" else {"input_shape": (224, 224, 3)}
-    net = getattr(keras.applications, name)(weights=None, classifier_activation=None, **extra)
-    return prepared(net, images(rng, 224, peak), rng, **options)
+    build = getattr(keras.applications, name)
+    net = build(weights=None, classifier_activation=None, input_shape=(224, 224, 3))
+    return prepared(net, images(rng, 224, peak), rng)
 
 
 def unet(rng: Rng) -> Recipe:

@@ -3,7 +3,9 @@
 #include <stdint.h>
 #include <string.h>
 
-enum { ALIGNMENT = 8, FIRST_BLOCK = 512, LARGEST_BLOCK = 1 << 20 };
+#include "base/os.h"
+
+enum { ALIGNMENT = 8, FIRST_BLOCK = 512, LARGEST_BLOCK = 8 << 20 };
 
 struct arena_block {
     struct arena_block *older;
@@ -18,6 +20,8 @@ static void add_block(struct arena *arena, size_t needed)
 
     struct arena_block *block = xmalloc(sizeof *block + capacity);
 
+    /* Passes chase pointers all over a large graph, and miss the TLB less with huge pages. */
+    os_prefer_huge_pages(block, capacity);
     block->older = arena->blocks;
     *arena = (struct arena){block, 0, capacity};
 }

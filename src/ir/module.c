@@ -69,6 +69,9 @@ void node_list_functions(const struct node *node, graph_vec *list)
 
 void module_drop_unused_graphs(struct module *module)
 {
+    if (module->graphs.count == 1)
+        return;
+
     bool *reached = xcalloc((size_t)module->graphs.count, sizeof *reached);
     graph_vec pending = {0};
     int kept = 0;

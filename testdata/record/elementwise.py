@@ -209,7 +209,8 @@ def bias_nchw(b: Builder) -> Any:
 def prelu(b: Builder) -> Any:
     b.trap("Prelu", "wasm")
     x = b.batch(2, 3, 2)
-    slopes = [b.w(*shape) for shape in ([], [2], [1, 1, 2], [3, 1], [2, 1, 1])]
+    shapes: list[list[int]] = [[], [2], [1, 1, 2], [3, 1], [2, 1, 1]]
+    slopes = [b.w(*shape) for shape in shapes]
     return [b.as_op(tf.where(x < 0, x * a, x), "Prelu", [x, a]) for a in slopes]
 
 

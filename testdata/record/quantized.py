@@ -105,7 +105,9 @@ def eight_bit_results(b: Builder) -> list[Coded]:
     return [
         conv,
         shrink(conv, -2.0, 3.0),
-        R.QuantizeDownAndShrinkRange(input=product[0], input_min=product[1], input_max=product[2], out_type=tf.quint8),
+        R.QuantizeDownAndShrinkRange(
+            input=product[0], input_min=product[1], input_max=product[2], out_type=tf.quint8
+        ),
         biased,
         R.QuantizedAdd(**operands),
         R.QuantizedMul(**operands),

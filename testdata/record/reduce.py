@@ -132,8 +132,8 @@ def linear_systems(b: Builder) -> Any:
 
 BUILDS: list[Build] = [
     floats, long_rows, integers_and_bools, fed_axes, mean_of_integers, empty_axis, nothing_passes,
-    long_sums, rank_7, norms, arg_extremes, scans, scan_negative_axis, scan_rank_5, softmax, cross_entropy,
-    linear_systems,
+    long_sums, rank_7, norms, arg_extremes, scans, scan_negative_axis, scan_rank_5, softmax,
+    cross_entropy, linear_systems,
 ]  # fmt: skip
 
 if __name__ == "__main__":

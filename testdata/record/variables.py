@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 from typing import Any
+from unittest import mock
 
 import numpy as np
 import tensorflow as tf
+from tensorflow.python.ops import state_ops
 import tf_keras
 from saved import Model, main, new_session, v1
 
@@ -108,6 +110,20 @@ def tf1_state(m: Model) -> None:
     stateful_case(m, m.load_v1(), {"x": m.floats(2, 3)})
 
 
+def tf0_variable(m: Model) -> None:
+    """The op that variables were before TensorFlow 1.0."""
+
+    def old_op(shape: Any, dtype: tf.DType, name: str) -> tf.Tensor:
+        return tf.raw_ops.Variable(shape=shape, dtype=dtype, name=name)
+
+    with new_session() as session, mock.patch.object(state_ops, "variable_op_v2", old_op):
+        x = v1.placeholder(tf.float32, [None, 3])
+        y = v1.assign_add(v1.Variable(m.floats(3), use_resource=False), x[0])
+        session.run(v1.global_variables_initializer())
+        m.save_v1(session, {"x": x}, {"y": y * 2})
+    stateful_case(m, m.load_v1(), {"x": m.floats(2, 3)})
+
+
 def tf1_moving_average(m: Model) -> None:
     """Writes only on the training branch, so inference needs no --state."""
     with new_session() as session:
@@ -172,6 +188,7 @@ main(
     writes_in_control_flow,
     unread_counter,
     tf1_state,
+    tf0_variable,
     tf1_moving_average,
     tf1_conditional_write,
     stateful_lstm,
