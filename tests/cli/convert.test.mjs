@@ -165,6 +165,15 @@ test('what the loss compares with the labels is the output, without the steps of
   assert.deepEqual(chosenOutputs(t, 'testdata/cases/recipes/averages_in_a_branch/model.meta'), ['Tanh']);
 });
 
+test('the logits of the loss do not win over probabilities that are computed apart', t => {
+  const model = trainingGraph((g, hidden) => {
+    const softmax = g.op('Softmax', [g.op('Relu', [hidden], { name: 'Relu' })], { name: 'Softmax' });
+    g.op('HistogramSummary', [softmax]);
+    return g.op('Reshape', [hidden, g.ints([-1, 2])], { name: 'flat/logits' });
+  });
+  expectExit(2, ['convert', writeGraph(scratch(t), model), outIn(t)], /not clear[^]*Softmax/);
+});
+
 test('a copy of the network that no optimizer updates is not the output', t => {
   const model = writeGraph(scratch(t), g => {
     const weights = g.constant([1, -1, 2], [4, 2]);

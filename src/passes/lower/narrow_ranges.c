@@ -9,7 +9,6 @@
 
 /* An overflow is refused if inputs this small cause it, and warned of if these ordinary ones do. */
 enum { SMALL_INPUT = 1 << 8, ORDINARY_INPUT = 1 << 15 };
-enum { MOST_RESHAPES = 4 };
 
 struct extent {
     double lowest, highest;
@@ -61,27 +60,6 @@ static bool only_bounds_slices(const struct value *value)
     return true;
 }
 
-static bool is_binned(const struct use *use)
-{
-    return input_index(use) == 0
-               ? is_one_of(use->user->op_name, "Bincount DenseBincount OneHot Shape Size")
-               : input_index(use) == 1 &&
-                     is_one_of(use->user->op_name, "RaggedBincount SparseBincount");
-}
-
-/* Keras keeps its mask token out of every bin by giving it the largest int64. */
-static bool only_goes_into_bins(const struct value *ids, int steps_left)
-{
-    for_each_use (use, ids) {
-        bool moves_on = input_index(use) == 0 && steps_left > 0 &&
-                        is_one_of(use->user->op_name, "Reshape ExpandDims Squeeze");
-
-        if (moves_on ? !only_goes_into_bins(output(use->user, 0), steps_left - 1) : !is_binned(use))
-            return false;
-    }
-    return true;
-}
-
 /* Whether this use gives the same result for any constant beyond all that the model computes. */
 static bool may_saturate(const struct use *use, bool too_low, bool too_high)
 {
@@ -102,9 +80,6 @@ static bool may_saturate(const struct use *use, bool too_low, bool too_high)
     case OP_LeftShift:
     case OP_RightShift:
         return input_index(use) == 1;
-    case OP_Select:
-    case OP_SelectV2:
-        return !too_low && only_goes_into_bins(output(use->user, 0), MOST_RESHAPES);
     case OP_Pack:
     case OP_ConcatV2:
         return only_bounds_slices(output(use->user, 0));

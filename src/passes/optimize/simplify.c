@@ -215,6 +215,37 @@ static struct value *encode_before_gathering(struct builder *b, struct node *nod
     return emit_with_input(b, gather, 0, emit_with_input(b, node, index, input(gather, 0)));
 }
 
+enum { MOST_RESHAPES = 4, BEYOND_ALL_BINS = 1 << 30 };
+
+static bool only_goes_into_bins(const struct value *ids, int reshapes_left)
+{
+    for_each_use (use, ids) {
+        const struct node *user = use->user;
+        const char *binning = use == user->inputs       ? "Bincount DenseBincount OneHot Shape Size"
+                              : use == user->inputs + 1 ? "RaggedBincount SparseBincount"
+                                                        : "";
+        bool moves_on = use == user->inputs && reshapes_left > 0 &&
+                        is_one_of(user->op_name, "Reshape ExpandDims Squeeze");
+
+        if (moves_on ? !only_goes_into_bins(output(user, 0), reshapes_left - 1)
+                     : !is_one_of(user->op_name, binning))
+            return false;
+    }
+    return true;
+}
+
+/* Keras keeps its mask token out of every bin by the largest int64. An int32 does as well. */
+static struct value *shrink_mask_id(struct builder *b, struct node *node)
+{
+    int64_t id;
+
+    if (dtype_of(output(node, 0)) != DT_INT64 || rank_of(input(node, 1)) != 0 ||
+        !known_int(input(node, 1), &id) || id <= INT32_MAX ||
+        !only_goes_into_bins(output(node, 0), MOST_RESHAPES))
+        return NULL;
+    return emit_with_input(b, node, 1, emit_scalar(b, DT_INT64, BEYOND_ALL_BINS));
+}
+
 static const struct rule rules[] = {
     ANY_OP_RULE(drop_idle_op),
     ANY_OP_RULE(empty_as_constant),
@@ -239,6 +270,7 @@ static const struct rule rules[] = {
     RULE(Minimum, resolve_closed_range),
     RULE(Select, resolve_select),
     RULE(SelectV2, resolve_select),
+    RULE(SelectV2, shrink_mask_id),
 };
 
 const struct rule_set simplify_rules = RULE_SET(rules);

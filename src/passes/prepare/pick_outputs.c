@@ -324,6 +324,18 @@ static struct node *trained_prediction(const struct survey *s)
     return found && is_forward(s, found) ? found : NULL;
 }
 
+/* The loss may take logits where users want probabilities. NULL if those are computed apart. */
+static struct node *settle_by_loss(const struct survey *s, struct node *leader)
+{
+    struct node *prediction = trained_prediction(s);
+    bool is_finished =
+        leader->op == OP_Softmax || leader->op == OP_Sigmoid || has_output_name(leader);
+
+    if (!prediction || !is_finished || score(s, leader) <= score(s, prediction))
+        return prediction;
+    return leader->input_count == 1 && input(leader, 0)->def == prediction ? leader : NULL;
+}
+
 static bool rank_candidates(struct survey *s, value_vec *ranked)
 {
     for_each_node (node, s->graph)
@@ -338,15 +350,10 @@ static bool rank_candidates(struct survey *s, value_vec *ranked)
 
     bool clear = s->has_training && s->facts[best->value->def->id].depth == s->deepest &&
                  (s->candidates.count == 1 || best[0].score >= best[1].score + CLEAR_LEAD);
-    struct node *prediction = s->has_training && !clear ? trained_prediction(s) : NULL;
+    struct node *settled = s->has_training && !clear ? settle_by_loss(s, best->value->def) : NULL;
 
-    if (prediction) {
-        /* The loss takes logits, but probabilities or a named copy of them are what users want. */
-        bool is_finished = best->score > score(s, prediction) &&
-                           best->value->def->input_count == 1 &&
-                           input(best->value->def, 0)->def == prediction;
-
-        vec_push(ranked, is_finished ? best->value : output(prediction, 0));
+    if (settled) {
+        vec_push(ranked, output(settled, 0));
         return true;
     }
     for (int i = 0; i < MIN(s->candidates.count, clear ? 1 : CANDIDATES_SHOWN); i++)

@@ -157,7 +157,7 @@ static bool link_edge(struct body_reader *reader, const struct edge *edge, struc
     int known_outputs = source ? source->output_count : 0;
     struct value *value = find_value(reader->nodes, edge->source);
 
-    if (value && source->op == OP_Unknown && is_ambiguous(reader, source, edge))
+    if (source && value && source->op == OP_Unknown && is_ambiguous(reader, source, edge))
         value = add_unplaced_output(reader, source, edge);
     node_set_input(edge->user, edge->index,
                    value ? value : output(add_missing_node(reader, edge), 0));
