@@ -43,6 +43,19 @@ def missing_strings(b: Builder) -> Any:
     return [tf.equal(x, ""), tf.not_equal("", x)]
 
 
+def labels(b: Builder) -> Any:
+    """As classifiers and detectors name their results. One threshold lets nothing through."""
+    scores, names = b.batch(2, 3), tf.constant(["Cat", "né", ""])
+    return [
+        [tf.gather(names, tf.where(scores > least)[:, 1]) for least in (-1.0, 9.0)],
+        [
+            tf.tile(names[None], [tf.shape(scores)[0], 1]),
+            tf.gather_nd(names, tf.where(scores[0] < 9)),
+        ],
+        tf.as_string(tf.argmax(scores, 1) * 11),
+    ]
+
+
 def division_near_the_limits(b: Builder) -> Any:
     b.note(skip_on=["webgl"])
     x = b.feed(np.array([[-(2**31)], [5 - 2**31], [2**31 - 1]], np.int32))
@@ -124,6 +137,7 @@ GRAPHS: list[Build] = [
     ctc_all_blank,
     printed_integers,
     missing_strings,
+    labels,
     division_near_the_limits,
     signal_shorter_than_a_frame,
 ]

@@ -2,6 +2,7 @@
 #include "ops/strings.h"
 #include "passes/lower/array.h"
 #include "targets/js_regex.h"
+#include "targets/tfjs.h"
 
 #define BYTES_ATTR(name, value) ONE_ATTR(name, ATTR_STRING, struct string, value)
 
@@ -216,6 +217,51 @@ static struct value *compare_length(struct builder *b, struct node *node)
     return NULL;
 }
 
+/* A table from each position in the flattened strings to the string there. */
+static struct value *emit_numbered_table(struct builder *b, struct constant *strings)
+{
+    struct tensor *positions = tensor_new(DT_INT32, &SHAPE(strings->count));
+
+    for (int64_t i = 0; i < strings->count; i++)
+        positions->i32[i] = (int32_t)i;
+
+    struct constant *keys = constant_from_tensor(positions);
+    struct constant *values = constant_reshape(strings, &keys->shape);
+    struct value *table =
+        emit(b, OP_HashTableV2, NO_VALUES,
+             ATTRS(TYPE_ATTR("key_dtype", DT_INT32), TYPE_ATTR("value_dtype", DT_STRING),
+                   TENSOR_ATTR("keys", keys), TENSOR_ATTR("values", values)));
+
+    constant_release(keys);
+    constant_release(values);
+    return table;
+}
+
+/*
+ * pick(labels) => find(table of labels, pick(their positions)), since wasm moves only numbers.
+ * A table needs executeAsync(), so this is left to models that need that anyway.
+ */
+static struct value *pick_through_table(struct builder *b, struct node *node)
+{
+    struct constant *labels = constant_of(input(node, 0));
+    const struct module *module = node->graph->module;
+
+    if (!labels || labels->dtype != DT_STRING || labels->count == 0 ||
+        node->graph != module->main || !tfjs_first_async_node(module))
+        return NULL;
+
+    struct value *positions =
+        emit_reshape(b, emit_count_to(b, emit_int(b, labels->count)), &labels->shape);
+    struct value *picked = emit_with_input(b, node, 0, positions);
+    /* The spare key keeps the lookup from throwing where nothing is picked. */
+    struct value *keys = emit_concat(b, VALUES(emit_ints(b, 0), flatten(b, picked)), 0);
+    struct value *found =
+        emit3(b, OP_LookupTableFindV2, emit_numbered_table(b, labels), keys, emit_string(b, ""));
+
+    return emit2(b, OP_Reshape, slice_rows(b, found, emit_int(b, 1), emit_int(b, -1)),
+                 emit1(b, OP_Shape, picked));
+}
+
 static const struct rule rules[] = {
     RULE(StringSplitV2, split_as_v1),
     RULE(StringLength, count_bytes),
@@ -225,6 +271,9 @@ static const struct rule rules[] = {
     RULE(StringStrip, strip_by_replacing),
     RULE(StringJoin, join_as_ngrams),
     RULE(ReduceJoin, reduce_as_ngrams),
+    RULE(GatherV2, pick_through_table),
+    RULE(GatherNd, pick_through_table),
+    RULE(Tile, pick_through_table),
     RULE(AsString, print_by_digits),
     RULE(Equal, compare_length),
     RULE(NotEqual, compare_length),
