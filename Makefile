@@ -8,7 +8,10 @@ else
 # Libraries are looked for as the rules are read, so the other goals need a second make.
 .PHONY: $(MAKECMDGOALS)
 setup: ## Install missing Debian or Ubuntu packages, as in `make setup demo` or `make setup test`
-	@scripts/setup.sh $(if $(filter lint test-browser fuzz,$(AFTER_SETUP)),ci,$(if $(filter test% bench,$(AFTER_SETUP)),test,build))
+	@scripts/setup.sh build
+	@$(if $(filter test% coverage,$(AFTER_SETUP)),scripts/setup.sh test)
+	@$(if $(filter bench,$(AFTER_SETUP)),scripts/setup.sh bench)
+	@$(if $(filter lint test-browser fuzz,$(AFTER_SETUP)),scripts/setup.sh ci)
 	$(if $(AFTER_SETUP),@$(MAKE) --no-print-directory --jobs=$(shell nproc) $(AFTER_SETUP))
 $(AFTER_SETUP): setup
 	@:
