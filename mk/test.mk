@@ -17,8 +17,9 @@ test-cli: $(BUILD)/tf2js node_modules
 test-tfjs: $(BUILD)/tf2js node_modules
 	$(CASES) --on converted-cpu,tfjs-cpu,tfjs-wasm
 
+# Nearly all of the time goes into compiling shaders, so llvmpipe is told not to optimize them.
 test-gl: $(BUILD)/tf2js node_modules
-	$(CASES) --on source-gl
+	GALLIVM_PERF=nopt $(CASES) --on source-gl
 
 test-browser: test-webgl test-pages ## Run TF.js's webgl back end and the loader in headless Chromium
 
