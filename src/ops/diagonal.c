@@ -110,8 +110,9 @@ static bool packed_shape(struct shape_call *call, struct shape *packed)
     if (call->in[0].shape.rank == UNKNOWN ||
         !read_band(call->node, offsets, &call->in[0].shape, &band))
         return true;
-    if (band.length != UNKNOWN && ((band.lowest < 0 && band.lowest <= -band.rows) ||
-                                   (band.highest > 0 && band.highest >= band.columns)))
+    if (band.rows != UNKNOWN && band.columns != UNKNOWN &&
+        ((band.lowest < 0 && band.lowest <= -band.rows) ||
+         (band.highest > 0 && band.highest >= band.columns)))
         return bad_input(call->err, "the diagonals lie outside the shape %s",
                          shape_label(&call->in[0].shape).text);
     *packed = call->in[0].shape;
@@ -119,8 +120,7 @@ static bool packed_shape(struct shape_call *call, struct shape *packed)
     if (band.lowest != band.highest)
         shape_append(packed, band.highest - band.lowest + 1);
     shape_append(packed, band.length);
-    return band.length >= UNKNOWN ||
-           bad_input(call->err, "an empty matrix has only its main diagonal");
+    return true;
 }
 
 bool shape_matrix_diag_part(struct shape_call *call)

@@ -90,6 +90,12 @@ test('more nodes than the limit', t => {
   expectRefusal(t, fileWith(t, Buffer.concat(Array(2_000_001).fill(emptyNode))), /--limit nodes/);
 });
 
+test('more outputs than the limit, in a TF.js model', t => {
+  const many = make => writeForeignModel(scratch(t), foreignGraph([...Array.from({ length: 200 }, make), node('y', 'Neg', ['x'])]));
+  expectRefusal(t, many((_, k) => node(`u${k}`, 'Custom', [k ? `u${k - 1}:65535` : 'x'])), /counted as a node/);
+  expectRefusal(t, many((_, k) => node(`u${k}`, 'Unpack', ['x'], { num: { i: '65535' } })), /counted as a node/);
+});
+
 test('text that nests without end', t => {
   const attr = `node { name: "y" op: "NoOp" attr { key: "f" value { ${'func { attr { value { '.repeat(100_000)}`;
   expectRefusal(t, fileWith(t, attr), /truncated/);

@@ -18,6 +18,7 @@ struct tfjs_reader {
     struct strmap entries;   /* struct manifest_weight by name */
     struct strmap functions; /* struct tfjs_function by name */
     VEC(struct declared_result) declared;
+    uint64_t extra_outputs; /* beyond each node's first */
     struct arena arena;
 };
 

@@ -56,14 +56,34 @@ static int output_index(struct scope *scope, const char *user, const struct node
     return reference.index;
 }
 
+/* A few bytes can ask for thousands of outputs, and each takes as much memory as a node. */
+static bool count_outputs(struct scope *scope, int count)
+{
+    struct tfjs_reader *reader = scope->reader;
+    const struct limits *limits = reader->module->limits;
+    struct error err;
+
+    if (reader->extra_outputs > limits->most[LIMIT_NODES])
+        return false;
+    reader->extra_outputs += (uint64_t)MAX(count, 0);
+    if (limit_check(limits, LIMIT_NODES, reader->extra_outputs, &err))
+        return true;
+    add_fault(reader, NULL, "with each output counted as a node: %s", err.message);
+    diagnose_remedy(&reader->found->faults, "%s", err.remedy);
+    return false;
+}
+
 static struct value *find_value(struct scope *scope, const char *user, const char *text,
                                 bool is_input)
 {
     struct node *node = find_source(scope, text);
     int index = node ? output_index(scope, user, node, text, is_input) : UNKNOWN;
 
-    if (index != UNKNOWN && node->op == OP_Unknown)
+    if (index != UNKNOWN && node->op == OP_Unknown) {
+        if (!count_outputs(scope, index + 1 - MAX(node->output_count, 1)))
+            return NULL;
         node_grow_outputs(node, index + 1);
+    }
     if (index != UNKNOWN && index < node->output_count)
         return output(node, index);
     if (node)
@@ -100,6 +120,7 @@ static void link_control(struct scope *scope, struct node *node, const char *tex
 static void link_node(struct scope *scope, struct node *node, const cJSON *entry)
 {
     int faults = scope->reader->found->faults.count, next = 0;
+    bool is_linked = true;
 
     json_for_each_item (item, json_member(entry, "input")) {
         if (item->valuestring[0] == '^') {
@@ -109,10 +130,11 @@ static void link_node(struct scope *scope, struct node *node, const cJSON *entry
 
         struct value *value = find_value(scope, node->name, item->valuestring, true);
 
+        is_linked = is_linked && value;
         if (next < node->input_count)
             node_set_input(node, next++, value);
     }
-    if (scope->reader->found->faults.count == faults)
+    if (is_linked && scope->reader->found->faults.count == faults)
         finish_node(scope, node, entry);
 }
 
@@ -166,6 +188,8 @@ void read_nodes(struct scope *scope, const cJSON *entries)
         } else if (input_count != UNKNOWN && !strmap_get(&scope->nodes, name)) {
             nodes[position] = read_node(scope, entry, input_count);
             strmap_put(&scope->nodes, name, nodes[position]);
+            if (!count_outputs(scope, nodes[position]->output_count - 1))
+                break;
         }
         position++;
     }
