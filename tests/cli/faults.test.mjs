@@ -23,7 +23,7 @@ const LAYOUTS = {
 
 // A sanitizer must be the first to see these calls, so it rules the injector out.
 const injecting = { skip: fs.readFileSync(program).includes('__sanitizer') && 'the program has a sanitizer' };
-execFileSync('make', ['-s', INJECTOR], { env: { ...process.env, MAKEFLAGS: '' } });
+execFileSync('make', ['-s', 'BUILD=build', INJECTOR], { env: { ...process.env, MAKEFLAGS: '' } });
 
 /** A deployed model with a file of the user's beside it, and a conversion that replaces it. */
 class Deployment {

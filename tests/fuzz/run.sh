@@ -11,7 +11,7 @@ TIMEFORMAT='%0R s, of which CPU %0U s user and %0S s system'
 # The targets have a limit of their own on CPU time, so libFuzzer's on wall time is left high.
 # With this many edges, its entropic schedule would take nine tenths of the time.
 { time build/fuzz/fuzzer "build/fuzz/corpus/$target" -max_total_time="$seconds" -max_len=131072 \
-  -entropic=0 -print_funcs=0 -timeout=600 -malloc_limit_mb=512 -close_fd_mask=3 -print_final_stats=1 \
+  -entropic=0 -print_funcs=0 -timeout=600 -report_slow_units=600 -malloc_limit_mb=512 -close_fd_mask=3 -print_final_stats=1 \
   -artifact_prefix="build/fuzz/findings/$target-" "$@"; } > "$log" 2>&1
 status=$?
 
