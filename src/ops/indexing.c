@@ -35,6 +35,9 @@ bool locate_slices(const struct kernel_call *call, const struct shape *whole,
     shape_strides(whole, strides);
     slices->count = shape_product(&indices->shape, 0, indices->shape.rank - 1);
     slices->size = shape_product(whole, depth, whole->rank);
+    /* Indices of depth 0 take no memory, however many there are. */
+    if (!tensor_check_size(DT_INT64, &SHAPE(slices->count), call->runtime->limits, call->err))
+        return false;
     slices->starts = xcalloc((size_t)slices->count, sizeof(int64_t));
     for (int64_t i = 0; i < slices->count; i++) {
         for (int axis = 0; axis < depth && slices->starts[i] != UNKNOWN; axis++) {

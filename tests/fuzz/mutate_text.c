@@ -95,6 +95,22 @@ static void borrow_value(const struct item *item, struct span donor, struct rng 
     vec_free(&others);
 }
 
+/* Mostly of the same rank, and empty although some size is huge, which no limit on bytes stops. */
+static void make_shape(struct span old, struct rng *rng, struct text *value)
+{
+    static const int64_t sizes[] = {0, 0, 1, 1, 2, -1, INT32_MAX, INT64_C(1) << 40};
+    int rank = -1;
+
+    for (size_t i = 0; i < old.size; i++)
+        rank += old.data[i] == '{';
+    if (ONE_IN(rng, 4))
+        rank = (int)rng_below(rng, 12) - 1;
+    text_add(value, rank < 0 ? "{ unknown_rank: true" : "{");
+    for (int i = 0; i < rank; i++)
+        text_addf(value, " dim { size: %" PRId64 " }", rank > 5 ? 1 : ANY_OF(rng, sizes));
+    text_add(value, " }");
+}
+
 static void make_value(const struct item *item, struct span donor, struct rng *rng,
                        struct text *value)
 {
@@ -116,6 +132,8 @@ static void make_value(const struct item *item, struct span donor, struct rng *r
         text_addf(value, "\"%s\"", op_name((enum op)rng_below(rng, OP_COUNT)));
     else if (is_one_of(label.text, "type dtype"))
         text_add(value, dtype_enum_name((enum dtype)rng_below(rng, DTYPE_COUNT)));
+    else if (is_one_of(label.text, "shape tensor_shape") && !ONE_IN(rng, 4))
+        make_shape(old, rng, value);
     else if (streq(label.text, "b"))
         text_add(value, old.size == strlen("true") ? "false" : "true");
     else if (old.size > 2 && *old.data == '"' && ONE_IN(rng, 3)) {
