@@ -22,13 +22,12 @@ const struct command *command_named(const char *name)
     return NULL;
 }
 
-static bool suggest(const struct suggestions *best, struct error *err)
+bool with_suggestions(struct error *err, const struct suggestions *best, const char *otherwise)
 {
     struct text advice = {0};
 
-    if (!suggestions_describe(best, &advice))
-        text_add(&advice, "See tf2js --help.");
-    error_set_remedy(err, "%s", text_string(&advice));
+    error_set_remedy(err, "%s",
+                     suggestions_describe(best, &advice) ? text_string(&advice) : otherwise);
     text_free(&advice);
     return false;
 }
@@ -45,7 +44,7 @@ static bool find_option(struct args *args, const char *word, enum option *option
     for (int i = 0; i < OPTION_COUNT; i++)
         suggestions_offer(&best, arena_format(&args->arena, "--%s", options[i].name));
     error_set(err, ERROR_USAGE, "there is no option %s", typed);
-    return suggest(&best, err);
+    return with_suggestions(err, &best, "See tf2js --help.");
 }
 
 static bool parse_option(struct args *args, const name_vec *words, int *at, struct error *err)
@@ -82,7 +81,7 @@ static bool parse_operand(struct args *args, const char *word, struct error *err
     for (const struct command *command = commands; command->name; command++)
         suggestions_offer(&best, command->name);
     error_set(err, ERROR_USAGE, "there is no command %s", word);
-    return suggest(&best, err);
+    return with_suggestions(err, &best, "See tf2js --help.");
 }
 
 static bool check_command(const struct args *args, struct error *err)
@@ -263,4 +262,13 @@ bool option_size(const struct args *args, enum option option, uint64_t *bytes, s
         return true;
     return bad_usage(err, "--%s takes a size such as 4M or 500K, not \"%s\"", options[option].name,
                      text);
+}
+
+bool option_seed(const struct args *args, uint64_t *seed, struct error *err)
+{
+    int64_t number = 0;
+    bool ok = option_int(args, OPT_SEED, 0, INT64_MAX, &number, err);
+
+    *seed = (uint64_t)number;
+    return ok;
 }

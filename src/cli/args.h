@@ -58,6 +58,10 @@ struct args {
 MUST_CHECK bool args_parse(struct args *args, const name_vec *words, struct error *err);
 void args_free(struct args *args);
 
+struct suggestions;
+/* Sets the remedy to "Did you mean ...", or to `otherwise` if no name came close. Returns false. */
+bool with_suggestions(struct error *err, const struct suggestions *best, const char *otherwise);
+
 bool has_option(const struct args *args, enum option option);
 /* The last value given, or NULL. */
 const char *option_text(const struct args *args, enum option option);
@@ -79,6 +83,9 @@ MUST_CHECK bool option_amount(const struct args *args, enum option option, doubl
                               struct error *err);
 MUST_CHECK bool option_size(const struct args *args, enum option option, uint64_t *bytes,
                             struct error *err);
+
+/* --seed, which is 0 if it is absent. */
+MUST_CHECK bool option_seed(const struct args *args, uint64_t *seed, struct error *err);
 
 /* "4194304", "4M", "1.5GiB" (powers of 1024) or "4MB" (of 1000). */
 bool parse_size(const char *text, uint64_t *size);

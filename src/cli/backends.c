@@ -48,3 +48,13 @@ struct label backends_label(unsigned backends)
                                      used ? ", " : "", tfjs_backend_name(i));
     return label;
 }
+
+cJSON *backends_json(unsigned backends)
+{
+    cJSON *list = cJSON_CreateArray();
+
+    for (int i = 0; i < TFJS_BACKEND_COUNT; i++)
+        if (backends & 1U << i)
+            cJSON_AddItemToArray(list, cJSON_CreateString(tfjs_backend_name(i)));
+    return list;
+}

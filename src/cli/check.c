@@ -26,11 +26,8 @@ static cJSON *model_json(const char *path, const struct check_report *report, in
     cJSON_AddBoolToObject(object, "digests", report->has_digests);
     cJSON_AddNumberToObject(object, "bytes", (double)report->bytes);
 
-    cJSON *backends = report->is_reviewed ? cJSON_AddArrayToObject(object, "backends") : NULL;
-
-    for (int i = 0; backends && i < TFJS_BACKEND_COUNT; i++)
-        if (report->backends & 1U << i)
-            cJSON_AddItemToArray(backends, cJSON_CreateString(tfjs_backend_name(i)));
+    if (report->is_reviewed)
+        cJSON_AddItemToObject(object, "backends", backends_json(report->backends));
     return object;
 }
 

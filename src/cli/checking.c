@@ -6,16 +6,14 @@
 #include "passes/pipeline.h"
 #include "verify/evaluate.h"
 
-static const double HALF_FLOAT_TOLERANCE = 2e-2;
 static const char HOW_TO_VERIFY[] = "Give real inputs with --feed NAME=FILE or --data PATH.";
 
 bool checking_open(struct cli *cli, struct checking *checking)
 {
     struct verify_options *chosen = &checking->options;
-    int64_t seed = 0;
 
     *chosen = (struct verify_options){.budget = -1, .diagnostics = &cli->diagnostics};
-    if (!option_int(&cli->args, OPT_SEED, 0, INT64_MAX, &seed, &cli->err) ||
+    if (!option_seed(&cli->args, &chosen->seed, &cli->err) ||
 
         !read_tensor_option(cli, OPT_FEED, &chosen->feeds) ||
         !read_tensor_option(cli, OPT_EXPECT, &chosen->expected) ||
@@ -23,9 +21,8 @@ bool checking_open(struct cli *cli, struct checking *checking)
         return false;
     if (chosen->expected.count > 0 && has_option(&cli->args, OPT_DATA))
         return bad_usage(&cli->err, "--expect goes with the inputs of --feed, not with --data");
-    chosen->seed = (uint64_t)seed;
     chosen->exec = checking->executor.options;
-    chosen->tolerance = checking->executor.kind == EXECUTOR_GL16 ? HALF_FLOAT_TOLERANCE : 0;
+    chosen->in_half_floats = checking->executor.kind == EXECUTOR_GL16;
     return true;
 }
 

@@ -27,8 +27,10 @@ struct cli {
 
 /* Prints one line of results, unless --quiet or --json. Control characters are spelled out. */
 void say(struct cli *cli, const char *format, ...) PRINTF_LIKE(2);
-/* Prints the pending diagnostics as "tf2js: FILE: PLACE: problem", and adds them to the JSON.
- * `file` may be NULL. Returns how many were errors. */
+/*
+ * Prints the pending diagnostics as "tf2js: FILE: PLACE: problem", and adds them to the JSON.
+ * `file` may be NULL. Returns how many were errors.
+ */
 int report_diagnostics(struct cli *cli, const char *file);
 /* Prints the error if there is one, then the JSON. Returns the exit status. */
 int report_end(struct cli *cli, bool ok);
@@ -42,6 +44,7 @@ const char *plural(int64_t count);
 MUST_CHECK bool support_policy_from_options(struct cli *cli, struct support_policy *policy);
 /* "cpu, wasm, webgl" or "none" */
 struct label backends_label(unsigned backends);
+cJSON *backends_json(unsigned backends);
 
 struct profile;
 

@@ -120,7 +120,6 @@ static const struct option_info *own_option(const char *name)
 static bool find_flag(const char *name, enum flag *found, struct error *err)
 {
     struct suggestions best = {.typed = name};
-    struct text advice = {0};
     int matches = 0;
 
     for (enum flag flag = 0; flag < FLAG_COUNT; flag++) {
@@ -130,12 +129,8 @@ static bool find_flag(const char *name, enum flag *found, struct error *err)
     }
     if (matches == 1)
         return true;
-    if (!suggestions_describe(&best, &advice))
-        text_add(&advice, "See tf2js convert --help.");
     error_set(err, ERROR_USAGE, "there is no option %s", name);
-    error_set_remedy(err, "%s", text_string(&advice));
-    text_free(&advice);
-    return false;
+    return with_suggestions(err, &best, "See tf2js convert --help.");
 }
 
 static bool is_option(const char *word)

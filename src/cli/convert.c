@@ -135,22 +135,31 @@ static bool write_and_verify(struct cli *cli, struct conversion *c)
     } else if (!ok && can_blame && cli->err.kind == ERROR_CHECK) {
         blame(cli, c);
     }
-    if (ok && (has_option(&cli->args, OPT_REQUIRE_VERIFY) ||
-               has_option(&cli->args, OPT_MAX_ERROR) || has_option(&cli->args, OPT_EXPECT)))
-        ok = checking_require(checking, &cli->err);
-    if (ok && !checking->result.verified && (cli->quiet || cli->wants_json))
+    return source_conclude(cli, &c->source, ok);
+}
+
+/* Some options fail where nothing was shown. Else that is a warning if the report is not printed.
+ */
+static bool accept_verdict(struct cli *cli, const struct conversion *c)
+{
+    const struct checking *checking = &c->checking;
+    bool is_required = has_option(&cli->args, OPT_REQUIRE_VERIFY) ||
+                       has_option(&cli->args, OPT_MAX_ERROR) || has_option(&cli->args, OPT_EXPECT);
+
+    if (!is_required && !checking->result.verified && (cli->quiet || cli->wants_json))
         diagnose(&cli->diagnostics, SEVERITY_WARNING, NULL, "NOT VERIFIED: %s",
                  checking->result.why_not);
-    return source_conclude(cli, &c->source, ok);
+    return source_conclude(cli, &c->source, !is_required || checking_require(checking, &cli->err));
 }
 
 static bool fill_staging(struct cli *cli, struct conversion *c)
 {
-    if (c->verifies && !write_and_verify(cli, c))
-        return false;
-    if (quantizing_is_asked(&c->quantizing))
-        return quantize_conversion(cli, c);
-    return c->verifies || write_model(cli, c);
+    bool quantizes = quantizing_is_asked(&c->quantizing);
+
+    if (!c->verifies)
+        return quantizes ? quantize_conversion(cli, c) : write_model(cli, c);
+    return write_and_verify(cli, c) && (!quantizes || quantize_conversion(cli, c)) &&
+           accept_verdict(cli, c);
 }
 
 static bool check_size(struct cli *cli, const struct conversion *c)

@@ -3,10 +3,31 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "formats/tensor_file.h"
+
 enum { DEFAULT_CACHE_BYTES = 256 << 20, LARGEST_BATCH = 1 << 20 };
 
 /* Some waiting is unavoidable, as for the first batch. */
 static const double IDLE_SHARE = 0.25;
+
+bool read_tensor_option(struct cli *cli, enum option option, named_tensors *tensors)
+{
+    for (int i = 0; i < cli->args.values[option].count; i++) {
+        const char *name, *path;
+
+        if (!option_pair(&cli->args, option, i, &name, &path, &cli->err))
+            return false;
+        if (named_find(tensors, name))
+            return bad_usage(&cli->err, "--%s gives %s twice", options[option].name, name);
+
+        struct tensor *tensor = tensor_file_read(path, &cli->limits, &cli->err);
+
+        if (!tensor)
+            return false;
+        named_add(tensors, name, tensor);
+    }
+    return true;
+}
 
 bool take_image_range(struct cli *cli, struct image_range *range)
 {
@@ -45,15 +66,13 @@ static bool take_feature(struct cli *cli, struct data_options *chosen, int index
 static bool take_options(struct cli *cli, struct data_options *chosen)
 {
     const struct args *args = &cli->args;
-    int64_t seed = 0;
 
     if (!option_int(args, OPT_SAMPLES, 1, INT64_MAX, &chosen->samples, &cli->err) ||
         !option_int(args, OPT_BATCH, 1, LARGEST_BATCH, &chosen->batch, &cli->err) ||
-        !option_int(args, OPT_SEED, 0, INT64_MAX, &seed, &cli->err) ||
+        !option_seed(args, &chosen->seed, &cli->err) ||
         !option_size(args, OPT_DATA_CACHE, &chosen->cache_bytes, &cli->err) ||
         !take_image_range(cli, &chosen->range))
         return false;
-    chosen->seed = (uint64_t)seed;
     for (int i = 0; i < args->values[OPT_FEATURE].count; i++)
         if (!take_feature(cli, chosen, i))
             return false;

@@ -1,4 +1,4 @@
-/* --data and the options that go with it, and the report on a pass over samples. */
+/* The tensors and samples that options name, and the report on a pass over samples. */
 #ifndef CLI_DATA_H
 #define CLI_DATA_H
 
@@ -11,6 +11,8 @@ struct data {
     struct samples samples; /* all of them */
 };
 
+/* Reads each NAME=FILE of --feed or --expect. */
+MUST_CHECK bool read_tensor_option(struct cli *cli, enum option option, named_tensors *tensors);
 /* Reads --image-range. The default is 0 to 1. */
 MUST_CHECK bool take_image_range(struct cli *cli, struct image_range *range);
 /* Opens --data, if it was given, for the inputs of `module` that are used and not among `feeds`. */

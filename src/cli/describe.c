@@ -109,11 +109,8 @@ void describe_stripping(struct cli *cli, const struct source *source, const stru
 void describe_runtime(struct cli *cli, const struct module *module, unsigned backends)
 {
     const struct node *async = tfjs_first_async_node(module);
-    cJSON *list = cJSON_AddArrayToObject(cli->json, "backends");
 
-    for (int i = 0; i < TFJS_BACKEND_COUNT; i++)
-        if (backends & 1U << i)
-            cJSON_AddItemToArray(list, cJSON_CreateString(tfjs_backend_name(i)));
+    cJSON_AddItemToObject(cli->json, "backends", backends_json(backends));
     cJSON_AddStringToObject(cli->json, "call", async ? "executeAsync" : "execute");
     if (async)
         say(cli, "TF.js     runs on %s; call executeAsync(), because of %s",

@@ -1,7 +1,5 @@
 #include "cli/executor.h"
 
-#include "formats/tensor_file.h"
-
 bool executor_open(struct cli *cli, struct executor *executor)
 {
     int kind = EXECUTOR_CPU;
@@ -82,23 +80,4 @@ bool executor_check_halves(const struct executor *executor, struct error *err)
 void executor_close(struct executor *executor)
 {
     gl_free(executor->gl);
-}
-
-bool read_tensor_option(struct cli *cli, enum option option, named_tensors *tensors)
-{
-    for (int i = 0; i < cli->args.values[option].count; i++) {
-        const char *name, *path;
-
-        if (!option_pair(&cli->args, option, i, &name, &path, &cli->err))
-            return false;
-        if (named_find(tensors, name))
-            return bad_usage(&cli->err, "--%s gives %s twice", options[option].name, name);
-
-        struct tensor *tensor = tensor_file_read(path, &cli->limits, &cli->err);
-
-        if (!tensor)
-            return false;
-        named_add(tensors, name, tensor);
-    }
-    return true;
 }

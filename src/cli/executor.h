@@ -1,10 +1,9 @@
-/* The executor that --backend picks, and the tensors that options name files for. */
+/* The executor that --backend picks. */
 #ifndef CLI_EXECUTOR_H
 #define CLI_EXECUTOR_H
 
 #include "cli/cli.h"
 #include "gl/gl.h"
-#include "tensor/named.h"
 
 enum executor_kind { EXECUTOR_CPU, EXECUTOR_GL, EXECUTOR_GL16 };
 
@@ -20,8 +19,5 @@ void executor_report(struct cli *cli, const struct executor *executor, const str
 /* Fails a check, naming the node, if a value did not fit a half float. */
 MUST_CHECK bool executor_check_halves(const struct executor *executor, struct error *err);
 void executor_close(struct executor *executor);
-
-/* Reads each NAME=FILE of --feed or --expect. */
-MUST_CHECK bool read_tensor_option(struct cli *cli, enum option option, named_tensors *tensors);
 
 #endif

@@ -41,22 +41,20 @@ static int compare_op_names(const void *a, const void *b)
     return strcmp(op_name(*(const enum op *)a), op_name(*(const enum op *)b));
 }
 
-static bool check_op_name(const char *name, struct error *err)
+static bool check_op_name(struct cli *cli, const char *name)
 {
     struct suggestions best = {.typed = name};
-    struct text advice = {0};
 
     for (int op = OP_Results + 1; op < OP_COUNT; op++) {
         if (streq(name, op_name(op)))
             return true;
         suggestions_offer(&best, op_name(op));
     }
-    if (!suggestions_describe(&best, &advice))
-        text_addf(&advice, "A model that needs it converts only with --allow-op %s.", name);
-    error_set(err, ERROR_USAGE, "tf2js does not know an op named %s", name);
-    error_set_remedy(err, "%s", text_string(&advice));
-    text_free(&advice);
-    return false;
+    error_set(&cli->err, ERROR_USAGE, "tf2js does not know an op named %s", name);
+    return with_suggestions(&cli->err, &best,
+                            arena_format(&cli->args.arena,
+                                         "A model that needs it converts only with --allow-op %s.",
+                                         name));
 }
 
 static bool is_asked_for(const name_vec *names, enum op op)
@@ -74,7 +72,7 @@ bool command_ops(struct cli *cli)
     size_t count = 0;
 
     for (int i = 0; i < names->count; i++)
-        if (!check_op_name(names->items[i], &cli->err))
+        if (!check_op_name(cli, names->items[i]))
             return false;
     for (int op = OP_Results + 1; op < OP_COUNT; op++)
         if (is_asked_for(names, op))

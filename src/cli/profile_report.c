@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "cli/cli.h"
 #include "exec/profile.h"
+#include "formats/json.h"
 
 enum { ROWS_SHOWN = 15, OP_WIDTH = 28 };
 
@@ -78,25 +79,15 @@ static void show_profile(struct cli *cli, const struct profile *profile)
     vec_free(&nodes);
 }
 
-static void add_string(struct text *out, const char *string)
-{
-    cJSON *item = json_text(string);
-    char *quoted = cJSON_PrintUnformatted(item);
-
-    text_add(out, quoted);
-    free(quoted);
-    cJSON_Delete(item);
-}
-
 /* A complete event for the call, and a counter event for the memory after it. */
 static void add_span(struct text *out, const struct profile_row *row,
                      const struct profile_span *span)
 {
     text_add(out, "{\"ph\":\"X\",\"pid\":1,\"tid\":1,\"name\":");
-    add_string(out, row->op_name);
+    json_add_string(out, row->op_name);
     text_addf(out, ",\"ts\":%.3f,\"dur\":%.3f,\"args\":{\"node\":", span->start * MICRO,
               span->seconds * MICRO);
-    add_string(out, row->name);
+    json_add_string(out, row->name);
     text_addf(
         out,
         "}},\n{\"ph\":\"C\",\"pid\":1,\"name\":\"tensors\",\"ts\":%.3f,\"args\":{\"bytes\":%zu}}",

@@ -1,5 +1,4 @@
-/* Runs once the float model has been verified tightly, so that no budget can hide a wrong rewrite.
- */
+/* Runs once the float model is verified tightly, so that no budget can hide a wrong rewrite. */
 #include <fnmatch.h>
 #include <math.h>
 

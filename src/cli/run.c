@@ -21,7 +21,8 @@ struct running {
     struct data data;
     struct sample_run over_data;
     named_tensors inputs, outputs;
-    int64_t repeats, seed;
+    int64_t repeats;
+    uint64_t seed;
 };
 
 static bool names_input(const name_vec *inputs, const char *name)
@@ -54,7 +55,7 @@ static bool name_fed_and_fetched(struct cli *cli, struct running *run)
 static bool take_options(struct cli *cli, struct running *run)
 {
     if (!option_int(&cli->args, OPT_REPEAT, 1, MOST_REPEATS, &run->repeats, &cli->err) ||
-        !option_int(&cli->args, OPT_SEED, 0, INT64_MAX, &run->seed, &cli->err) ||
+        !option_seed(&cli->args, &run->seed, &cli->err) ||
         !source_take_options(cli, &run->source) ||
         !read_tensor_option(cli, OPT_FEED, &run->inputs) || !name_fed_and_fetched(cli, run) ||
         !executor_open(cli, &run->executor))
@@ -80,8 +81,8 @@ static void make_up_missing_inputs(struct cli *cli, struct running *run)
     if (has_option(&cli->args, OPT_FETCH))
         return;
     for (int shape = 0; shape < SHAPE_GUESSES; shape++)
-        if (make_up_inputs(run->source.module, (struct guess){shape, 0, (uint64_t)run->seed, 1},
-                           &run->inputs, &ignored))
+        if (make_up_inputs(run->source.module, (struct guess){shape, 0, run->seed, 1}, &run->inputs,
+                           &ignored))
             break;
     for (int i = given; i < run->inputs.count; i++)
         diagnose(&cli->diagnostics, SEVERITY_NOTE, run->inputs.items[i].name,

@@ -53,7 +53,7 @@ static bool review_for_tfjs(struct cli *cli, const struct source *source,
     if (converted->info.format != FORMAT_TFJS_GRAPH)
         return true;
     tfjs_review(converted->module, &source->options.support, &cli->diagnostics);
-    if (report_diagnostics(cli, converted->path) > 0)
+    if (report_diagnostics(cli, converted->path) > 0 || converted->info.misleads_tfjs)
         return failed_check(&cli->err, "%s: TF.js would not compute what the source does",
                             converted->path);
     return true;

@@ -1,5 +1,4 @@
-/* Samples from .npy and .npz files: the rows of arrays, which stay in their files where they can.
- */
+/* Samples from .npy and .npz files: the rows of arrays, left in their files where possible. */
 #include <inttypes.h>
 
 #include "base/path.h"

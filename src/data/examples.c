@@ -100,7 +100,7 @@ static bool load_example(const struct sample_source *self, int64_t index, struct
     if (!record)
         return false;
 
-    bool ok = example_parse((struct span){record->data, record->size}, &features, err) &&
+    bool ok = example_parse(span_of_buffer(record), &features, err) &&
               take_features(self, &features, tensors, label, err);
 
     vec_free(&features);
@@ -175,7 +175,7 @@ bool open_examples(struct sample_source *source, const name_vec *paths, struct e
     if (!first)
         return false;
 
-    bool ok = example_parse((struct span){first->data, first->size}, &features, err) &&
+    bool ok = example_parse(span_of_buffer(first), &features, err) &&
               match_features(source, &features, err);
 
     vec_free(&features);

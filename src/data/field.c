@@ -84,8 +84,7 @@ static bool fit_shape(struct shape *shape, const struct tensor *values)
     return shape_elements(shape) == values->count;
 }
 
-/* Axes of size 1 may come and go, and a flat list takes any shape. Else the order would be wrong.
- */
+/* Axes of size 1 may come and go, and a flat list takes any shape. All else would scramble it. */
 static bool is_same_layout(const struct shape *a, const struct shape *b)
 {
     struct shape bare[] = {*a, *b};

@@ -58,8 +58,7 @@ static bool load_image(const struct sample_source *self, int64_t index, struct t
     if (!file)
         return false;
     *label = entry->label;
-    *tensors =
-        field_from_image(self->fields, (struct span){file->data, file->size}, self->options, err);
+    *tensors = field_from_image(self->fields, span_of_buffer(file), self->options, err);
     buffer_release(file);
     return *tensors || with_context(err, "%s", entry->path);
 }

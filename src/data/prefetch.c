@@ -1,5 +1,4 @@
-/* Loader threads take batches in turn and stay a few ahead of the visitor, which sees them in
- * order. */
+/* Loader threads take batches in turn, a few ahead of the visitor, which sees them in order. */
 #include "base/os.h"
 #include "base/thread.h"
 #include "data/dataset.h"

@@ -14,8 +14,7 @@ struct listing {
     struct arena *arena;
 };
 
-/* KIND_COUNT if it is none of them. An empty file has a kind only where it was asked for by name.
- */
+/* KIND_COUNT if it is none of them. An empty file has a kind only if it was named. */
 static bool kind_of_file(const char *path, bool was_named, enum kind *kind, struct error *err)
 {
     struct buffer *file = buffer_open(path, err);
@@ -23,7 +22,7 @@ static bool kind_of_file(const char *path, bool was_named, enum kind *kind, stru
     if (!file)
         return false;
 
-    struct span bytes = {file->data, file->size};
+    struct span bytes = span_of_buffer(file);
 
     if (is_npy(file) || (file->size >= 4 && memcmp(file->data, "PK\3\4", 4) == 0 &&
                          (was_named || ends_with(path, ".npz"))))

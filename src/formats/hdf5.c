@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "formats/hdf5_scan.h"
+#include "formats/wire.h"
 
 /* The child's allowance of processor time, far above what an intact file takes. */
 enum { LEAST_SECONDS = 3, BYTES_PER_SECOND = 2 << 20 };
@@ -45,9 +46,7 @@ static struct buffer *read_to_end(int fd)
     while ((got = read(fd, chunk, sizeof chunk)) > 0 || (got < 0 && errno == EINTR))
         text_add_bytes(&bytes, chunk, (size_t)MAX(got, 0));
 
-    size_t size = bytes.size;
-
-    return buffer_wrap(text_take(&bytes), size, free);
+    return buffer_from_text(&bytes);
 }
 
 /* All that the child wrote before it ended, in whatever way. */

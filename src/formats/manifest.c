@@ -6,7 +6,7 @@
 
 static bool read_dtype(const char *name, enum dtype *dtype, struct error *err)
 {
-    if (!name || !is_one_of(name, "float32 int32 bool string complex64"))
+    if (!name || !is_one_of(name, MANIFEST_DTYPES))
         return bad_input(err, "TF.js cannot load the dtype %s", name ? name : "(none)");
     *dtype = dtype_from_name(name);
     return true;

@@ -8,6 +8,9 @@
 #include "formats/sha256.h"
 #include "tensor/shape.h"
 
+/* Those that TF.js can load. */
+#define MANIFEST_DTYPES "float32 int32 bool string complex64"
+
 struct manifest_weight {
     const char *name;
     enum dtype dtype;

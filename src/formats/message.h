@@ -6,7 +6,6 @@
 #ifndef FORMATS_MESSAGE_H
 #define FORMATS_MESSAGE_H
 
-#include "base/buffer.h"
 #include "formats/wire.h"
 #include "graph.pb-c.h"
 
@@ -15,11 +14,6 @@ struct messages {
     struct arena arena;
     struct text scratch;
 };
-
-static inline struct span span_of_buffer(const struct buffer *buffer)
-{
-    return (struct span){buffer->data, buffer->size};
-}
 
 MUST_CHECK void *message_unpack(struct messages *messages, const ProtobufCMessageDescriptor *type,
                                 struct span bytes, struct error *err);

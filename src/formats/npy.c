@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "base/path.h"
-#include "formats/wire.h"
+#include "formats/unicode.h"
 
 static const char MAGIC[] = "\x93NUMPY";
 
@@ -104,16 +104,6 @@ static bool parse_header(const struct span *file, struct header *header, struct 
     return ok;
 }
 
-static void add_code_point(struct text *text, uint32_t code)
-{
-    static const unsigned leads[] = {0, 0xc0, 0xe0, 0xf0};
-    int extra = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-
-    text_add_bytes(text, &(uint8_t){(uint8_t)(leads[extra] | code >> 6 * extra)}, 1);
-    while (extra-- > 0)
-        text_add_bytes(text, &(uint8_t){(uint8_t)(0x80 | (code >> 6 * extra & 0x3f))}, 1);
-}
-
 static void read_string(const struct header *header, const uint8_t *item, struct tensor *to,
                         int64_t index)
 {
@@ -125,7 +115,7 @@ static void read_string(const struct header *header, const uint8_t *item, struct
         uint32_t code;
 
         memcpy(&code, item + at, 4);
-        add_code_point(&text, header->is_big_endian ? __builtin_bswap32(code) : code);
+        put_utf8(&text, header->is_big_endian ? __builtin_bswap32(code) : code);
     }
     while (text.size > 0 && text.data[text.size - 1] == '\0')
         text.size--;

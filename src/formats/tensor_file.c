@@ -8,10 +8,8 @@
 
 static bool shape_from_json(const cJSON *list, struct shape *shape, struct error *err)
 {
-    const cJSON *size;
-
     *shape = SCALAR_SHAPE;
-    cJSON_ArrayForEach (size, list)
+    json_for_each_item (size, list)
         if (!cJSON_IsNumber(size) ||
             !(size->valuedouble >= 0 && size->valuedouble <= (double)MAX_ELEMENTS) ||
             size->valuedouble != floor(size->valuedouble) ||
@@ -22,7 +20,7 @@ static bool shape_from_json(const cJSON *list, struct shape *shape, struct error
 
 static enum dtype dtype_from_json(const cJSON *object, const cJSON *first)
 {
-    const char *name = cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(object, "dtype"));
+    const char *name = json_string(object, "dtype");
 
     if (name)
         return dtype_from_name(name);
@@ -49,10 +47,9 @@ static bool fill_from_json(struct tensor *tensor, const cJSON *values, struct er
 {
     struct tensor parts = {.dtype = tensor->dtype == DT_COMPLEX64 ? DT_FLOAT : DT_DOUBLE,
                            .data = tensor->data};
-    const cJSON *item;
     int index = 0;
 
-    cJSON_ArrayForEach (item, values)
+    json_for_each_item (item, values)
         if (!set_element(dtype_is_complex(tensor->dtype) ? &parts : tensor, index++, item))
             return bad_input(err, "value %d is not of type %s like the others", index - 1,
                              dtype_name(tensor->dtype));
@@ -61,8 +58,8 @@ static bool fill_from_json(struct tensor *tensor, const cJSON *values, struct er
 
 struct tensor *tensor_from_json(const cJSON *object, const struct limits *limits, struct error *err)
 {
-    const cJSON *values = cJSON_GetObjectItemCaseSensitive(object, "values");
-    const cJSON *sizes = cJSON_GetObjectItemCaseSensitive(object, "shape");
+    const cJSON *values = json_member(object, "values");
+    const cJSON *sizes = json_member(object, "shape");
     struct shape shape;
 
     if (!cJSON_IsArray(values) || !cJSON_IsArray(sizes)) {

@@ -6,7 +6,6 @@
 
 #include "base/spelling.h"
 #include "formats/text_tokens.h"
-#include "formats/wrong_file.h"
 #include "saved_model.pb-c.h"
 #include "tensor/dtype.h"
 
@@ -240,13 +239,6 @@ static bool parse_message(struct parser *p, message_type *type, uint32_t number)
            tokens_expected(&p->tokens, closer == '>' ? "a field or >" : "a field or }", p->err);
 }
 
-static struct buffer *buffer_from_text(struct text *text)
-{
-    size_t size = text->size;
-
-    return buffer_wrap(text_take(text), size, free);
-}
-
 struct buffer *text_format_parse(message_type *type, struct span text, struct error *err)
 {
     struct parser p = {.tokens = tokens_open(text), .err = err};
@@ -261,32 +253,4 @@ struct buffer *text_format_parse(message_type *type, struct span text, struct er
 struct label text_format_first_word(struct span text)
 {
     return token_label(tokens_open(text).next);
-}
-
-bool is_utf16(struct span text)
-{
-    return HAS_MAGIC(text, 0, "\xff\xfe") || HAS_MAGIC(text, 0, "\xfe\xff");
-}
-
-static uint32_t utf16_unit(struct span text, size_t at)
-{
-    size_t high = text.data[0] == 0xff;
-
-    return at + 1 < text.size ? (uint32_t)text.data[at + high] << 8 | text.data[at + !high] : 0;
-}
-
-struct buffer *utf8_from_utf16(struct span text)
-{
-    struct text out = {0};
-
-    for (size_t at = 2; at + 1 < text.size; at += 2) {
-        uint32_t unit = utf16_unit(text, at), next = utf16_unit(text, at + 2);
-
-        if ((unit & 0xfc00) == 0xd800 && (next & 0xfc00) == 0xdc00) {
-            unit = 0x10000 + ((unit & 0x3ff) << 10 | (next & 0x3ff));
-            at += 2;
-        }
-        put_utf8(&out, unit);
-    }
-    return buffer_from_text(&out);
 }

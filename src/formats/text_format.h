@@ -10,8 +10,4 @@ MUST_CHECK struct buffer *text_format_parse(const ProtobufCMessageDescriptor *ty
 /* The name of the first field, or whatever else the text starts with. */
 struct label text_format_first_word(struct span text);
 
-/* By its byte order mark. Windows' editors and PowerShell save text like this. */
-bool is_utf16(struct span text);
-struct buffer *utf8_from_utf16(struct span text) NEVER_NULL;
-
 #endif

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <stdio.h>
 
+#include "formats/unicode.h"
 #include "formats/wrong_file.h"
 
 enum { LAST_CODE_POINT = 0x10ffff };
@@ -113,16 +114,6 @@ bool tokens_expected(const struct tokens *tokens, const char *wanted, struct err
                         token_label(tokens->next).text);
     return bad_text(tokens, tokens->next.start, err,
                     "expected %s, but the file ends here; it may be truncated", wanted);
-}
-
-void put_utf8(struct text *out, uint32_t code_point)
-{
-    static const uint8_t leads[] = {0, 0xc0, 0xe0, 0xf0};
-    int tail = (code_point >= 0x80) + (code_point >= 0x800) + (code_point >= 0x10000);
-
-    text_add_bytes(out, &(uint8_t){(uint8_t)(leads[tail] | code_point >> (6 * tail))}, 1);
-    while (tail-- > 0)
-        text_add_bytes(out, &(uint8_t){(uint8_t)(0x80 | (code_point >> (6 * tail) & 0x3f))}, 1);
 }
 
 /* Returns how many digits it took. */

@@ -40,6 +40,4 @@ struct label tokens_place(const struct tokens *tokens, const char *at);
 /* Fails with "expected `wanted`, but found" the next token. */
 bool tokens_expected(const struct tokens *tokens, const char *wanted, struct error *err);
 
-void put_utf8(struct text *out, uint32_t code_point);
-
 #endif

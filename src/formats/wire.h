@@ -2,6 +2,7 @@
 #ifndef FORMATS_WIRE_H
 #define FORMATS_WIRE_H
 
+#include "base/buffer.h"
 #include "base/text.h"
 #include "base/vec.h"
 
@@ -12,6 +13,19 @@ struct span {
 };
 
 typedef VEC(struct span) span_vec;
+
+static inline struct span span_of_buffer(const struct buffer *buffer)
+{
+    return (struct span){buffer->data, buffer->size};
+}
+
+/* Takes over the bytes, and leaves the text empty. */
+static inline struct buffer *buffer_from_text(struct text *text)
+{
+    size_t size = text->size;
+
+    return buffer_wrap(text_take(text), size, free);
+}
 
 enum wire_type { WIRE_VARINT = 0, WIRE_FIXED64 = 1, WIRE_BYTES = 2, WIRE_FIXED32 = 5 };
 enum wire_status { WIRE_FIELD, WIRE_END, WIRE_CUT_SHORT, WIRE_MALFORMED };

@@ -14,8 +14,7 @@ struct weight {
     struct encoding as[ENCODING_KINDS];
     double noise[ENCODING_KINDS]; /* the mean square error of its elements */
     enum encoding_kind chosen;
-    double
-        sensitivity; /* the RMS error of the outputs with only this in uint8; 0 if not measured */
+    double sensitivity; /* the outputs' RMS error with only this in uint8; 0 if not measured */
 };
 
 typedef VEC(struct weight) weight_vec;

@@ -35,6 +35,7 @@ struct model_info {
     const char *tags;
     name_vec signatures; /* all that the file has; the caller frees the vector */
     uint64_t file_bytes; /* of all the files that make up the model */
+    bool misleads_tfjs;  /* TF.js takes it otherwise than it is meant; the warnings say where */
 };
 
 /* "frozen GraphDef", "SavedModel" */

@@ -6,6 +6,7 @@
 #include "formats/gzip.h"
 #include "formats/sorted_table.h"
 #include "formats/text_format.h"
+#include "formats/unicode.h"
 #include "formats/wrong_file.h"
 #include "formats/zip_archive.h"
 #include "saved_model.pb-c.h"

@@ -14,17 +14,11 @@ struct blamer {
 
 static bool still_agrees(const struct blamer *blamer, const struct module *module)
 {
-    const named_tensors *reference = &blamer->failed->reference;
     named_tensors outputs = {0};
     struct error ignored;
-    bool agrees = run_by_name(module, &blamer->exec, &blamer->failed->inputs, &outputs, &ignored);
+    bool agrees = run_by_name(module, &blamer->exec, &blamer->failed->inputs, &outputs, &ignored) &&
+                  all_agree(&outputs, &blamer->failed->reference, blamer->tolerance);
 
-    for (int i = 0; agrees && i < reference->count; i++) {
-        struct comparison comparison =
-            compare_tensors(outputs.items[i].tensor, reference->items[i].tensor, blamer->tolerance);
-
-        agrees = comparison_agrees(&comparison);
-    }
     named_free(&outputs);
     return agrees;
 }
@@ -37,8 +31,7 @@ static bool check_after(struct pipeline_watcher *self, struct pass *pass, const 
         blamer->culprit = name;
         return false;
     }
-    /* Until stripping is over, the module may hold training ops that cannot run, or live dropout.
-     */
+    /* Until stripping is over, there may be training ops that cannot run, or live dropout. */
     if (pass_strips(name) && !still_agrees(blamer, pass->module)) {
         blamer->suspect = blamer->suspect ? blamer->suspect : name;
         return true;

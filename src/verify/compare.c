@@ -112,6 +112,22 @@ bool comparison_agrees(const struct comparison *comparison)
     return comparison->same_form && comparison->differing == 0;
 }
 
+bool all_agree(const named_tensors *got, const named_tensors *reference, double tolerance)
+{
+    for (int i = 0; i < reference->count; i++) {
+        const struct tensor *tensor = named_find(got, reference->items[i].name);
+
+        if (!tensor)
+            return false;
+        struct comparison comparison =
+            compare_tensors(tensor, reference->items[i].tensor, tolerance);
+
+        if (!comparison_agrees(&comparison))
+            return false;
+    }
+    return true;
+}
+
 struct label describe_difference(const struct comparison *comparison, const struct tensor *got,
                                  const struct tensor *reference)
 {
@@ -138,6 +154,15 @@ struct label describe_difference(const struct comparison *comparison, const stru
     return label;
 }
 
+/* A lone string counts unless it is empty. */
+static bool strings_are_telling(const struct tensor *tensor)
+{
+    for (int64_t i = 1; i < tensor->count; i++)
+        if (!strings_equal(tensor->strings[i], tensor->strings[0]))
+            return true;
+    return tensor->count == 1 && tensor->strings[0].size > 0;
+}
+
 const char *why_uninformative(const struct tensor *tensor)
 {
     double first = NAN;
@@ -145,8 +170,10 @@ const char *why_uninformative(const struct tensor *tensor)
 
     if (tensor->count == 0)
         return "empty";
+    if (tensor->dtype == DT_STRING)
+        return strings_are_telling(tensor) ? NULL : "constant";
     if (!dtype_is_plain(tensor->dtype))
-        return NULL;
+        return "a handle";
     for (int64_t i = 0; i < number_count(tensor) && !varies; i++) {
         double number = number_at(tensor, i);
 

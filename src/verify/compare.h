@@ -2,7 +2,7 @@
 #ifndef VERIFY_COMPARE_H
 #define VERIFY_COMPARE_H
 
-#include "tensor/tensor.h"
+#include "tensor/named.h"
 
 struct comparison {
     bool same_form;    /* shape, and kind of dtype */
@@ -19,10 +19,12 @@ struct comparison {
 struct comparison compare_tensors(const struct tensor *got, const struct tensor *reference,
                                   double tolerance);
 bool comparison_agrees(const struct comparison *comparison);
+/* Whether `got` has a tensor that agrees for each name in `reference`. */
+bool all_agree(const named_tensors *got, const named_tensors *reference, double tolerance);
 /* "3 of 10 values differ: [4] is 0.5 instead of 0.7" */
 struct label describe_difference(const struct comparison *comparison, const struct tensor *got,
                                  const struct tensor *reference);
-/* "empty", "all NaN" or "constant" if a wrong model could match the tensor by luck, else NULL. */
+/* Such as "empty" or "constant" if a wrong model could match the tensor by luck, else NULL. */
 const char *why_uninformative(const struct tensor *tensor);
 
 #endif

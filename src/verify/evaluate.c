@@ -1,5 +1,7 @@
 #include "verify/evaluate.h"
 
+#include <math.h>
+
 #include "verify/compare.h"
 
 struct evaluation {
@@ -11,19 +13,6 @@ struct evaluation {
     struct score *score;
     bool is_informative, has_warned;
 };
-
-static bool all_agree(const struct evaluation *e, const named_tensors *got,
-                      const named_tensors *reference)
-{
-    for (int i = 0; i < reference->count; i++) {
-        struct comparison comparison = compare_tensors(named_find(got, reference->items[i].name),
-                                                       reference->items[i].tensor, e->tolerance);
-
-        if (!comparison_agrees(&comparison))
-            return false;
-    }
-    return true;
-}
 
 /* One batch verified on its own finds the node that diverges, or that it is only rounding. */
 static bool look_closer(struct evaluation *e, const struct batch *batch, struct error *err)
@@ -53,8 +42,8 @@ static bool judge_batch(struct evaluation *e, const struct batch *batch, const n
         e->is_informative = e->is_informative || !why_uninformative(reference->items[i].tensor);
     }
     score_add(e->score, batch, got, reference);
-    return e->options->budget >= 0 || e->result->why_not || all_agree(e, got, reference) ||
-           look_closer(e, batch, err);
+    return e->options->budget >= 0 || e->result->why_not ||
+           all_agree(got, reference, e->tolerance) || look_closer(e, batch, err);
 }
 
 static bool evaluate_batch(void *context, const struct batch *batch, struct error *err)
@@ -71,6 +60,11 @@ static bool evaluate_batch(void *context, const struct batch *batch, struct erro
     return ok;
 }
 
+static const char *worst_name(const struct evaluation *e)
+{
+    return e->source->main->result_names.items[score_worst_output(e->score)];
+}
+
 static bool conclude(struct evaluation *e, struct error *err)
 {
     struct verification *result = e->result;
@@ -80,11 +74,15 @@ static bool conclude(struct evaluation *e, struct error *err)
     result->max_error = score_max_error(e->score);
     if (!e->is_informative && !result->why_not)
         result->why_not = xstrdup("every output is empty, constant or NaN, which proves nothing");
+    /* Without a budget to fail, such an error is no failure, but it is no agreement either. */
+    if (isinf(budget) && isinf(result->max_error) && !result->why_not)
+        result->why_not = xformat(
+            "%s has another shape than in the source, or is NaN or infinite where that is not",
+            worst_name(e));
     result->verified = !result->why_not;
     if (budget < 0 || result->max_error <= budget)
         return true;
-    return failed_check(err, "%s: the error is %.3g, above the budget of %g",
-                        e->source->main->result_names.items[score_worst_output(e->score)],
+    return failed_check(err, "%s: the error is %.3g, above the budget of %g", worst_name(e),
                         result->max_error, budget);
 }
 

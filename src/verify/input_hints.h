@@ -14,8 +14,8 @@ struct input_hints {
     bool lacks_batch;
     bool is_split;
     bool is_signal; /* it is cut into frames, so a short one gives no result */
-    struct tensor
-        *vocabulary; /* the keys of a table that it is looked up in; the caller releases it */
+    /* The keys of a table that it is looked up in. The caller releases it. */
+    struct tensor *vocabulary;
 };
 
 struct input_hints find_input_hints(const struct value *input_value);

@@ -47,8 +47,8 @@ static bool is_random(const struct node *node)
 
 double verify_tolerance(const struct module *source, const struct verify_options *options)
 {
-    return MAX(options->tolerance,
-               find_node(source, computes_in_half) ? HALF_TOLERANCE : FLOAT_TOLERANCE);
+    return options->in_half_floats || find_node(source, computes_in_half) ? HALF_TOLERANCE
+                                                                          : FLOAT_TOLERANCE;
 }
 
 static bool give_up(struct verifier *v, char *why)
@@ -155,8 +155,7 @@ static bool try_shape(struct verifier *v, int shape, struct guessing *state)
     return true;
 }
 
-/* Outputs that are all empty or constant may only need larger inputs, so they get a few more tries.
- */
+/* Empty or constant outputs may only need larger inputs, so they get a few more tries. */
 static bool find_reference(struct verifier *v)
 {
     struct guessing state = {0};

@@ -11,7 +11,7 @@ struct verify_options {
     named_tensors feeds;      /* inputs that are not among them are made up */
     named_tensors expected;   /* outputs recorded from TensorFlow for the feeds */
     uint64_t seed;
-    double tolerance; /* see compare_tensors; 0 picks one that suits the source's dtypes */
+    bool in_half_floats; /* the backend computes in them */
     /* If not negative, an output passes when its max_error is within this instead. */
     double budget;
     diagnostic_vec *diagnostics;
@@ -35,7 +35,7 @@ MUST_CHECK bool verify_conversion(const struct module *source, const struct modu
                                   const struct verify_options *options, struct verification *result,
                                   struct error *err);
 void verification_free(struct verification *result);
-/* The tolerance that verify_conversion uses. */
+/* The tolerance for compare_tensors that verify_conversion uses. */
 double verify_tolerance(const struct module *source, const struct verify_options *options);
 /* A sentence for `why_not` if either has a node that cannot be executed, else NULL. */
 char *why_unrunnable(const struct module *source, const struct module *converted);

@@ -72,7 +72,7 @@ static const char *declare_constant(struct graph_writer *writer, struct text *ou
         weight->constant = constant;
         weight->name = unique_name(&writer->names, label);
         strmap_put_bytes(&writer->weights, (const void *)&weight->constant, sizeof(void *), weight);
-        vec_push(&writer->files.weights, (struct weight){weight->name, constant});
+        vec_push(&writer->files.weights, (struct named_weight){weight->name, constant});
     }
     weight->declared_in = graph;
     open_node(out, weight->name, "Const");

@@ -98,7 +98,7 @@ static bool lay_out(struct model_writer *writer)
     bool ok = true;
 
     for (int i = 0; ok && i < count; i++) {
-        const struct weight *weight = &writer->model->weights.items[i];
+        const struct named_weight *weight = &writer->model->weights.items[i];
 
         planned[i] = (struct planned_weight){.name = weight->name, .index = i};
         ok = stored_size(weight->constant, encodings[i].kind, &planned[i].size, writer->err);

@@ -4,7 +4,7 @@
 
 #include "writers/writers.h"
 
-struct weight {
+struct named_weight {
     const char *name;
     const struct constant *constant; /* of a dtype that TF.js has */
 };
@@ -13,7 +13,7 @@ struct model_files {
     const char *format; /* "graph-model" or "layers-model" */
     /* The format's own members of model.json, as JSON text: "\"modelTopology\":{...}". */
     const char *members;
-    VEC(struct weight) weights; /* in the order in which they are stored */
+    VEC(struct named_weight) weights; /* in the order in which they are stored */
 };
 
 /* Replaces any model that is staged. Fills all of the summary but `node_count`. */

@@ -82,6 +82,15 @@ test('constant and random outputs are not called verified', t => {
   expectExit(0, ['convert', random, outIn(t)], /RandomUniform may differ from TensorFlow/);
 });
 
+test('strings that are all the same are not called verified', t => {
+  const lookUp = words => writeGraph(scratch(t), g => {
+    const value = { text: `tensor { dtype: DT_STRING tensor_shape { dim { size: 2 } } string_val: ${JSON.stringify(words)} }` };
+    g.op('GatherV2', [g.op('Const', [], { dtype: dtype('DT_STRING'), value }), g.input('ids', [16], 'DT_INT32'), g.ints([0], [])]);
+  });
+  assert.match(tf2jsJson('convert', lookUp(['a', 'a']), outIn(t)).not_verified_because, /constant/);
+  assert.ok(tf2jsJson('convert', lookUp(['a', 'b']), outIn(t)).verified);
+});
+
 test('made-up ids stay inside the embedding table, and open sizes are guessed', t => {
   const embedding = writeGraph(scratch(t), g => g.op('GatherV2', [g.constant([1, 2, 3], [3, 1]), g.input('ids', [-1, -1], 'DT_INT32'), g.ints([0], [])]));
   assert.ok(tf2jsJson('convert', embedding, outIn(t)).verified);

@@ -105,6 +105,13 @@ test('--max-error spends precision where it matters, and TF.js confirms the erro
   assert.ok(errorOf((await inTfjs(t, out, { x }))[0], readTensor(output)) <= 0.001);
 });
 
+test('weights whose rounding turns outputs into NaN are not called verified', t => {
+  const build = g => g.op('Sqrt', [g.op('MatMul', [g.input('x', [-1, 8]), g.constant(wave(8000), [8, 1000])])], { name: 'y' });
+  const { model, out, report } = convertGraph(t, build, '--quantize=uint8');
+  assert.deepEqual([report.verified, report.max_error], [false, null]);
+  expectExit(1, ['convert', model, out, '--quantize=uint8', '--require-verify'], /NOT VERIFIED: y .* NaN/);
+});
+
 test('a budget that nothing meets leaves the weights as they are', t => {
   const { out } = convertGraph(t, unevenChannels, '--max-error=1e-6');
   assert.deepEqual(storedAs(out), []);

@@ -135,3 +135,11 @@ test('a control input among a list of inputs is reported', t => {
   const run = expectExit(1, ['check', writeForeignModel(scratch(t), foreignGraph(nodes))], /y: TF.js takes the control input \^n for data/);
   assert.doesNotMatch(run.stderr, /\^wait/);
 });
+
+test('verify fails a model whose control input TF.js would add to the sum', t => {
+  const withInputs = inputs => writeForeignModel(scratch(t), foreignGraph([node('n', 'Neg', ['x']), node('y', 'AddN', inputs)]));
+  const right = withInputs(['x', 'x']);
+  tf2js('verify', right, right);
+  const run = expectExit(1, ['verify', right, withInputs(['x', 'x', '^n']), '--json'], /\^n for data[^]*TF.js would not compute/);
+  assert.equal(JSON.parse(run.stdout).verified, false);
+});

@@ -82,7 +82,7 @@ static struct tensor *round_trip(struct tensor *tensor, struct encoding encoding
 
     assert_ok(staging, &err);
     vec_push(&options.encodings, (struct encoded_constant){constant, encoding});
-    vec_push(&files.weights, (struct weight){"w", constant});
+    vec_push(&files.weights, (struct named_weight){"w", constant});
     assert_ok(write_model_files(staging, &files, &summary, &err), &err);
     ck_assert_uint_eq(summary.weight_bytes, stored_bytes);
 

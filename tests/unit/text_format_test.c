@@ -1,6 +1,7 @@
 #include <math.h>
 
 #include "formats/text_format.h"
+#include "formats/unicode.h"
 #include "harness.h"
 #include "tensor/dtype.h"
 

@@ -24,8 +24,10 @@ bool call_return(struct layer_call *call, struct value *value);
 
 enum dialect call_dialect(const struct layer_call *call);
 bool call_is(const struct layer_call *call, const char *class_names);
-/* A stand-in for the call through which to read a layer that it holds, such as its cell. It
- * must not look up tensors or return any. */
+/*
+ * A stand-in for the call through which to read a layer that it holds, such as its cell. It
+ * must not look up tensors or return any.
+ */
 struct layer_call call_part(const struct layer_call *call, const struct layer *layer);
 
 /* Arguments. Every input has a known rank. */
@@ -39,8 +41,7 @@ const cJSON *call_keyword(const struct layer_call *call, const char *name);
 const cJSON *call_argument(const struct layer_call *call, int position, const char *name);
 /* NULL if `item` is. */
 struct layer_tensor *call_tensor(struct layer_call *call, const cJSON *item);
-/* A reference, a literal or a list of them. Literals take `dtype`, or their own if it is unknown.
- */
+/* A reference, a literal or a list of them. Literals take `dtype`, unless that is unknown. */
 struct value *call_value(struct layer_call *call, const cJSON *item, enum dtype dtype);
 /* The mask that the layer is handed, by argument or along with its input, noted as used. */
 struct mask call_use_mask(struct layer_call *call);

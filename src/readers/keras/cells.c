@@ -40,8 +40,7 @@ struct cell cell_read(const struct layer_call *call, const struct layer *layer)
     return cell;
 }
 
-/* cuDNN keeps each gate's matrix transposed. The input's are stored under the untransposed shape.
- */
+/* cuDNN keeps each gate's matrix transposed. The input's are stored in the untransposed shape. */
 static struct value *from_cudnn(struct cell *cell, struct value *kernel, bool is_recurrent)
 {
     struct builder *b = &cell->call.b;

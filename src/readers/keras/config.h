@@ -25,8 +25,7 @@ MUST_CHECK bool config_simplify(cJSON *root, struct error *err);
 bool config_reference(const cJSON *item, struct reference *reference);
 /* The value inside Keras 2's stand-in for a constant argument; any other item itself. */
 const cJSON *config_literal(const cJSON *item);
-/* Appends the references in nested lists and dictionaries, in the order that Keras flattens them.
- */
+/* Appends the references in nested lists and dictionaries, as Keras flattens them. */
 void config_flatten(const cJSON *item, json_vec *references);
 /* Appends every reference, also those among a Keras 2 reference's keyword arguments. */
 void config_find_references(const cJSON *item, json_vec *references);

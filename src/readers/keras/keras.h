@@ -5,8 +5,10 @@
 #include "formats/model_json.h"
 #include "readers/readers.h"
 
-/* These are model_read for their formats, except that they leave `file_bytes` alone. `file` is NULL
- * for a folder. */
+/*
+ * These are model_read for their formats, except that they leave `file_bytes` alone. `file` is NULL
+ * for a folder.
+ */
 MUST_CHECK struct module *read_keras(const char *path, struct buffer *file,
                                      const struct read_options *options, struct model_info *info,
                                      struct error *err);

@@ -29,12 +29,16 @@ struct value *window_input(struct layer_call *call, const struct window *window)
 struct value *window_output(struct builder *b, const struct window *window, struct value *y);
 /* The window's sizes, and then these two. */
 struct shape kernel_shape(const struct window *window, int64_t from, int64_t to);
-/* How much longer than input * stride a transposed convolution's output is, without and with the
- * layer's output_padding. */
+/*
+ * How much longer than input * stride a transposed convolution's output is, without and with the
+ * layer's output_padding.
+ */
 int64_t usual_excess(const struct window *window, int axis);
 int64_t transposed_excess(struct layer_call *call, const struct window *window, int axis);
-/* `op` is Conv2D, DepthwiseConv2dNative, MaxPool or AvgPool, whatever the window's rank. A pooling
- * has no kernel. */
+/*
+ * `op` is Conv2D, DepthwiseConv2dNative, MaxPool or AvgPool, whatever the window's rank. A pooling
+ * has no kernel.
+ */
 struct value *slide(struct builder *b, enum op op, const struct window *window, struct value *x,
                     struct value *kernel, struct value *bias);
 

@@ -86,7 +86,7 @@ struct constant *layer_weight(const struct layer *layer, const char *name);
 /* Sets the remedy for whatever only Python can run, and returns false. */
 bool suggest_saved_model(enum dialect dialect, struct error *err);
 
-/* Giving the tree its weights (weights.c). */
+/* Giving the tree its weights (weights_h5.c, weights_archive.c and weights_tfjs.c). */
 
 MUST_CHECK bool bind_h5_weights(struct keras_model *model, const struct hdf5_file *file,
                                 struct error *err);

@@ -38,8 +38,7 @@ static struct inbound_node *find_node(struct scope *scope, const cJSON *item, bo
     struct reference reference = {.layer = ""};
     const struct member *member =
         config_reference(item, &reference) ? strmap_get(&scope->members, reference.layer) : NULL;
-    /* Some versions also counted a layer's calls in other models. With one call there is no doubt.
-     */
+    /* Some versions also counted a layer's calls in other models. One call leaves no doubt. */
     int index = !member || member->node_count == 1
                     ? 0
                     : reference.node - hidden_nodes(scope, member, is_output);

@@ -2,19 +2,8 @@
 #include <ctype.h>
 
 #include "formats/base64.h"
+#include "ir/attr_fields.h"
 #include "readers/keras/call.h"
-
-/* The member of an AttrValue, or of its list, that holds each kind. The others are not read. */
-static const char *member_for(enum attr_kind kind)
-{
-    static const char *const members[] = {[ATTR_INT] = "i",
-                                          [ATTR_FLOAT] = "f",
-                                          [ATTR_BOOL] = "b",
-                                          [ATTR_STRING] = "s",
-                                          [ATTR_TYPE] = "type"};
-
-    return kind < COUNT_OF(members) ? members[kind] : NULL;
-}
 
 static bool read_item(struct arena *arena, const cJSON *item, enum attr_kind kind, void *to)
 {
@@ -39,7 +28,9 @@ static bool read_item(struct arena *arena, const cJSON *item, enum attr_kind kin
 
 static struct attr read_attr(struct layer_call *call, const struct attr *wanted, const cJSON *json)
 {
-    const char *member = member_for(wanted->kind);
+    bool is_plain =
+        wanted->kind != ATTR_SHAPE && wanted->kind != ATTR_TENSOR && wanted->kind != ATTR_FUNC;
+    const char *member = is_plain ? attr_field_name(wanted->kind) : NULL;
     const cJSON *item =
         member ? json_member(wanted->is_list ? json_member(json, "list") : json, member) : NULL;
     struct attr attr = {wanted->name, wanted->kind, wanted->is_list, .count = 1};

@@ -9,7 +9,7 @@ struct axes axes_between(int begin, int end)
     return axes;
 }
 
-bool axes_have(const struct axes *axes, int axis)
+static bool axes_have(const struct axes *axes, int axis)
 {
     for (int i = 0; i < axes->count; i++)
         if (axes->at[i] == axis)

@@ -19,7 +19,6 @@ struct sizes {
 /* The axes [begin, end). */
 struct axes axes_between(int begin, int end);
 struct axes axes_except(struct axes axes, int rank);
-bool axes_have(const struct axes *axes, int axis);
 struct value *axes_value(struct builder *b, struct axes axes);
 
 void sizes_add(struct sizes *sizes, struct value *size);

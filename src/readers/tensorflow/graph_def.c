@@ -120,8 +120,7 @@ static struct node *add_missing_node(struct body_reader *reader, const struct ed
     return node;
 }
 
-/* A function refers to outputs by name, and only the op's definition says in what order they come.
- */
+/* A function refers to outputs by name, and only the op's definition gives their order. */
 static bool is_ambiguous(struct body_reader *reader, const struct node *source,
                          const struct edge *edge)
 {

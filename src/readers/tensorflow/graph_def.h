@@ -22,8 +22,10 @@ struct graph_def {
     VEC(struct constant *) held; /* that node's tensors */
 };
 
-/* Reads the main graph from `bytes`, which lie in `file`. The functions that it names get their
- * arguments and results, but no bodies yet. Close it whether or not this succeeds. */
+/*
+ * Reads the main graph from `bytes`, which lie in `file`. The functions that it names get their
+ * arguments and results, but no bodies yet. Close it whether or not this succeeds.
+ */
 MUST_CHECK bool graph_def_open(struct graph_def *def, struct module *module, struct buffer *file,
                                struct span bytes, struct error *err);
 /* Gives a function its body, unless it has one. */

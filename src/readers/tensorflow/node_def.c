@@ -310,8 +310,7 @@ struct node *node_from_message(struct graph_def *def, struct graph *graph, const
     reader.attrs = arena_alloc(&def->node.arena, message->n_attr + 1, sizeof *reader.attrs);
     reader.attr_count = 0;
     reader.has_flaw = false;
-    /* Backwards, because the last of two entries with one key counts, and lookups find the first.
-     */
+    /* Backwards: the last of two entries with one key counts, and lookups find the first. */
     for (size_t i = message->n_attr; i > 0; i--)
         read_attr(&reader, message->attr[i - 1]);
     choose_op(&reader);

@@ -21,11 +21,6 @@ static int64_t entry_int(const cJSON *entry, const char *name, int64_t fallback)
     return json_to_int(json_member(entry_attr(entry, name), "i"), &value) ? value : fallback;
 }
 
-static bool is_weight_dtype(enum dtype dtype)
-{
-    return is_one_of(dtype_name(dtype), "float32 int32 bool string complex64");
-}
-
 /* TF.js reads none of this, but a difference shows that the manifest belongs to another graph. */
 static void compare_with_manifest(struct tfjs_reader *reader, const cJSON *entry,
                                   const struct manifest_weight *weight)
@@ -35,7 +30,7 @@ static void compare_with_manifest(struct tfjs_reader *reader, const cJSON *entry
     struct shape shape;
     struct error ignored;
 
-    if (!is_weight_dtype(dtype))
+    if (!is_one_of(dtype_name(dtype), MANIFEST_DTYPES))
         dtype = weight->dtype;
     if (!read_tensor_shape(json_member(tensor, "tensorShape"), &shape, &ignored))
         shape = UNKNOWN_SHAPE;

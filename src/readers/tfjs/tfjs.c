@@ -108,7 +108,8 @@ struct module *read_tfjs_graph(const struct model_json *json, const struct read_
     *info =
         (struct model_info){.format = FORMAT_TFJS_GRAPH,
                             .producer = module && producer ? module_intern(module, producer) : NULL,
-                            .file_bytes = json->size + weights.shard_bytes};
+                            .file_bytes = json->size + weights.shard_bytes,
+                            .misleads_tfjs = diagnostics_count(&found.traps, SEVERITY_ERROR) > 0};
     if (!module)
         fail_with(&found.faults.items[0], json->path, err);
     for (int i = 0; module && i < found.traps.count; i++)

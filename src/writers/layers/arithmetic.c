@@ -8,8 +8,7 @@ enum { DEEPEST = 6 };
 
 static bool express(struct translation *t, const struct value *value, int depth);
 
-/* The elements from `*next` on, as nested lists. Each is taken to the power and times the factor.
- */
+/* The elements from `*next` on, as nested lists, each to the power and times the factor. */
 static cJSON *elements_json(const struct tensor *tensor, int axis, int64_t *next, double factor,
                             int power)
 {

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "formats/node_names.h"
 #include "readers/keras/config.h"
 
 struct draft_node *draft_add(struct draft *draft, const char *class_name, const struct port *inputs,
@@ -77,10 +78,7 @@ bool draft_name_is_free(const struct draft *draft, const char *name)
     for (const char *at = name; *at; at++)
         if (!is_name_character(*at, at == name))
             return false;
-    /* TF.js looks layers up in plain JavaScript objects, which have these members already. */
-    return name[0] && !strmap_get(&draft->by_name, name) &&
-           !is_one_of(name, "constructor hasOwnProperty isPrototypeOf propertyIsEnumerable "
-                            "toLocaleString toString valueOf");
+    return name[0] && !strmap_get(&draft->by_name, name) && !is_inherited_key(name);
 }
 
 void draft_name(struct draft *draft, struct draft_layer *layer, const char *name)

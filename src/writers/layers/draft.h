@@ -23,7 +23,7 @@ struct draft_node {
 struct draft_layer {
     const char *class_name, *name;
     cJSON *config;
-    VEC(struct weight) weights;          /* named within the layer; it holds a reference to each */
+    VEC(struct named_weight) weights;    /* named within the layer; it holds a reference to each */
     const struct constant *first_weight; /* as the source has it, which tells a shared layer */
     int time_distributions;              /* how many TimeDistributed layers to put around it */
     VEC(struct draft_node *) nodes;

@@ -223,7 +223,7 @@ static void list_weights(struct layers_model *model, const struct draft *draft,
             const char *name =
                 arena_format(&model->arena, "%s/%s", layer->name, layer->weights.items[k].name);
 
-            vec_push(&model->files.weights, (struct weight){name, constant});
+            vec_push(&model->files.weights, (struct named_weight){name, constant});
             strmap_put(by_name, name, constant);
         }
     }

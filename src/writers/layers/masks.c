@@ -115,8 +115,7 @@ void mask_watch_call(struct mask_watch *watch, struct translation *t)
         watch_recurrent(watch, t);
 }
 
-/* The source's call that a call of the written model is part of. Wrappers share their layer's name.
- */
+/* The source's call that a written call is part of. Wrappers share their layer's name. */
 static const struct layer_call *source_call(const struct draft *draft,
                                             const struct layer_call *call)
 {

@@ -242,7 +242,7 @@ void attach_weight(struct translation *t, const char *name, struct constant *con
         }
         tensor_release(stored);
     }
-    vec_push(&layer->weights, (struct weight){arena_strdup(&t->draft.arena, name), constant});
+    vec_push(&layer->weights, (struct named_weight){arena_strdup(&t->draft.arena, name), constant});
 }
 
 void attach_weights(struct translation *t, const struct layer *layer, const char *prefix)
