@@ -26,8 +26,9 @@ export function medianSeconds(runs, command, args, out) {
   }));
 }
 
-/** Peak resident memory, by GNU time. */
-export function peakMiB(command, args) {
+/** Peak resident memory, by GNU time, of a run before which `out` is removed. */
+export function peakMiB(command, args, out) {
+  if (out) fs.rmSync(out, { recursive: true, force: true });
   return Number(timed('time', ['-f', '%M', command, ...args]).stderr.trim().split('\n').at(-1)) / 1024;
 }
 

@@ -45,7 +45,7 @@ export function scale() {
   const out = path.join(work, 'out');
   const commands = [20_000, 200_000].map(nodes => ['convert', writeChain(nodes), out]);
   const seconds = commands.map(args => medianSeconds(5, program, args, out));
-  const memory = commands.map(args => peakMiB(program, args));
+  const memory = commands.map(args => peakMiB(program, args, out));
   row(seconds.map(figure).join(', '), atMost(seconds[1] / seconds[0], 12), memory.map(figure).join(', '), atMost(memory[1] / memory[0], 12));
 }
 

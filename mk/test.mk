@@ -1,6 +1,8 @@
 # The tests that drive the program, and real TF.js, from Node.
 
 CASES = TF2JS=$(BUILD)/tf2js node tests/tfjs/cases.mjs
+# Compiling shaders is slow, and the large Keras models need none that the other cases lack.
+SHADER_CASES ?= ^(?!keras/)
 NODE_TEST = TF2JS=$(BUILD)/tf2js node --test --test-reporter=spec
 
 .PHONY: test test-cli test-tfjs test-gl test-browser test-webgl test-pages
@@ -19,12 +21,12 @@ test-tfjs: $(BUILD)/tf2js node_modules
 
 # Nearly all of the time goes into compiling shaders, so llvmpipe is told not to optimize them.
 test-gl: $(BUILD)/tf2js node_modules
-	GALLIVM_PERF=nopt $(CASES) --on source-gl
+	GALLIVM_PERF=nopt $(CASES) --on source-gl --match '$(SHADER_CASES)'
 
 test-browser: test-webgl test-pages ## Run TF.js's webgl back end and the loader in headless Chromium
 
 test-webgl: $(BUILD)/tf2js node_modules
-	$(CASES) --on tfjs-webgl
+	$(CASES) --on tfjs-webgl --match '$(SHADER_CASES)'
 
 test-pages: $(BUILD)/tf2js node_modules
 	$(NODE_TEST) tests/browser/*.test.mjs

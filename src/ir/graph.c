@@ -172,6 +172,9 @@ bool graph_order(const struct graph *graph, node_vec *order, struct error *err)
 
 bool graph_sort(struct graph *graph, struct error *err)
 {
+    if (graph->is_sorted)
+        return true;
+
     node_vec order = {0};
     bool ok = graph_order(graph, &order, err);
 
@@ -183,6 +186,7 @@ bool graph_sort(struct graph *graph, struct error *err)
         graph->first = order.items[0];
         graph->last = vec_last(&order);
     }
+    graph->is_sorted = ok;
     vec_free(&order);
     return ok;
 }

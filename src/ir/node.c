@@ -9,6 +9,7 @@ static struct arena *arena_of(const struct node *node)
 
 static void use_set(struct use *use, struct value *value)
 {
+    use->user->graph->is_sorted = false;
     if (use->value) {
         *use->prev = use->next;
         if (use->next)
@@ -98,6 +99,7 @@ static void append_to_graph(struct node *node)
 {
     struct graph *graph = node->graph;
 
+    graph->is_sorted = false;
     node->prev = graph->last;
     *(graph->last ? &graph->last->next : &graph->first) = node;
     graph->last = node;

@@ -65,11 +65,17 @@ bool shape_merge_op(struct shape_call *call)
     return true;
 }
 
-void forget_back_edges(struct graph *graph)
+bool forget_back_edges(struct graph *graph)
 {
-    for_each_node (node, graph)
-        if (node->op == OP_NextIteration)
+    bool found = false;
+
+    for_each_node (node, graph) {
+        if (node->op == OP_NextIteration) {
             value_set_type(output(node, 0), &(struct type){.shape = UNKNOWN_SHAPE});
+            found = true;
+        }
+    }
+    return found;
 }
 
 bool widen_back_edges(struct graph *graph, int round)

@@ -11,7 +11,7 @@ bool loop_keeps(const struct node *loop, int variable);
  * A graph with TF1 loops is inferred in rounds. The first knows only the loops' initial values.
  * widen_back_edges says whether a round found more than its Merges allowed for.
  */
-void forget_back_edges(struct graph *graph);
+bool forget_back_edges(struct graph *graph); /* returns whether there are any */
 bool widen_back_edges(struct graph *graph, int round);
 
 #endif

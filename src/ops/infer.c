@@ -133,10 +133,12 @@ bool infer_graph(struct graph *graph, struct error *err)
 
     if (!graph_sort(graph, err))
         return false;
-    forget_back_edges(graph);
+    
+    bool has_loops = forget_back_edges(graph);
+
     do {
         for_each_node (node, graph)
             infer_node(node);
-    } while (widen_back_edges(graph, round++));
+    } while (has_loops && widen_back_edges(graph, round++));
     return true;
 }

@@ -137,7 +137,8 @@ static void visit(struct rewriter *rw, struct node *node)
     remove_if_unused(rw, node);
     if (node->removed)
         return;
-    infer_node(node);
+    if (rw->firings > 0) /* until then, the types are as they were given */
+        infer_node(node);
     if (!is_understood(node) || try_rule(rw, &fold, node, false))
         return;
     if (!support_allows(&rw->pass->options->support, node) &&

@@ -39,7 +39,7 @@ struct rule_set {
     }
 
 /*
- * Folds constants and applies the NULL-terminated lists of sets to every graph. `lowering` is
+ * Folds constants and applies the NULL-terminated lists of sets to every graph, whose types must be inferred. `lowering` is
  * offered only the nodes that some TF.js back end rejects; either list may be NULL. A rule that
  * never stops firing is an error that names it.
  */

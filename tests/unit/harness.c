@@ -1,18 +1,12 @@
 #include "harness.h"
 
-#include <fcntl.h>
 #include <ftw.h>
-#include <spawn.h>
 #include <stdio.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include "base/buffer.h"
 #include "base/path.h"
 
 enum { MOST_SUITES = 200, SECONDS_PER_TEST = 120 };
-
-extern char **environ;
 
 static struct {
     const char *name;
@@ -79,37 +73,6 @@ const char *read_file(const char *path, size_t *size)
         *size = file->size;
     buffer_release(file);
     return bytes;
-}
-
-const char *tf2js_path(void)
-{
-    const char *path = getenv("TF2JS");
-
-    return path ? path : "build/tf2js";
-}
-
-struct run run_program(const char *program, const char *const *arguments)
-{
-    const char *out = scratch_path(".stdout"), *err = scratch_path(".stderr");
-    posix_spawn_file_actions_t files;
-    name_vec command = {0};
-    pid_t child;
-    int status;
-
-    vec_push(&command, program);
-    do
-        vec_push(&command, *arguments);
-    while (*arguments++);
-    posix_spawn_file_actions_init(&files);
-    posix_spawn_file_actions_addopen(&files, 1, out, O_WRONLY | O_CREAT | O_TRUNC, 0600);
-    posix_spawn_file_actions_addopen(&files, 2, err, O_WRONLY | O_CREAT | O_TRUNC, 0600);
-    ck_assert_int_eq(
-        posix_spawnp(&child, program, &files, NULL, (char *const *)command.items, environ), 0);
-    ck_assert_int_eq(waitpid(child, &status, 0), child);
-    posix_spawn_file_actions_destroy(&files);
-    vec_free(&command);
-    return (struct run){WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status),
-                        read_file(out, NULL), read_file(err, NULL)};
 }
 
 int main(void)

@@ -29,19 +29,4 @@ void write_text_file(const char *path, const char *text);
 /* NUL-terminated, and freed after the test. `size` may be NULL. */
 const char *read_file(const char *path, size_t *size);
 
-/* The strings are freed after the test. */
-struct run {
-    int status; /* 128 + the signal, if one ended it */
-    const char *out, *err;
-};
-
-/* Runs the program under test: run_tf2js("check", folder). */
-#define run_tf2js(...) run_program(tf2js_path(), (const char *[]){__VA_ARGS__, NULL})
-struct run run_program(const char *program, const char *const *arguments);
-const char *tf2js_path(void);
-
-#define assert_status(run, wanted)                                                                 \
-    ck_assert_msg((run).status == (wanted), "exit %d, not %d: %.1500s", (run).status, wanted,      \
-                  (run).err)
-
 #endif

@@ -10,6 +10,9 @@ enum dtype narrow_dtype(enum dtype dtype)
     return dtype_is_complex(dtype) ? DT_COMPLEX64 : dtype;
 }
 
+/* webgl keeps integers as floats, where INT32_MAX rounds up and reads back as negative. */
+enum { LARGEST_IN_TEXTURE = INT32_MAX - 127 };
+
 static struct tensor *saturating_cast(const struct tensor *wide, enum dtype dtype)
 {
     if (dtype != DT_INT32)
@@ -20,7 +23,7 @@ static struct tensor *saturating_cast(const struct tensor *wide, enum dtype dtyp
     for (int64_t i = 0; i < wide->count; i++) {
         double value = tensor_get(wide, i);
 
-        narrow->i32[i] = (int32_t)MAX(MIN(value, INT32_MAX), INT32_MIN);
+        narrow->i32[i] = (int32_t)(value > INT32_MAX ? LARGEST_IN_TEXTURE : MAX(value, INT32_MIN));
     }
     return narrow;
 }
