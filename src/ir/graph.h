@@ -64,7 +64,7 @@ struct graph {
     int index;                 /* among the module's graphs */
     struct node *first, *last; /* the sink is not among them */
     int node_count, id_limit;
-    bool is_sorted; /* private: nothing has changed since graph_sort */
+    bool is_sorted;    /* private: nothing has changed since graph_sort */
     node_vec args;     /* Placeholders, kept even when unused */
     struct node *sink; /* an OP_Results */
     /* In the main graph these are the public names, which survive every rewrite. */

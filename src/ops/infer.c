@@ -133,7 +133,7 @@ bool infer_graph(struct graph *graph, struct error *err)
 
     if (!graph_sort(graph, err))
         return false;
-    
+
     bool has_loops = forget_back_edges(graph);
 
     do {

@@ -39,9 +39,9 @@ struct rule_set {
     }
 
 /*
- * Folds constants and applies the NULL-terminated lists of sets to every graph, whose types must be inferred. `lowering` is
- * offered only the nodes that some TF.js back end rejects; either list may be NULL. A rule that
- * never stops firing is an error that names it.
+ * Folds constants and applies the NULL-terminated lists of sets to every graph, whose types must be
+ * inferred. `lowering` is offered only the nodes that some TF.js back end rejects; either list may
+ * be NULL. A rule that never stops firing is an error that names it.
  */
 MUST_CHECK bool rewrite(struct pass *pass, const struct rule_set *const *general,
                         const struct rule_set *const *lowering);
