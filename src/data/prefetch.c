@@ -3,7 +3,8 @@
 #include "base/thread.h"
 #include "data/dataset.h"
 
-enum { MOST_LOADERS = 16, SPARE_SLOTS = 2 };
+/* Where loading and computing take equally long, a short queue keeps stalling one or the other. */
+enum { MOST_LOADERS = 16, SPARE_SLOTS = 7 };
 
 struct slot {
     bool is_ready, ok;

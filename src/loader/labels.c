@@ -4,46 +4,18 @@
 
 #include "base/buffer.h"
 #include "formats/json.h"
+#include "formats/unicode.h"
 #include "loader/loader.h"
-
-enum { HIGH_SURROGATE = 0xd800, LOW_SURROGATE = 0xdc00, SURROGATE_MASK = 0xfc00 };
-
-static void add_utf8(struct text *out, uint32_t code)
-{
-    static const uint8_t leads[] = {0, 0xc0, 0xe0, 0xf0};
-    int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    uint8_t bytes[4] = {(uint8_t)(leads[more] | code >> 6 * more)};
-
-    for (int i = 1; i <= more; i++)
-        bytes[i] = 0x80 | (code >> 6 * (more - i) & 0x3f);
-    text_add_bytes(out, bytes, (size_t)more + 1);
-}
-
-/* A lone surrogate becomes malformed UTF-8, which is refused later. */
-static void add_utf16(struct text *out, const uint8_t *bytes, size_t size, int high_byte)
-{
-    for (size_t at = 0; at + 2 <= size; at += 2) {
-        uint32_t code = (uint32_t)bytes[at + high_byte] << 8 | bytes[at + !high_byte];
-        uint32_t next = at + 4 <= size
-                            ? (uint32_t)bytes[at + 2 + high_byte] << 8 | bytes[at + 2 + !high_byte]
-                            : 0;
-
-        if ((code & SURROGATE_MASK) == HIGH_SURROGATE && (next & SURROGATE_MASK) == LOW_SURROGATE) {
-            code = 0x10000 + ((code - HIGH_SURROGATE) << 10) + (next - LOW_SURROGATE);
-            at += 2;
-        }
-        add_utf8(out, code);
-    }
-}
 
 static void decode(const struct buffer *file, struct text *out)
 {
-    if (file->size >= 2 && memcmp(file->data, "\xff\xfe", 2) == 0)
-        add_utf16(out, file->data, file->size, 1);
-    else if (file->size >= 2 && memcmp(file->data, "\xfe\xff", 2) == 0)
-        add_utf16(out, file->data, file->size, 0);
-    else if (file->size > 0)
-        text_add_bytes(out, file->data, file->size);
+    struct span bytes = {file->data, file->size};
+    struct buffer *converted = is_utf16(bytes) ? utf8_from_utf16(bytes) : NULL;
+    const struct buffer *text = converted ? converted : file;
+
+    if (text->size > 0)
+        text_add_bytes(out, text->data, text->size);
+    buffer_release(converted);
 }
 
 /* With the no-break space, the zero-width space, the byte order mark and DOS's end of file. */
