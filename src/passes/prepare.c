@@ -1,5 +1,6 @@
 #include "passes/prepare.h"
 
+#include "passes/control_edges.h"
 #include "passes/passes.h"
 
 bool tidy_module(struct module *module, struct error *err)
@@ -37,13 +38,6 @@ static bool changes_state(const struct node *node)
 static bool is_unrunnable(const struct node *node)
 {
     return !op_has_kernel(node->op) && !op_has(node->op, CONTROL);
-}
-
-static void drop_controls_from(struct node *node, const bool *tainted)
-{
-    for (int i = node->control_count - 1; i >= 0; i--)
-        if (tainted[control_input(node, i)->id])
-            node_remove_control(node, i);
 }
 
 bool drop_unrunnable_extras(struct module *module, struct error *err)

@@ -1,6 +1,7 @@
 #include "passes/variables.h"
 
 #include "passes/control/forwarding.h"
+#include "passes/control_edges.h"
 
 struct constant *saved_value(const struct node *variable)
 {
@@ -101,8 +102,7 @@ struct node *replace_node(struct node *old, enum op op, struct values inputs, st
 {
     struct node *node = node_new(old->graph, op, old->name, inputs, attrs);
 
-    for (int i = 0; i < old->control_count; i++)
-        node_add_control(node, control_input(old, i));
+    copy_controls(node, old);
     for (int i = 0; i < old->output_count; i++)
         value_replace(output(old, i), output(node, i));
     node_move_waiters(old, node);

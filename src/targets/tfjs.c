@@ -1,6 +1,4 @@
-#include "targets/predicates.h"
-
-enum { HIGHEST_RANK = 6 };
+#include "targets/tfjs_array.h"
 
 static tfjs_predicate *const predicates[OP_COUNT] = {
 #define OP(name, inputs, outputs, flags, attributes, shape, kernel, tfjs) tfjs,

@@ -4,6 +4,8 @@
 
 #include "targets/predicates.h"
 
+/* The most axes that wasm and webgl take at all. */
+enum { HIGHEST_RANK = 6 };
 /* The most axes that some webgl shaders take, and the most coordinates that a scatter takes. */
 enum { SHADER_RANK = 4 };
 

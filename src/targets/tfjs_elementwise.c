@@ -1,8 +1,6 @@
 /* What TF.js gets wrong of the ops in unary.def and binary.def. */
-#include "targets/predicates.h"
+#include "targets/tfjs_array.h"
 #include "targets/value_facts.h"
-
-enum { WEBGL_SELECT_RANK = 4 };
 
 static const char *const THROUGH_FLOAT = "integers above 2^24 are rounded to float32 there";
 static const char *const KEEP_SMALL = "Keep the integers below 2^24, or use another back end.";
@@ -170,7 +168,7 @@ void tfjs_pow(const struct node *node, struct verdict *verdict)
 
 static void check_select_rank(const struct node *node, struct verdict *verdict)
 {
-    if (rank_of(output(node, 0)) > WEBGL_SELECT_RANK)
+    if (rank_of(output(node, 0)) > SHADER_RANK)
         throws_on(verdict, ON_WEBGL, "it takes ranks up to 4", NULL);
 }
 

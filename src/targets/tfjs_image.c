@@ -74,7 +74,7 @@ bool suppresses_hard(const struct node *node)
            (known_float(input(node, NMS_SIGMA), &sigma) && sigma == 0);
 }
 
-bool may_pad_beyond_boxes(const struct node *node)
+static bool may_pad_beyond_boxes(const struct node *node)
 {
     int64_t most = element_of(input(node, NMS_MOST), 0);
 

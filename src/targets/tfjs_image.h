@@ -13,7 +13,5 @@ bool picks_other_pixels(const struct node *resize);
 bool known_float(const struct value *value, float *number);
 /* For a NonMaxSuppression: whether sigma is known to be 0, or the op has none. */
 bool suppresses_hard(const struct node *node);
-/* TF.js pads to no more than the number of boxes. */
-bool may_pad_beyond_boxes(const struct node *node);
 
 #endif

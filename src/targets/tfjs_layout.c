@@ -1,7 +1,7 @@
 /* TF.js predicates for slicing, joining, padding and reordering. */
 #include "targets/tfjs_array.h"
 
-enum { MASK_BITS = 32, HIGHEST_TRANSPOSE = 6 };
+enum { MASK_BITS = 32 };
 
 void tfjs_transpose(const struct node *node, struct verdict *verdict)
 {
@@ -100,7 +100,7 @@ void tfjs_batch_blocks(const struct node *node, struct verdict *verdict)
 
     tfjs_real(node, verdict);
     judge_shader_rank(rank, verdict);
-    if (rank + dim_of(input(node, 1), 0) > HIGHEST_TRANSPOSE)
+    if (rank + dim_of(input(node, 1), 0) > HIGHEST_RANK)
         throws_on(verdict, ON_WEBGL, "the blocks have too many axes", NULL);
 }
 

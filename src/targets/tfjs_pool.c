@@ -1,12 +1,6 @@
 /* What TF.js makes of pools and normalizations. */
 #include "targets/tfjs_window.h"
-
-static bool is_never_negative(const struct value *value)
-{
-    enum op op = value->def->op;
-
-    return op == OP_Relu || op == OP_Relu6 || op == OP_Sigmoid;
-}
+#include "targets/value_facts.h"
 
 void tfjs_pool(const struct node *node, struct verdict *verdict)
 {

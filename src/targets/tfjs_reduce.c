@@ -1,8 +1,6 @@
 /* What TF.js gets wrong of the ops in reduce.def. */
-#include "targets/predicates.h"
+#include "targets/tfjs_array.h"
 #include "targets/value_facts.h"
-
-enum { WEBGL_SCAN_RANK = 4 };
 
 static bool reduces_nothing(const struct node *node)
 {
@@ -57,6 +55,6 @@ void tfjs_scan(const struct node *node, struct verdict *verdict)
     tfjs_real_only(node, verdict);
     if (!is_never_negative(input(node, 1)))
         wrong_on(verdict, ON_ALL, "it takes no negative axis", NULL);
-    if (rank_of(input(node, 0)) > WEBGL_SCAN_RANK)
+    if (rank_of(input(node, 0)) > SHADER_RANK)
         throws_on(verdict, ON_WEBGL, "it takes ranks up to 4", NULL);
 }

@@ -128,9 +128,7 @@ static struct value *stack_unless_empty(struct accumulator *a, struct value *lis
 static struct value *pushed_rows(struct accumulator *a, node_vec *kept)
 {
     struct builder *b = &a->outside;
-    struct value *empty = emit(b, OP_EmptyTensorList,
-                               VALUES(emit_element_shape(b, &UNKNOWN_SHAPE), emit_int(b, UNKNOWN)),
-                               ATTRS(TYPE_ATTR("element_dtype", a->elements.dtype)));
+    struct value *empty = emit_empty_list(b, a->elements.dtype);
     struct value *list = accumulate(a, empty, OP_TensorListPushBack, a->item);
     struct value *size = input(a->maker, 1);
 

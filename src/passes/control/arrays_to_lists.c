@@ -2,6 +2,7 @@
 #include "ops/list_types.h"
 #include "passes/control/lists.h"
 #include "passes/control/switches.h"
+#include "passes/control_edges.h"
 
 /* An array that cannot be traced is taken to grow, which harms no model that runs. */
 static bool may_grow(const struct value *handle)
@@ -73,8 +74,7 @@ static void replace(struct node *node)
 
     for (int i = 0; i < list->output_count; i++)
         value_replace(output(node, first + i), output(list, i));
-    for (int i = 0; i < node->control_count; i++)
-        node_add_control(list, control_input(node, i));
+    copy_controls(list, node);
     node_move_waiters(node, list);
 }
 

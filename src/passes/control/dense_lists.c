@@ -2,14 +2,6 @@
 #include "passes/control/lists.h"
 #include "passes/control/loops.h"
 
-struct value *emit_zero(struct builder *b, enum dtype dtype)
-{
-    struct tensor *zero = tensor_new(dtype, &SCALAR_SHAPE);
-
-    tensor_clear(zero);
-    return emit_tensor(b, zero);
-}
-
 static struct value *as_index(struct builder *b, struct value *value)
 {
     value = emit_cast(b, value, DT_INT32);
@@ -19,11 +11,6 @@ static struct value *as_index(struct builder *b, struct value *value)
 static struct value *gather_rows(struct builder *b, struct value *rows, struct value *indices)
 {
     return emit3(b, OP_GatherV2, rows, indices, emit_int(b, 0));
-}
-
-static struct value *count_to(struct builder *b, struct value *count)
-{
-    return emit3(b, OP_Range, emit_int(b, 0), count, emit_int(b, 1));
 }
 
 /* `count`, followed by the sizes of `x` from that axis on. */
@@ -70,7 +57,7 @@ struct value *emit_resized(struct builder *b, struct value *rows, struct value *
         emit2(b, OP_Fill, shape_with(b, emit_int(b, 1), rows, 1), emit_zero(b, dtype_of(rows)));
 
     return gather_rows(b, emit_concat(b, VALUES(rows, spare), 0),
-                       emit2(b, OP_Minimum, count_to(b, count), present));
+                       emit2(b, OP_Minimum, emit_count_to(b, count), present));
 }
 
 static struct value *grown_past(struct builder *b, struct value *rows, struct value *index)
@@ -83,12 +70,9 @@ static struct value *grown_past(struct builder *b, struct value *rows, struct va
 static struct value *with_row(struct builder *b, struct value *rows, struct value *index,
                               struct value *item, int rank)
 {
-    struct value *is_target = emit2(b, OP_Equal, count_to(b, emit_dim(b, rows, 0)), index);
-    struct shape column = SHAPE(UNKNOWN);
+    struct value *is_target = emit2(b, OP_Equal, emit_count_to(b, emit_dim(b, rows, 0)), index);
 
-    for (int i = 0; i < rank; i++)
-        shape_append(&column, 1);
-    return emit3(b, OP_SelectV2, emit_reshape(b, is_target, &column), item, rows);
+    return emit3(b, OP_SelectV2, emit_with_unit_axes(b, is_target, rank), item, rows);
 }
 
 static struct value *set_item(struct builder *b, const struct node *node, int rank)
@@ -114,7 +98,7 @@ static struct value *pop_back(struct builder *b, struct node *node)
                  *last = emit_with_scalar(b, OP_Sub, emit_dim(b, rows, 0), 1);
 
     value_replace(output(node, 1), gather_rows(b, rows, last));
-    return gather_rows(b, rows, count_to(b, last));
+    return gather_rows(b, rows, emit_count_to(b, last));
 }
 
 /* `rows` is NULL for a new list of at least `length` elements. */

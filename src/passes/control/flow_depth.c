@@ -1,5 +1,7 @@
 #include "passes/control/flow_depth.h"
 
+#include "passes/control/switches.h"
+
 static int depth_of(const struct node *node, const int *depths)
 {
     bool heads_loop = false;
@@ -13,7 +15,7 @@ static int depth_of(const struct node *node, const int *depths)
         else
             depth = MAX(depth, depths[source->id]);
     }
-    if (node->op == OP_Enter || (node->op == OP_Switch && input(node, 1)->def->op != OP_LoopCond))
+    if (node->op == OP_Enter || (node->op == OP_Switch && !is_loop_switch(node)))
         return depth + 1;
     if (node->op == OP_Exit || (node->op == OP_Merge && !heads_loop))
         return MAX(depth - 1, 0);

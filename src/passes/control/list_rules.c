@@ -11,6 +11,13 @@ struct value *emit_element_shape(struct builder *b, const struct shape *shape)
                                   : emit_int_vector(b, shape->dims, shape->rank);
 }
 
+struct value *emit_empty_list(struct builder *b, enum dtype dtype)
+{
+    return emit(b, OP_EmptyTensorList,
+                VALUES(emit_element_shape(b, &UNKNOWN_SHAPE), emit_int(b, UNKNOWN)),
+                ATTRS(TYPE_ATTR("element_dtype", dtype)));
+}
+
 struct value *emit_list_of(struct builder *b, struct value *rows)
 {
     return emit(b, OP_TensorListFromTensor, VALUES(rows, emit_element_shape(b, &UNKNOWN_SHAPE)),

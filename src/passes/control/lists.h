@@ -2,12 +2,13 @@
 #ifndef PASSES_CONTROL_LISTS_H
 #define PASSES_CONTROL_LISTS_H
 
-#include "passes/rewrite.h"
+#include "passes/formula.h"
 
 /* list_rules.c */
 rule_function read_known_items, read_known_rows, known_list_length, known_element_shape,
     scatter_in_order, read_optional;
 struct value *emit_element_shape(struct builder *b, const struct shape *shape);
+struct value *emit_empty_list(struct builder *b, enum dtype dtype);
 /* A list of the tensor's rows. */
 struct value *emit_list_of(struct builder *b, struct value *rows);
 /* Whether the value is 0, 1, 2 and so on. */
@@ -21,8 +22,6 @@ struct elements {
     struct shape shape;
 };
 
-/* A scalar that is zero, false or the empty string. */
-struct value *emit_zero(struct builder *b, enum dtype dtype);
 /* Rows of zeros. The elements' rank must be known. A size that neither they nor the operand
  * `declared` tell is 1, so that the first element to be written broadcasts it. */
 struct value *emit_blank_rows(struct builder *b, struct value *count,

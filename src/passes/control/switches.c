@@ -1,6 +1,8 @@
 /* Resolves Switches whose predicates are constant, by following dead values as a run would. */
 #include "passes/control/switches.h"
 
+#include "passes/control_edges.h"
+
 /* Which output of the node is dead, if it is a Switch that can be resolved. */
 static int untaken_side(const struct node *node)
 {
@@ -35,8 +37,7 @@ static struct node *stand_in(struct node *node, struct value *value)
     struct node *identity = node_new(node->graph, OP_Identity, node->name, VALUES(value), NO_ATTRS);
 
     infer_node(identity);
-    for (int i = 0; i < node->control_count; i++)
-        node_add_control(identity, control_input(node, i));
+    copy_controls(identity, node);
     node_move_waiters(node, identity);
     return identity;
 }
@@ -71,13 +72,6 @@ static void resolve_merge(struct node *node, const bool *dead)
     value_replace(output(node, 1), index);
 }
 
-static void drop_dead_controls(struct node *node, const bool *dead)
-{
-    for (int i = node->control_count - 1; i >= 0; i--)
-        if (dead[control_input(node, i)->id])
-            node_remove_control(node, i);
-}
-
 bool resolve_constant_switches(struct graph *graph, struct error *err)
 {
     if (!graph_has_flat_control_flow(graph))
@@ -95,13 +89,13 @@ bool resolve_constant_switches(struct graph *graph, struct error *err)
 
         if (dead[node->id])
             continue;
-        drop_dead_controls(node, dead);
+        drop_controls_from(node, dead);
         if (untaken_side(node) != UNKNOWN)
             resolve_switch(node);
         else if (node->op == OP_Merge)
             resolve_merge(node, dead);
     }
-    drop_dead_controls(graph->sink, dead);
+    drop_controls_from(graph->sink, dead);
     graph_prune(graph);
     vec_free(&order);
     free(dead);

@@ -1,5 +1,6 @@
 /* Switches and Merges of more than two branches, spelled with those of two. */
 #include "passes/control/switches.h"
+#include "passes/control_edges.h"
 
 /* The tests of one branch index, which all its Switches must share to be seen as one Case. */
 struct tests {
@@ -39,8 +40,7 @@ static void expand_switch(struct node *node, struct test_cache *cache)
     struct builder b = {node->graph, node->name};
     struct value *rest = emit1(&b, OP_Identity, input(node, 0));
 
-    for (int i = 0; i < node->control_count; i++)
-        node_add_control(rest->def, control_input(node, i));
+    copy_controls(rest->def, node);
     node_move_waiters(node, rest->def);
     for (int i = 0; i + 1 < node->output_count; i++) {
         rest = emit2(&b, OP_Switch, rest, test_for(&b, cache, input(node, 1), i));

@@ -1,7 +1,5 @@
 #include "passes/lower/array.h"
 
-enum { HIGHEST_RANK = 6 };
-
 struct value *either(struct builder *b, struct value *condition, struct value *x, struct value *y)
 {
     if (rank_of(condition) == 0 && condition->type.value)
@@ -12,14 +10,6 @@ struct value *either(struct builder *b, struct value *condition, struct value *x
 struct value *only_where(struct builder *b, struct value *condition, struct value *x)
 {
     return times(b, emit_cast(b, condition, DT_INT32), x);
-}
-
-struct value *zero_like(struct builder *b, const struct value *x)
-{
-    struct tensor *zero = tensor_new(dtype_of(x), &SCALAR_SHAPE);
-
-    tensor_clear(zero);
-    return emit_tensor(b, zero);
 }
 
 struct value *largest(struct builder *b, struct value *x)
@@ -95,11 +85,6 @@ struct value *reshape_to(struct builder *b, struct value *x, struct values sizes
         is_constant_enough = size != 0 && open_sizes < 2 && shape_append(&shape, size);
     }
     return is_constant_enough ? emit_reshape(b, x, &shape) : emit2(b, OP_Reshape, x, vector);
-}
-
-struct value *flatten(struct builder *b, struct value *x)
-{
-    return rank_of(x) == 1 ? x : emit_reshape(b, x, &SHAPE(UNKNOWN));
 }
 
 struct value *add_axis(struct builder *b, struct value *x, int axis)

@@ -5,7 +5,7 @@
 #ifndef PASSES_LOWER_ARRAY_H
 #define PASSES_LOWER_ARRAY_H
 
-#include "passes/lower/formula.h"
+#include "passes/formula.h"
 #include "targets/tfjs_array.h"
 
 /* As the end of a range of axes: up to the last one, even if the rank is unknown. */
@@ -45,8 +45,6 @@ static inline struct value *is_negative(struct builder *b, struct value *x)
 struct value *either(struct builder *b, struct value *condition, struct value *x, struct value *y);
 /* The integers `x` where the condition holds, else 0. */
 struct value *only_where(struct builder *b, struct value *condition, struct value *x);
-/* A scalar of x's dtype: 0, false or the empty string. */
-struct value *zero_like(struct builder *b, const struct value *x);
 /* The largest of some integers and 0. */
 struct value *largest(struct builder *b, struct value *x);
 /* One element of an integer tensor, as a scalar. */
@@ -58,7 +56,6 @@ struct value *product_of_sizes(struct builder *b, struct value *x, int begin, in
 /* One vector from scalars and vectors. */
 struct value *join_flat(struct builder *b, struct values parts);
 struct value *reshape_to(struct builder *b, struct value *x, struct values sizes);
-struct value *flatten(struct builder *b, struct value *x);
 struct value *add_axis(struct builder *b, struct value *x, int axis);
 
 /* Views `x`, whose shape begins with that of `ids`, as one row for each id. */

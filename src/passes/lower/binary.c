@@ -1,8 +1,7 @@
 /* Lowers the ops of binary.def, and element-wise ops whose rank is too high. */
 #include "passes/lower/math.h"
+#include "targets/tfjs_array.h"
 #include "targets/value_facts.h"
-
-enum { WEBGL_SELECT_RANK = 4, HIGHEST_RANK = 6 };
 
 /* These give 0 where one operand is 0, whatever the other is. */
 static struct value *lower_guarded(struct builder *b, struct node *node)
@@ -120,7 +119,7 @@ static struct value *emit_result_shape(struct builder *b, const struct node *nod
 
 static bool is_too_deep(const struct node *node)
 {
-    int highest = node->op == OP_SelectV2 ? WEBGL_SELECT_RANK : HIGHEST_RANK;
+    int highest = node->op == OP_SelectV2 ? SHADER_RANK : HIGHEST_RANK;
 
     return op_has(node->op, ELEMENTWISE) && rank_of(output(node, 0)) > highest;
 }
@@ -189,7 +188,7 @@ static struct value *emit_spread_vector(struct builder *b, const struct node *no
 {
     if (node->input_count > 1)
         x = emit2(b, OP_BroadcastTo, x, emit_result_shape(b, node));
-    return emit_as_vector(b, x);
+    return flatten(b, x);
 }
 
 /* The last resort, since it makes every operand as large as the result. */

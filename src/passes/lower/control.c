@@ -1,6 +1,5 @@
-/* Lowers the control flow, list and table ops that TF.js lacks or gets wrong. */
+/* Lowers the control flow and list ops that TF.js lacks or gets wrong. */
 #include "ir/calls.h"
-#include "ops/table.h"
 #include "passes/control/loops.h"
 #include "passes/passes.h"
 
@@ -81,8 +80,7 @@ static const struct rule control_lowerings[] = {
 
 const struct rule_set lower_control_rules = RULE_SET(control_lowerings);
 
-/* An element that the body returns only as a copy gets a node of its own, which it returns itself.
- */
+/* An element that the body would return only as a copy gets a node of its own. */
 static struct value *return_item_itself(struct builder *b, struct node *node)
 {
     struct value *item = input(node, 1);
@@ -101,63 +99,3 @@ static struct value *return_item_itself(struct builder *b, struct node *node)
 static const struct rule list_lowerings[] = {RULE(TensorListPushBack, return_item_itself)};
 
 const struct rule_set lower_list_rules = RULE_SET(list_lowerings);
-
-/* Find(table, keys) => Reshape(Find(table, flat keys), the keys' shape) */
-static struct value *find_flat(struct builder *b, struct node *node)
-{
-    struct value *keys = input(node, 1), *fallback = input(node, 2);
-
-    if (rank_of(keys) == 1 && rank_of(fallback) <= 0)
-        return NULL;
-
-    struct value *found = emit3(b, node->op, input(node, 0), emit_reshape(b, keys, &SHAPE(UNKNOWN)),
-                                emit_reshape(b, fallback, &SCALAR_SHAPE));
-    struct shape shape = *shape_of(keys);
-    int open = 0;
-
-    for (int i = 0; i < shape.rank; i++)
-        open += shape.dims[i] == UNKNOWN ? 1 : 2 * (shape.dims[i] == 0);
-    if (shape.rank != UNKNOWN && open <= 1)
-        return emit_reshape(b, found, &shape);
-    return emit2(b, OP_Reshape, found, emit1(b, OP_Shape, keys));
-}
-
-/* The table of a node within a function, where TF.js cannot reach one. */
-static const struct node *unreachable_table(const struct node *node)
-{
-    const struct node *table = made_by(input(node, 0), OP_HashTableV2);
-
-    return table && table_is_bound(table) && node->graph != node->graph->module->main ? table
-                                                                                      : NULL;
-}
-
-static struct value *emit_attr(struct builder *b, const struct node *node, const char *name)
-{
-    return emit_constant(b, constant_retain(attr_constant(node, name)));
-}
-
-/* Find(table, x) => Gather([default, values...], the last place from 1 where keys == x, or 0) */
-static struct value *find_by_comparing(struct builder *b, struct node *node)
-{
-    const struct node *table = unreachable_table(node);
-
-    if (!table || rank_of(input(node, 1)) != 1)
-        return NULL;
-
-    struct value *keys = emit_attr(b, table, "keys"), *one = emit_int(b, 1);
-    struct value *choices = emit_concat(
-        b, VALUES(emit_reshape(b, input(node, 2), &SHAPE(1)), emit_attr(b, table, "values")), 0);
-    struct value *matches = emit2(b, OP_Equal, emit2(b, OP_ExpandDims, input(node, 1), one), keys);
-    struct value *places = emit3(b, OP_Range, one, emit_int(b, dim_of(keys, 0) + 1), one);
-    struct value *place = emit_reduce(
-        b, OP_Max, emit2(b, OP_Mul, emit_cast(b, matches, DT_INT32), places), one, false);
-
-    return dim_of(keys, 0) > 0 ? emit3(b, OP_GatherV2, choices, place, emit_int(b, 0)) : NULL;
-}
-
-static const struct rule table_lowerings[] = {
-    RULE(LookupTableFindV2, find_flat),
-    RULE(LookupTableFindV2, find_by_comparing),
-};
-
-const struct rule_set lower_table_rules = RULE_SET(table_lowerings);

@@ -1,5 +1,4 @@
-/* Lowers the transposed convolutions. Their inputs are the result's sizes, a filter and an image.
- */
+/* Lowers the transposed convolutions, which take the result's sizes, a filter and an image. */
 #include "passes/lower/window.h"
 
 enum { SIZES, FILTER, IMAGE };

@@ -44,8 +44,8 @@ struct value *decode_by_masking(struct builder *b, struct node *node)
         emit2(b, OP_Less, emit_count_to(b, emit_dim(b, scores, 1)), add_axis(b, input(node, 1), 1));
     struct value *is_kept = emit2(b, OP_LogicalAnd, is_live, is_not_blank(b, node, best));
     struct value *tops = emit_reduce(b, OP_Max, scores, emit_ints(b, 2), false);
-    struct value *total =
-        emit_reduce(b, OP_Sum, either(b, is_live, tops, zero_like(b, tops)), emit_ints(b, 1), true);
+    struct value *total = emit_reduce(
+        b, OP_Sum, either(b, is_live, tops, emit_zero(b, dtype_of(tops))), emit_ints(b, 1), true);
 
     if (attr_bool(node, "merge_repeated"))
         is_kept = emit2(b, OP_LogicalAnd, is_kept, starts_a_run(b, best));

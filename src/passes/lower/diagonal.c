@@ -93,8 +93,7 @@ static struct value *packed_places(struct builder *b, const struct layout *layou
                       places);
 }
 
-/* Picks by 1-based place from the last `depth` axes of `x`. 0 picks `padding`, or a zero if NULL.
- */
+/* Picks by 1-based place from the last `depth` axes. 0 picks `padding`, or a zero if NULL. */
 static struct value *pick_padded(struct builder *b, struct value *x, int depth,
                                  struct value *padding, struct value *places)
 {

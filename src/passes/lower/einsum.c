@@ -22,11 +22,7 @@ static void append_labels(struct labels *labels, const struct labels *more)
 /* 0, 1, ... size - 1 along one of `rank` axes. */
 static struct value *positions_along(struct builder *b, struct value *size, int axis, int rank)
 {
-    struct shape shape = SCALAR_SHAPE;
-
-    for (int i = axis; i < rank; i++)
-        shape_append(&shape, i == axis ? UNKNOWN : 1);
-    return emit_reshape(b, emit_count_to(b, size), &shape);
+    return emit_with_unit_axes(b, emit_count_to(b, size), rank - 1 - axis);
 }
 
 /* Zeros x off the diagonal of two axes. The second may have size 1 so far. */

@@ -85,7 +85,8 @@ static struct value *transpose_spare_row(struct builder *b, struct node *node)
         has_filler_row(x) || !is_filtered(x))
         return NULL;
 
-    struct value *longer = emit_with_input(b, node, 0, with_filler_row(b, x, zero_like(b, x)));
+    struct value *longer =
+        emit_with_input(b, node, 0, with_filler_row(b, x, emit_zero(b, dtype_of(x))));
 
     return slice_rows(b, longer, emit_int(b, 1), emit_int(b, -1));
 }
@@ -120,7 +121,8 @@ static struct value *look_up_spare_key(struct builder *b, struct node *node)
     if (rank_of(keys) != 1 || has_filler_row(keys) || !is_filtered(keys))
         return NULL;
 
-    struct value *longer = emit_concat(b, VALUES(flatten(b, zero_like(b, keys)), keys), 0);
+    struct value *longer =
+        emit_concat(b, VALUES(flatten(b, emit_zero(b, dtype_of(keys))), keys), 0);
 
     return slice_rows(b, emit_with_input(b, node, 1, longer), emit_int(b, 1), emit_int(b, -1));
 }

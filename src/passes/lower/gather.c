@@ -88,7 +88,7 @@ struct value *gather_nd_by_rows(struct builder *b, struct node *node)
     struct value *rows = row_numbers(b, node, indices, depth, emit1(b, OP_Shape, x));
 
     if (ignores_bad_indices(node)) {
-        matrix = with_filler_row(b, matrix, zero_like(b, x));
+        matrix = with_filler_row(b, matrix, emit_zero(b, dtype_of(x)));
         rows = plus_int(b, rows, 1);
     }
     return reshape_to(b, gather_along(b, matrix, rows, 0),
@@ -183,8 +183,9 @@ struct value *scatter_extremes(struct builder *b, struct node *node)
         return NULL;
 
     struct value *ids = join_flat(b, VALUES(emit_count_to(b, all.count), all.places));
-    struct value *extremes = reduce_by_id(b, node->op == OP_TensorScatterMax ? OP_Max : OP_Min,
-                                          all.rows, ids, all.count, zero_like(b, all.rows));
+    struct value *extremes =
+        reduce_by_id(b, node->op == OP_TensorScatterMax ? OP_Max : OP_Min, all.rows, ids, all.count,
+                     emit_zero(b, dtype_of(all.rows)));
 
     return emit2(b, OP_Reshape, extremes, emit1(b, OP_Shape, input(node, 0)));
 }
@@ -219,5 +220,5 @@ struct value *stitch_by_gathering(struct builder *b, struct node *node)
 
     vec_free(&indices);
     vec_free(&parts);
-    return gather_along(b, with_filler_row(b, rows, zero_like(b, rows)), last, 0);
+    return gather_along(b, with_filler_row(b, rows, emit_zero(b, dtype_of(rows))), last, 0);
 }

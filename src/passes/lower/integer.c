@@ -1,6 +1,7 @@
 /* Lowers division, powers and bit operations, which TF.js lacks or computes through floats. */
 #include <math.h>
 
+#include "passes/lower/array.h"
 #include "passes/lower/math.h"
 #include "targets/value_facts.h"
 
@@ -9,11 +10,6 @@ enum { VALUE_BITS = 31, EXPONENT_BITS = 5 };
 static bool is_integer(const struct node *node)
 {
     return dtype_of(output(node, 0)) == DT_INT32;
-}
-
-static struct value *emit_is_negative(struct builder *b, struct value *x)
-{
-    return emit_with_scalar(b, OP_Less, x, 0);
 }
 
 static struct value *emit_nearest_quotient(struct builder *b, struct value *x, struct value *y)
@@ -47,7 +43,7 @@ struct value *lower_floor_div(struct builder *b, struct node *node)
 static struct value *emit_rounds_apart(struct builder *b, struct value *x, struct value *y)
 {
     struct value *inexact = emit_with_scalar(b, OP_NotEqual, emit2(b, OP_FloorMod, x, y), 0);
-    struct value *negative = emit2(b, OP_NotEqual, emit_is_negative(b, x), emit_is_negative(b, y));
+    struct value *negative = emit2(b, OP_NotEqual, is_negative(b, x), is_negative(b, y));
 
     return emit_cast(b, emit2(b, OP_LogicalAnd, inexact, negative), DT_INT32);
 }
@@ -68,7 +64,7 @@ struct value *lower_truncating_div(struct builder *b, struct node *node)
 
     struct value *quotient = emit2(b, OP_RealDiv, x, y);
 
-    return emit3(b, OP_SelectV2, emit_is_negative(b, quotient), emit1(b, OP_Ceil, quotient),
+    return emit3(b, OP_SelectV2, is_negative(b, quotient), emit1(b, OP_Ceil, quotient),
                  emit1(b, OP_Floor, quotient));
 }
 
@@ -84,7 +80,7 @@ struct value *lower_truncating_mod(struct builder *b, struct node *node)
 
     struct value *size = emit2(b, OP_FloorMod, emit1(b, OP_Abs, x), emit1(b, OP_Abs, y));
 
-    return emit3(b, OP_SelectV2, emit_is_negative(b, x), emit1(b, OP_Neg, size), size);
+    return emit3(b, OP_SelectV2, is_negative(b, x), emit1(b, OP_Neg, size), size);
 }
 
 /* From 32 on, only the powers of 0, 1 and -1 fit int32, and those depend on parity alone. */
@@ -159,7 +155,7 @@ static struct value *emit_and(struct builder *b, struct value *x, struct value *
         return emit_with_scalar(b, OP_FloorMod, y, span);
 
     struct value *powers = emit_powers_of_two(b, VALUE_BITS);
-    struct value *sign = emit_cast(b, emit_is_negative(b, emit2(b, OP_Maximum, x, y)), DT_INT32);
+    struct value *sign = emit_cast(b, is_negative(b, emit2(b, OP_Maximum, x, y)), DT_INT32);
     struct value *bits = emit2(b, OP_Minimum, emit_bits(b, x, powers), emit_bits(b, y, powers));
     struct value *terms = emit2(b, OP_Mul, emit2(b, OP_Sub, bits, emit_as_column(b, sign)), powers);
 
@@ -174,9 +170,9 @@ struct value *lower_bitwise(struct builder *b, struct node *node)
     if (node->op == OP_BitwiseAnd)
         return both;
 
-    struct value *either = emit2(b, OP_AddV2, emit2(b, OP_Sub, x, both), y);
+    struct value *any = emit2(b, OP_AddV2, emit2(b, OP_Sub, x, both), y);
 
-    return node->op == OP_BitwiseOr ? either : emit2(b, OP_Sub, either, both);
+    return node->op == OP_BitwiseOr ? any : emit2(b, OP_Sub, any, both);
 }
 
 static struct value *emit_two_to(struct builder *b, struct value *exponent, int highest)

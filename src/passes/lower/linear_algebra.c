@@ -74,7 +74,7 @@ static struct value *emit_right_sides(struct builder *b, const struct node *node
         return input(node, 1);
 
     struct value *identity =
-        emit_cast(b, emit2(b, OP_Equal, e->rows, emit_as_vector(b, e->rows)), DT_FLOAT);
+        emit_cast(b, emit2(b, OP_Equal, e->rows, flatten(b, e->rows)), DT_FLOAT);
 
     return emit2(b, OP_BroadcastTo, identity, emit1(b, OP_Shape, input(node, 0)));
 }

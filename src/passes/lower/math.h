@@ -2,7 +2,7 @@
 #ifndef PASSES_LOWER_MATH_H
 #define PASSES_LOWER_MATH_H
 
-#include "passes/lower/formula.h"
+#include "passes/formula.h"
 
 /* integer.c */
 rule_function lower_floor_div, lower_truncating_div, lower_truncating_mod, lower_integer_pow,

@@ -1,5 +1,6 @@
 /* Lowers the matrix products. */
 #include "ops/matmul.h"
+#include "passes/lower/math.h"
 #include "passes/lower/window.h"
 
 /* An integer product is spelled out only while its terms take no more than this many elements. */
@@ -42,44 +43,15 @@ static struct value *broadcast_batches(struct builder *b, struct node *node)
                      NO_ATTRS);
 }
 
-/* (a + bi)(c + di) = (ac - bd) + (ad + bc)i */
-static struct value *multiply_complex_parts(struct builder *b, struct node *node)
-{
-    struct value *parts[2][2], *products[2][2];
-
-    if (dtype_of(output(node, 0)) != DT_COMPLEX64)
-        return NULL;
-    for (int i = 0; i < 2; i++) {
-        parts[i][0] = emit1(b, OP_Real, input(node, i));
-        parts[i][1] = emit1(b, OP_Imag, input(node, i));
-        if (node->op != OP_MatMul && matmul_transposes(node, i))
-            parts[i][1] = emit1(b, OP_Neg, parts[i][1]);
-    }
-    for (int i = 0; i < 2; i++)
-        for (int j = 0; j < 2; j++)
-            products[i][j] =
-                emit_like(b, node->op, node, VALUES(parts[0][i], parts[1][j]), NO_ATTRS);
-    return emit2(b, OP_Complex, minus(b, products[0][0], products[1][1]),
-                 plus(b, products[0][1], products[1][0]));
-}
-
-static struct value *swap_last_axes(struct builder *b, struct value *x)
-{
-    int64_t order[MAX_RANK];
-    int rank = rank_of(x);
-
-    for (int i = 0; i < rank; i++)
-        order[i] = i < rank - 2 ? i : 2 * rank - 3 - i;
-    return emit_transpose(b, x, order, rank);
-}
-
 /* matmul(x, y) => matmul(x, transpose(y), transposed), which wasm does not cache */
 static struct value *transpose_shared_operand(struct builder *b, struct node *node)
 {
     if (!shares_packed_operand(node) || rank_of(input(node, 1)) == UNKNOWN)
         return NULL;
-    return emit_like(b, node->op, node, VALUES(input(node, 0), swap_last_axes(b, input(node, 1))),
-                     ATTRS(BOOL_ATTR("transpose_b", true), BOOL_ATTR("adj_y", true)));
+    return emit_like(
+        b, node->op, node,
+        VALUES(input(node, 0), emit_matrix_transpose(b, input(node, 1), rank_of(input(node, 1)))),
+        ATTRS(BOOL_ATTR("transpose_b", true), BOOL_ATTR("adj_y", true)));
 }
 
 /* matmul(x, y) => sum(x[..., None] * y[..., None, :, :]). Floats would round above 2^24. */
@@ -89,8 +61,8 @@ static struct value *multiply_integers_by_terms(struct builder *b, struct node *
 
     if (dtype_of(x) != DT_INT32 || rank_of(x) == UNKNOWN || rank_of(y) == UNKNOWN)
         return NULL;
-    x = matmul_transposes(node, 0) ? swap_last_axes(b, x) : x;
-    y = matmul_transposes(node, 1) ? swap_last_axes(b, y) : y;
+    x = matmul_transposes(node, 0) ? emit_matrix_transpose(b, x, rank_of(x)) : x;
+    y = matmul_transposes(node, 1) ? emit_matrix_transpose(b, y, rank_of(y)) : y;
 
     struct value *terms = times(b, add_axis(b, x, rank_of(x)), add_axis(b, y, rank_of(y) - 2));
 
@@ -99,9 +71,10 @@ static struct value *multiply_integers_by_terms(struct builder *b, struct node *
     return emit_reduce(b, OP_Sum, terms, emit_ints(b, rank_of(terms) - 2), false);
 }
 
+/* Complex products go first: transpose_shared_operand would conjugate their operand. */
 #define MATMUL_RULES(op)                                                                           \
-    RULE(op, empty_to_zeros), RULE(op, multiply_complex_parts),                                    \
-        RULE(op, multiply_integers_by_terms), RULE(op, transpose_shared_operand)
+    RULE(op, empty_to_zeros), RULE(op, lower_complex), RULE(op, multiply_integers_by_terms),       \
+        RULE(op, transpose_shared_operand)
 
 static const struct rule rules[] = {
     MATMUL_RULES(MatMul),

@@ -146,11 +146,9 @@ static int batch_norm_axis(const struct node *node)
 static struct value *along_channels(struct builder *b, const struct node *node,
                                     struct value *vector)
 {
-    struct shape shape = SHAPE(UNKNOWN);
+    int later_axes = batch_norm_rank(node) - 1 - batch_norm_axis(node);
 
-    while (shape.rank < batch_norm_rank(node) - batch_norm_axis(node))
-        shape_append(&shape, 1);
-    return shape.rank == 1 ? vector : emit_reshape(b, vector, &shape);
+    return later_axes > 0 ? emit_with_unit_axes(b, vector, later_axes) : vector;
 }
 
 /* Outputs 1 and 2 are the running statistics, and 3 and 4 those that were used. */
@@ -206,8 +204,7 @@ static struct value *expand_batch_statistics(struct builder *b, struct node *nod
     return plus(b, times(b, centred, factor), along_channels(b, node, input(node, OFFSET)));
 }
 
-/* An inference batch norm with its channels last, and with its other outputs taken from its inputs.
- */
+/* An inference batch norm with its channels last. Its other outputs come from its inputs. */
 static struct value *plain_batch_norm(struct builder *b, struct node *node)
 {
     int rank = batch_norm_rank(node);

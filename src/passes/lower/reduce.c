@@ -5,8 +5,6 @@
 #include "passes/lower/math.h"
 #include "targets/value_facts.h"
 
-enum { WEBGL_SCAN_RANK = 4, HIGHEST_RANK = 6 };
-
 static struct value *emit_reduced_like(struct builder *b, enum op op, const struct node *node,
                                        struct value *x)
 {
@@ -135,7 +133,7 @@ static struct value *scan_at_rank_3(struct builder *b, struct node *node)
     struct value *x = input(node, 0);
     int axis = known_axis(input(node, 1), rank_of(x));
 
-    if (rank_of(x) <= WEBGL_SCAN_RANK || axis == UNKNOWN)
+    if (rank_of(x) <= SHADER_RANK || axis == UNKNOWN)
         return NULL;
 
     struct value *scan =
@@ -147,7 +145,7 @@ static struct value *scan_at_rank_3(struct builder *b, struct node *node)
 /* l2_loss(x) => sum(x^2) / 2 */
 static struct value *lower_l2_loss(struct builder *b, struct node *node)
 {
-    struct value *squares = emit1(b, OP_Square, emit_as_vector(b, input(node, 0)));
+    struct value *squares = emit1(b, OP_Square, flatten(b, input(node, 0)));
 
     return emit_with_scalar(b, OP_Mul, emit_reduce(b, OP_Sum, squares, emit_ints(b, 0), false),
                             0.5);

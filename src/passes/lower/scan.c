@@ -62,10 +62,7 @@ static struct graph *emit_condition(const struct scan *scan)
 static int collect(struct scan *scan, struct value *item)
 {
     struct builder *b = scan->outer;
-    struct value *list =
-        scan_state(scan, emit(b, OP_EmptyTensorList,
-                              VALUES(emit_element_shape(b, &UNKNOWN_SHAPE), emit_int(b, UNKNOWN)),
-                              ATTRS(TYPE_ATTR("element_dtype", dtype_of(item)))));
+    struct value *list = scan_state(scan, emit_empty_list(b, dtype_of(item)));
     int variable = scan->initial.count - 1;
 
     scan_update(scan, list, emit2(&scan->body, OP_TensorListPushBack, list, item));

@@ -183,7 +183,7 @@ struct value *update_slice_by_scatter(struct builder *b, struct node *node)
 /* The gradient of a slice is zeros with the slice updated. */
 struct value *update_slice_of_zeros(struct builder *b, struct node *node)
 {
-    struct value *zeros = emit2(b, OP_Fill, input(node, 0), zero_like(b, input(node, 4)));
+    struct value *zeros = emit2(b, OP_Fill, input(node, 0), emit_zero(b, dtype_of(input(node, 4))));
 
     return emit_like(b, OP_TensorStridedSliceUpdate, node,
                      VALUES(zeros, input(node, 1), input(node, 2), input(node, 3), input(node, 4)),

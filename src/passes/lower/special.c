@@ -4,8 +4,7 @@
 #include "ops/fourier.h"
 #include "passes/lower/math.h"
 
-/* Asymptotic series are applied at x + SHIFT, where three of their terms give float32's precision.
- */
+/* Asymptotic series are applied at x + SHIFT, where three terms give float32's precision. */
 enum { SHIFT = 5 };
 
 static struct value *emit_reflected(struct builder *b, struct value *x)

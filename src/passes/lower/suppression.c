@@ -183,15 +183,13 @@ struct value *combined_suppression_by_loop(struct builder *b, struct node *node)
     return pad_to(b, either(b, add_axis(b, is_box, 2), boxes, zero), 3, 1, total);
 }
 
-/* Whether a person could have typed it: a tie with any other threshold is too unlikely to matter.
- */
+/* Whether a person could have typed it. A tie with any other threshold is too unlikely. */
 static bool is_round(float threshold)
 {
     return threshold > 0 && threshold < 1 && (float)(round(threshold * 1000.0) / 1000) == threshold;
 }
 
-/* Boxes on a grid often overlap by exactly 0.5. One step up, TF.js keeps them as TensorFlow does.
- */
+/* Boxes on a grid often overlap by exactly 0.5. One step up, TF.js keeps them too. */
 static struct value *step_past_ties(struct builder *b, struct node *node)
 {
     float threshold;

@@ -16,9 +16,7 @@ struct window flat_window(const struct window *window, int down, int across);
 
 /* The rest take an image with its channels last, and a window whose sizes are known. */
 
-/* All the padding along an axis, as an int32 scalar. `size` is the image's along it. */
-struct value *padding_total(struct builder *b, const struct window *window, int axis,
-                            struct value *size);
+/* The padding at the start of an axis, as an int32 scalar. `size` is the image's along it. */
 struct value *padding_before(struct builder *b, const struct window *window, int axis,
                              struct value *size);
 /* Writes the padding out, and makes the window VALID. */
@@ -31,7 +29,6 @@ struct value *take_every(struct builder *b, struct value *x, int axis, int64_t b
                          int64_t stride);
 /* `count` equal parts along an axis, as the outputs of one node. */
 struct node *split_evenly(struct builder *b, struct value *x, int axis, int64_t count);
-struct value *emit_float(struct builder *b, double number);
 
 /* Rules for several families. */
 rule_function empty_to_zeros, unfuse, channels_to_last, window_in_float;

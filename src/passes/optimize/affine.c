@@ -96,12 +96,17 @@ bool amount_is_per_channel(const struct step *step)
     return count == 1 || count == dim_of(step->k, -1);
 }
 
+struct value *emit_vector_of(struct builder *b, double number, int64_t count)
+{
+    return emit_constant(b, constant_repeat(tensor_scalar(DT_FLOAT, number), &SHAPE(count)));
+}
+
 struct value *emit_channel_amount(struct builder *b, const struct step *step, int64_t channels)
 {
     double amount;
 
     if (amount_is_uniform(step, &amount))
-        return emit_constant(b, constant_repeat(tensor_scalar(DT_FLOAT, amount), &SHAPE(channels)));
+        return emit_vector_of(b, amount, channels);
 
     struct value *k = emit_amount(b, step);
 

@@ -34,11 +34,11 @@ bool amount_is_uniform(const struct step *step, double *amount);
 bool amount_is_per_channel(const struct step *step);
 /* Such an amount as a vector. */
 struct value *emit_channel_amount(struct builder *b, const struct step *step, int64_t channels);
+struct value *emit_vector_of(struct builder *b, double number, int64_t count);
 
 /* Whether arithmetic on the constant folds away, which it does not if it would copy a large one. */
 bool is_own_constant(const struct value *value);
-/* Whether only arithmetic lies between the value and a Floor or the like, which magnifies an ulp.
- */
+/* Whether only arithmetic leads from the value to a Floor or the like, which magnifies an ulp. */
 bool feeds_rounding(const struct value *value);
 
 #endif

@@ -93,14 +93,13 @@ static struct value *cancel_not(struct builder *b, struct node *node)
     return inner ? input(inner, 0) : NULL;
 }
 
-/* A dropout mask that keeps everything, in a form that strip_dropout could not follow to its use.
- */
+/* A dropout mask that keeps everything, which strip_dropout could not follow to its use. */
 static struct value *fill_full_mask(struct builder *b, struct node *node)
 {
     struct mask mask;
 
     if (!match_mask(output(node, 0), &mask) || mask.keep != 1 ||
-        rank_of(output(node, 0)) != rank_of(output(mask.random, 0)))
+        !has_shape_of(output(node, 0), output(mask.random, 0)))
         return NULL;
     return emit2(b, OP_Fill, input(mask.random, 0), emit_scalar(b, dtype_of(output(node, 0)), 1));
 }

@@ -134,8 +134,7 @@ static void rescale_weights(const struct layer *layer, const struct channels *c,
     node_set_input(layer->node, layer->weights, emit_tensor(&b, scaled));
 }
 
-/* The node now computes other values, so it must not be compared with its namesake in the source.
- */
+/* The node now computes other values, so it must not be compared with its source namesake. */
 static void mark_as_changed(struct node *node)
 {
     if (!strstr(node->name, MADE_UP_MARK))

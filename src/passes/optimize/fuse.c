@@ -82,11 +82,6 @@ static struct value *fuse_bias_past_sum(struct builder *b, struct node *node)
     return NULL;
 }
 
-static struct value *emit_vector_of(struct builder *b, double number, int64_t count)
-{
-    return emit_constant(b, constant_repeat(tensor_scalar(DT_FLOAT, number), &SHAPE(count)));
-}
-
 static bool awaits_activation(const struct node *node)
 {
     if (node->flaw || (node->op != OP__FusedConv2D && node->op != OP_FusedDepthwiseConv2dNative &&

@@ -1,5 +1,7 @@
 /* One spelling for each op, and the removal of ops that do nothing. */
 #include "ops/geometry.h"
+#include "ops/indexing.h"
+#include "passes/formula.h"
 #include "passes/passes.h"
 
 static struct value *respell(struct builder *b, const struct node *node, enum op op)
@@ -16,16 +18,13 @@ static struct value *add_as_add_v2(struct builder *b, struct node *node)
 static struct value *bias_add_as_add_v2(struct builder *b, struct node *node)
 {
     struct value *x = input(node, 0), *bias = input(node, 1);
-    struct shape shape = SHAPE(UNKNOWN);
 
     if (node->op == OP_BiasAddV1 || !starts_with(attr_string(node, "data_format"), "NC") ||
         rank_of(x) == 2)
         return respell(b, node, OP_AddV2);
     if (rank_of(x) == UNKNOWN)
         return NULL;
-    for (int axis = 2; axis < rank_of(x); axis++)
-        shape_append(&shape, 1);
-    return emit2(b, OP_AddV2, x, emit_reshape(b, bias, &shape));
+    return emit2(b, OP_AddV2, x, emit_with_unit_axes(b, bias, rank_of(x) - 2));
 }
 
 static struct value *div_as_real_div(struct builder *b, struct node *node)
@@ -76,7 +75,7 @@ static struct value *take_default(struct builder *b, struct node *node)
     return module->has_signature || b->graph != module->main ? input(node, 0) : NULL;
 }
 
-static bool sums_nothing(const struct node *node)
+static bool reduces_no_axis(const struct node *node)
 {
     return shape_elements(shape_of(input(node, 1))) == 0;
 }
@@ -123,7 +122,7 @@ static bool changes_nothing(const struct node *node)
     case OP_Min:
     case OP_All:
     case OP_Any:
-        return sums_nothing(node);
+        return reduces_no_axis(node);
     default:
         return node->op == OP_Identity;
     }
@@ -209,8 +208,10 @@ static struct value *encode_before_gathering(struct builder *b, struct node *nod
     int index = node->op == OP_LookupTableFindV2;
     const struct node *gather = made_by(input(node, index), OP_GatherNd);
 
-    if (!gather || dtype_of(input(gather, 0)) != DT_STRING || is_constant(input(gather, 0)) ||
-        dtype_of(output(node, 0)) == DT_STRING || (index == 1 && rank_of(input(node, 2)) != 0))
+    /* An ignored index would give 0 in place of f(""). */
+    if (!gather || ignores_bad_indices(gather) || dtype_of(input(gather, 0)) != DT_STRING ||
+        is_constant(input(gather, 0)) || dtype_of(output(node, 0)) == DT_STRING ||
+        (index == 1 && rank_of(input(node, 2)) != 0))
         return NULL;
     return emit_with_input(b, gather, 0, emit_with_input(b, node, index, input(gather, 0)));
 }

@@ -88,8 +88,7 @@ static struct value *merge_transposes(struct builder *b, struct node *node)
     return emit_transpose(b, inner.x, outer.from, outer.rank);
 }
 
-/* The operand in the layout that `t` started from, or NULL where that would take a new transpose.
- */
+/* The operand in the layout that `t` started from, or NULL if that takes a new transpose. */
 static struct value *emit_untransposed(struct builder *b, struct value *operand,
                                        const struct transpose *t)
 {

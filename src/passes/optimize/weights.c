@@ -1,6 +1,7 @@
 /* Moves batch norms, scales and shifts into the weights of the layers beside them. */
 #include <math.h>
 
+#include "passes/formula.h"
 #include "passes/optimize/layers.h"
 #include "passes/passes.h"
 
@@ -11,13 +12,9 @@ static const double LARGEST_MOVED_SCALE = 1024;
 
 static struct value *along_channels(struct builder *b, const struct node *norm, struct value *k)
 {
-    struct shape shape = SHAPE(UNKNOWN);
-
     if (ends_with(attr_string(norm, "data_format"), "C"))
         return k;
-    for (int axis = 2; axis < rank_of(input(norm, 0)); axis++)
-        shape_append(&shape, 1);
-    return emit_reshape(b, k, &shape);
+    return emit_with_unit_axes(b, k, rank_of(input(norm, 0)) - 2);
 }
 
 /* batch_norm(x) => (x - mean) * (gamma / sqrt(variance + epsilon)) + beta */

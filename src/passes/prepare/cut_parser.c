@@ -2,6 +2,7 @@
  * Each feature of a tf.Example becomes an input under its key. A feature of variable length takes
  * a dense [batch, count], from which the parser's sparse or ragged form is computed.
  */
+#include "passes/formula.h"
 #include "passes/prepare/data_sources.h"
 
 enum feature_kind { SPARSE, DENSE, RAGGED };
@@ -69,11 +70,6 @@ static struct value *add_list_input(struct parser *p, enum feature_kind kind, in
     return lists;
 }
 
-static struct value *count_to(struct builder *b, struct value *end)
-{
-    return emit3(b, OP_Range, emit_int(b, 0), end, emit_int(b, 1));
-}
-
 static void cut_sparse(struct parser *p, int index)
 {
     struct builder *b = &p->b;
@@ -81,7 +77,7 @@ static void cut_sparse(struct parser *p, int index)
     struct value *values = output(p->node, p->counts[SPARSE] + index);
     struct value *dense_shape = output(p->node, 2 * p->counts[SPARSE] + index);
     struct value *lists = add_list_input(p, SPARSE, index, values);
-    struct value *place = count_to(b, emit1(b, OP_Size, lists));
+    struct value *place = emit_count_to(b, emit1(b, OP_Size, lists));
 
     if (p->is_single) {
         place = emit2(b, OP_ExpandDims, place, emit_int(b, 1));
@@ -102,8 +98,9 @@ static void cut_ragged(struct parser *p, int index, struct value *values, struct
     struct builder *b = &p->b;
     struct value *lists = add_list_input(p, RAGGED, index, values);
     struct value *rows = p->is_single ? emit_int(b, 1) : emit_dim(b, lists, 0);
-    struct value *starts = emit2(b, OP_Mul, count_to(b, emit_with_scalar(b, OP_AddV2, rows, 1)),
-                                 emit_dim(b, lists, rank_of(lists) - 1));
+    struct value *starts =
+        emit2(b, OP_Mul, emit_count_to(b, emit_with_scalar(b, OP_AddV2, rows, 1)),
+              emit_dim(b, lists, rank_of(lists) - 1));
 
     value_replace(splits, emit_cast(b, starts, dtype_of(splits)));
 }

@@ -4,6 +4,7 @@
 #include "ir/calls.h"
 #include "ir/frames.h"
 #include "passes/control/switches.h"
+#include "passes/control_edges.h"
 #include "passes/passes.h"
 
 /* What a function comes to once all its calls are expanded. */
@@ -115,8 +116,7 @@ static struct node *start_of(const struct node *call, struct values args, bool m
     struct node *start = node_new(call->graph, reads_args ? OP_IdentityN : OP_NoOp, name,
                                   reads_args ? args : NO_VALUES, NO_ATTRS);
 
-    for (int i = 0; i < call->control_count; i++)
-        node_add_control(start, control_input(call, i));
+    copy_controls(start, call);
     free(name);
     return start;
 }

@@ -1,4 +1,5 @@
 /* Spells every use of a variable as a read or an assignment, and freezes those never assigned. */
+#include "passes/control_edges.h"
 #include "passes/passes.h"
 #include "passes/variables.h"
 
@@ -8,8 +9,7 @@ static struct value *read_for(struct builder *b, const struct node *node, enum d
     struct node *read =
         emit_node(b, OP_ReadVariableOp, VALUES(input(node, 0)), ATTRS(TYPE_ATTR("dtype", dtype)));
 
-    for (int i = 0; i < node->control_count; i++)
-        node_add_control(read, control_input(node, i));
+    copy_controls(read, node);
     return output(read, 0);
 }
 

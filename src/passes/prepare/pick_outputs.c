@@ -202,20 +202,26 @@ static bool is_forward(const struct survey *s, const struct node *node)
            !is_plumbing(node);
 }
 
+static const char *unscoped_name(const struct node *node)
+{
+    const char *slash = strrchr(node->name, '/');
+
+    return slash ? slash + 1 : node->name;
+}
+
 /* Whether someone chose the name, where TensorFlow would have said "Softmax_1" or "add". */
 static bool has_chosen_name(const struct node *node)
 {
-    const char *slash = strrchr(node->name, '/'), *base = slash ? slash + 1 : node->name;
     char stem[5] = {0};
 
     for (int i = 0; i < 3 && node->op_name[i]; i++)
         stem[i] = (char)(node->op_name[i] | 0x20);
-    return !name_mentions(base, stem);
+    return !name_mentions(unscoped_name(node), stem);
 }
 
 static bool has_output_name(const struct node *node)
 {
-    const char *slash = strrchr(node->name, '/'), *base = slash ? slash + 1 : node->name;
+    const char *base = unscoped_name(node);
 
     return name_mentions(base, "output logit pred prob softmax score result action") ||
            is_one_of(base, "y Y out");

@@ -2,6 +2,7 @@
  * A reference variable's output is the variable itself to an assignment, and its value to anything
  * else. Resource variables spell that difference out, so the rest of tf2js knows only those.
  */
+#include "passes/control_edges.h"
 #include "passes/variables.h"
 
 static bool is_assignment(const struct node *node)
@@ -46,8 +47,8 @@ static struct value *read_before(struct node *user, struct value *reference, enu
     struct node *read =
         emit_node(&b, OP_ReadVariableOp, VALUES(reference), ATTRS(TYPE_ATTR("dtype", dtype)));
 
-    for (int i = 0; user->op != OP_Results && i < user->control_count; i++)
-        node_add_control(read, control_input(user, i));
+    if (user->op != OP_Results)
+        copy_controls(read, user);
     return output(read, 0);
 }
 
@@ -76,8 +77,7 @@ static void respell_assignment(struct node *assign)
     struct node *write = node_new(assign->graph, op, assign->name,
                                   VALUES(input(assign, 0), input(assign, 1)), NO_ATTRS);
 
-    for (int i = 0; i < assign->control_count; i++)
-        node_add_control(write, control_input(assign, i));
+    copy_controls(write, assign);
     node_add_control(replace_node(assign, OP_Identity, VALUES(input(assign, 0)), NO_ATTRS), write);
 }
 

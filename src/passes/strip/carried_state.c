@@ -1,5 +1,4 @@
-/* A TF.js graph model remembers nothing between calls, so the user chooses what becomes of state.
- */
+/* A TF.js model remembers nothing between calls, so the user chooses what becomes of state. */
 #include "passes/variables.h"
 
 /* By node id: whether the results take its values, rather than only wait for it. */

@@ -63,16 +63,22 @@ bool match_mask(const struct value *value, struct mask *mask)
     return mask->random != NULL;
 }
 
+/* Where nothing is dropped there is no rate to round, so a factor near 1 is the model's own. */
+static bool restores_mean(double keep, double factor)
+{
+    return keep == 1 ? factor == 1 : fabs(keep * factor - 1) < ROUNDING;
+}
+
 /* The x of x / keep, or of x * (1 / keep). Where nothing is dropped, the scale may have gone. */
 static struct value *without_scale(struct value *value, double keep)
 {
     const struct node *node = value->def;
 
     if ((node->op == OP_Div || node->op == OP_RealDiv) &&
-        fabs(keep / number_in(input(node, 1)) - 1) < ROUNDING)
+        restores_mean(keep, 1 / number_in(input(node, 1))))
         return input(node, 0);
     for (int i = 0; node->op == OP_Mul && i < 2; i++)
-        if (fabs(keep * number_in(input(node, 1 - i)) - 1) < ROUNDING)
+        if (restores_mean(keep, number_in(input(node, 1 - i))))
             return input(node, i);
     return keep == 1 ? value : NULL;
 }

@@ -4,7 +4,7 @@
  * clip, but activations are not rounded.
  */
 #include "ops/quantized.h"
-#include "passes/lower/formula.h"
+#include "passes/formula.h"
 
 static bool is_eight_bit(const struct node *node)
 {

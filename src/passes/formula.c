@@ -1,4 +1,17 @@
-#include "passes/lower/formula.h"
+#include "passes/formula.h"
+
+struct value *emit_float(struct builder *b, double number)
+{
+    return emit_scalar(b, DT_FLOAT, number);
+}
+
+struct value *emit_zero(struct builder *b, enum dtype dtype)
+{
+    struct tensor *zero = tensor_new(dtype, &SCALAR_SHAPE);
+
+    tensor_clear(zero);
+    return emit_tensor(b, zero);
+}
 
 struct value *emit_from_scalar(struct builder *b, enum op op, double k, struct value *x)
 {
@@ -55,9 +68,18 @@ struct value *emit_target_shape(struct builder *b, struct value *x)
     return emit_int_vector(b, shape_of(x)->dims, rank_of(x));
 }
 
-struct value *emit_as_vector(struct builder *b, struct value *x)
+struct value *flatten(struct builder *b, struct value *x)
 {
-    return emit_reshape(b, x, &SHAPE(UNKNOWN));
+    return rank_of(x) == 1 ? x : emit_reshape(b, x, &SHAPE(UNKNOWN));
+}
+
+struct value *emit_with_unit_axes(struct builder *b, struct value *x, int count)
+{
+    struct shape shape = SHAPE(UNKNOWN);
+
+    for (int i = 0; i < count; i++)
+        shape_append(&shape, 1);
+    return emit_reshape(b, x, &shape);
 }
 
 struct value *emit_as_column(struct builder *b, struct value *x)
@@ -76,7 +98,7 @@ struct value *emit_aligned_with(struct builder *b, struct value *x, struct value
     struct value *missing =
         emit2(b, OP_Sub, emit_with_scalar(b, OP_Sub, emit1(b, OP_Rank, other), axis),
               emit1(b, OP_Rank, x));
-    struct value *ones = emit2(b, OP_Fill, emit_as_vector(b, missing), emit_int(b, 1));
+    struct value *ones = emit2(b, OP_Fill, flatten(b, missing), emit_int(b, 1));
 
     return emit2(b, OP_Reshape, x, emit_concat(b, VALUES(emit1(b, OP_Shape, x), ones), 0));
 }

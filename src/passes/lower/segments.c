@@ -1,0 +1,99 @@
+/* Lowerings of the segment reductions. */
+#include <float.h>
+
+#include "passes/lower/sparse.h"
+
+/* A row of data for each id, and how many ids there can be. */
+struct segments {
+    struct value *rows, *ids, *count;
+};
+
+static struct segments segments_of(struct builder *b, const struct node *node)
+{
+    struct value *data = input(node, 0), *ids = flatten(b, input(node, 1));
+
+    if (node->input_count == 2)
+        return (struct segments){data, ids, largest(b, plus_int(b, ids, 1))};
+    return (struct segments){rows_for(b, data, input(node, 1)), ids,
+                             element_at(b, input(node, 2), 0)};
+}
+
+/* Row 0 of the scatter takes the negative ids, and a zero, as webgl needs at least one update. */
+struct value *sum_by_scatter(struct builder *b, struct node *node)
+{
+    struct segments s = segments_of(b, node);
+    struct value *places =
+        join_flat(b, VALUES(emit_int(b, 0), at_least(b, plus_int(b, s.ids, 1), 0)));
+    struct value *rows = with_filler_row(b, s.rows, emit_scalar(b, dtype_of(s.rows), 0));
+    struct value *width = product_of_sizes(b, s.rows, 1, ALL_AXES);
+    struct value *sums = emit3(b, OP_ScatterNd, add_axis(b, places, 1),
+                               reshape_to(b, rows, VALUES(emit_dim(b, places, 0), width)),
+                               join_flat(b, VALUES(plus_int(b, s.count, 1), width)));
+
+    if (is_uniformly(width, 0))
+        return NULL;
+    return reshape_to(b, slice_rows(b, sums, emit_int(b, 1), s.count),
+                      VALUES(s.count, sizes_of(b, s.rows, 1, ALL_AXES)));
+}
+
+/* segment_sum(x, ids) => sparse_segment_sum(x, range(len(ids)), ids) */
+struct value *sum_all_rows(struct builder *b, struct node *node)
+{
+    struct value *ids = input(node, 1);
+
+    return emit3(b, OP_SparseSegmentSum, input(node, 0), emit_count_to(b, emit1(b, OP_Size, ids)),
+                 ids);
+}
+
+/* The number of rows in each segment, but at least 1, shaped to divide `sums`. */
+static struct value *segment_sizes(struct builder *b, struct value *sums, struct value *ids)
+{
+    struct value *count = emit_dim(b, sums, 0);
+    struct value *sizes = emit_cast(b, at_least(b, occurrences(b, ids, count), 1), dtype_of(sums));
+    struct value *ones =
+        emit2(b, OP_Fill, flatten(b, plus_int(b, emit1(b, OP_Rank, sums), -1)), emit_int(b, 1));
+
+    return reshape_to(b, sizes, VALUES(count, ones));
+}
+
+struct value *divide_sums(struct builder *b, struct node *node)
+{
+    struct value *sums = sum_all_rows(b, node);
+
+    return emit2(b, dtype_of(sums) == DT_FLOAT ? OP_RealDiv : OP_TruncateDiv, sums,
+                 segment_sizes(b, sums, input(node, 1)));
+}
+
+/* The sparse sums, means and sums over roots, with the number of segments or without. */
+struct value *sum_and_divide(struct builder *b, struct node *node)
+{
+    struct value *data = input(node, 0), *picks = input(node, 1), *ids = flatten(b, input(node, 2));
+    struct value *sums = node->input_count == 3 ? emit3(b, OP_SparseSegmentSum, data, picks, ids)
+                                                : emit3(b, OP_UnsortedSegmentSum,
+                                                        gather_along(b, data, flatten(b, picks), 0),
+                                                        ids, input(node, 3));
+    struct value *sizes = segment_sizes(b, sums, ids);
+
+    if (node->op == OP_SparseSegmentSumWithNumSegments)
+        return sums;
+    return emit2(b, OP_RealDiv, sums,
+                 node->op == OP_SparseSegmentMeanWithNumSegments ? sizes
+                                                                 : emit1(b, OP_Sqrt, sizes));
+}
+
+/* For the products, maxima and minima, which differ also in what an empty segment holds. */
+struct value *reduce_padded_segments(struct builder *b, struct node *node)
+{
+    enum dtype dtype = dtype_of(input(node, 0));
+    enum op op = ends_with(node->op_name, "Prod")  ? OP_Prod
+                 : ends_with(node->op_name, "Max") ? OP_Max
+                                                   : OP_Min;
+    double filler = op == OP_Prod;
+    struct segments s = segments_of(b, node);
+
+    if (node->op == OP_UnsortedSegmentMax)
+        filler = dtype == DT_FLOAT ? -FLT_MAX : (double)INT32_MIN;
+    if (node->op == OP_UnsortedSegmentMin)
+        filler = dtype == DT_FLOAT ? FLT_MAX : (double)INT32_MAX;
+    return reduce_by_id(b, op, s.rows, s.ids, s.count, emit_scalar(b, dtype, filler));
+}
