@@ -137,9 +137,10 @@ struct value *empty_to_zeros(struct builder *b, struct node *node)
         (attr_find(node, "ksize") && !is_empty(result)))
         return NULL;
     for (int i = 0; i < shape.rank; i++) {
-        bool is_batch = i == 0 && rank_of(input(node, 0)) == shape.rank &&
-                        dim_of(input(node, 0), 0) == UNKNOWN &&
-                        (node->op != OP_MatMul || !matmul_transposes(node, 0));
+        bool is_batch =
+            i == 0 && rank_of(input(node, 0)) == shape.rank &&
+            dim_of(input(node, 0), 0) == UNKNOWN &&
+            !(shape.rank == 2 && strstr(node->op_name, "MatMul") && matmul_transposes(node, 0));
 
         if (shape.dims[i] == UNKNOWN && !is_batch)
             return NULL;
