@@ -61,9 +61,8 @@ bool gl_gather_nd(struct gl_call *call)
 
 bool gl_one_hot(struct gl_call *call)
 {
-    int axis = (int)attr_int(call->node, "axis");
-    struct shape shape =
-        around_axis(output_shape(call), axis < 0 ? axis + output_shape(call)->rank : axis);
+    int axis = attribute_axis(call->node, output_shape(call)->rank);
+    struct shape shape = around_axis(output_shape(call), axis);
     struct shader shader = shader_begin(call, call->out_types[0].dtype, &shape, false);
 
     shader_input(&shader, "index", call->in[0], &SHAPE(shape.dims[0], shape.dims[2]));

@@ -60,8 +60,8 @@ static const struct {
                    "}"},
     {"root(", "float root(float a) { return a < 0.0 ? NAN : sqrt(a); }"},
     {"inverse_root(", "float inverse_root(float a) {\n"
-                      "    return a < 0.0 ? NAN : a == 0.0 ? (is_negative(a) ? -INF : INF) : "
-                      "1.0 / sqrt(a);\n"
+                      "    return a < 0.0 ? NAN : a == 0.0 ? (is_negative(a) ? -INF : INF) :\n"
+                      "        1.0 / sqrt(a);\n"
                       "}"},
     {"exponential(", "float exponential(float a) {\n"
                      "    if (a > 88.0) return a > 88.722839 ? INF : exp(a - 1.0) * 2.7182818;\n"
@@ -70,21 +70,21 @@ static const struct {
     /* Near 1 a GPU's log is right only absolutely, so use the series of 2 atanh(a / (2 + a)). */
     {"small_log1p(", "float small_log1p(float a) {\n"
                      "    float z = a / (2.0 + a), s = z * z;\n"
-                     "    return 2.0 * z * (1.0 + s * (1.0 / 3.0 + s * (0.2 + s * (1.0 / 7.0 + s / "
-                     "9.0))));\n"
+                     "    return 2.0 * z * (1.0 + s * (1.0 / 3.0 + s *\n"
+                     "        (0.2 + s * (1.0 / 7.0 + s / 9.0))));\n"
                      "}"},
     {"logarithm(", "float logarithm(float a) {\n"
                    "    if (a < 0.0) return NAN;\n"
                    "    if (!is_finite(a)) return a;\n"
-                   "    return a == 0.0 ? -INF : abs(a - 1.0) < 0.3 ? small_log1p(a - 1.0) : "
-                   "log(a);\n"
+                   "    return a == 0.0 ? -INF : abs(a - 1.0) < 0.3 ? small_log1p(a - 1.0) :\n"
+                   "        log(a);\n"
                    "}"},
     {"log1p(",
      "float log1p(float a) { return abs(a) < 0.3 ? small_log1p(a) : logarithm(1.0 + a); }"},
     {"expm1(", "float expm1(float a) {\n"
                "    if (is_nan(a) || abs(a) > 0.2) return exponential(a) - 1.0;\n"
-               "    return a * (1.0 + a / 2.0 * (1.0 + a / 3.0 * (1.0 + a / 4.0 * (1.0 + a / 5.0 * "
-               "(1.0 + a / 6.0)))));\n"
+               "    return a * (1.0 + a / 2.0 * (1.0 + a / 3.0 *\n"
+               "        (1.0 + a / 4.0 * (1.0 + a / 5.0 * (1.0 + a / 6.0)))));\n"
                "}"},
     {"hyperbolic_tangent(", "float hyperbolic_tangent(float a) {\n"
                             "    float e = expm1(-2.0 * abs(a));\n"
@@ -109,20 +109,19 @@ static const struct {
                "    float t = high == 0.0 ? 0.0 : low == high ? 1.0 : low / high;\n"
                "    for (int i = 0; i < 2; i++) t /= 1.0 + sqrt(1.0 + t * t);\n"
                "    float s = t * t;\n"
-               "    float r = 4.0 * t * (1.0 - s * (1.0 / 3.0 - s * (0.2 - s * (1.0 / 7.0 - s / "
-               "9.0))));\n"
+               "    float r = 4.0 * t * (1.0 - s * (1.0 / 3.0 - s *\n"
+               "        (0.2 - s * (1.0 / 7.0 - s / 9.0))));\n"
                "    if (abs(y) > abs(x)) r = 1.57079633 - r;\n"
                "    if (is_negative(x)) r = 3.14159265 - r;\n"
                "    return is_negative(y) ? -r : r;\n"
                "}"},
     /* The series near 0; beyond it, Laplace's continued fraction. */
-    {"small_erf(",
-     "float small_erf(float a) {\n"
-     "    float sum = 1.0;\n"
-     "    for (int n = 14; n > 0; n--) sum = 1.0 + sum * a * a * (2.0 / float(2 * n + "
-     "1));\n"
-     "    return 1.12837917 * a * exp(-a * a) * sum;\n"
-     "}"},
+    {"small_erf(", "float small_erf(float a) {\n"
+                   "    float sum = 1.0;\n"
+                   "    for (int n = 14; n > 0; n--)\n"
+                   "        sum = 1.0 + sum * a * a * (2.0 / float(2 * n + 1));\n"
+                   "    return 1.12837917 * a * exp(-a * a) * sum;\n"
+                   "}"},
     {"large_erfc(", "float large_erfc(float a) {\n"
                     "    float tail = a;\n"
                     "    for (int n = 20; n > 0; n--) tail = a + 0.5 * float(n) / tail;\n"
@@ -134,8 +133,8 @@ static const struct {
               "    return a < 0.0 ? 2.0 - tail : tail;\n"
               "}"},
     {"erf(", "float erf(float a) {\n"
-             "    return abs(a) < 1.5 ? small_erf(a) : (a < 0.0 ? -1.0 : 1.0) * (1.0 - "
-             "large_erfc(abs(a)));\n"
+             "    return abs(a) < 1.5 ? small_erf(a) :\n"
+             "        (a < 0.0 ? -1.0 : 1.0) * (1.0 - large_erfc(abs(a)));\n"
              "}"},
     /* To nearest, ties to even, so that the driver's own rounding has nothing left to do. */
     {"to_half(", "float to_half(float a) {\n"

@@ -4,8 +4,7 @@
 
 #include "ops/fusion.h"
 
-/* A multiple of four. Summing each chunk apart also keeps the rounding error of a long sum small.
- */
+/* A multiple of four. Summing each chunk apart also keeps a long sum's rounding error small. */
 enum { CHUNK = 2048 };
 
 int64_t dot_chunks(int64_t depth)

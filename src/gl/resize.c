@@ -4,11 +4,7 @@
 #include <float.h>
 
 #include "gl/kernels.h"
-
-static bool has_flag(const struct node *node, const char *name)
-{
-    return attr_find(node, name) && attr_bool(node, name);
-}
+#include "ops/operands.h"
 
 /* Source pixels to a pixel of the result, rounded as TensorFlow rounds it. */
 static float scale_of(const struct node *node, int64_t from, int64_t to)

@@ -40,13 +40,6 @@ bool gl_slice(struct gl_call *call)
            give_output(call, cut(call, call->in[0], slice.axes));
 }
 
-static int attribute_axis(const struct node *node, int rank)
-{
-    int axis = (int)attr_int(node, "axis");
-
-    return axis < 0 ? axis + rank : axis;
-}
-
 /* Splitting and joining see a tensor as a matrix whose rows start at the axis. */
 static struct tensor *as_rows(struct gl_call *call, const struct tensor *x, int64_t rows)
 {

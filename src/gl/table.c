@@ -50,8 +50,8 @@ static const struct gl_op table[OP_COUNT] = {
     MAP(Sign, "n", "is_nan(a) ? a : sign(a)"),
     MAP(Sin, "f", "is_finite(a) ? sin(a) : NAN"),
     MAP(Sinh, "f",
-        "abs(a) > 80.0 ? sign(a) * exponential(abs(a) - 0.69314718) : 0.5 * (expm1(a) - "
-        "expm1(-a))"),
+        "abs(a) > 80.0 ? sign(a) * exponential(abs(a) - 0.69314718) "
+        ": 0.5 * (expm1(a) - expm1(-a))"),
     MAP(Softplus, "f", "larger(a, 0.0) + log1p(exponential(-abs(a)))"),
     MAP(Softsign, "f", "a / (1.0 + abs(a))"),
     MAP(Sqrt, "f", "root(a)"),

@@ -35,6 +35,23 @@ union number number_from_int(enum dtype dtype, int64_t value)
     return (union number){.integer = value};
 }
 
+int64_t lowest_integer(enum dtype dtype)
+{
+    return dtype_is_unsigned(dtype) ? 0 : INT64_MIN >> (64 - 8 * dtype_size(dtype));
+}
+
+int64_t highest_integer(enum dtype dtype)
+{
+    if (dtype_is_unsigned(dtype))
+        return (int64_t)(UINT64_MAX >> (64 - 8 * dtype_size(dtype)));
+    return ~lowest_integer(dtype);
+}
+
+int fraction_bits(enum dtype dtype)
+{
+    return dtype == DT_BFLOAT16 ? 7 : dtype == DT_HALF ? 10 : dtype == DT_FLOAT ? 23 : 52;
+}
+
 enum op arithmetic_op(enum op op, enum dtype dtype)
 {
     switch (op) {
@@ -173,7 +190,7 @@ static int64_t divide_integers(enum op op, enum dtype dtype, int64_t x, int64_t 
     if (dtype == DT_UINT64)
         return (int64_t)(wants_rest ? (uint64_t)x % (uint64_t)y : (uint64_t)x / (uint64_t)y);
     if (y == -1) /* the lowest number would overflow */
-        return wants_rest ? 0 : (int64_t) - (uint64_t)x;
+        return wants_rest ? 0 : (int64_t)(0 - (uint64_t)x);
 
     bool steps_down = (op == OP_FloorDiv || op == OP_FloorMod) && x % y != 0 && (x < 0) != (y < 0);
 
@@ -232,4 +249,20 @@ union number number_combine(enum op op, enum dtype dtype, union number x, union 
     if (dtype_is_complex(dtype))
         return (union number){.pair = combine_pairs(op, x.pair, y.pair)};
     return (union number){.integer = combine_integers(op, dtype, x.integer, y.integer)};
+}
+
+void combine_into(enum op op, struct tensor *to, int64_t to_index, const struct tensor *from,
+                  int64_t from_index, int64_t count)
+{
+    if (op == OP_Identity) {
+        tensor_copy(to, to_index, from, from_index, count);
+    } else if (op == OP_AddV2 && to->dtype == DT_FLOAT) {
+        for (int64_t i = 0; i < count; i++)
+            to->f32[to_index + i] += from->f32[from_index + i];
+    } else {
+        for (int64_t i = 0; i < count; i++)
+            number_store(to, to_index + i,
+                         number_combine(op, to->dtype, number_load(to, to_index + i),
+                                        number_load(from, from_index + i)));
+    }
 }

@@ -5,6 +5,7 @@
 #include "ops/broadcast.h"
 #include "ops/float_loops.h"
 #include "ops/ops.h"
+#include "ops/strings.h"
 
 struct combination {
     enum op op;
@@ -72,12 +73,12 @@ bool shape_elementwise(struct shape_call *call)
 {
     struct shape shape = call->in[0].shape;
 
-    for (int i = 1; i < call->in_count; i++)
+    for (int i = 1; i < call->in_count; i++) {
         if (!shape_broadcast(&shape, &call->in[i].shape, &call->out[0].shape))
             return bad_input(call->err, "the shapes %s and %s do not broadcast",
                              shape_label(&shape).text, shape_label(&call->in[i].shape).text);
-        else
-            shape = call->out[0].shape;
+        shape = call->out[0].shape;
+    }
     return true;
 }
 
@@ -112,33 +113,16 @@ static bool check_integer_operands(struct kernel_call *call)
     return true;
 }
 
-struct joining {
-    struct kernel_call *call;
-    uint64_t bytes;
-    bool ok;
-};
-
+/* Stretches come in order, since no pool is given. */
 static void join_strings(void *context, const struct stretch *at)
 {
-    struct joining *joining = context;
-    struct kernel_call *call = joining->call;
-    struct text joined = {0};
+    struct string_writer *writer = context;
 
-    for (int64_t i = 0; joining->ok && i < at->count; i++) {
-        struct string x = call->in[0]->strings[stretch_index(at, 0, i)],
-                      y = call->in[1]->strings[stretch_index(at, 1, i)];
-
-        joining->bytes += x.size + y.size;
-        joining->ok =
-            limit_check(call->runtime->limits, LIMIT_TENSOR_BYTES, joining->bytes, call->err);
-        if (!joining->ok)
-            break;
-        text_clear(&joined);
-        text_add_bytes(&joined, x.bytes, x.size);
-        text_add_bytes(&joined, y.bytes, y.size);
-        tensor_set_string(call->out[0], at->out + i, text_string(&joined), joined.size);
+    for (int64_t i = 0; !writer->failed && i < at->count; i++) {
+        for (int k = 0; k < 2; k++)
+            writer_add(writer, writer->call->in[k]->strings[stretch_index(at, k, i)]);
+        writer_end_string(writer);
     }
-    text_free(&joined);
 }
 
 bool cpu_binary(struct kernel_call *call)
@@ -146,11 +130,11 @@ bool cpu_binary(struct kernel_call *call)
     const struct tensor *x = call->in[0], *y = call->in[1];
 
     if (x->dtype == DT_STRING) {
-        struct joining joining = {call, 0, true};
+        struct string_writer writer = {call, .out = call->out[0]};
 
         for_each_stretch(NULL, &call->out[0]->shape, (struct shape[]){x->shape, y->shape}, 2,
-                         join_strings, &joining);
-        return joining.ok;
+                         join_strings, &writer);
+        return writer_finish(&writer);
     }
     if (!dtype_is_float(y->dtype) && !dtype_is_complex(y->dtype) && !check_integer_operands(call))
         return false;

@@ -1,4 +1,5 @@
 /* Cast and Bitcast. */
+#include "ops/arithmetic.h"
 #include "ops/broadcast.h"
 #include "ops/float_math.h"
 #include "ops/ops.h"
@@ -11,11 +12,6 @@ bool shape_cast(struct shape_call *call)
     if (from != to && (!dtype_is_plain(from) || !dtype_is_plain(to)))
         return bad_input(call->err, "%s cannot be cast to %s", dtype_name(from), dtype_name(to));
     return shape_same(call);
-}
-
-static int fraction_bits(enum dtype dtype)
-{
-    return dtype == DT_BFLOAT16 ? 7 : dtype == DT_HALF ? 10 : dtype == DT_FLOAT ? 23 : 52;
 }
 
 /* Drops the bits that the narrower float lacks, so that storing it does not round. */

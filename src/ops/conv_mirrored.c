@@ -10,12 +10,6 @@ static bool resizes(const struct node *node)
     return node->op == OP_FusedResizeAndPadConv2D;
 }
 
-/* REFLECT does not repeat the edge, so it has one element less to mirror. */
-static int edge_skip(const struct node *node)
-{
-    return attr_is(node, "mode", "REFLECT");
-}
-
 static bool pad_shape(struct shape_call *call, int paddings, struct shape *shape)
 {
     if (!is_one_of(attr_string(call->node, "mode"), "REFLECT SYMMETRIC"))
@@ -27,7 +21,7 @@ static bool pad_shape(struct shape_call *call, int paddings, struct shape *shape
         int64_t most = MAX(margins.before, margins.after), dim = shape->dims[i];
 
         if (most > 0 &&
-            (i == 0 || i == 3 || (dim != UNKNOWN && most > dim - edge_skip(call->node))))
+            (i == 0 || i == 3 || (dim != UNKNOWN && most > dim - mirror_gap(call->node))))
             return bad_input(call->err, "axis %d cannot be mirrored that far", i);
         if (i == 1 || i == 2)
             shape->dims[i] = dim_add(dim, dim_add(margins.before, margins.after));
@@ -48,9 +42,9 @@ bool shape_mirrored_conv(struct shape_call *call)
     return true;
 }
 
-static int64_t mirrored(int64_t index, int64_t size, int skip)
+static int64_t mirrored(int64_t index, int64_t size, int gap)
 {
-    return index < 0 ? skip - 1 - index : index >= size ? 2 * size - 1 - skip - index : index;
+    return index < 0 ? gap - 1 - index : index >= size ? 2 * size - 1 - gap - index : index;
 }
 
 static struct tensor *mirror_pad(const struct kernel_call *call, const struct tensor *image)
@@ -60,12 +54,12 @@ static struct tensor *mirror_pad(const struct kernel_call *call, const struct te
     struct margins x = margins_of_tensor(call->in[call->in_count - 2], 2);
     int64_t height = y.before + from[1] + y.after, width = x.before + from[2] + x.after;
     struct tensor *padded = tensor_new(DT_FLOAT, &SHAPE(from[0], height, width, from[3]));
-    int skip = edge_skip(call->node);
+    int gap = mirror_gap(call->node);
 
     for (int64_t pixel = 0; pixel < padded->count / from[3]; pixel++) {
         int64_t row = pixel / width / height * from[1] +
-                      mirrored(pixel / width % height - y.before, from[1], skip);
-        int64_t column = mirrored(pixel % width - x.before, from[2], skip);
+                      mirrored(pixel / width % height - y.before, from[1], gap);
+        int64_t column = mirrored(pixel % width - x.before, from[2], gap);
 
         tensor_copy(padded, pixel * from[3], image, (row * from[2] + column) * from[3], from[3]);
     }

@@ -30,10 +30,7 @@ static void add_row(const struct spread *spread, int64_t to, int64_t from, int64
     struct tensor *result = spread->result;
 
     if (result->dtype != DT_FLOAT) {
-        for (int64_t i = 0; i < count; i++)
-            number_store(result, to + i,
-                         number_combine(OP_AddV2, result->dtype, number_load(result, to + i),
-                                        number_load(spread->patches, from + i)));
+        combine_into(OP_AddV2, result, to, spread->patches, from, count);
     } else if (count < SHORT_ROW) {
         for (int64_t i = 0; i < count; i++)
             result->f32[to + i] += spread->patches->f32[from + i];

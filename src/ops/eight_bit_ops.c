@@ -206,7 +206,12 @@ static struct tensor *run_twin(const struct kernel_call *call)
     struct node twin = twin_of(call->node);
     int count = twin_input_count(call->node), min, max;
     struct tensor **in = xcalloc((size_t)count, sizeof(struct tensor *)), *out = NULL;
-    struct kernel_call inner = {&twin,           count, 1, in, &out, .runtime = call->runtime,
+    struct kernel_call inner = {.node = &twin,
+                                .in_count = count,
+                                .out_count = 1,
+                                .in = in,
+                                .out = &out,
+                                .runtime = call->runtime,
                                 .err = call->err};
 
     for (int i = 0; i < count; i++)

@@ -226,3 +226,8 @@ bool require_margins(struct shape_call *call, int index, int rows)
     }
     return true;
 }
+
+int mirror_gap(const struct node *node)
+{
+    return attr_is(node, "mode", "REFLECT");
+}

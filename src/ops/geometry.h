@@ -36,5 +36,7 @@ struct margins margins_of_type(const struct type *paddings, int row);
 struct margins margins_of_tensor(const struct tensor *paddings, int row);
 /* Checks such an operand. `rows` may be UNKNOWN. */
 MUST_CHECK bool require_margins(struct shape_call *call, int index, int rows);
+/* How many elements at the edge the node's `mode` does not mirror. */
+int mirror_gap(const struct node *node);
 
 #endif

@@ -1,7 +1,6 @@
 #include "ops/indexing.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 #include "ops/operands.h"
 
@@ -71,56 +70,4 @@ bool shape_after_prefix(struct shape_call *call, const struct shape *whole,
                          shape_label(prefix).text);
     *rest = SCALAR_SHAPE;
     return append_dims(call, rest, whole, prefix->rank, whole->rank);
-}
-
-static double combine_reals(enum combiner combiner, double a, double b)
-{
-    switch (combiner) {
-    case COMBINE_ADD:
-        return a + b;
-    case COMBINE_SUB:
-        return a - b;
-    case COMBINE_MUL:
-        return a * b;
-    default:
-        return isnan(b) || (combiner == COMBINE_MAX ? b > a : b < a) ? b : a;
-    }
-}
-
-/* Wraps on overflow. */
-static int64_t combine_integers(enum combiner combiner, int64_t a, int64_t b, bool is_unsigned)
-{
-    switch (combiner) {
-    case COMBINE_ADD:
-        return (int64_t)((uint64_t)a + (uint64_t)b);
-    case COMBINE_SUB:
-        return (int64_t)((uint64_t)a - (uint64_t)b);
-    case COMBINE_MUL:
-        return (int64_t)((uint64_t)a * (uint64_t)b);
-    default:
-        return (is_unsigned ? (uint64_t)b > (uint64_t)a : b > a) == (combiner == COMBINE_MAX) ? b
-                                                                                              : a;
-    }
-}
-
-void combine_into(enum combiner combiner, struct tensor *to, int64_t to_index,
-                  const struct tensor *from, int64_t from_index, int64_t count)
-{
-    if (combiner == COMBINE_REPLACE) {
-        tensor_copy(to, to_index, from, from_index, count);
-    } else if (combiner == COMBINE_ADD && to->dtype == DT_FLOAT) {
-        for (int64_t i = 0; i < count; i++)
-            to->f32[to_index + i] += from->f32[from_index + i];
-    } else if (dtype_is_float(to->dtype)) {
-        for (int64_t i = 0; i < count; i++)
-            tensor_set(to, to_index + i,
-                       combine_reals(combiner, tensor_get(to, to_index + i),
-                                     tensor_get(from, from_index + i)));
-    } else {
-        for (int64_t i = 0; i < count; i++)
-            tensor_set_int(to, to_index + i,
-                           combine_integers(combiner, tensor_get_int(to, to_index + i),
-                                            tensor_get_int(from, from_index + i),
-                                            dtype_is_unsigned(to->dtype)));
-    }
 }

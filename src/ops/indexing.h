@@ -1,4 +1,4 @@
-/* What the ops that gather, scatter and reduce by index share. */
+/* What the ops that gather, scatter and group by index share. */
 #ifndef OPS_INDEXING_H
 #define OPS_INDEXING_H
 
@@ -18,11 +18,5 @@ MUST_CHECK bool locate_slices(const struct kernel_call *call, const struct shape
 /* What follows `prefix`, with which `whole` must begin. */
 MUST_CHECK bool shape_after_prefix(struct shape_call *call, const struct shape *whole,
                                    const struct shape *prefix, struct shape *rest);
-
-enum combiner { COMBINE_REPLACE, COMBINE_ADD, COMBINE_SUB, COMBINE_MUL, COMBINE_MAX, COMBINE_MIN };
-
-/* to = combiner(to, from), over `count` elements of one dtype, which is real unless it replaces. */
-void combine_into(enum combiner combiner, struct tensor *to, int64_t to_index,
-                  const struct tensor *from, int64_t from_index, int64_t count);
 
 #endif

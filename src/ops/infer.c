@@ -40,8 +40,12 @@ static void apply_shape_rule(struct node *node)
 {
     struct type *in = xcalloc((size_t)node->input_count + (size_t)node->output_count, sizeof *in);
     struct error err;
-    struct shape_call call = {node, node->input_count,      node->output_count,
-                              in,   in + node->input_count, &err};
+    struct shape_call call = {.node = node,
+                              .in_count = node->input_count,
+                              .out_count = node->output_count,
+                              .in = in,
+                              .out = in + node->input_count,
+                              .err = &err};
     bool has_dtypes = true;
 
     for (int i = 0; i < node->input_count; i++) {

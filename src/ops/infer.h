@@ -19,7 +19,7 @@ MUST_CHECK bool evaluate_node(const struct node *node, struct tensor *const *in,
 /* Whether evaluating the node ahead of time gives what running it would. */
 bool can_evaluate(const struct node *node);
 
-/* The parts of infer_node. */
+/* For infer_node: works out single elements of small integer outputs. */
 void infer_partial_values(struct node *node);
 
 #endif

@@ -84,16 +84,9 @@ bool shape_pack(struct shape_call *call)
             insert_dim(call, packed, axis, call->in_count));
 }
 
-static int stacking_axis(const struct node *node, const struct tensor *whole)
-{
-    int axis = (int)attr_int(node, "axis");
-
-    return axis < 0 ? axis + whole->shape.rank : axis;
-}
-
 bool cpu_pack(struct kernel_call *call)
 {
-    move_parts(call, call->out[0], stacking_axis(call->node, call->out[0]), call->in,
+    move_parts(call, call->out[0], attribute_axis(call->node, call->out[0]->shape.rank), call->in,
                call->in_count, true);
     return true;
 }
@@ -119,8 +112,8 @@ bool shape_unpack(struct shape_call *call)
 bool cpu_unpack(struct kernel_call *call)
 {
     if (call->out_count > 0)
-        move_parts(call, call->in[0], stacking_axis(call->node, call->in[0]), call->out,
-                   call->out_count, false);
+        move_parts(call, call->in[0], attribute_axis(call->node, call->in[0]->shape.rank),
+                   call->out, call->out_count, false);
     return true;
 }
 

@@ -2,6 +2,7 @@
 
 #include <assert.h>
 
+#include "ops/operands.h"
 #include "ops/ops.h"
 
 enum { FEW = 8 };
@@ -36,6 +37,11 @@ void runtime_free(struct runtime *runtime)
     strmap_free(&runtime->resource_index);
 }
 
+void *handle_object(const struct tensor *handle, void (*destroy)(void *object))
+{
+    return handle->storage && handle->storage->destroy == destroy ? handle->data : NULL;
+}
+
 struct tensor *kernel_output(struct kernel_call *call, int index, const struct shape *shape)
 {
     tensor_release(call->out[index]);
@@ -49,15 +55,15 @@ bool kernel_infer(const struct kernel_call *call, struct type *out_types)
     struct type few[FEW];
     struct type *in = call->in_count <= FEW ? few : xcalloc((size_t)call->in_count, sizeof *in);
 
-    for (int i = 0; i < call->in_count; i++) {
-        struct tensor *tensor = call->in[i];
+    for (int i = 0; i < call->in_count; i++)
+        in[i] = type_of_tensor(call->in[i]);
 
-        in[i] = (struct type){
-            .dtype = tensor->dtype, .shape = tensor->shape, .value = tensor->data ? tensor : NULL};
-    }
-
-    struct shape_call rule = {call->node, call->in_count, call->out_count,
-                              in,         out_types,      call->err};
+    struct shape_call rule = {.node = call->node,
+                              .in_count = call->in_count,
+                              .out_count = call->out_count,
+                              .in = in,
+                              .out = out_types,
+                              .err = call->err};
     bool ok = shape_rule_run(&rule);
 
     if (in != few)

@@ -40,6 +40,8 @@ MUST_CHECK struct tensor *kernel_output(struct kernel_call *call, int index,
 /* The slot that belongs to `node` for the whole session; NULL at first. The runtime owns it. */
 struct tensor **runtime_resource(struct runtime *runtime, const struct node *node);
 void runtime_free(struct runtime *runtime);
+/* The object behind a handle, if `destroy` is what frees it, which tells its kind. Else NULL. */
+void *handle_object(const struct tensor *handle, void (*destroy)(void *object));
 
 /* Runs the shape rule on the call's tensors. Those whose `data` is NULL give only their shape. */
 MUST_CHECK bool kernel_infer(const struct kernel_call *call, struct type *out_types);

@@ -18,11 +18,6 @@ static void destroy_list(void *object)
     free(list);
 }
 
-static struct list *list_behind(const struct tensor *tensor)
-{
-    return tensor->storage && tensor->storage->destroy == destroy_list ? tensor->data : NULL;
-}
-
 struct list *list_create(struct kernel_call *call, enum dtype dtype, struct shape declared)
 {
     struct list *list = xmalloc(sizeof *list);
@@ -34,7 +29,7 @@ struct list *list_create(struct kernel_call *call, enum dtype dtype, struct shap
 
 struct list *list_input(struct kernel_call *call)
 {
-    struct list *list = list_behind(call->in[0]);
+    struct list *list = handle_object(call->in[0], destroy_list);
 
     if (!list)
         error_set(call->err, ERROR_INPUT, "input 0 of %s is no list", call->node->op_name);
@@ -72,7 +67,7 @@ static bool no_such_element(struct kernel_call *call, const struct list *list, i
 
 bool list_put(struct kernel_call *call, struct list *list, int64_t index, const struct tensor *item)
 {
-    const struct list *inner = list_behind(item);
+    const struct list *inner = handle_object(item, destroy_list);
 
     if ((list->dtype != DT_UNKNOWN && item->dtype != list->dtype) ||
         !shape_compatible(&item->shape, &list->declared))

@@ -66,12 +66,6 @@ struct shape declared_shape(const struct type *operand)
     return shape;
 }
 
-/* The shape with a first axis added. */
-static struct shape with_rows(struct shape shape, int64_t rows)
-{
-    return shape.rank != UNKNOWN && shape_insert(&shape, 0, rows) ? shape : UNKNOWN_SHAPE;
-}
-
 static struct shape row_shape(struct shape shape)
 {
     if (shape.rank < 1)
@@ -111,7 +105,7 @@ static struct list_type list_from_rows(const struct node *node)
     if (node->op == OP_TensorListFromTensor)
         return with_item(blank_list(input(node, 1), 0), row, dim_of(input(node, 0), 0));
     if (node->op == OP_TensorListSplit)
-        return with_item(blank_list(input(node, 1), 0), with_rows(row, UNKNOWN),
+        return with_item(blank_list(input(node, 1), 0), shape_with_rows(row, UNKNOWN),
                          dim_of(input(node, 2), 0));
     return with_item(blank_list(input(node, 2), 0), row,
                      node->input_count > 3 ? known_length(input(node, 3)) : UNKNOWN);
@@ -182,7 +176,7 @@ struct shape demanded_shape(const struct node *node, const struct type *in)
     case OP_TensorArrayGatherV3:
         return *attr_shape(node, "element_shape");
     case OP_TensorArrayConcatV3:
-        return with_rows(*attr_shape(node, "element_shape_except0"), UNKNOWN);
+        return shape_with_rows(*attr_shape(node, "element_shape_except0"), UNKNOWN);
     default:
         return UNKNOWN_SHAPE;
     }
@@ -228,7 +222,7 @@ bool shape_list_stack(struct shape_call *call)
         rows = shape_elements(&call->in[1].shape);
     else if (attr_int(call->node, "num_elements") >= 0)
         rows = attr_int(call->node, "num_elements");
-    call->out[0].shape = with_rows(element_of(call), rows);
+    call->out[0].shape = shape_with_rows(element_of(call), rows);
     return true;
 }
 
@@ -239,7 +233,7 @@ bool shape_list_concat(struct shape_call *call)
 
     call->out[1] = (struct type){.dtype = DT_INT64, .shape = SHAPE(list.length)};
     call->out[0].shape =
-        with_rows(row_shape(element), dim_mul(list.length, shape_dim(&list.element, 0)));
+        shape_with_rows(row_shape(element), dim_mul(list.length, shape_dim(&list.element, 0)));
     return require_data(call);
 }
 
@@ -262,14 +256,8 @@ bool shape_array_flow(struct shape_call *call)
     return true;
 }
 
+/* Its attributes list the types, as an iterator's do. */
 bool shape_optional_get(struct shape_call *call)
 {
-    const struct attr *dtypes = attr_get(call->node, "output_types");
-    const struct attr *shapes = attr_get(call->node, "output_shapes");
-
-    for (int i = 0; i < call->out_count; i++)
-        call->out[i] =
-            (struct type){.dtype = dtype_from_number(dtypes->ints[i]),
-                          .shape = i < shapes->count ? shapes->shapes[i] : UNKNOWN_SHAPE};
-    return true;
+    return shape_iterator_next(call);
 }

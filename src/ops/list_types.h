@@ -26,8 +26,7 @@ const struct shape *relax_contents(struct module *module, const struct type *typ
  * too, and must leave the module alone. */
 void infer_list(struct node *node);
 
-/* An `element_shape` operand: the scalar -1 stands for any shape, and -1 in a vector for any size.
- */
+/* An `element_shape` operand: the scalar -1 is any shape, and -1 in a vector any size. */
 struct shape declared_shape(const struct type *operand);
 /* What a node that reads a list or an array demands of the elements. `in` has its inputs' types. */
 struct shape demanded_shape(const struct node *node, const struct type *in);

@@ -92,8 +92,7 @@ static void conjugate(struct tensor *tensor)
     }
 }
 
-/* In the result's dtype, conjugated if it is an adjoint, and with the left one's rows consecutive.
- */
+/* In the result's dtype, and conjugated if an adjoint. The left one gets consecutive rows. */
 static struct tensor *prepare_operand(const struct kernel_call *call, int index)
 {
     struct tensor *cast = tensor_cast(call->in[index], call->out[0]->dtype), *copy;

@@ -26,6 +26,11 @@ int64_t dim_from_int(int64_t value)
     return value == UNKNOWN_INT ? UNKNOWN : value;
 }
 
+bool has_flag(const struct node *node, const char *name)
+{
+    return attr_find(node, name) && attr_bool(node, name);
+}
+
 bool require_count(struct shape_call *call, int index, int64_t count)
 {
     int64_t found = shape_elements(&call->in[index].shape);
@@ -77,6 +82,26 @@ bool append_dims(struct shape_call *call, struct shape *shape, const struct shap
     return true;
 }
 
+struct shape shape_with_rows(struct shape row, int64_t rows)
+{
+    return row.rank != UNKNOWN && shape_insert(&row, 0, rows) ? row : UNKNOWN_SHAPE;
+}
+
+bool require_axes(struct shape_call *call, int index, bool may_repeat, bool named[MAX_RANK])
+{
+    const struct tensor *axes = call->in[index].value;
+    int rank = call->in[0].shape.rank, axis;
+
+    for (int64_t i = 0; axes && rank != UNKNOWN && i < axes->count; i++) {
+        if (!resolve_axis(tensor_get_int(axes, i), rank, &axis, call->err))
+            return false;
+        if (named[axis] && !may_repeat)
+            return bad_input(call->err, "axis %d is named twice", axis);
+        named[axis] = true;
+    }
+    return true;
+}
+
 bool require_shape(struct shape_call *call, int index, const struct shape *shape)
 {
     return shape_compatible(&call->in[index].shape, shape) ||
@@ -89,6 +114,13 @@ int checked_axis(const struct tensor *axes, int64_t index, int rank)
     int64_t axis = tensor_get_int(axes, index);
 
     return (int)(axis < 0 ? axis + rank : axis);
+}
+
+int attribute_axis(const struct node *node, int rank)
+{
+    int axis = (int)attr_int(node, "axis");
+
+    return axis < 0 ? axis + rank : axis;
 }
 
 /* A limit of INT64_MAX is none: Keras gives its mask token that very id. */

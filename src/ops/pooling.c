@@ -2,8 +2,10 @@
 #include <float.h>
 #include <math.h>
 
+#include "ops/arithmetic.h"
 #include "ops/broadcast.h"
 #include "ops/float_loops.h"
+#include "ops/operands.h"
 #include "ops/ops.h"
 #include "ops/taps.h"
 
@@ -74,12 +76,10 @@ static int64_t find_largest(const struct pooling *job, int64_t pixel, int64_t ch
 
 static void set_lowest(struct tensor *tensor, int64_t index)
 {
-    uint64_t sign = UINT64_C(1) << (8 * dtype_size(tensor->dtype) - 1);
-
     if (dtype_is_float(tensor->dtype))
         tensor_set(tensor, index, -FLT_MAX);
     else
-        tensor_set_int(tensor, index, dtype_is_unsigned(tensor->dtype) ? 0 : (int64_t)(0 - sign));
+        tensor_set_int(tensor, index, lowest_integer(tensor->dtype));
 }
 
 /* For any dtype, across channels, and with the indices. */
@@ -120,11 +120,8 @@ bool cpu_pool(struct kernel_call *call)
 
 bool shape_max_pool_with_argmax(struct shape_call *call)
 {
-    enum dtype dtype = call->out[1].dtype = attr_dtype(call->node, "Targmax");
-
-    if (dtype != DT_INT32 && dtype != DT_INT64)
-        return bad_input(call->err, "indices cannot be %s", dtype_name(dtype));
-    if (!shape_window(call))
+    call->out[1].dtype = attr_dtype(call->node, "Targmax");
+    if (!require_index_dtype(call, call->out[1].dtype) || !shape_window(call))
         return false;
     call->out[1].shape = call->out[0].shape;
     return true;

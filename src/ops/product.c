@@ -167,8 +167,7 @@ static void multiply_few_rows(struct job *job)
         parallel_for(job->pool, p->columns, grain, dot_range, job);
         return;
     }
-    /* Wide strips read memory best. They end on whole vectors, so where they end changes nothing.
-     */
+    /* Wide strips read memory best. They end on whole vectors, so their width changes no sum. */
     grain = MAX(grain, MIN(divide_up(p->columns, pool_threads(job->pool)), STREAMED_COLUMNS));
     parallel_for(job->pool, p->columns, divide_up(grain, PANEL_COLUMNS) * PANEL_COLUMNS,
                  stream_range, job);

@@ -50,19 +50,22 @@ SPECIALIZED void store_tile(const struct panel_job *job, int row, int column, in
         const int64_t step = job->out_step;
         float *out = job->out + row * step + column;
 
-        UNROLLED for (int r = 0; r < rows; r++)
-        {
-            UNROLLED for (int v = 0; v < vectors; v++) store(
-                out + r * step + v * LANES, finish(&epilogue, sums[r][v], column + v * LANES));
+        UNROLLED
+        for (int r = 0; r < rows; r++) {
+            UNROLLED
+            for (int v = 0; v < vectors; v++)
+                store(out + r * step + v * LANES,
+                      finish(&epilogue, sums[r][v], column + v * LANES));
         }
         return;
     }
 
     float spilled[TILE_ROWS * TILE_VECTORS * LANES];
 
-    UNROLLED for (int r = 0; r < rows; r++)
-    {
-        UNROLLED for (int v = 0; v < vectors; v++)
+    UNROLLED
+    for (int r = 0; r < rows; r++) {
+        UNROLLED
+        for (int v = 0; v < vectors; v++)
             store(spilled + (r * TILE_VECTORS + v) * LANES, sums[r][v]);
     }
     store_ragged_tile(job, row, column, spilled);
@@ -74,10 +77,12 @@ SPECIALIZED void multiply_tile(const struct panel_job *job, int row, int column,
     const float *panel = job->panel + column, *left[TILE_ROWS];
     lanes sums[TILE_ROWS][TILE_VECTORS];
 
-    UNROLLED for (int r = 0; r < rows; r++)
-    {
+    UNROLLED
+    for (int r = 0; r < rows; r++) {
         left[r] = job->rows[row + r];
-        UNROLLED for (int v = 0; v < vectors; v++) sums[r][v] = splat(0);
+        UNROLLED
+        for (int v = 0; v < vectors; v++)
+            sums[r][v] = splat(0);
     }
     for (int64_t run = 0; run < job->run_count; run++) {
         int64_t k = job->run_starts[run], end = k + job->run_length;
@@ -85,13 +90,16 @@ SPECIALIZED void multiply_tile(const struct panel_job *job, int row, int column,
         for (; k < end; k++, panel += PANEL_COLUMNS) {
             lanes right[TILE_VECTORS];
 
-            UNROLLED for (int v = 0; v < vectors; v++) right[v] = load(panel + v * LANES);
-            UNROLLED for (int r = 0; r < rows; r++)
-            {
+            UNROLLED
+            for (int v = 0; v < vectors; v++)
+                right[v] = load(panel + v * LANES);
+            UNROLLED
+            for (int r = 0; r < rows; r++) {
                 lanes factor = splat(left[r][k]);
 
-                UNROLLED for (int v = 0; v < vectors; v++) sums[r][v] =
-                    multiply_add(factor, right[v], sums[r][v]);
+                UNROLLED
+                for (int v = 0; v < vectors; v++)
+                    sums[r][v] = multiply_add(factor, right[v], sums[r][v]);
             }
         }
     }
@@ -126,12 +134,15 @@ SPECIALIZED void add_rows_at_once(float *sums, int64_t count, const float *facto
     lanes scales[CHAINS];
     int64_t j = 0;
 
-    UNROLLED for (int k = 0; k < rows; k++) scales[k] = splat(factors[k]);
+    UNROLLED
+    for (int k = 0; k < rows; k++)
+        scales[k] = splat(factors[k]);
     for (; j + LANES <= count; j += LANES) {
         lanes sum = load(sums + j);
 
-        UNROLLED for (int k = 0; k < rows; k++) sum =
-            multiply_add(scales[k], load(matrix + k * step + j), sum);
+        UNROLLED
+        for (int k = 0; k < rows; k++)
+            sum = multiply_add(scales[k], load(matrix + k * step + j), sum);
         store(sums + j, sum);
     }
     for (; j < count; j++)
@@ -157,8 +168,9 @@ TARGET static float dot(const float *x, const float *y, int64_t count)
     int64_t i = 0;
 
     for (; i + CHAINS * LANES <= count; i += CHAINS * LANES) {
-        UNROLLED for (int v = 0; v < CHAINS; v++) sums[v] =
-            multiply_add(load(x + i + v * LANES), load(y + i + v * LANES), sums[v]);
+        UNROLLED
+        for (int v = 0; v < CHAINS; v++)
+            sums[v] = multiply_add(load(x + i + v * LANES), load(y + i + v * LANES), sums[v]);
     }
 
     lanes all = (sums[0] + sums[1]) + (sums[2] + sums[3]);
@@ -179,29 +191,34 @@ SPECIALIZED void depthwise_block(const struct depthwise_job *job, int64_t pixel,
     float *out = job->out + pixel * channels + channel;
     lanes sums[CHAINS][TILE_VECTORS];
 
-    UNROLLED for (int p = 0; p < pixels; p++)
-    {
-        UNROLLED for (int v = 0; v < vectors; v++) sums[p][v] = splat(0);
+    UNROLLED
+    for (int p = 0; p < pixels; p++) {
+        UNROLLED
+        for (int v = 0; v < vectors; v++)
+            sums[p][v] = splat(0);
     }
     for (int64_t row = 0; row < job->rows; row++) {
         const float *in = job->in + pixel * pixel_step + row * job->in_row_step + channel;
         const float *filter = job->filter + row * job->filter_row_step + channel;
 
         for (int64_t column = 0; column < job->columns; column++) {
-            UNROLLED for (int v = 0; v < vectors; v++)
-            {
+            UNROLLED
+            for (int v = 0; v < vectors; v++) {
                 const float *tap = in + column * job->in_column_step + v * LANES;
                 lanes weights = load(filter + column * channels + v * LANES);
 
-                UNROLLED for (int p = 0; p < pixels; p++) sums[p][v] =
-                    multiply_add(load(tap + p * pixel_step), weights, sums[p][v]);
+                UNROLLED
+                for (int p = 0; p < pixels; p++)
+                    sums[p][v] = multiply_add(load(tap + p * pixel_step), weights, sums[p][v]);
             }
         }
     }
-    UNROLLED for (int p = 0; p < pixels; p++)
-    {
-        UNROLLED for (int v = 0; v < vectors; v++) store(
-            out + p * channels + v * LANES, finish(&epilogue, sums[p][v], channel + v * LANES));
+    UNROLLED
+    for (int p = 0; p < pixels; p++) {
+        UNROLLED
+        for (int v = 0; v < vectors; v++)
+            store(out + p * channels + v * LANES,
+                  finish(&epilogue, sums[p][v], channel + v * LANES));
     }
 }
 

@@ -1,7 +1,7 @@
 /* Ragged tensors: padding them out, and picking and counting in their rows. */
 #include "ops/ragged.h"
 
-#include "ops/indexing.h"
+#include "ops/arithmetic.h"
 #include "ops/operands.h"
 #include "ops/ops.h"
 #include "ops/region.h"
@@ -304,8 +304,7 @@ bool cpu_ragged_gather(struct kernel_call *call)
     return ok;
 }
 
-/* RaggedBincount and SparseBincount. Input 0 tells each value's row, and the last is the weights.
- */
+/* RaggedBincount and SparseBincount. Input 0 tells each value's row, and the last has weights. */
 bool shape_row_bincount(struct shape_call *call)
 {
     int64_t size, rank = 2, rows = MAX(shape_dim(&call->in[0].shape, 0) - 1, UNKNOWN);
@@ -363,7 +362,7 @@ bool cpu_row_bincount(struct kernel_call *call)
         ok = (rows[i] >= 0 && rows[i] < out->count / size) ||
              bad_input(call->err, "a value lies outside the rows");
         if (ok && bin < size)
-            combine_into(binary ? COMBINE_REPLACE : COMBINE_ADD, out, rows[i] * size + bin,
+            combine_into(binary ? OP_Identity : OP_AddV2, out, rows[i] * size + bin,
                          weighted ? weights : one, weighted ? i : 0, 1);
     }
     free(rows);

@@ -4,6 +4,7 @@
  */
 #include <math.h>
 
+#include "ops/arithmetic.h"
 #include "ops/fourier.h"
 #include "ops/operands.h"
 #include "ops/ops.h"
@@ -67,7 +68,7 @@ static struct philox philox_of_call(struct kernel_call *call)
 /* In [0, 1), with as many bits as the dtype's fraction has. */
 static double draw_unit(struct philox *p, enum dtype dtype)
 {
-    int bits = dtype == DT_DOUBLE ? 52 : dtype == DT_FLOAT ? 23 : dtype == DT_HALF ? 10 : 7;
+    int bits = fraction_bits(dtype);
     uint64_t drawn = philox_word(p);
 
     if (dtype == DT_DOUBLE)

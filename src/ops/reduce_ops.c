@@ -5,6 +5,7 @@
 #include "ops/arithmetic.h"
 #include "ops/broadcast.h"
 #include "ops/float_loops.h"
+#include "ops/operands.h"
 #include "ops/ops.h"
 
 enum { COLUMN_BLOCK = 256 };
@@ -91,13 +92,8 @@ static union number neutral_element(enum op op, enum dtype dtype)
         return number_from_int(dtype, op == OP_Mul || op == OP_BitwiseAnd);
     if (dtype_is_float(dtype))
         return (union number){.real = op == OP_Maximum ? -INFINITY : INFINITY};
-
-    int64_t lowest = dtype_is_unsigned(dtype) ? 0 : INT64_MIN >> (64 - 8 * dtype_size(dtype));
-
-    return (union number){.integer = op == OP_Maximum ? lowest
-                                     : dtype_is_unsigned(dtype)
-                                         ? (int64_t)(UINT64_MAX >> (64 - 8 * dtype_size(dtype)))
-                                         : ~lowest};
+    return number_from_int(dtype,
+                           op == OP_Maximum ? lowest_integer(dtype) : highest_integer(dtype));
 }
 
 struct folding {
@@ -242,13 +238,10 @@ bool cpu_reduce(struct kernel_call *call)
     enum op op = call->node->op;
     enum dtype dtype = working_dtype(op, in->dtype);
     bool reduced[MAX_RANK] = {0};
-    struct ints axes = {.count = (int)call->in[1]->count};
     int64_t length = in->count / out->count;
 
-    for (int i = 0; i < axes.count; i++)
-        axes.at[i] = tensor_get_int(call->in[1], i);
-    if (!mark_axes(&axes, in->shape.rank, reduced, call->err))
-        return false;
+    for (int64_t i = 0; i < call->in[1]->count; i++)
+        reduced[checked_axis(call->in[1], i, in->shape.rank)] = true;
     if (length > 0)
         totals = fold_marked_axes(
             call->runtime, combining_op(op),
@@ -260,12 +253,12 @@ bool cpu_reduce(struct kernel_call *call)
             ->combine(OP_RealDiv, out->f32, (struct float_operand){totals->f32, false},
                       (struct float_operand){&(float){(float)length}, true}, out->count);
     } else {
-        for (int64_t i = 0; i < out->count; i++)
-            number_store(
-                out, i,
-                finish(op, dtype,
-                       totals ? number_load(totals, i) : neutral_element(combining_op(op), dtype),
-                       length));
+        for (int64_t i = 0; i < out->count; i++) {
+            union number total =
+                totals ? number_load(totals, i) : neutral_element(combining_op(op), dtype);
+
+            number_store(out, i, finish(op, dtype, total, length));
+        }
     }
     tensor_release(totals);
     return true;
@@ -274,21 +267,14 @@ bool cpu_reduce(struct kernel_call *call)
 /* Reads input 1 as an axis of input 0. It is UNKNOWN until both are known. */
 static bool read_axis(struct shape_call *call, int *axis)
 {
-    int64_t count = shape_elements(&call->in[1].shape), given;
-
-    *axis = UNKNOWN;
-    if (count != UNKNOWN && count != 1)
-        return bad_input(call->err, "the axis must be one number");
-    if (!require_rank_at_least(call, 0, 1))
-        return false;
-    return call->in[0].shape.rank == UNKNOWN || !type_int(&call->in[1], &given) ||
-           resolve_axis(given, call->in[0].shape.rank, axis, call->err);
+    return require_rank_at_least(call, 0, 1) &&
+           axis_from_input(call, 1, call->in[0].shape.rank, axis);
 }
 
 static struct lines lines_of_call(const struct kernel_call *call)
 {
     const struct shape *shape = &call->in[0]->shape;
-    int axis = (int)(tensor_get_int(call->in[1], 0) + shape->rank) % shape->rank;
+    int axis = checked_axis(call->in[1], 0, shape->rank);
 
     return lines_along(shape, axis, axis + 1);
 }

@@ -69,29 +69,14 @@ bool cpu_tile(struct kernel_call *call)
     return true;
 }
 
-/* Checks an input that lists axes of input 0. */
-static bool require_axes(struct shape_call *call, int index, bool may_repeat)
-{
-    const struct tensor *axes = call->in[index].value;
-    int rank = call->in[0].shape.rank, axis;
-    bool named[MAX_RANK] = {0};
-
-    for (int64_t i = 0; axes && rank != UNKNOWN && i < axes->count; i++) {
-        if (!resolve_axis(tensor_get_int(axes, i), rank, &axis, call->err))
-            return false;
-        if (named[axis] && !may_repeat)
-            return bad_input(call->err, "axis %d is named twice", axis);
-        named[axis] = true;
-    }
-    return true;
-}
-
 /* Reverse takes a flag per axis, and ReverseV2 a list of axes. */
 bool shape_reverse(struct shape_call *call)
 {
+    bool named[MAX_RANK] = {0};
+
     if (call->node->op == OP_Reverse)
         return shape_by_axis(call, &call->out[0].shape);
-    return shape_same(call) && require_axes(call, 1, false);
+    return shape_same(call) && require_axes(call, 1, false, named);
 }
 
 bool cpu_reverse(struct kernel_call *call)
@@ -147,8 +132,10 @@ bool cpu_reverse_sequence(struct kernel_call *call)
 
 bool shape_roll(struct shape_call *call)
 {
+    bool named[MAX_RANK] = {0};
+
     return shape_same(call) && require_rank_at_least(call, 0, 1) &&
-           require_shape(call, 2, &call->in[1].shape) && require_axes(call, 2, true);
+           require_shape(call, 2, &call->in[1].shape) && require_axes(call, 2, true, named);
 }
 
 /* Each axis falls into a part that moves up and one that wraps round: a block per combination. */

@@ -75,8 +75,10 @@ bool shape_reshape(struct shape_call *call)
         if (wildcards > 1 || (size < -1 && size != UNKNOWN_INT))
             return bad_input(call->err, "a new shape can have one -1, and no other negative size");
         to.dims[i] = dim_from_int(size);
-        if (to.dims[i] == UNKNOWN)
-            open_axis = i, open_count++;
+        if (to.dims[i] == UNKNOWN) {
+            open_axis = i;
+            open_count++;
+        }
     }
     call->out[0].shape = to;
     if (rank == UNKNOWN || open_count > 1 || !shape_is_known(from))

@@ -75,11 +75,6 @@ bool resized_shape(struct shape_call *call, int size, struct shape *shape)
     return true;
 }
 
-static bool has_flag(const struct node *node, const char *name)
-{
-    return attr_find(node, name) && attr_bool(node, name);
-}
-
 bool shape_resize(struct shape_call *call)
 {
     const struct node *node = call->node;

@@ -1,6 +1,7 @@
 /* Placing and counting by index. */
 #include <inttypes.h>
 
+#include "ops/arithmetic.h"
 #include "ops/indexing.h"
 #include "ops/operands.h"
 #include "ops/ops.h"
@@ -13,7 +14,7 @@ static bool require_updates(struct shape_call *call, int indices, int updates)
            require_shape(call, updates, &picked);
 }
 
-static bool scatter(struct kernel_call *call, enum combiner combiner, const struct tensor *indices,
+static bool scatter(struct kernel_call *call, enum op combiner, const struct tensor *indices,
                     const struct tensor *updates)
 {
     struct slices slices;
@@ -40,7 +41,7 @@ bool shape_scatter_nd(struct shape_call *call)
 bool cpu_scatter_nd(struct kernel_call *call)
 {
     tensor_clear(call->out[0]);
-    return scatter(call, COMBINE_ADD, call->in[0], call->in[1]);
+    return scatter(call, OP_AddV2, call->in[0], call->in[1]);
 }
 
 bool shape_tensor_scatter(struct shape_call *call)
@@ -48,19 +49,19 @@ bool shape_tensor_scatter(struct shape_call *call)
     return shape_same(call) && require_updates(call, 1, 2);
 }
 
-static enum combiner scatter_combiner(enum op op)
+static enum op scatter_combiner(enum op op)
 {
     switch (op) {
     case OP_TensorScatterAdd:
-        return COMBINE_ADD;
+        return OP_AddV2;
     case OP_TensorScatterSub:
-        return COMBINE_SUB;
+        return OP_Sub;
     case OP_TensorScatterMax:
-        return COMBINE_MAX;
+        return OP_Maximum;
     case OP_TensorScatterMin:
-        return COMBINE_MIN;
+        return OP_Minimum;
     default:
-        return COMBINE_REPLACE;
+        return OP_Identity;
     }
 }
 
@@ -187,8 +188,7 @@ bool shape_one_hot(struct shape_call *call)
 bool cpu_one_hot(struct kernel_call *call)
 {
     struct tensor *out = call->out[0];
-    int given = (int)attr_int(call->node, "axis"),
-        axis = given < 0 ? given + out->shape.rank : given;
+    int axis = attribute_axis(call->node, out->shape.rank);
     int64_t depth = out->shape.dims[axis];
     int64_t inner = shape_product(&out->shape, axis + 1, out->shape.rank);
 
@@ -237,7 +237,7 @@ bool cpu_bincount(struct kernel_call *call)
         int64_t bin = tensor_get_int(values, i);
 
         if (bin < size)
-            combine_into(binary ? COMBINE_REPLACE : COMBINE_ADD, out, i / per_row * size + bin,
+            combine_into(binary ? OP_Identity : OP_AddV2, out, i / per_row * size + bin,
                          weighted ? weights : one, weighted ? i : 0, 1);
     }
     tensor_release(one);

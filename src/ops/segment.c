@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "ops/arithmetic.h"
 #include "ops/indexing.h"
 #include "ops/operands.h"
 #include "ops/ops.h"
@@ -10,7 +11,7 @@
 /* The inputs are the data, the rows to take if it is sparse, the ids, and maybe their number. */
 struct segment_op {
     enum op op;
-    enum combiner combiner;
+    enum op combiner;
     bool is_sparse, is_unsorted;
     enum { UNDIVIDED, BY_COUNT, BY_ROOT_OF_COUNT } divided;
 };
@@ -18,22 +19,22 @@ struct segment_op {
 static const struct segment_op *segment_op(const struct node *node)
 {
     static const struct segment_op ops[] = {
-        {OP_SegmentSum, .combiner = COMBINE_ADD},
-        {OP_SegmentMean, COMBINE_ADD, .divided = BY_COUNT},
-        {OP_SegmentProd, .combiner = COMBINE_MUL},
-        {OP_SegmentMax, .combiner = COMBINE_MAX},
-        {OP_SegmentMin, .combiner = COMBINE_MIN},
-        {OP_UnsortedSegmentSum, COMBINE_ADD, .is_unsorted = true},
-        {OP_UnsortedSegmentProd, COMBINE_MUL, .is_unsorted = true},
-        {OP_UnsortedSegmentMax, COMBINE_MAX, .is_unsorted = true},
-        {OP_UnsortedSegmentMin, COMBINE_MIN, .is_unsorted = true},
-        {OP_SparseSegmentSum, COMBINE_ADD, .is_sparse = true},
-        {OP_SparseSegmentSumWithNumSegments, COMBINE_ADD, .is_sparse = true},
-        {OP_SparseSegmentMean, COMBINE_ADD, .is_sparse = true, .divided = BY_COUNT},
-        {OP_SparseSegmentMeanWithNumSegments, COMBINE_ADD, .is_sparse = true, .divided = BY_COUNT},
-        {OP_SparseSegmentSqrtNWithNumSegments, COMBINE_ADD, .is_sparse = true,
+        {OP_SegmentSum, .combiner = OP_AddV2},
+        {OP_SegmentMean, OP_AddV2, .divided = BY_COUNT},
+        {OP_SegmentProd, .combiner = OP_Mul},
+        {OP_SegmentMax, .combiner = OP_Maximum},
+        {OP_SegmentMin, .combiner = OP_Minimum},
+        {OP_UnsortedSegmentSum, OP_AddV2, .is_unsorted = true},
+        {OP_UnsortedSegmentProd, OP_Mul, .is_unsorted = true},
+        {OP_UnsortedSegmentMax, OP_Maximum, .is_unsorted = true},
+        {OP_UnsortedSegmentMin, OP_Minimum, .is_unsorted = true},
+        {OP_SparseSegmentSum, OP_AddV2, .is_sparse = true},
+        {OP_SparseSegmentSumWithNumSegments, OP_AddV2, .is_sparse = true},
+        {OP_SparseSegmentMean, OP_AddV2, .is_sparse = true, .divided = BY_COUNT},
+        {OP_SparseSegmentMeanWithNumSegments, OP_AddV2, .is_sparse = true, .divided = BY_COUNT},
+        {OP_SparseSegmentSqrtNWithNumSegments, OP_AddV2, .is_sparse = true,
          .divided = BY_ROOT_OF_COUNT},
-        {OP_SparseSegmentSqrtN, COMBINE_ADD, .is_sparse = true, .divided = BY_ROOT_OF_COUNT},
+        {OP_SparseSegmentSqrtN, OP_AddV2, .is_sparse = true, .divided = BY_ROOT_OF_COUNT},
     };
     const struct segment_op *op = ops;
 
@@ -84,18 +85,14 @@ static double largest_float(enum dtype dtype)
 /* What a segment without rows holds. */
 static void fill_empty(const struct segment_op *op, struct tensor *out)
 {
-    bool wants_lowest = op->combiner == COMBINE_MAX;
+    bool wants_lowest = op->combiner == OP_Maximum;
 
-    if (!op->is_unsorted || (!wants_lowest && op->combiner != COMBINE_MIN)) {
-        tensor_set(out, 0, op->combiner == COMBINE_MUL);
-    } else if (dtype_is_float(out->dtype)) {
+    if (!op->is_unsorted || (!wants_lowest && op->combiner != OP_Minimum))
+        tensor_set(out, 0, op->combiner == OP_Mul);
+    else if (dtype_is_float(out->dtype))
         tensor_set(out, 0, wants_lowest ? -largest_float(out->dtype) : largest_float(out->dtype));
-    } else {
-        uint64_t lowest =
-            dtype_is_unsigned(out->dtype) ? 0 : UINT64_C(1) << (8 * dtype_size(out->dtype) - 1);
-
-        tensor_set_int(out, 0, (int64_t)(wants_lowest ? lowest : lowest - 1));
-    }
+    else
+        tensor_set_int(out, 0, (wants_lowest ? lowest_integer : highest_integer)(out->dtype));
     tensor_fill(out, 1, out->count - 1, out, 0);
 }
 
@@ -136,7 +133,7 @@ bool cpu_segment(struct kernel_call *call)
 
         if (id < 0)
             continue;
-        combine_into(run == 0 && !op->is_unsorted ? COMBINE_REPLACE : op->combiner, out, id * size,
+        combine_into(run == 0 && !op->is_unsorted ? OP_Identity : op->combiner, out, id * size,
                      data, row * size, size);
         run++;
         if (i + 1 < ids->count && tensor_get_int(ids, i + 1) == id)

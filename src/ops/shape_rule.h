@@ -13,8 +13,8 @@ struct shape_call {
     const struct node *node; /* for op and attributes only: it may have been removed */
     int in_count, out_count;
     const struct type *in; /* their dtypes already suit the row's inputs column */
-    struct type
-        *out; /* start with the dtype of the first capital input, else of input 0, and no shape */
+    /* These start with the dtype of the first capital input, else of input 0, and no shape. */
+    struct type *out;
     struct error *err;
 };
 

@@ -1,4 +1,5 @@
 /* The types of what iterators, queues, parsers and decoders give. */
+#include "ops/operands.h"
 #include "ops/ops.h"
 
 static struct shape listed_shape(const struct attr *shapes, int index)
@@ -14,16 +15,10 @@ static int64_t size_if_given(const struct node *node, const char *name)
     return size > 0 && size <= INT32_MAX ? size : UNKNOWN;
 }
 
-/* Unknown if there is no room for another axis. */
-static struct shape batch_of(int64_t size, struct shape element)
-{
-    return element.rank != UNKNOWN && shape_insert(&element, 0, size) ? element : UNKNOWN_SHAPE;
-}
-
 bool shape_iterator_next(struct shape_call *call)
 {
     for (int i = 0; i < call->out_count; i++) {
-        call->out[i].dtype = (enum dtype)attr_get(call->node, "output_types")->ints[i];
+        call->out[i].dtype = dtype_from_number(attr_get(call->node, "output_types")->ints[i]);
         call->out[i].shape = listed_shape(attr_get(call->node, "output_shapes"), i);
     }
     return true;
@@ -40,8 +35,8 @@ bool shape_dequeue(struct shape_call *call)
     for (int i = 0; i < call->out_count; i++) {
         struct shape element = listed_shape(attr_get(call->node, "shapes"), i);
 
-        call->out[i].dtype = (enum dtype)attr_get(call->node, "component_types")->ints[i];
-        call->out[i].shape = call->in_count > 1 ? batch_of(size, element) : element;
+        call->out[i].dtype = dtype_from_number(attr_get(call->node, "component_types")->ints[i]);
+        call->out[i].shape = call->in_count > 1 ? shape_with_rows(element, size) : element;
     }
     return true;
 }
@@ -50,7 +45,8 @@ bool shape_dequeue(struct shape_call *call)
 static struct type *vectors_of(struct type *out, const struct attr *dtypes)
 {
     for (int i = 0; i < dtypes->count; i++)
-        *out++ = (struct type){.dtype = (enum dtype)dtypes->ints[i], .shape = SHAPE(UNKNOWN)};
+        *out++ =
+            (struct type){.dtype = dtype_from_number(dtypes->ints[i]), .shape = SHAPE(UNKNOWN)};
     return out;
 }
 
@@ -71,9 +67,9 @@ bool shape_parse_example(struct shape_call *call)
     for (int i = 0; i < dense->count; i++) {
         struct shape shape = listed_shape(attr_get(node, "dense_shapes"), i);
 
-        *out++ =
-            (struct type){.dtype = (enum dtype)dense->ints[i],
-                          .shape = is_single ? shape : batch_of(shape_dim(serialized, 0), shape)};
+        if (!is_single)
+            shape = shape_with_rows(shape, shape_dim(serialized, 0));
+        *out++ = (struct type){.dtype = dtype_from_number(dense->ints[i]), .shape = shape};
     }
     if (node->op == OP_ParseExampleV2)
         vectors_of(vectors_of(out, attr_get(node, "ragged_value_types")),
@@ -88,7 +84,7 @@ bool shape_decode_image(struct shape_call *call)
 
     call->out[0].dtype = attr_find(node, "dtype") ? attr_dtype(node, "dtype") : DT_UINT8;
     if (node->op == OP_DecodeGif)
-        call->out[0].shape = batch_of(UNKNOWN, image);
+        call->out[0].shape = shape_with_rows(image, UNKNOWN);
     else if (node->op != OP_DecodeImage || !attr_bool(node, "expand_animations"))
         call->out[0].shape = image;
     return true;

@@ -74,19 +74,12 @@ bool cpu_string_join(struct kernel_call *call)
 bool shape_reduce_join(struct shape_call *call)
 {
     const struct shape *from = &call->in[0].shape;
-    const struct tensor *axes = call->in[1].value;
     bool joined[MAX_RANK] = {0}, keeps = attr_bool(call->node, "keep_dims");
-    int axis;
 
-    if (!axes || from->rank == UNKNOWN)
+    if (!call->in[1].value || from->rank == UNKNOWN)
         return true;
-    for (int64_t i = 0; i < axes->count; i++) {
-        if (!resolve_axis(tensor_get_int(axes, i), from->rank, &axis, call->err))
-            return false;
-        if (joined[axis])
-            return bad_input(call->err, "axis %d is named twice", axis);
-        joined[axis] = true;
-    }
+    if (!require_axes(call, 1, false, joined))
+        return false;
     call->out[0].shape = SCALAR_SHAPE;
     for (int i = 0; i < from->rank; i++)
         if (keeps || !joined[i])

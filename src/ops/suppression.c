@@ -35,24 +35,19 @@ static bool require_boxes(struct shape_call *call, const struct shape *boxes,
     return require_shape(call, NMS_BOXES, boxes) && require_shape(call, NMS_SCORES, scores);
 }
 
-static bool is_padded(const struct node *node)
-{
-    return attr_find(node, "pad_to_max_output_size") && attr_bool(node, "pad_to_max_output_size");
-}
-
 bool shape_nms(struct shape_call *call)
 {
     int64_t boxes = shape_dim(&call->in[NMS_BOXES].shape, 0), most;
     bool has_scores = call->node->op == OP_NonMaxSuppressionV5;
+    bool is_padded = has_flag(call->node, "pad_to_max_output_size");
 
     call->out[0].dtype = call->out[call->out_count - 1].dtype = DT_INT32;
     if (!require_boxes(call, &SHAPE(UNKNOWN, BOX_SIZE), &SHAPE(boxes)) ||
         !size_from_input(call, NMS_MOST, &most))
         return false;
     for (int i = 0; i < call->out_count; i++)
-        call->out[i].shape = i == 0 || (i == 1 && has_scores)
-                                 ? SHAPE(is_padded(call->node) ? most : UNKNOWN)
-                                 : SCALAR_SHAPE;
+        call->out[i].shape =
+            i == 0 || (i == 1 && has_scores) ? SHAPE(is_padded ? most : UNKNOWN) : SCALAR_SHAPE;
     return true;
 }
 

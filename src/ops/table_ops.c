@@ -88,10 +88,11 @@ bool cpu_table(struct kernel_call *call)
 
 static struct table *table_input(struct kernel_call *call)
 {
-    if (call->in[0]->storage && call->in[0]->storage->destroy == destroy_table)
-        return call->in[0]->data;
-    error_set(call->err, ERROR_INPUT, "input 0 of %s is no table", call->node->op_name);
-    return NULL;
+    struct table *table = handle_object(call->in[0], destroy_table);
+
+    if (!table)
+        error_set(call->err, ERROR_INPUT, "input 0 of %s is no table", call->node->op_name);
+    return table;
 }
 
 static const struct table *filled_table_input(struct kernel_call *call)

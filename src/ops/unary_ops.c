@@ -27,14 +27,16 @@ static double real_digamma(double x)
     return sum + log(x) - 0.5 / x - w * (1.0 / 12 - w * (1.0 / 120 - w / 252));
 }
 
+static double stirling_series(double z)
+{
+    return (z - 0.5) * log(z) - z + log(FULL_TURN) / 2 + (1.0 / 12 - 1 / (360 * z * z)) / z;
+}
+
 /* lgamma() itself writes a global, which threads must not. */
 static double real_lgamma(double x)
 {
     double sine = fabs(sin(FULL_TURN / 2 * (x - rint(x)))), z = x < 0 ? 1 - x : x;
-    double y = z < ASYMPTOTIC_FROM ? log(tgamma(z))
-               : isinf(z)          ? z
-                                   : (z - 0.5) * log(z) - z + log(FULL_TURN) / 2 +
-                                (1.0 / 12 - 1 / (360 * z * z)) / z;
+    double y = z < ASYMPTOTIC_FROM ? log(tgamma(z)) : isinf(z) ? z : stirling_series(z);
 
     return x < 0 ? log(FULL_TURN / 2 / sine) - y : y;
 }

@@ -6,7 +6,6 @@ struct variable_slot {
     const struct constant *saved;
 };
 
-/* Also tells a variable's handle from a table's or a list's. */
 static void free_slot(void *slot)
 {
     tensor_release(((struct variable_slot *)slot)->value);
@@ -101,12 +100,11 @@ bool cpu_var_handle(struct kernel_call *call)
 
 static struct variable_slot *slot_of(struct kernel_call *call)
 {
-    const struct tensor *handle = call->in[0];
+    struct variable_slot *slot = handle_object(call->in[0], free_slot);
 
-    if (handle->dtype == DT_RESOURCE && handle->storage->destroy == free_slot)
-        return handle->data;
-    error_set(call->err, ERROR_INPUT, "its first input is not a variable");
-    return NULL;
+    if (!slot)
+        error_set(call->err, ERROR_INPUT, "its first input is not a variable");
+    return slot;
 }
 
 bool cpu_read_variable(struct kernel_call *call)

@@ -15,8 +15,7 @@ struct window_axis {
     int64_t before, after;    /* the padding; UNKNOWN if SAME makes it depend on an unknown */
 };
 
-/* A transposed convolution has the window of the convolution that it reverses: `in` is its result.
- */
+/* A transposed convolution has the window of the one that it reverses: `in` is its result. */
 struct window {
     int rank; /* the number of spatial axes */
     bool channels_first;
