@@ -112,7 +112,9 @@ for (const [layout, options] of Object.entries(LAYOUTS)) {
   }
 }
 
-test('each allocation fails', injecting, t => {
+const allocating = process.env.UNDER_GCOV ? { skip: 'gcov crashes at exit if its own allocation fails' } : injecting;
+
+test('each allocation fails', allocating, t => {
   const deployment = new Deployment(t, LAYOUTS['fixed and compressed'].filter(word => word !== '--sync'), [100, 40]);
   report(t, deployment.injectInTurn('alloc', 'once', (run, what) => assertEndedInOrder(deployment, run, what), { stride: 11 }));
 });
