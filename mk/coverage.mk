@@ -8,5 +8,5 @@ COVERAGE := BUILD=build/coverage CFLAGS=-O0 VARIANT_FLAGS='--coverage -fprofile-
 coverage: ## Measure the line coverage of src/, and fail under 90%
 	$(MAKE) $(COVERAGE) all build/coverage/unit
 	find build/coverage -name '*.gcda' -delete
-	UNDER_GCOV=1 $(MAKE) $(COVERAGE) test
+	$(MAKE) $(COVERAGE) test
 	@scripts/coverage.sh $(LEAST_COVERAGE) $(SOURCES:%.c=build/coverage/%.o)

@@ -112,7 +112,7 @@ for (const [layout, options] of Object.entries(LAYOUTS)) {
   }
 }
 
-const allocating = process.env.UNDER_GCOV ? { skip: 'gcov crashes at exit if its own allocation fails' } : injecting;
+const allocating = fs.readFileSync(program).includes('__gcov_exit') ? { skip: 'gcov crashes at exit if its own allocation fails' } : injecting;
 
 test('each allocation fails', allocating, t => {
   const deployment = new Deployment(t, LAYOUTS['fixed and compressed'].filter(word => word !== '--sync'), [100, 40]);
