@@ -76,24 +76,39 @@ async function latencies(runtimes, model, backend, [turns, runs]) {
   return Object.values(times).map(list => (list.length > 0 ? figure(median(list)) : 'fails')).join(' / ');
 }
 
-export async function graph() {
-  table('Graphs: ours / the incumbent\'s', 'Model', 'Nodes but Const', 'Bytes of model.json', 'wasm ms', 'webgl ms');
-  const runtimes = await Runtimes.start(work, 600);
-  const ratios = [];
-  for (const model of findModels(...CONVERTED_BY_BOTH).filter(runIncumbent)) {
+/** Converts with both, into the folders ours-NAME and theirs-NAME. */
+function modelsOfBoth() {
+  const models = findModels(...CONVERTED_BY_BOTH).filter(runIncumbent);
+  for (const model of models) tf2js(...convertArgs(model, path.join(work, `ours-${model.name}`), '--no-verify'));
+  if (models.length === 0) console.log('skipped: it needs the incumbent');
+  return models;
+}
+
+export function graph() {
+  table("Graphs: ours / the incumbent's", 'Model', 'Nodes but Const', 'Bytes of model.json');
+  const logarithms = modelsOfBoth().map(model => {
     const folders = [`ours-${model.name}`, `theirs-${model.name}`];
-    const isSmall = fs.statSync(model.file).size < 5e6;
-    tf2js(...convertArgs(model, path.join(work, folders[0]), '--no-verify'));
     const nodes = folders.map(countNodes);
     const bytes = folders.map(folder => fs.statSync(path.join(work, folder, 'model.json')).size);
-    ratios.push(nodes[0] / nodes[1]);
-    row(model.name, nodes.join(' / '), bytes.join(' / ') + (bytes[0] > bytes[1] ? ': MISSED' : ''),
-      await latencies(runtimes, model, 'wasm', isSmall ? [4, 25] : [2, 4]), await latencies(runtimes, model, 'webgl', isSmall ? [2, 3] : [1, 1]));
+    row(model.name, nodes.join(' / '), bytes.join(' / ') + (bytes[0] > bytes[1] ? ': MISSED' : ''));
+    return Math.log(nodes[0] / nodes[1]);
+  });
+  const mean = Math.exp(logarithms.reduce((sum, value) => sum + value, 0) / logarithms.length);
+  if (logarithms.length > 0) console.log(`\nGeometric mean of the node ratios: ${atMost(mean, 0.8)}`);
+}
+
+/** `small` and `large` are [turns, runs in each turn]. */
+async function inTfjs(backend, small, large) {
+  table(`Warm ms in TF.js on ${backend}, for a batch of 1`, 'Model', "Ours / the incumbent's");
+  const runtimes = await Runtimes.start(work, 600);
+  for (const model of modelsOfBoth()) {
+    row(model.name, await latencies(runtimes, model, backend, fs.statSync(model.file).size < 25e6 ? small : large));
   }
   await runtimes.stop();
-  const mean = Math.exp(ratios.reduce((sum, ratio) => sum + Math.log(ratio), 0) / ratios.length);
-  console.log(ratios.length > 0 ? `\nGeometric mean of the node ratios: ${atMost(mean, 0.8)}` : 'skipped: it needs the incumbent');
 }
+
+export const wasm = () => inTfjs('wasm', [3, 8], [2, 3]);
+export const webgl = () => inTfjs('webgl', [1, 3], [1, 1]);
 
 export async function quantize() {
   table('--max-error 0.02', 'Model', 'Share of float32', 'Seconds / the incumbent\'s', 'Error in TF.js on other inputs');
