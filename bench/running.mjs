@@ -71,12 +71,13 @@ export function pipeline() {
   const batch = path.join(work, 'batch.npy');
   writeTensor(batch, { dtype: 'float32', shape: [8, SIDE, SIDE, 3], values: Array(8 * SIDE * SIDE * 3).fill(0.5) });
   const over = (layers, data) => ['run', writeImageModel(layers), data, '--threads=1'];
-  const computingOf = layers => median([0, 1, 2].map(() =>
-    tf2jsJson('run', writeImageModel(layers), `--feed=image=${batch}`, '--threads=1', '--repeat=100').median_ms)) * 10_000 / 8 / 1000;
-  const loading = medianSeconds(3, program, over(0, many));
-  const layers = Math.max(1, Math.round(8 * loading / computingOf(8)));
-  const [computing, both] = [computingOf(layers), medianSeconds(3, program, over(layers, many))];
-  row(figure(loading), figure(computing), figure(both), atMost(both / Math.max(loading, computing), 1.15),
+  const repeating = layers => ['run', writeImageModel(layers), `--feed=image=${batch}`, '--threads=1', `--repeat=${10_000 / 8}`];
+  const seconds = args => timed(program, args).seconds;
+  const layers = Math.max(1, Math.round(8 * seconds(over(0, many)) / seconds(repeating(8))));
+  // The three take turns, since a machine's speed drifts by more than the target allows.
+  const rounds = Array.from({ length: 5 }, () => [over(0, many), repeating(layers), over(layers, many)].map(seconds));
+  const ratio = median(rounds.map(([loading, computing, both]) => both / Math.max(loading, computing)));
+  row(...[0, 1, 2].map(i => figure(median(rounds.map(round => round[i])))), atMost(ratio, 1.15),
     [few, many].map(data => figure(peakMiB(program, over(layers, data)))).join(', '));
 }
 

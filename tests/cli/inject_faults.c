@@ -9,7 +9,7 @@
  *
  * It prints "fault injected" on stderr when that call comes.
  */
-#define _GNU_SOURCE
+#define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier) */
 #undef _FILE_OFFSET_BITS
 #undef _FORTIFY_SOURCE
 #include <dlfcn.h>
@@ -35,9 +35,16 @@ __attribute__((constructor)) static void start(void)
     has_started = getenv("FAULT_CALLS") && getenv("FAULT_AT") && getenv("FAULT_EFFECT");
 }
 
+static const char *setting(const char *variable)
+{
+    const char *value = getenv(variable);
+
+    return value ? value : "";
+}
+
 static bool is_set(const char *variable, const char *value)
 {
-    return strcmp(getenv(variable), value) == 0;
+    return strcmp(setting(variable), value) == 0;
 }
 
 static void shrink(const char *path)
@@ -56,8 +63,8 @@ static bool fails(const char *kind, int cause)
                           (is_set("FAULT_CALLS", "change") && strcmp(kind, "alloc") != 0)))
         return false;
 
-    long number = ++calls, at = strtol(getenv("FAULT_AT"), NULL, 10);
-    int signal_number = (int)strtol(getenv("FAULT_EFFECT"), NULL, 10);
+    long number = ++calls, at = strtol(setting("FAULT_AT"), NULL, 10);
+    int signal_number = (int)strtol(setting("FAULT_EFFECT"), NULL, 10);
 
     if (number == at && REAL(write)(STDERR_FILENO, message, sizeof message - 1) < 0)
         abort();
