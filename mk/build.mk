@@ -22,7 +22,7 @@ PROJECT_FLAGS = $(LANGUAGE) -Isrc -I$(BUILD)/gen -DTF2JS_VERSION='"$(VERSION)"' 
 COMPILE = $(CC) $(PROJECT_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(VARIANT_FLAGS) -pthread -MMD -MP
 LINK = $(CC) $(CFLAGS) $(VARIANT_FLAGS) $(LDFLAGS) -pthread
 
-SOURCES := $(sort $(wildcard src/*/*.c src/*/*/*.c))
+SOURCES := $(sort $(wildcard src/*/*.c src/*/*/*.c src/*/*/*/*.c))
 PROTOS := $(wildcard proto/*.proto)
 PROTO_SOURCES := $(PROTOS:proto/%.proto=$(BUILD)/gen/%.pb-c.c)
 GENERATED = $(PROTO_SOURCES)

@@ -5,5 +5,5 @@ HDF5_FILE = $(firstword $(wildcard $(shell $(CC) -print-file-name=libhdf5.so) \
 HDF5_SONAME = $(if $(HDF5_FILE),$(shell objdump -p $(HDF5_FILE) | sed -n 's/^ *SONAME *//p'))
 
 ifneq ($(HDF5),)
-$(BUILD)/src/formats/hdf5_scan.o: PROJECT_FLAGS += $(HDF5_SONAME:%=-DHDF5_SONAME='"%"')
+$(BUILD)/src/formats/containers/hdf5_scan.o: PROJECT_FLAGS += $(HDF5_SONAME:%=-DHDF5_SONAME='"%"')
 endif

@@ -20,7 +20,7 @@ lint-python:
 
 lint-js: node_modules
 	npx eslint .
-	npx tsc --project src/loader/web
+	npx tsc --project web
 
 $(BUILD)/tidy/%.ok: %.c .clang-tidy $(filter %.h,$(C_FILES)) | generated
 	@mkdir -p $(@D)

@@ -1,6 +1,6 @@
-# Builds the files of src/loader/web into the program, as lists of bytes that end with a zero.
+# Builds the files of web into the program, as lists of bytes that end with a zero.
 
-WEB := src/loader/web
+WEB := web
 EMBEDDED := $(addprefix $(BUILD)/gen/loader/,model.mjs.inc model.d.mts.inc page.html.inc)
 EMBED = { od -An -v -tu1 $< | sed 's/[0-9][0-9]*/&,/g'; echo 0; } > $@
 

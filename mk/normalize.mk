@@ -1,2 +1,2 @@
 # Honours `omp simd`, which changes no result.
-$(BUILD)/src/ops/normalize.o: LANGUAGE += -fopenmp-simd
+$(BUILD)/src/ops/nn/normalize.o: LANGUAGE += -fopenmp-simd

@@ -73,8 +73,8 @@ FILENAME ~ /\.c$/ {
 }
 
 FILENAME ~ /\.def$/ {
-    row = /^OPTION\(/ ? $0 : row $0
-    if (row ~ /^OPTION\(.*"\)$/) {
+    row = /^DEFINE_OPTION\(/ ? $0 : row $0
+    if (row ~ /^DEFINE_OPTION\(.*"\)$/) {
         read_option(row)
         row = ""
     }

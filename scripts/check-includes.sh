@@ -6,7 +6,8 @@ allowed() {
   case $1 in
   base) echo "" ;;
   tensor) echo base ;;
-  formats | ir) echo base tensor ;;
+  formats) echo base tensor ;;
+  ir) echo base tensor ops ;;
   ops) echo base tensor ir ;;
   data) echo base tensor formats ;;
   exec | targets) echo base tensor ir ops ;;

@@ -9,7 +9,7 @@ enum { VECTOR_ALIGNMENT = 64 };
 void out_of_memory(size_t size)
 {
     fprintf(stderr, "tf2js: out of memory (asked for %zu bytes)\n", size);
-    exit(ERROR_SYSTEM);
+    exit(4);
 }
 
 static void *checked(void *block, size_t size)

@@ -34,7 +34,7 @@ struct buffer *buffer_new(size_t size)
     return buffer_wrap(data, size, free);
 }
 
-static struct buffer *read_stream(int fd, struct error *err)
+static struct buffer *read_stream(int fd, struct diagnostic *err)
 {
     struct text bytes = {0};
     char chunk[16 << 10];
@@ -57,7 +57,7 @@ static struct buffer *read_stream(int fd, struct error *err)
     return buffer_wrap(text_take(&bytes), size, free);
 }
 
-static struct buffer *map_file(int fd, size_t size, struct error *err)
+static struct buffer *map_file(int fd, size_t size, struct diagnostic *err)
 {
     void *data = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
 
@@ -74,24 +74,24 @@ static struct buffer *map_file(int fd, size_t size, struct error *err)
     return buffer;
 }
 
-static struct buffer *load_descriptor(int fd, struct error *err)
+static struct buffer *load_descriptor(int fd, struct diagnostic *err)
 {
     struct stat status;
 
     if (fstat(fd, &status) != 0)
         error_set_errno(err, "cannot be read");
     else if (S_ISDIR(status.st_mode))
-        error_set(err, ERROR_INPUT, "is a folder, not a file");
+        error_set(err, CAUSE_INPUT, "is a folder, not a file");
     else if (S_ISREG(status.st_mode) && status.st_size >= SMALLEST_MAPPED)
         return map_file(fd, (size_t)status.st_size, err);
     else if (S_ISREG(status.st_mode) || S_ISFIFO(status.st_mode))
         return read_stream(fd, err);
     else
-        error_set(err, ERROR_INPUT, "is a device, not a file");
+        error_set(err, CAUSE_INPUT, "is a device, not a file");
     return NULL;
 }
 
-struct buffer *buffer_open(const char *path, struct error *err)
+struct buffer *buffer_open(const char *path, struct diagnostic *err)
 {
     int fd = open(path, O_RDONLY | O_CLOEXEC);
 
@@ -101,7 +101,7 @@ struct buffer *buffer_open(const char *path, struct error *err)
 
         error_set_errno(err, "%s", path);
         if (input_at_fault)
-            err->kind = ERROR_INPUT;
+            err->cause = CAUSE_INPUT;
         return NULL;
     }
 
@@ -143,7 +143,7 @@ bool buffer_is_shared(const struct buffer *buffer)
 }
 
 static bool read_descriptor(const struct buffer *buffer, size_t offset, size_t size, uint8_t *to,
-                            struct error *err)
+                            struct diagnostic *err)
 {
     for (size_t done = 0; done < size;) {
         ssize_t got = pread(buffer->fd, to + done, size - done, (off_t)(offset + done));
@@ -151,7 +151,7 @@ static bool read_descriptor(const struct buffer *buffer, size_t offset, size_t s
         if (got < 0 && errno != EINTR)
             return failed_system(err, "%s", buffer->path);
         if (got == 0) {
-            error_set(err, ERROR_SYSTEM, "%s: the file shrank while it was read", buffer->path);
+            error_set(err, CAUSE_SYSTEM, "%s: the file shrank while it was read", buffer->path);
             return with_remedy(err, "Wait until it has been written, then try again.");
         }
         done += (size_t)MAX(got, 0);
@@ -160,7 +160,7 @@ static bool read_descriptor(const struct buffer *buffer, size_t offset, size_t s
 }
 
 bool buffer_read(const struct buffer *buffer, size_t offset, size_t size, void *to,
-                 struct error *err)
+                 struct diagnostic *err)
 {
     if (offset > buffer->size || size > buffer->size - offset)
         return bad_input(err, "%s ends after %zu bytes, short of the %zu wanted at byte %zu",

@@ -25,14 +25,14 @@ struct buffer *buffer_new(size_t size) NEVER_NULL;
 /* Takes over `data`, which `destroy` (such as free) receives after the last release. */
 struct buffer *buffer_wrap(void *data, size_t size, void (*destroy)(void *data)) NEVER_NULL;
 /* Maps a file read-only, or reads it if it is small or a pipe. A missing file is bad input. */
-MUST_CHECK struct buffer *buffer_open(const char *path, struct error *err);
+MUST_CHECK struct buffer *buffer_open(const char *path, struct diagnostic *err);
 struct buffer *buffer_retain(struct buffer *buffer);
 void buffer_release(struct buffer *buffer);
 bool buffer_is_shared(const struct buffer *buffer);
 
 /* Copies a range out without making a mapped file resident. Safe from any thread. */
 MUST_CHECK bool buffer_read(const struct buffer *buffer, size_t offset, size_t size, void *to,
-                            struct error *err);
+                            struct diagnostic *err);
 /* Says that a range was looked at in place and is not needed again soon. */
 void buffer_drop_pages(const struct buffer *buffer, size_t offset, size_t size);
 

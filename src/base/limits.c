@@ -2,12 +2,14 @@
 
 #include <inttypes.h>
 
-const struct limits default_limits = {{
-    [LIMIT_NODES] = 2000000,
-    [LIMIT_TENSOR_BYTES] = UINT64_C(4) << 30,
-    [LIMIT_DECOMPRESSED_BYTES] = UINT64_C(4) << 30,
-    [LIMIT_LOOP_ITERATIONS] = 1000000,
-}};
+#include "base/mention.h"
+
+const struct limits default_limits = {.most = {
+                                          [LIMIT_NODES] = 2000000,
+                                          [LIMIT_TENSOR_BYTES] = UINT64_C(4) << 30,
+                                          [LIMIT_DECOMPRESSED_BYTES] = UINT64_C(4) << 30,
+                                          [LIMIT_LOOP_ITERATIONS] = 1000000,
+                                      }};
 
 static const struct {
     const char *name, *unit;
@@ -23,12 +25,22 @@ const char *limit_name(enum limit limit)
     return descriptions[limit].name;
 }
 
-bool limit_check(const struct limits *limits, enum limit limit, uint64_t amount, struct error *err)
+bool check_not_cancelled(const struct limits *limits, struct diagnostic *err)
+{
+    if (!limits->cancelled || !atomic_load_explicit(limits->cancelled, memory_order_relaxed))
+        return true;
+    error_set(err, CAUSE_CANCELLED, "cancelled");
+    return false;
+}
+
+bool limit_check(const struct limits *limits, enum limit limit, uint64_t amount,
+                 struct diagnostic *err)
 {
     if (amount <= limits->most[limit])
-        return true;
-    error_set(err, ERROR_INPUT, "%" PRIu64 " %s exceed the limit of %" PRIu64, amount,
-              descriptions[limit].unit, limits->most[limit]);
-    return with_remedy(err, "If the model really needs that, raise it with --limit %s=N.",
-                       limit_name(limit));
+        return check_not_cancelled(limits, err);
+    error_set(err, limit == LIMIT_LOOP_ITERATIONS ? CAUSE_ENDLESS_LOOP : CAUSE_LIMIT,
+              "%" PRIu64 " %s exceed the limit of %" PRIu64, amount, descriptions[limit].unit,
+              limits->most[limit]);
+    return with_remedy(err, "If the model really needs that, raise it with %s.",
+                       option_is("limit", "%s=N", limit_name(limit)).text);
 }

@@ -1,10 +1,11 @@
-/* Ceilings on what an input may ask for. They sit well above real models; --limit moves them. */
+/* Ceilings on what an input may ask for. They sit well above real models; an option moves them. */
 #ifndef BASE_LIMITS_H
 #define BASE_LIMITS_H
 
+#include <stdatomic.h>
 #include <stdint.h>
 
-#include "base/error.h"
+#include "base/diagnostic.h"
 
 /* Of messages, JSON, nested models, function calls and control flow. Bounds all recursion. */
 enum { MAX_NESTING = 100 };
@@ -19,14 +20,17 @@ enum limit {
 
 struct limits {
     uint64_t most[LIMIT_COUNT];
+    const atomic_bool *cancelled; /* set from any thread to stop the work; may be NULL */
 };
 
 extern const struct limits default_limits;
 
-/* The name that --limit takes. */
+/* The name that the option `limit` takes. */
 const char *limit_name(enum limit limit);
+/* Fails if the host has cancelled. Long loops call this or limit_check, which does the same. */
+MUST_CHECK bool check_not_cancelled(const struct limits *limits, struct diagnostic *err);
 /* Fails with a message that names the limit and how to raise it. */
 MUST_CHECK bool limit_check(const struct limits *limits, enum limit limit, uint64_t amount,
-                            struct error *err);
+                            struct diagnostic *err);
 
 #endif

@@ -40,7 +40,7 @@ bool path_is_folder(const char *path)
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
-bool path_refuse_pipe(const char *path, struct error *err)
+bool path_refuse_pipe(const char *path, struct diagnostic *err)
 {
     struct stat status;
 
@@ -90,7 +90,7 @@ static int compare_names(const void *a, const void *b)
     return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
-bool path_list(const char *folder, path_vec *names, struct error *err)
+bool path_list(const char *folder, path_vec *names, struct diagnostic *err)
 {
     DIR *listing = opendir(folder);
 
@@ -112,7 +112,7 @@ void path_vec_free(path_vec *paths)
     vec_free(paths);
 }
 
-bool path_write(const char *path, const void *bytes, size_t size, struct error *err)
+bool path_write(const char *path, const void *bytes, size_t size, struct diagnostic *err)
 {
     FILE *file = fopen(path, "wb");
 

@@ -15,7 +15,7 @@ bool path_is_file(const char *path);
 bool path_is_folder(const char *path);
 /* Fails for a pipe, which an archive can put among a model's files, and whose opening would hang.
  */
-MUST_CHECK bool path_refuse_pipe(const char *path, struct error *err);
+MUST_CHECK bool path_refuse_pipe(const char *path, struct diagnostic *err);
 /* Whether a path taken from a model is relative and has no ".." part, backslash or URL scheme. */
 bool path_stays_inside(const char *relative);
 /*
@@ -26,8 +26,9 @@ bool path_links_outside(const char *path, const char *model);
 #define LINK_REMEDY "If you trust the link, copy the model with `cp -rL` and use the copy."
 
 /* The names in a folder, sorted bytewise, without "." and "..". */
-MUST_CHECK bool path_list(const char *folder, path_vec *names, struct error *err);
+MUST_CHECK bool path_list(const char *folder, path_vec *names, struct diagnostic *err);
 void path_vec_free(path_vec *paths);
-MUST_CHECK bool path_write(const char *path, const void *bytes, size_t size, struct error *err);
+MUST_CHECK bool path_write(const char *path, const void *bytes, size_t size,
+                           struct diagnostic *err);
 
 #endif

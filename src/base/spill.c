@@ -5,7 +5,7 @@
 
 #include "base/path.h"
 
-static bool fail(struct error *err)
+static bool fail(struct diagnostic *err)
 {
     error_set_errno(err, "a temporary file");
     return with_remedy(err, "Set TMPDIR to a folder that has room.");
@@ -24,7 +24,7 @@ static bool spill_open(struct spill *spill)
     return spill->is_open;
 }
 
-bool spill_append(struct spill *spill, const void *bytes, size_t size, struct error *err)
+bool spill_append(struct spill *spill, const void *bytes, size_t size, struct diagnostic *err)
 {
     if (!spill->is_open && !spill_open(spill))
         return fail(err);
@@ -41,7 +41,7 @@ bool spill_append(struct spill *spill, const void *bytes, size_t size, struct er
 }
 
 bool spill_read(const struct spill *spill, uint64_t offset, size_t size, void *to,
-                struct error *err)
+                struct diagnostic *err)
 {
     for (size_t done = 0; done < size;) {
         ssize_t got = pread(spill->fd, (char *)to + done, size - done, (off_t)(offset + done));

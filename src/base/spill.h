@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "base/error.h"
+#include "base/diagnostic.h"
 
 struct spill {
     bool is_open;
@@ -14,10 +14,10 @@ struct spill {
 };
 
 MUST_CHECK bool spill_append(struct spill *spill, const void *bytes, size_t size,
-                             struct error *err);
+                             struct diagnostic *err);
 /* Safe from any thread, also while another appends. */
 MUST_CHECK bool spill_read(const struct spill *spill, uint64_t offset, size_t size, void *to,
-                           struct error *err);
+                           struct diagnostic *err);
 void spill_close(struct spill *spill);
 
 #endif

@@ -2,7 +2,7 @@
 
 #include "check/file_facts.h"
 #include "check/parts.h"
-#include "ops/infer.h"
+#include "ops/core/infer.h"
 #include "readers/keras/keras.h"
 #include "readers/tfjs/tfjs.h"
 
@@ -15,7 +15,7 @@ struct model_check {
 };
 
 /* Empties `from`. */
-static void move_diagnostics(diagnostic_vec *to, diagnostic_vec *from)
+static void move_diagnostics(struct diagnostics *to, struct diagnostics *from)
 {
     for (int i = 0; i < from->count; i++)
         vec_push(to, from->items[i]);
@@ -29,23 +29,24 @@ static const char *without_file(const char *message, const char *file)
     return starts_with(rest, ": ") ? rest + strlen(": ") : message;
 }
 
-static void diagnose_error(diagnostic_vec *found, const char *file, const struct error *err)
+static void diagnose_error(struct diagnostics *found, const char *file,
+                           const struct diagnostic *err)
 {
-    diagnose(found, SEVERITY_ERROR, file, "%s", without_file(err->message, file));
+    add_error(found, CAUSE_INPUT, file, "%s", without_file(error_line(err).text, file));
     if (*err->remedy)
         diagnose_remedy(found, "%s", err->remedy);
 }
 
 /* A file that is there, but is no model, is a finding. */
-static bool explain_unparsed(struct check_report *report, struct error *err)
+static bool explain_unparsed(struct check_report *report, struct diagnostic *err)
 {
     struct file_facts facts = survey_file(report->json_path, SURVEY_HEAD, 0);
 
-    if (err->kind != ERROR_INPUT || facts.failure)
+    if (is_fatal(err) || facts.failure)
         return false;
     if (facts.impostor || facts.size == 0) {
-        diagnose(&report->of_files, SEVERITY_ERROR, report->json_path, "invalid JSON: this is %s",
-                 facts.impostor ? facts.impostor : "an empty file");
+        add_error(&report->of_files, CAUSE_INPUT, report->json_path, "invalid JSON: this is %s",
+                  facts.impostor ? facts.impostor : "an empty file");
         diagnose_remedy(&report->of_files, "%s",
                         facts.impostor ? facts.impostor_remedy : "Copy it again.");
     } else {
@@ -64,41 +65,41 @@ static void check_weight_names(struct model_check *check)
         const char *name = manifest->weights.items[i].name;
 
         if (strmap_put(&seen, name, (void *)name))
-            diagnose(&check->report->of_topology, SEVERITY_WARNING, name,
-                     "the manifest has two weights of this name, and TF.js uses only the last");
+            add_warning(&check->report->of_topology, name,
+                        "the manifest has two weights of this name, and TF.js uses only the last");
     }
     strmap_free(&seen);
 }
 
 /* The lengths of strings, and with them the last faults of layout, show only on reading. */
-static bool open_weights(struct model_check *check, struct error *err)
+static bool open_weights(struct model_check *check, struct diagnostic *err)
 {
     const struct model_json *json = check->json;
-    diagnostic_vec *found = &check->report->of_files;
+    struct diagnostics *found = &check->report->of_files;
     const struct stored_weights *weights = &check->weights;
 
-    if (diagnostics_count(found, SEVERITY_ERROR) > 0)
+    if (found->totals[SEVERITY_ERROR] > 0)
         return true;
     check->has_weights = stored_weights_open(&check->weights, json, check->options->limits, err);
-    if (!check->has_weights && err->kind == ERROR_SYSTEM)
+    if (!check->has_weights && is_fatal(err))
         return false;
     if (!check->has_weights)
         diagnose_error(found, json->path, err);
     else if (weights->used_bytes < weights->shard_bytes)
-        diagnose(found, SEVERITY_ERROR, json->path,
-                 "the shards are too long: they hold %" PRIu64
-                 " bytes, and the weights take %" PRIu64,
-                 weights->shard_bytes, weights->used_bytes);
+        add_error(found, CAUSE_INPUT, json->path,
+                  "the shards are too long: they hold %" PRIu64
+                  " bytes, and the weights take %" PRIu64,
+                  weights->shard_bytes, weights->used_bytes);
     return true;
 }
 
 static void review(struct model_check *check, struct module *module)
 {
     struct check_report *report = check->report;
-    struct error err;
+    struct diagnostic err;
 
     if (!infer_graph(module->main, &err)) {
-        diagnose(&report->of_topology, SEVERITY_ERROR, NULL, "%s", err.message);
+        add_error(&report->of_topology, CAUSE_INPUT, NULL, "%s", error_line(&err).text);
         return;
     }
     report->backends = tfjs_review(module, &check->options->policy, &report->of_topology);
@@ -113,7 +114,7 @@ static void check_graph(struct model_check *check)
     struct topology_findings found = {0};
     struct module *module = read_tfjs_topology(
         check->json, check->has_weights ? &check->weights.by_name : NULL, &options, &found);
-    bool is_trapped = diagnostics_count(&found.traps, SEVERITY_ERROR) > 0;
+    bool is_trapped = found.traps.totals[SEVERITY_ERROR] > 0;
 
     move_diagnostics(&report->of_topology, &found.faults);
     move_diagnostics(&report->of_topology, &found.traps);
@@ -130,20 +131,20 @@ static void check_graph(struct model_check *check)
  */
 static void check_layers_model(struct model_check *check)
 {
-    diagnostic_vec *found = &check->report->of_topology;
+    struct diagnostics *found = &check->report->of_topology;
     struct read_options options = {.limits = check->options->limits, .diagnostics = found};
     struct model_info info = {0};
-    struct error err;
+    struct diagnostic err;
 
     check_layers(check->json, found);
-    if (!check->has_weights || diagnostics_count(found, SEVERITY_ERROR) > 0)
+    if (!check->has_weights || found->totals[SEVERITY_ERROR] > 0)
         return;
 
     struct module *module = read_tfjs_layers(check->json, &options, &info, &err);
 
     if (!module)
-        diagnose(found, SEVERITY_WARNING, NULL, "stock TF.js may fail to load it: %s",
-                 without_file(err.message, check->json->path));
+        add_warning(found, NULL, "stock TF.js may fail to load it: %s",
+                    without_file(error_line(&err).text, check->json->path));
     vec_free(&info.signatures);
     module_free(module);
 }
@@ -153,18 +154,18 @@ static void say_what_was_not_checked(struct model_check *check)
     struct check_report *report = check->report;
 
     if (!report->has_digests && report->shard_count > 0) {
-        diagnose(
-            &report->of_files, SEVERITY_NOTE, report->json_path,
+        add_note(
+            &report->of_files, report->json_path,
             "it has no digests to go by, so the shards' contents could not be checked: one of the "
             "right size may still be swapped, stale or corrupted");
         diagnose_remedy(&report->of_files, "A model that tf2js converts has digests.");
     }
     if (!report->is_layers && !report->is_reviewed)
-        diagnose(&report->of_topology, SEVERITY_NOTE, NULL,
+        add_note(&report->of_topology, NULL,
                  "whether TF.js computes it correctly cannot be checked until the rest is mended");
 }
 
-static bool check_parsed(struct model_check *check, struct error *err)
+static bool check_parsed(struct model_check *check, struct diagnostic *err)
 {
     struct model_json *json = check->json;
     struct check_report *report = check->report;
@@ -189,7 +190,7 @@ static bool check_parsed(struct model_check *check, struct error *err)
 }
 
 bool check_model(const char *path, const struct check_options *options, struct check_report *report,
-                 struct error *err)
+                 struct diagnostic *err)
 {
     *report = (struct check_report){.json_path = model_json_path(path)};
 

@@ -5,7 +5,7 @@
 #include "base/limits.h"
 #include "base/pool.h"
 #include "base/progress.h"
-#include "targets/tfjs.h"
+#include "targets/tfjs/tfjs.h"
 
 struct check_options {
     const struct limits *limits;
@@ -16,8 +16,8 @@ struct check_options {
 
 struct check_report {
     char *json_path;
-    diagnostic_vec of_files;    /* each place is a file */
-    diagnostic_vec of_topology; /* each place is a node or a layer, or NULL */
+    struct diagnostics of_files;    /* each place is a file */
+    struct diagnostics of_topology; /* each place is a node or a layer, or NULL */
     bool is_parsed, is_layers, has_digests;
     int weight_count, shard_count;
     uint64_t bytes;
@@ -30,7 +30,7 @@ struct check_report {
  * the call fails only if there is no such file, or if reading fails. Free the report either way.
  */
 MUST_CHECK bool check_model(const char *path, const struct check_options *options,
-                            struct check_report *report, struct error *err);
+                            struct check_report *report, struct diagnostic *err);
 void check_report_free(struct check_report *report);
 
 struct changed_shard {
@@ -48,7 +48,7 @@ struct download {
 
 /* What a visitor who has cached the old model must fetch. Free the result either way. */
 MUST_CHECK bool measure_download(const char *old_path, const char *new_path, struct pool *pool,
-                                 struct download *download, struct error *err);
+                                 struct download *download, struct diagnostic *err);
 void download_free(struct download *download);
 
 #endif

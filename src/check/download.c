@@ -4,7 +4,7 @@
 #include "base/path.h"
 #include "check/check.h"
 #include "check/file_facts.h"
-#include "formats/model_json.h"
+#include "formats/tfjs/model_json.h"
 
 struct version {
     struct model_json *json;
@@ -33,19 +33,19 @@ static void survey_shards(void *context, int64_t begin, int64_t end)
 }
 
 static bool check_survey(const struct file_facts *facts, const char *folder, const char *name,
-                         struct error *err)
+                         struct diagnostic *err)
 {
     if (!facts->failure)
         return true;
     errno = facts->failure;
     error_set_errno(err, "%s/%s", folder, name);
     if (!is_system_failure(facts->failure))
-        err->kind = ERROR_INPUT;
+        err->cause = CAUSE_INPUT;
     return false;
 }
 
 static bool version_open(struct version *version, const char *path, struct pool *pool,
-                         struct error *err)
+                         struct diagnostic *err)
 {
     const struct model_json *json = version->json = model_json_open(path, err);
 
@@ -97,7 +97,7 @@ static void compare_versions(const struct version *old, const struct version *ne
 }
 
 bool measure_download(const char *old_path, const char *new_path, struct pool *pool,
-                      struct download *download, struct error *err)
+                      struct download *download, struct diagnostic *err)
 {
     struct version old = {0}, new = {0};
     bool ok = version_open(&old, old_path, pool, err) && version_open(&new, new_path, pool, err);

@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-#include "base/error.h"
+#include "base/diagnostic.h"
 #include "formats/sha256.h"
 
 enum survey_depth {

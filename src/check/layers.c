@@ -37,7 +37,7 @@ static const struct weight_rule {
 };
 
 struct layers_check {
-    diagnostic_vec *found;
+    struct diagnostics *found;
     bool has_named_weights;
     struct strmap weights; /* struct manifest_weight by each name that TF.js tries */
     struct strmap claimed; /* by their own names */
@@ -74,15 +74,15 @@ static void apply_rule(struct layers_check *check, const char *layer, const cJSO
     if (rule->unless_off && cJSON_IsFalse(json_member(config, rule->unless_off)))
         return;
     if (!weight) {
-        diagnose(check->found, SEVERITY_ERROR, layer, "the manifest has no weight %s", name);
+        add_error(check->found, CAUSE_INPUT, layer, "the manifest has no weight %s", name);
         return;
     }
     strmap_put(&check->claimed, weight->name, weight);
     if (rule->width && json_to_int(json_member(config, rule->width), &width) && width >= 0 &&
         dim_mul(width, rule->gates) != shape_dim(&weight->shape, -1))
-        diagnose(check->found, SEVERITY_ERROR, layer,
-                 "the manifest gives %s the shape %s, which does not suit %s = %" PRId64,
-                 weight->name, shape_label(&weight->shape).text, rule->width, width);
+        add_error(check->found, CAUSE_INPUT, layer,
+                  "the manifest gives %s the shape %s, which does not suit %s = %" PRId64,
+                  weight->name, shape_label(&weight->shape).text, rule->width, width);
 }
 
 static void check_weights(struct layers_check *check, const char *class, const char *name,
@@ -111,8 +111,7 @@ static void check_references(struct layers_check *check, const struct strmap *la
     const char *name = cJSON_GetStringValue(json_first(list, cJSON_Array));
 
     if (name && !strmap_get(layers, name))
-        diagnose(check->found, SEVERITY_ERROR, user, "it needs the layer %s, which is missing",
-                 name);
+        add_error(check->found, CAUSE_INPUT, user, "it needs the layer %s, which is missing", name);
     if (name || depth > MAX_NESTING)
         return;
     json_for_each_item (item, list)
@@ -141,8 +140,8 @@ static void check_edges(struct layers_check *check, const cJSON *model)
 
     json_for_each_item (layer, layers_of(model))
         if (layer_name(layer) && strmap_put(&layers, layer_name(layer), (void *)layer))
-            diagnose(check->found, SEVERITY_ERROR, layer_name(layer),
-                     "duplicate name: two layers are called this");
+            add_error(check->found, CAUSE_INPUT, layer_name(layer),
+                      "duplicate name: two layers are called this");
     json_for_each_item (layer, layers_of(model))
         check_references(check, &layers, layer_name(layer), json_member(layer, "inbound_nodes"), 0);
     check_references(check, &layers, "input_layers", json_member(config, "input_layers"), 0);
@@ -155,8 +154,8 @@ static void check_form(struct layers_check *check, const cJSON *layer)
     const cJSON *config = json_member(layer, "config");
 
     if (json_member(config, "batch_shape") && !json_member(config, "batch_input_shape")) {
-        diagnose(check->found, SEVERITY_ERROR, layer_name(layer),
-                 "its configuration is in the form of Keras 3, which TF.js cannot load");
+        add_error(check->found, CAUSE_INPUT, layer_name(layer),
+                  "its configuration is in the form of Keras 3, which TF.js cannot load");
         diagnose_remedy(check->found, "Convert the Keras file with tf2js.");
     }
 }
@@ -164,8 +163,8 @@ static void check_form(struct layers_check *check, const cJSON *layer)
 static void check_model_layers(struct layers_check *check, const cJSON *model, int depth)
 {
     if (!json_first(layers_of(model), cJSON_Array) || depth > MAX_NESTING) {
-        diagnose(check->found, SEVERITY_ERROR, layer_name(model), "the model %s",
-                 depth > MAX_NESTING ? "is nested too deeply" : "has no list of layers");
+        add_error(check->found, CAUSE_INPUT, layer_name(model), "the model %s",
+                  depth > MAX_NESTING ? "is nested too deeply" : "has no list of layers");
         return;
     }
     check_edges(check, model);
@@ -175,8 +174,8 @@ static void check_model_layers(struct layers_check *check, const cJSON *model, i
 
         check_form(check, layer);
         if (!class || !config)
-            diagnose(check->found, SEVERITY_ERROR, layer_name(layer),
-                     "a layer lacks its class_name or its config");
+            add_error(check->found, CAUSE_INPUT, layer_name(layer),
+                      "a layer lacks its class_name or its config");
         else if (is_one_of(class, "Sequential Model Functional"))
             check_model_layers(check, layer, depth + 1);
         else if (name && check->has_named_weights)
@@ -199,8 +198,8 @@ static void report_unclaimed(struct layers_check *check, const struct manifest *
 
         if (!weight->is_optimizer_state && !strmap_get(&check->claimed, weight->name) &&
             !may_belong_to_unruled_layer(check, weight->name))
-            diagnose(check->found, SEVERITY_ERROR, weight->name,
-                     "the manifest has this weight, but no layer takes it");
+            add_error(check->found, CAUSE_INPUT, weight->name,
+                      "the manifest has this weight, but no layer takes it");
     }
 }
 
@@ -213,7 +212,7 @@ static bool has_numbered_weights(const struct manifest *manifest)
     return leaf && leaf[1] >= '0' && leaf[1] <= '9';
 }
 
-void check_layers(const struct model_json *json, diagnostic_vec *found)
+void check_layers(const struct model_json *json, struct diagnostics *found)
 {
     const struct manifest *manifest = &json->manifest;
     const cJSON *model = json_member(json->topology, "model_config");
@@ -223,8 +222,8 @@ void check_layers(const struct model_json *json, diagnostic_vec *found)
                                                       !has_numbered_weights(manifest)};
 
     if (!has_manifest)
-        diagnose(found, SEVERITY_WARNING, NULL,
-                 "there is no weightsManifest, so TF.js gives the model random weights");
+        add_warning(found, NULL,
+                    "there is no weightsManifest, so TF.js gives the model random weights");
     for (int i = 0; i < manifest->weights.count; i++)
         index_weight(&check, &manifest->weights.items[i]);
     check_model_layers(&check, model ? model : json->topology, 0);

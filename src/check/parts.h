@@ -3,15 +3,15 @@
 #define CHECK_PARTS_H
 
 #include "check/check.h"
-#include "formats/model_json.h"
+#include "formats/tfjs/model_json.h"
 
 #define RESTORE_REMEDY "Copy the file again from the conversion that wrote this model.json."
 
 /* Examines every shard, and every compressed copy (shards.c). */
 MUST_CHECK bool check_shards(const struct model_json *json, const struct check_options *options,
-                             struct check_report *report, struct error *err);
+                             struct check_report *report, struct diagnostic *err);
 
 /* Holds a layers model's topology against itself and against the manifest (layers.c). */
-void check_layers(const struct model_json *json, diagnostic_vec *found);
+void check_layers(const struct model_json *json, struct diagnostics *found);
 
 #endif

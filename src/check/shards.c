@@ -28,7 +28,7 @@ struct shard {
 struct shard_check {
     const struct model_json *json;
     const struct check_options *options;
-    diagnostic_vec *found;
+    struct diagnostics *found;
     struct shard *shards;
     int count;
     struct strmap by_digest; /* the shard that should have it */
@@ -71,13 +71,13 @@ static void check_copy(const struct shard_check *check, const struct shard *plai
     char *path = gzip_path(plain->path);
 
     if (plain->inflated.failure == ENOENT && check->json->manifest.has_gzip) {
-        diagnose(check->found, SEVERITY_WARNING, path, "this compressed copy is missing");
+        add_warning(check->found, path, "this compressed copy is missing");
     } else if (plain->inflated.failure != ENOENT && plain->inflated.failure != ENAMETOOLONG &&
                (plain->inflated.failure ||
                 !streq(plain->inflated.digest.text, plain->facts.digest.text))) {
-        diagnose(check->found, SEVERITY_ERROR, path,
-                 "this compressed copy is %s, and a server may send it in place of %s",
-                 plain->inflated.failure ? "damaged" : "stale", path_base(plain->path));
+        add_error(check->found, CAUSE_INPUT, path,
+                  "this compressed copy is %s, and a server may send it in place of %s",
+                  plain->inflated.failure ? "damaged" : "stale", path_base(plain->path));
         diagnose_remedy(check->found, "Remove it, or convert again with --gzip.");
     }
     free(path);
@@ -85,9 +85,9 @@ static void check_copy(const struct shard_check *check, const struct shard *plai
 
 static void report_missing(struct shard_check *check, const struct shard *shard)
 {
-    struct error ignored;
+    struct diagnostic ignored;
 
-    diagnose(check->found, SEVERITY_ERROR, shard->path, "this shard is missing");
+    add_error(check->found, CAUSE_INPUT, shard->path, "this shard is missing");
     diagnose_remedy(check->found, "Copy it beside model.json. Some bundlers and hosts leave out "
                                   ".bin files unless they are told to keep them.");
     if (shard->inflated.failure != ENOENT)
@@ -120,11 +120,11 @@ static void report_no_shard(struct shard_check *check, const struct shard *shard
     if (failure == ENOENT || failure == ENOTDIR) {
         report_missing(check, shard);
     } else if (failure) {
-        diagnose(check->found, SEVERITY_ERROR, shard->path, "this shard cannot be read: %s",
-                 failure == EISDIR ? "it is not a plain file" : strerror(failure));
+        add_error(check->found, CAUSE_INPUT, shard->path, "this shard cannot be read: %s",
+                  failure == EISDIR ? "it is not a plain file" : strerror(failure));
     } else {
-        diagnose(check->found, SEVERITY_ERROR, shard->path, "this is %s, not a shard",
-                 shard->facts.impostor);
+        add_error(check->found, CAUSE_INPUT, shard->path, "this is %s, not a shard",
+                  shard->facts.impostor);
         diagnose_remedy(check->found, "%s", shard->facts.impostor_remedy);
     }
 }
@@ -151,10 +151,10 @@ static void report_size(struct shard_check *check, const struct shard *shard)
                             ? "it was truncated in transfer, or is stale, from another conversion"
                             : "something was appended, or it is stale, from another conversion";
 
-    diagnose(check->found, SEVERITY_ERROR, shard->path,
-             "this shard is too %s, with %" PRIu64 " bytes where %" PRIu64 " are expected: %s",
-             is_short ? "short" : "long", shard->facts.size, shard->expected_size,
-             damage ? damage : usual);
+    add_error(check->found, CAUSE_INPUT, shard->path,
+              "this shard is too %s, with %" PRIu64 " bytes where %" PRIu64 " are expected: %s",
+              is_short ? "short" : "long", shard->facts.size, shard->expected_size,
+              damage ? damage : usual);
     diagnose_remedy(check->found, damage ? "It was handled as text. Add `*.bin binary` to "
                                            ".gitattributes, or transfer it in binary mode."
                                          : RESTORE_REMEDY);
@@ -167,17 +167,17 @@ static void check_against_record(struct shard_check *check, const struct shard *
     if (matches_record(shard) && shard->facts.size == shard->expected_size) {
         check_copy(check, shard);
     } else if (owner && !matches_record(shard)) {
-        diagnose(check->found, SEVERITY_ERROR, shard->path,
-                 "this shard holds the bytes of %s: the two were swapped, or one was copied over "
-                 "the other",
-                 owner->entry->path);
+        add_error(check->found, CAUSE_INPUT, shard->path,
+                  "this shard holds the bytes of %s: the two were swapped, or one was copied over "
+                  "the other",
+                  owner->entry->path);
         diagnose_remedy(check->found, RESTORE_REMEDY);
     } else if (shard->facts.size != shard->expected_size) {
         report_size(check, shard);
     } else {
-        diagnose(check->found, SEVERITY_ERROR, shard->path,
-                 "this shard has the right size but the wrong SHA-256 digest: it is corrupted, or "
-                 "stale, from another conversion");
+        add_error(check->found, CAUSE_INPUT, shard->path,
+                  "this shard has the right size but the wrong SHA-256 digest: it is corrupted, or "
+                  "stale, from another conversion");
         diagnose_remedy(check->found, RESTORE_REMEDY);
     }
 }
@@ -239,18 +239,18 @@ static void check_order(struct shard_check *check, struct shard *shards, int cou
         if (number_in_name(&shards[i]) == 0)
             return;
         if (i > 0 && number_in_name(&shards[i]) <= number_in_name(&shards[i - 1])) {
-            diagnose(check->found, SEVERITY_ERROR, check->json->path,
-                     "weightsManifest lists %s after %s, so their weights are swapped",
-                     shards[i].entry->path, shards[i - 1].entry->path);
+            add_error(check->found, CAUSE_INPUT, check->json->path,
+                      "weightsManifest lists %s after %s, so their weights are swapped",
+                      shards[i].entry->path, shards[i - 1].entry->path);
             return;
         }
         if (shards[i].facts.size != last->facts.size && odd_count++ == 0)
             odd = &shards[i];
     }
     if (odd_count == 1 && odd->facts.size < last->facts.size) {
-        diagnose(check->found, SEVERITY_ERROR, odd->path,
-                 "this shard is smaller than the last, %s: the two were probably swapped",
-                 last->entry->path);
+        add_error(check->found, CAUSE_INPUT, odd->path,
+                  "this shard is smaller than the last, %s: the two were probably swapped",
+                  last->entry->path);
         diagnose_remedy(check->found, RESTORE_REMEDY);
     }
 }
@@ -263,9 +263,9 @@ struct group_size {
 
 static void report_group(struct shard_check *check, int group, uint64_t held, uint64_t needed)
 {
-    diagnose(check->found, SEVERITY_ERROR, check->json->path,
-             "the weights of group %d take %" PRIu64 " bytes, but its shards hold %" PRIu64,
-             group + 1, needed, held);
+    add_error(check->found, CAUSE_INPUT, check->json->path,
+              "the weights of group %d take %" PRIu64 " bytes, but its shards hold %" PRIu64,
+              group + 1, needed, held);
     diagnose_remedy(check->found, "The manifest was edited, or the shards belong to another "
                                   "conversion. Convert the model again.");
 }
@@ -318,7 +318,7 @@ static void check_groups(struct shard_check *check)
     }
 }
 
-static bool judge_shards(struct shard_check *check, struct error *err)
+static bool judge_shards(struct shard_check *check, struct diagnostic *err)
 {
     struct shard topology = {.path = check->json->path};
 
@@ -343,7 +343,7 @@ static bool judge_shards(struct shard_check *check, struct error *err)
 }
 
 bool check_shards(const struct model_json *json, const struct check_options *options,
-                  struct check_report *report, struct error *err)
+                  struct check_report *report, struct diagnostic *err)
 {
     int count = json->manifest.shards.count;
     struct shard_check check = {.json = json,

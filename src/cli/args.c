@@ -9,9 +9,9 @@
 #include "base/spelling.h"
 
 const struct option_info options[OPTION_COUNT] = {
-#define OPTION(id, name, value, commands, help) {name, value, commands, help},
+#define DEFINE_OPTION(id, name, value, commands, help) {name, value, commands, help},
 #include "cli/options.def"
-#undef OPTION
+#undef DEFINE_OPTION
 };
 
 const struct command *command_named(const char *name)
@@ -22,17 +22,17 @@ const struct command *command_named(const char *name)
     return NULL;
 }
 
-bool with_suggestions(struct error *err, const struct suggestions *best, const char *otherwise)
+bool with_suggestions(struct diagnostic *err, const struct suggestions *best, const char *otherwise)
 {
     struct text advice = {0};
 
-    error_set_remedy(err, "%s",
-                     suggestions_describe(best, &advice) ? text_string(&advice) : otherwise);
+    set_remedy(err, "%s", suggestions_describe(best, &advice) ? text_string(&advice) : otherwise);
     text_free(&advice);
     return false;
 }
 
-static bool find_option(struct args *args, const char *word, enum option *option, struct error *err)
+static bool find_option(struct args *args, const char *word, enum option *option,
+                        struct diagnostic *err)
 {
     const char *typed =
         streq(word, "-h") ? "--help" : arena_strndup(&args->arena, word, strcspn(word, "="));
@@ -43,11 +43,11 @@ static bool find_option(struct args *args, const char *word, enum option *option
             return true;
     for (int i = 0; i < OPTION_COUNT; i++)
         suggestions_offer(&best, arena_format(&args->arena, "--%s", options[i].name));
-    error_set(err, ERROR_USAGE, "there is no option %s", typed);
+    error_set(err, CAUSE_USAGE, "there is no option %s", typed);
     return with_suggestions(err, &best, "See tf2js --help.");
 }
 
-static bool parse_option(struct args *args, const name_vec *words, int *at, struct error *err)
+static bool parse_option(struct args *args, const name_vec *words, int *at, struct diagnostic *err)
 {
     const char *word = words->items[*at], *equals = strchr(word, '=');
     const char *value = equals ? equals + 1 : "";
@@ -67,7 +67,7 @@ static bool parse_option(struct args *args, const name_vec *words, int *at, stru
     return true;
 }
 
-static bool parse_operand(struct args *args, const char *word, struct error *err)
+static bool parse_operand(struct args *args, const char *word, struct diagnostic *err)
 {
     struct suggestions best = {.typed = word};
 
@@ -80,35 +80,35 @@ static bool parse_operand(struct args *args, const char *word, struct error *err
         return true;
     for (const struct command *command = commands; command->name; command++)
         suggestions_offer(&best, command->name);
-    error_set(err, ERROR_USAGE, "there is no command %s", word);
+    error_set(err, CAUSE_USAGE, "there is no command %s", word);
     return with_suggestions(err, &best, "See tf2js --help.");
 }
 
-static bool check_command(const struct args *args, struct error *err)
+static bool check_command(const struct args *args, struct diagnostic *err)
 {
     const struct command *command = args->command;
 
     if (has_option(args, OPT_HELP) || has_option(args, OPT_VERSION))
         return true;
     if (!command) {
-        error_set(err, ERROR_USAGE, "a command is needed, as in: tf2js convert MODEL OUT_DIR");
+        error_set(err, CAUSE_USAGE, "a command is needed, as in: tf2js convert MODEL OUT_DIR");
         return with_remedy(err, "See tf2js --help.");
     }
     for (int i = 0; i < OPTION_COUNT; i++) {
         if (args->values[i].count > 0 && !(options[i].commands & command->bit)) {
-            error_set(err, ERROR_USAGE, "%s does not take --%s", command->name, options[i].name);
+            error_set(err, CAUSE_USAGE, "%s does not take --%s", command->name, options[i].name);
             return with_remedy(err, "See tf2js %s --help.", command->name);
         }
     }
     if (args->operands.count >= command->least_operands &&
         args->operands.count <= command->most_operands)
         return true;
-    error_set(err, ERROR_USAGE, "too %s operands for %s",
+    error_set(err, CAUSE_USAGE, "too %s operands for %s",
               args->operands.count < command->least_operands ? "few" : "many", command->name);
     return with_remedy(err, "Usage: tf2js %s %s", command->name, command->operands);
 }
 
-bool args_parse(struct args *args, const name_vec *words, struct error *err)
+bool args_parse(struct args *args, const name_vec *words, struct diagnostic *err)
 {
     bool options_ended = false;
 
@@ -168,7 +168,7 @@ void option_items(struct args *args, enum option option, name_vec *items)
 }
 
 bool option_pair(struct args *args, enum option option, int index, const char **name,
-                 const char **value, struct error *err)
+                 const char **value, struct diagnostic *err)
 {
     const char *text = args->values[option].items[index], *equals = strchr(text, '=');
 
@@ -180,7 +180,7 @@ bool option_pair(struct args *args, enum option option, int index, const char **
     return true;
 }
 
-bool option_choice(const struct args *args, enum option option, int *choice, struct error *err)
+bool option_choice(const struct args *args, enum option option, int *choice, struct diagnostic *err)
 {
     const char *text = option_text(args, option), *choices = options[option].value;
 
@@ -200,7 +200,7 @@ bool option_choice(const struct args *args, enum option option, int *choice, str
 }
 
 bool option_int(const struct args *args, enum option option, int64_t least, int64_t most,
-                int64_t *number, struct error *err)
+                int64_t *number, struct diagnostic *err)
 {
     const char *text = option_text(args, option);
     char *end;
@@ -215,7 +215,8 @@ bool option_int(const struct args *args, enum option option, int64_t least, int6
                      options[option].name, least, most, text);
 }
 
-bool option_amount(const struct args *args, enum option option, double *amount, struct error *err)
+bool option_amount(const struct args *args, enum option option, double *amount,
+                   struct diagnostic *err)
 {
     const char *text = option_text(args, option);
     char *end;
@@ -254,7 +255,8 @@ bool parse_size(const char *text, uint64_t *size)
     return true;
 }
 
-bool option_size(const struct args *args, enum option option, uint64_t *bytes, struct error *err)
+bool option_size(const struct args *args, enum option option, uint64_t *bytes,
+                 struct diagnostic *err)
 {
     const char *text = option_text(args, option);
 
@@ -264,7 +266,7 @@ bool option_size(const struct args *args, enum option option, uint64_t *bytes, s
                      text);
 }
 
-bool option_seed(const struct args *args, uint64_t *seed, struct error *err)
+bool option_seed(const struct args *args, uint64_t *seed, struct diagnostic *err)
 {
     int64_t number = 0;
     bool ok = option_int(args, OPT_SEED, 0, INT64_MAX, &number, err);

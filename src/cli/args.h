@@ -19,9 +19,9 @@ enum command_bit {
 };
 
 enum option {
-#define OPTION(id, ...) OPT_##id,
+#define DEFINE_OPTION(id, ...) OPT_##id,
 #include "cli/options.def"
-#undef OPTION
+#undef DEFINE_OPTION
     OPTION_COUNT
 };
 
@@ -55,12 +55,13 @@ struct args {
 };
 
 /* `words` leaves out the program's name and must outlive `args`. */
-MUST_CHECK bool args_parse(struct args *args, const name_vec *words, struct error *err);
+MUST_CHECK bool args_parse(struct args *args, const name_vec *words, struct diagnostic *err);
 void args_free(struct args *args);
 
 struct suggestions;
 /* Sets the remedy to "Did you mean ...", or to `otherwise` if no name came close. Returns false. */
-bool with_suggestions(struct error *err, const struct suggestions *best, const char *otherwise);
+bool with_suggestions(struct diagnostic *err, const struct suggestions *best,
+                      const char *otherwise);
 
 bool has_option(const struct args *args, enum option option);
 /* The last value given, or NULL. */
@@ -69,23 +70,23 @@ const char *option_text(const struct args *args, enum option option);
 void option_items(struct args *args, enum option option, name_vec *items);
 /* Splits "NAME=VALUE" at its first "=". */
 MUST_CHECK bool option_pair(struct args *args, enum option option, int index, const char **name,
-                            const char **value, struct error *err);
+                            const char **value, struct diagnostic *err);
 
 /* These leave the result as it is if the option is absent. */
 
 /* The position of the value among the option's "a|b|c". */
 MUST_CHECK bool option_choice(const struct args *args, enum option option, int *choice,
-                              struct error *err);
+                              struct diagnostic *err);
 MUST_CHECK bool option_int(const struct args *args, enum option option, int64_t least, int64_t most,
-                           int64_t *number, struct error *err);
+                           int64_t *number, struct diagnostic *err);
 /* A finite number, zero or more. */
 MUST_CHECK bool option_amount(const struct args *args, enum option option, double *amount,
-                              struct error *err);
+                              struct diagnostic *err);
 MUST_CHECK bool option_size(const struct args *args, enum option option, uint64_t *bytes,
-                            struct error *err);
+                            struct diagnostic *err);
 
 /* --seed, which is 0 if it is absent. */
-MUST_CHECK bool option_seed(const struct args *args, uint64_t *seed, struct error *err);
+MUST_CHECK bool option_seed(const struct args *args, uint64_t *seed, struct diagnostic *err);
 
 /* "4194304", "4M", "1.5GiB" (powers of 1024) or "4MB" (of 1000). */
 bool parse_size(const char *text, uint64_t *size);

@@ -4,10 +4,10 @@
 #include "cli/cli.h"
 
 /* Prints and empties `found`. Returns how many were errors. */
-static int report_list(struct cli *cli, const char *file, diagnostic_vec *found)
+static int report_list(struct cli *cli, const char *file, struct diagnostics *found)
 {
     cli->diagnostics = *found;
-    *found = (diagnostic_vec){0};
+    *found = (struct diagnostics){0};
     return report_diagnostics(cli, file);
 }
 
@@ -51,14 +51,15 @@ static int check_one(struct cli *cli, const char *path, const struct check_optio
                      cJSON *models)
 {
     struct check_report report;
-    struct error err;
+    struct diagnostic err;
     bool is_read = check_model(path, check_options, &report, &err);
 
     if (!is_read) {
-        diagnose(&report.of_files, SEVERITY_ERROR, NULL, "%s", err.message);
+        add_error(&report.of_files, CAUSE_INPUT, NULL, "%s", error_line(&err).text);
         diagnose_remedy(&report.of_files, "%s",
-                        err.kind == ERROR_INPUT ? "Name a model.json, or the folder that holds one."
-                                                : err.remedy);
+                        err.cause == CAUSE_INPUT
+                            ? "Name a model.json, or the folder that holds one."
+                            : err.remedy);
     }
 
     int problems = report_list(cli, NULL, &report.of_files);
@@ -68,8 +69,8 @@ static int check_one(struct cli *cli, const char *path, const struct check_optio
     say_verdict(cli, path, &report, problems);
     check_report_free(&report);
     if (!is_read)
-        return (int)err.kind;
-    return problems > 0 ? ERROR_CHECK : 0;
+        return (int)err.cause;
+    return problems > 0 ? CAUSE_CHECK : 0;
 }
 
 bool command_check(struct cli *cli)

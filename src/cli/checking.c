@@ -35,20 +35,20 @@ static bool is_pinned(const struct pass *stripped, const char *name)
 }
 
 static bool refuse_name(const char *name, const char *side, const name_vec *known,
-                        struct error *err)
+                        struct diagnostic *err)
 {
     struct text list = {0};
 
     for (int i = 0; i < known->count; i++)
         text_addf(&list, "%s%s", i ? ", " : "", known->items[i]);
-    error_set(err, ERROR_USAGE, "%s: the model has no such %s", name, side);
-    error_set_remedy(err, "Its %ss are: %s.", side, text_string(&list));
+    error_set(err, CAUSE_USAGE, "%s: the model has no such %s", name, side);
+    set_remedy(err, "Its %ss are: %s.", side, text_string(&list));
     text_free(&list);
     return false;
 }
 
 static bool check_names(const struct checking *checking, const struct pass *stripped,
-                        struct error *err)
+                        struct diagnostic *err)
 {
     const struct verify_options *chosen = &checking->options;
     const struct graph *graph = checking->reference->main, *result = stripped->module->main;
@@ -66,7 +66,7 @@ static bool check_names(const struct checking *checking, const struct pass *stri
     for (int i = 0; chosen->expected.count > 0 && i < graph->args.count; i++) {
         if (node_is_used(graph->args.items[i]) &&
             !named_find(&chosen->feeds, graph->arg_names.items[i])) {
-            error_set(err, ERROR_USAGE,
+            error_set(err, CAUSE_USAGE,
                       "--expect needs the inputs that the outputs were recorded for");
             return with_remedy(err, "Add --feed %s=FILE.", graph->arg_names.items[i]);
         }
@@ -103,7 +103,7 @@ bool checking_read_back(struct cli *cli, struct checking *checking, const char *
 /* A value that half floats lose is the cause of any mismatch, and a fault even without one. */
 static bool conclude(struct cli *cli, struct checking *checking, bool ok)
 {
-    if ((ok || cli->err.kind == ERROR_CHECK) &&
+    if ((ok || cli->err.cause == CAUSE_CHECK) &&
         !executor_check_halves(&checking->executor, &cli->err))
         ok = false;
     checking->result.verified = checking->result.verified && ok;
@@ -155,11 +155,11 @@ void checking_describe(struct cli *cli, const struct checking *checking)
         executor_report(cli, &checking->executor, checking->converted.module);
 }
 
-bool checking_require(const struct checking *checking, struct error *err)
+bool checking_require(const struct checking *checking, struct diagnostic *err)
 {
     if (checking->result.verified)
         return true;
-    error_set(err, ERROR_CHECK, "NOT VERIFIED: %s", checking->result.why_not);
+    error_set(err, CAUSE_CHECK, "NOT VERIFIED: %s", checking->result.why_not);
     return with_remedy(err, "%s", checking->result.made_up_inputs ? HOW_TO_VERIFY : "");
 }
 

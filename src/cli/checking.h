@@ -32,7 +32,7 @@ MUST_CHECK bool checking_measure(struct cli *cli, struct checking *checking,
 /* The verdict's line, and the keys "verified", "max_error" and "samples". */
 void checking_describe(struct cli *cli, const struct checking *checking);
 /* Fails a check if nothing was shown. */
-MUST_CHECK bool checking_require(const struct checking *checking, struct error *err);
+MUST_CHECK bool checking_require(const struct checking *checking, struct diagnostic *err);
 /* Before the source is closed, since the reference is a copy of its module. */
 void checking_close(struct checking *checking);
 

@@ -7,7 +7,7 @@
 #include "base/pool.h"
 #include "base/progress.h"
 #include "cli/args.h"
-#include "targets/tfjs.h"
+#include "targets/tfjs/tfjs.h"
 
 struct cli {
     struct progress progress; /* draws only on a terminal */
@@ -17,8 +17,8 @@ struct cli {
     /* Always there to add to. With --json it is printed, with "ok", "error" and "diagnostics". */
     cJSON *json;
     bool wants_json, quiet;
-    diagnostic_vec diagnostics;
-    struct error err; /* why the command returned false; its kind is the exit status */
+    struct diagnostics diagnostics;
+    struct diagnostic err; /* why the command returned false; its kind is the exit status */
 
     /* Private. */
     double started, last_drawn;

@@ -117,7 +117,7 @@ static const struct option_info *own_option(const char *name)
 }
 
 /* As in Python's argparse, any beginning of a flag will do if no other flag has it. */
-static bool find_flag(const char *name, enum flag *found, struct error *err)
+static bool find_flag(const char *name, enum flag *found, struct diagnostic *err)
 {
     struct suggestions best = {.typed = name};
     int matches = 0;
@@ -129,7 +129,7 @@ static bool find_flag(const char *name, enum flag *found, struct error *err)
     }
     if (matches == 1)
         return true;
-    error_set(err, ERROR_USAGE, "there is no option %s", name);
+    error_set(err, CAUSE_USAGE, "there is no option %s", name);
     return with_suggestions(err, &best, "See tf2js convert --help.");
 }
 
@@ -220,7 +220,7 @@ static char *next_item(struct compat *c, const char **list)
 
 static void warn(struct compat *c, enum flag flag, const char *why)
 {
-    diagnose(&c->cli->diagnostics, SEVERITY_WARNING, flags[flag].name, "%s", why);
+    add_warning(&c->cli->diagnostics, flags[flag].name, "%s", why);
 }
 
 static bool find_input_format(struct compat *c, const struct input_format **format)
@@ -230,7 +230,7 @@ static bool find_input_format(struct compat *c, const struct input_format **form
     for (*format = input_formats; *format < input_formats + COUNT_OF(input_formats); ++*format)
         if (streq((*format)->name, name))
             return true;
-    error_set(&c->cli->err, ERROR_USAGE, "there is no --input_format=%s", name);
+    error_set(&c->cli->err, CAUSE_USAGE, "there is no --input_format=%s", name);
     return with_remedy(&c->cli->err, "The formats are tf_saved_model, tf_hub, tf_frozen_model, "
                                      "keras, keras_keras, keras_saved_model and " LAYERS ".");
 }
@@ -241,7 +241,7 @@ static bool translate_output_format(struct compat *c, const struct input_format 
         c->values[OUTPUT_FORMAT] ? c->values[OUTPUT_FORMAT] : format->default_output;
 
     if (!is_one_of(output, format->outputs)) {
-        error_set(&c->cli->err, ERROR_USAGE,
+        error_set(&c->cli->err, CAUSE_USAGE,
                   "tf2js does not convert --input_format=%s to --output_format=%s", format->name,
                   output);
         return with_remedy(&c->cli->err, "From that format it writes --output_format=" GRAPH "%s.",

@@ -81,7 +81,7 @@ bool write_model(struct cli *cli, struct conversion *c)
         return write_as_layers(cli, c);
     if (write_graph_model(c->staging, c->pass.module, &c->written, &cli->err))
         return true;
-    return cli->err.kind != ERROR_SYSTEM && source_conclude(cli, &c->source, false);
+    return !is_fatal(&cli->err) && source_conclude(cli, &c->source, false);
 }
 
 static bool prepare_to_write(struct cli *cli, struct conversion *c)
@@ -108,14 +108,14 @@ static bool blame(struct cli *cli, const struct conversion *c)
     const struct checking *checking = &c->checking;
     const char *culprit =
         blame_pass(c->source.module, &c->source.options, &checking->options, &checking->result);
-    struct error ignored;
+    struct diagnostic ignored;
 
     if (!culprit)
         return false;
     cJSON_AddStringToObject(cli->json, "pass_at_fault", culprit);
-    error_add_remedy(&cli->err, "The pass at fault is %s. That is a bug in tf2js.", culprit);
+    add_remedy(&cli->err, "The pass at fault is %s. That is a bug in tf2js.", culprit);
     if (check_pass_name(culprit, true, &ignored))
-        error_add_remedy(&cli->err, "Until it is fixed, try --disable-pass %s.", culprit);
+        add_remedy(&cli->err, "Until it is fixed, try --disable-pass %s.", culprit);
     return true;
 }
 
@@ -130,9 +130,9 @@ static bool write_and_verify(struct cli *cli, struct conversion *c)
     bool can_blame = c->kind == TO_GRAPH && checking->result.reference.count > 0;
 
     if (ok && can_blame && has_option(&cli->args, OPT_CHECK_PASSES)) {
-        error_set(&cli->err, ERROR_CHECK, "a pass broke the IR or changed the results");
+        error_set(&cli->err, CAUSE_CHECK, "a pass broke the IR or changed the results");
         ok = !blame(cli, c);
-    } else if (!ok && can_blame && cli->err.kind == ERROR_CHECK) {
+    } else if (!ok && can_blame && cli->err.cause == CAUSE_CHECK) {
         blame(cli, c);
     }
     return source_conclude(cli, &c->source, ok);
@@ -147,8 +147,7 @@ static bool accept_verdict(struct cli *cli, const struct conversion *c)
                        has_option(&cli->args, OPT_MAX_ERROR) || has_option(&cli->args, OPT_EXPECT);
 
     if (!is_required && !checking->result.verified && (cli->quiet || cli->wants_json))
-        diagnose(&cli->diagnostics, SEVERITY_WARNING, NULL, "NOT VERIFIED: %s",
-                 checking->result.why_not);
+        add_warning(&cli->diagnostics, NULL, "NOT VERIFIED: %s", checking->result.why_not);
     return source_conclude(cli, &c->source, !is_required || checking_require(checking, &cli->err));
 }
 
@@ -169,7 +168,7 @@ static bool check_size(struct cli *cli, const struct conversion *c)
     cJSON_AddNumberToObject(cli->json, "download_bytes", (double)bytes);
     if (bytes <= c->max_bytes)
         return true;
-    error_set(&cli->err, ERROR_CHECK,
+    error_set(&cli->err, CAUSE_CHECK,
               "%s: the download would be %llu bytes, above the %llu of --max-bytes", c->source.path,
               (unsigned long long)bytes, (unsigned long long)c->max_bytes);
     return with_remedy(&cli->err, "Smaller weights may fit: try --max-error 0.01.");

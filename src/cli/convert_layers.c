@@ -9,7 +9,7 @@ static bool check_request(struct cli *cli, const struct source *source)
 
     if (format != FORMAT_KERAS_H5 && format != FORMAT_KERAS_ARCHIVE &&
         format != FORMAT_TFJS_LAYERS) {
-        error_set(&cli->err, ERROR_INPUT, "%s: a %s has no layers to write", source->path,
+        error_set(&cli->err, CAUSE_INPUT, "%s: a %s has no layers to write", source->path,
                   model_format_name(format));
         return with_remedy(
             &cli->err,

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "formats/tensor_file.h"
+#include "formats/samples/tensor_file.h"
 
 enum { DEFAULT_CACHE_BYTES = 256 << 20, LARGEST_BATCH = 1 << 20 };
 
@@ -113,7 +113,7 @@ bool data_open(struct cli *cli, struct data *data, const struct module *module,
         .dataset = dataset, .stretch = {.count = dataset_size(dataset)}, .feeds = feeds};
     if (dataset_has_images(dataset) && !has_option(&cli->args, OPT_IMAGE_RANGE) &&
         dtype_is_float(chosen->inputs.items[0].dtype))
-        diagnose(&cli->diagnostics, SEVERITY_NOTE, NULL,
+        add_note(&cli->diagnostics, NULL,
                  "pixels are scaled to 0..1; if the model wants another range, pass --image-range");
     report_diagnostics(cli, NULL);
     return true;

@@ -21,9 +21,10 @@ static void describe_shards(struct cli *cli, const struct download *download)
     }
     if (overwritten == 0)
         return;
-    diagnose(&cli->diagnostics, SEVERITY_WARNING, cli->args.operands.items[1],
-             "%d shard%s changed under an unchanged name, so a cache may mix old and new weights",
-             overwritten, plural(overwritten));
+    add_warning(
+        &cli->diagnostics, cli->args.operands.items[1],
+        "%d shard%s changed under an unchanged name, so a cache may mix old and new weights",
+        overwritten, plural(overwritten));
     diagnose_remedy(&cli->diagnostics,
                     "Convert with --shards stable, or serve each version from its own folder.");
 }

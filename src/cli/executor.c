@@ -63,13 +63,13 @@ void executor_report(struct cli *cli, const struct executor *executor, const str
         report_gl(cli, report);
 }
 
-bool executor_check_halves(const struct executor *executor, struct error *err)
+bool executor_check_halves(const struct executor *executor, struct diagnostic *err)
 {
     const struct gl_half_fault *fault = executor->gl ? &gl_report(executor->gl)->half_fault : NULL;
 
     if (!fault || fault->kind == HALF_FITS)
         return true;
-    error_set(err, ERROR_CHECK, "%s: the value %g of this %s %s as a half float", fault->node,
+    error_set(err, CAUSE_CHECK, "%s: the value %g of this %s %s as a half float", fault->node,
               fault->value, fault->op,
               fault->kind == HALF_OVERFLOWS ? "overflows" : "flushes to zero");
     return with_remedy(err,

@@ -17,7 +17,7 @@ MUST_CHECK bool executor_open(struct cli *cli, struct executor *executor);
 /* Says where the nodes of `module` ran. */
 void executor_report(struct cli *cli, const struct executor *executor, const struct module *module);
 /* Fails a check, naming the node, if a value did not fit a half float. */
-MUST_CHECK bool executor_check_halves(const struct executor *executor, struct error *err);
+MUST_CHECK bool executor_check_halves(const struct executor *executor, struct diagnostic *err);
 void executor_close(struct executor *executor);
 
 #endif

@@ -123,7 +123,7 @@ static bool assume_outputs(struct cli *cli, struct source *source)
         cJSON_AddItemToArray(list, json_text(value_name(value)));
     }
     if (!clear && ranked.count > 0) {
-        diagnose(&cli->diagnostics, SEVERITY_NOTE, NULL,
+        add_note(&cli->diagnostics, NULL,
                  "the outputs are not clear, so convert needs --outputs; this report assumes the "
                  "likeliest");
         vec_push(&source->options.outputs, value_name(ranked.items[0]));
@@ -135,11 +135,11 @@ static bool assume_outputs(struct cli *cli, struct source *source)
 /* What blocks conversion is this command's result, not its failure. */
 static bool describe_blocker(struct cli *cli)
 {
-    diagnose(&cli->diagnostics, SEVERITY_ERROR, NULL, "%s", cli->err.message);
+    add_error(&cli->diagnostics, CAUSE_INPUT, NULL, "%s", error_line(&cli->err).text);
     diagnose_remedy(&cli->diagnostics, "%s", cli->err.remedy);
     say(cli, "Blocked   the model cannot be converted as it stands");
     cJSON_AddFalseToObject(cli->json, "convertible");
-    return cli->err.kind != ERROR_SYSTEM;
+    return !is_fatal(&cli->err);
 }
 
 static bool describe_conversion(struct cli *cli, struct source *source)
@@ -202,7 +202,7 @@ static bool inspect(struct cli *cli, struct source *source)
         return false;
     if (source_prepare(cli, source))
         return describe_conversion(cli, source);
-    return !(cli->err.kind == ERROR_USAGE && names_tensors(&cli->args)) && describe_blocker(cli);
+    return !(cli->err.cause == CAUSE_USAGE && names_tensors(&cli->args)) && describe_blocker(cli);
 }
 
 bool command_inspect(struct cli *cli)

@@ -33,7 +33,7 @@ static void end_by_lost_input(int number)
     (void)number;
     (void)written;
     remove_unpublished();
-    _exit(ERROR_SYSTEM);
+    _exit(CAUSE_SYSTEM);
 }
 
 void watch_interrupts(void)

@@ -32,7 +32,7 @@ static bool stage_loader(struct cli *cli, struct conversion *c, const char *fold
               loader_stage(c->staging, folder, &request, &cli->err);
 
     if (ok && !has_option(&cli->args, OPT_IMAGE_RANGE) && loader_scales_pixels(&request))
-        diagnose(&cli->diagnostics, SEVERITY_NOTE, NULL,
+        add_note(&cli->diagnostics, NULL,
                  "the loader scales pixels to 0..1; if the model wants another range, pass "
                  "--image-range");
     vec_free(&labels);

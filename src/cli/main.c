@@ -24,7 +24,7 @@ static bool read_limit(struct cli *cli, int index)
     for (int limit = 0; limit < LIMIT_COUNT; limit++)
         if (streq(name, limit_name(limit)) && parse_size(value, &cli->limits.most[limit]))
             return true;
-    error_set(&cli->err, ERROR_USAGE, "--limit cannot set %s to %s", name, value);
+    error_set(&cli->err, CAUSE_USAGE, "--limit cannot set %s to %s", name, value);
     return with_remedy(&cli->err, "It can %s.", options[OPT_LIMIT].help);
 }
 

@@ -1,7 +1,7 @@
 /* tf2js ops [OP...] */
 #include "base/spelling.h"
 #include "cli/cli.h"
-#include "ops/kernel.h"
+#include "ops/core/kernel.h"
 #include "passes/pipeline.h"
 
 static const char LEGEND[] = "yes: written as it is. checked: written where that is right, else "
@@ -50,7 +50,7 @@ static bool check_op_name(struct cli *cli, const char *name)
             return true;
         suggestions_offer(&best, op_name(op));
     }
-    error_set(&cli->err, ERROR_USAGE, "tf2js does not know an op named %s", name);
+    error_set(&cli->err, CAUSE_USAGE, "tf2js does not know an op named %s", name);
     return with_suggestions(&cli->err, &best,
                             arena_format(&cli->args.arena,
                                          "A model that needs it converts only with --allow-op %s.",

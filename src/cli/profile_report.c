@@ -111,9 +111,8 @@ static bool write_trace(struct cli *cli, const struct profile *profile, const ch
     if (ok)
         say(cli, "Trace     %s, for ui.perfetto.dev or chrome://tracing", path);
     if (profile->calls > profile->spans.count)
-        diagnose(&cli->diagnostics, SEVERITY_NOTE, path,
-                 "this holds the first %d of %" PRId64 " calls", profile->spans.count,
-                 profile->calls);
+        add_note(&cli->diagnostics, path, "this holds the first %d of %" PRId64 " calls",
+                 profile->spans.count, profile->calls);
     text_free(&out);
     return ok;
 }

@@ -21,7 +21,7 @@ static bool glob_matches(const char *glob, const struct weight *weight)
     bool matches = false;
 
     for (size_t i = 0; i < COUNT_OF(names); i++) {
-        char *original = xstrndup(names[i], strcspn(names[i], MADE_UP_MARK));
+        char *original = xstrndup(names[i], strcspn(names[i], GENERATED_MARK));
 
         matches = matches || fnmatch(glob, original, 0) == 0 || fnmatch(glob, names[i], 0) == 0;
         free(original);
@@ -40,8 +40,8 @@ static void apply_rule(struct cli *cli, const struct quantize_rule *rule, weight
         }
     }
     if (!matched) {
-        diagnose(&cli->diagnostics, SEVERITY_WARNING, NULL,
-                 "\"%s\" matches no weight that can be quantized", rule->glob);
+        add_warning(&cli->diagnostics, NULL, "\"%s\" matches no weight that can be quantized",
+                    rule->glob);
         diagnose_remedy(&cli->diagnostics, "--json lists their names.");
     }
 }
@@ -89,9 +89,10 @@ static bool choose_samples(struct cli *cli, const struct conversion *c, struct s
 
     if (c->quantizing.searches &&
         (all->dataset ? all->stretch.count < 2 : !checking->result.made_up_inputs))
-        diagnose(&cli->diagnostics, SEVERITY_WARNING, NULL,
-                 "the search is confirmed on the very inputs that it used; give more samples with "
-                 "--data");
+        add_warning(
+            &cli->diagnostics, NULL,
+            "the search is confirmed on the very inputs that it used; give more samples with "
+            "--data");
     if (!all->dataset)
         return make_up_set(cli, checking, &sets->confirming, 0) &&
                (!c->quantizing.searches ||
@@ -127,7 +128,7 @@ static bool search_and_confirm(struct cli *cli, struct conversion *c,
         if (!search_choose(search, attempt < MOST_ATTEMPTS ? aim : -1, &found, &cli->err))
             break;
         ok = measure(cli, c, &sets->confirming);
-        if (!ok && cli->err.kind != ERROR_CHECK)
+        if (!ok && cli->err.cause != CAUSE_CHECK)
             break;
         aim = found * MARGIN * budget / MIN(MAX(c->checking.result.max_error, budget), 16 * budget);
     }
@@ -138,7 +139,7 @@ static bool search_and_confirm(struct cli *cli, struct conversion *c,
 static bool measure_as_asked(struct cli *cli, struct conversion *c, const struct samples *samples)
 {
     if (!measure(cli, c, samples))
-        return cli->err.kind == ERROR_CHECK &&
+        return cli->err.cause == CAUSE_CHECK &&
                with_remedy(
                    &cli->err,
                    "Leave --quantize out, and --max-error picks precisions that meet the budget.");
@@ -147,11 +148,11 @@ static bool measure_as_asked(struct cli *cli, struct conversion *c, const struct
 
     if (error > WORRYING_ERROR && !has_option(&cli->args, OPT_MAX_ERROR)) {
         if (isfinite(error))
-            diagnose(&cli->diagnostics, SEVERITY_WARNING, NULL,
-                     "quantizing changes an output by %.0f%% of its range", 100 * error);
+            add_warning(&cli->diagnostics, NULL,
+                        "quantizing changes an output by %.0f%% of its range", 100 * error);
         else
-            diagnose(&cli->diagnostics, SEVERITY_WARNING, NULL,
-                     "quantizing changes an output's shape, or makes it NaN or infinite");
+            add_warning(&cli->diagnostics, NULL,
+                        "quantizing changes an output's shape, or makes it NaN or infinite");
         diagnose_remedy(
             &cli->diagnostics,
             "In place of --quantize, --max-error 0.02 picks a precision for each weight.");

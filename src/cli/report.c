@@ -3,7 +3,9 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/mention.h"
 #include "base/os.h"
+#include "base/shell.h"
 #include "cli/cli.h"
 
 enum { BAR_WIDTH = 24 };
@@ -55,11 +57,29 @@ void report_begin(struct cli *cli)
     cli->started = os_seconds();
 }
 
+static bool spell_flag(void *context, const char *name, const char *value, struct text *out)
+{
+    (void)context;
+    text_addf(out, "%s%s", *name ? "--" : "tf2js convert MODEL OUT_DIR", name);
+    if (value)
+        add_shell_word(out, value);
+    return true;
+}
+
+static int exit_status(enum cause cause)
+{
+    return cause == CAUSE_CHECK ? 1 : cause == CAUSE_USAGE ? 2 : cause == CAUSE_SYSTEM ? 4 : 3;
+}
+
 static void print_text(FILE *stream, const char *bytes, size_t size)
 {
-    struct text printable = {0};
+    struct text printable = {0}, spelled = {0};
+    char *copy = xstrndup(bytes, size);
 
-    text_add_printable(&printable, bytes, size);
+    text_add_spelled(&spelled, copy, spell_flag, NULL);
+    text_add_printable(&printable, text_string(&spelled), spelled.size);
+    text_free(&spelled);
+    free(copy);
     fputs(text_string(&printable), stream);
     text_free(&printable);
 }
@@ -91,7 +111,7 @@ static void print_problem(struct cli *cli, const char *file, const struct diagno
     fprintf(stderr, "%stf2js:%s ", coloured ? colours[problem->severity] : "",
             coloured ? "\033[0m" : "");
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
-        if (parts[i]) {
+        if (parts[i] && *parts[i]) {
             print_text(stderr, parts[i], strlen(parts[i]));
             fputs(": ", stderr);
         }
@@ -99,7 +119,7 @@ static void print_problem(struct cli *cli, const char *file, const struct diagno
     fputs(labels[problem->severity], stderr);
     print_text(stderr, problem->message, strlen(problem->message));
     fputc('\n', stderr);
-    for (const char *line = problem->remedy; line && *line;) {
+    for (const char *line = problem->remedy; *line;) {
         size_t length = strcspn(line, "\n");
 
         fputs("  ", stderr);
@@ -113,9 +133,13 @@ cJSON *json_text(const char *text)
 {
     struct text printable = {0};
 
-    if (is_utf8(text, strlen(text)))
-        return cJSON_CreateString(text);
-    text_add_printable(&printable, text, strlen(text));
+    text_add_spelled(&printable, text, spell_flag, NULL);
+    if (!is_utf8(text, strlen(text))) {
+        char *spelled = text_take(&printable);
+
+        text_add_printable(&printable, spelled, strlen(spelled));
+        free(spelled);
+    }
 
     cJSON *string = cJSON_CreateString(text_string(&printable));
 
@@ -140,7 +164,7 @@ static cJSON *problem_json(const char *file, const struct diagnostic *problem)
 int report_diagnostics(struct cli *cli, const char *file)
 {
     cJSON *list = cJSON_GetObjectItemCaseSensitive(cli->json, "diagnostics");
-    int errors = diagnostics_count(&cli->diagnostics, SEVERITY_ERROR);
+    int errors = cli->diagnostics.totals[SEVERITY_ERROR];
 
     if (!list)
         list = cJSON_AddArrayToObject(cli->json, "diagnostics");
@@ -158,7 +182,7 @@ int report_diagnostics(struct cli *cli, const char *file)
 static void print_json(struct cli *cli, bool ok)
 {
     cJSON_AddBoolToObject(cli->json, "ok", ok);
-    cJSON_AddNumberToObject(cli->json, "exit_status", ok ? 0 : cli->err.kind);
+    cJSON_AddNumberToObject(cli->json, "exit_status", ok ? 0 : exit_status(cli->err.cause));
 
     char *text = cJSON_Print(cli->json);
 
@@ -172,15 +196,16 @@ static bool report_lost_output(struct cli *cli)
     if ((fflush(stdout) == 0 && !ferror(stdout)) || errno == EPIPE || errno == EBADF)
         return false;
     error_set_errno(&cli->err, "standard output");
-    print_problem(cli, NULL,
-                  &(struct diagnostic){.severity = SEVERITY_ERROR, .message = cli->err.message});
+    print_problem(cli, NULL, &cli->err);
     return true;
 }
 
 int report_end(struct cli *cli, bool ok)
 {
-    struct diagnostic failure = {SEVERITY_ERROR, NULL, cli->err.message, cli->err.remedy};
+    struct diagnostic failure;
 
+    error_set(&failure, cli->err.cause, "%s", error_line(&cli->err).text);
+    set_remedy(&failure, "%s", cli->err.remedy);
     erase_progress(cli);
     report_diagnostics(cli, NULL);
     if (!ok) {
@@ -191,8 +216,8 @@ int report_end(struct cli *cli, bool ok)
         print_json(cli, ok);
     cJSON_Delete(cli->json);
     if (!ok)
-        return (int)cli->err.kind;
-    return report_lost_output(cli) ? ERROR_SYSTEM : 0;
+        return exit_status(cli->err.cause);
+    return report_lost_output(cli) ? 4 : 0;
 }
 
 const char *plural(int64_t count)

@@ -6,10 +6,10 @@
 #include "cli/executor.h"
 #include "cli/run_samples.h"
 #include "exec/profile.h"
-#include "formats/tensor_file.h"
+#include "formats/samples/tensor_file.h"
 #include "passes/prepare.h"
-#include "verify/made_up.h"
 #include "verify/runner.h"
+#include "verify/synthetic.h"
 
 enum { VALUES_SHOWN = 6, MOST_REPEATS = 1000000 };
 
@@ -76,7 +76,7 @@ static bool take_options(struct cli *cli, struct running *run)
 static void make_up_missing_inputs(struct cli *cli, struct running *run)
 {
     int given = run->inputs.count;
-    struct error ignored; /* the run itself names the input that has no value */
+    struct diagnostic ignored; /* the run itself names the input that has no value */
 
     if (has_option(&cli->args, OPT_FETCH))
         return;
@@ -85,7 +85,7 @@ static void make_up_missing_inputs(struct cli *cli, struct running *run)
                            &ignored))
             break;
     for (int i = given; i < run->inputs.count; i++)
-        diagnose(&cli->diagnostics, SEVERITY_NOTE, run->inputs.items[i].name,
+        add_note(&cli->diagnostics, run->inputs.items[i].name,
                  "not fed, so it gets made-up values of shape %s",
                  shape_label(&run->inputs.items[i].tensor->shape).text);
 }
@@ -102,7 +102,7 @@ static double median_of(double *numbers, size_t count)
 }
 
 static bool run_once(struct running *run, named_tensors *outputs, double *milliseconds,
-                     struct error *err)
+                     struct diagnostic *err)
 {
     double start = os_seconds();
     bool ok = run_session_by_name(run->session, run->source.module, &run->inputs, outputs, err);
@@ -112,7 +112,7 @@ static bool run_once(struct running *run, named_tensors *outputs, double *millis
 }
 
 /* The first run gives the outputs, since later ones may see the state that it left. */
-static bool run_and_time(struct running *run, double *median, struct error *err)
+static bool run_and_time(struct running *run, double *median, struct diagnostic *err)
 {
     double *times = xcalloc((size_t)run->repeats + 1, sizeof *times);
     bool ok = run_once(run, &run->outputs, times, err);
@@ -200,7 +200,7 @@ static void describe_samples(struct cli *cli, const struct running *run, double 
 static bool describe_run(struct cli *cli, const struct running *run, double median)
 {
     cJSON *list = cJSON_AddArrayToObject(cli->json, "outputs");
-    struct error half_fault;
+    struct diagnostic half_fault;
 
     for (int i = 0; i < run->outputs.count; i++)
         describe_output(cli, list, &run->outputs.items[i]);
@@ -214,7 +214,7 @@ static bool describe_run(struct cli *cli, const struct running *run, double medi
         say(cli, "Time      %.3f ms, with loading the weights", median);
     executor_report(cli, &run->executor, run->source.module);
     if (!executor_check_halves(&run->executor, &half_fault))
-        diagnose(&cli->diagnostics, SEVERITY_WARNING, run->source.path, "%s", half_fault.message);
+        add_warning(&cli->diagnostics, run->source.path, "%s", error_line(&half_fault).text);
     return !run->executor.options.profile || report_profile(cli, &run->profile);
 }
 

@@ -15,7 +15,7 @@ static void trim(struct named_tensor *result, const struct batch *batch)
     tensor_release(whole);
 }
 
-static bool run_batch(void *context, const struct batch *batch, struct error *err)
+static bool run_batch(void *context, const struct batch *batch, struct diagnostic *err)
 {
     struct sample_run *run = context;
     named_tensors outputs = {0};
@@ -34,7 +34,7 @@ static bool run_batch(void *context, const struct batch *batch, struct error *er
     return true;
 }
 
-static struct tensor *join(const struct sample_run *run, int position, struct error *err)
+static struct tensor *join(const struct sample_run *run, int position, struct diagnostic *err)
 {
     const struct named_tensor *first = &run->kept.items[0].items[position];
     struct shape shape = first->tensor->shape, wanted = shape;
@@ -46,7 +46,7 @@ static struct tensor *join(const struct sample_run *run, int position, struct er
 
         if (!shape_compatible(part, &wanted)) {
             error_set(
-                err, ERROR_USAGE,
+                err, CAUSE_USAGE,
                 "%s: its shape varies between samples, so they cannot be fetched as one array",
                 first->name);
             return NULL;
@@ -68,7 +68,7 @@ static struct tensor *join(const struct sample_run *run, int position, struct er
 }
 
 bool run_samples(struct sample_run *run, const struct samples *samples, struct progress *progress,
-                 named_tensors *outputs, struct error *err)
+                 named_tensors *outputs, struct diagnostic *err)
 {
     if (!samples_visit(samples, run_batch, run, progress, &run->times, err))
         return false;

@@ -18,7 +18,8 @@ struct sample_run {
 
 /* Gives the kept outputs, joined along their first axis. */
 MUST_CHECK bool run_samples(struct sample_run *run, const struct samples *samples,
-                            struct progress *progress, named_tensors *outputs, struct error *err);
+                            struct progress *progress, named_tensors *outputs,
+                            struct diagnostic *err);
 void sample_run_free(struct sample_run *run);
 
 #endif

@@ -118,7 +118,7 @@ bool source_prepare(struct cli *cli, struct source *source)
     bool ok = choose_and_count(source);
 
     /* The user may have named a tensor outside the signature, which the reader had left out. */
-    if (!ok && cli->err.kind == ERROR_USAGE && source->info.format == FORMAT_SAVED_MODEL &&
+    if (!ok && cli->err.cause == CAUSE_USAGE && source->info.format == FORMAT_SAVED_MODEL &&
         !source->reading.keep_all_nodes) {
         forget_model(source);
         diagnostics_free(&cli->diagnostics);

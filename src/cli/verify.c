@@ -10,7 +10,7 @@ static void adopt_interface(struct source *source, const struct graph *converted
     struct pass_options *chosen = &source->options;
     bool takes_outputs = chosen->outputs.count == 0, takes_inputs = chosen->inputs.count == 0;
     struct name_index index = {0};
-    struct error ignored;
+    struct diagnostic ignored;
 
     if (source->module->has_signature)
         return;
@@ -63,10 +63,9 @@ static bool compare(struct cli *cli, struct checking *checking)
 {
     if (checking_run(cli, checking))
         return checking_require(checking, &cli->err);
-    if (cli->err.kind == ERROR_CHECK && checking->options.budget < 0 &&
+    if (cli->err.cause == CAUSE_CHECK && checking->options.budget < 0 &&
         checking->executor.kind != EXECUTOR_GL16)
-        error_add_remedy(&cli->err,
-                         "If the weights are quantized, give a budget with --max-error.");
+        add_remedy(&cli->err, "If the weights are quantized, give a budget with --max-error.");
     return false;
 }
 

@@ -3,8 +3,8 @@
 
 #include "base/path.h"
 #include "data/sample_source.h"
-#include "formats/npy.h"
-#include "formats/zip_archive.h"
+#include "formats/containers/zip_archive.h"
+#include "formats/samples/npy.h"
 
 struct array {
     const char *place; /* for messages */
@@ -18,7 +18,7 @@ struct arrays {
 };
 
 static bool add_array(struct sample_source *source, const char *name, const char *place,
-                      const struct zip_entry *bytes, struct error *err)
+                      const struct zip_entry *bytes, struct diagnostic *err)
 {
     struct arrays *arrays = source->state;
     struct constant *values =
@@ -34,7 +34,7 @@ static bool add_array(struct sample_source *source, const char *name, const char
 }
 
 static bool add_archive(struct sample_source *source, struct buffer *file, const char *path,
-                        struct error *err)
+                        struct diagnostic *err)
 {
     struct zip_archive *archive = zip_archive_open(file, err);
     bool ok = archive || with_context(err, "%s", path);
@@ -53,7 +53,7 @@ static bool add_archive(struct sample_source *source, struct buffer *file, const
     return ok;
 }
 
-static bool add_file(struct sample_source *source, const char *given, struct error *err)
+static bool add_file(struct sample_source *source, const char *given, struct diagnostic *err)
 {
     const char *equals = path_is_file(given) ? NULL : strchr(given, '='),
                *path = equals ? equals + 1 : given;
@@ -68,7 +68,7 @@ static bool add_file(struct sample_source *source, const char *given, struct err
     return ok;
 }
 
-static struct tensor *read_row(const struct array *array, int64_t index, struct error *err)
+static struct tensor *read_row(const struct array *array, int64_t index, struct diagnostic *err)
 {
     const struct constant *values = array->values;
     struct shape shape = values->shape;
@@ -86,7 +86,7 @@ static struct tensor *read_row(const struct array *array, int64_t index, struct 
 }
 
 static bool load_rows(const struct sample_source *self, int64_t index, struct tensor **tensors,
-                      int64_t *label, struct error *err)
+                      int64_t *label, struct diagnostic *err)
 {
     const struct arrays *arrays = self->state;
     int inputs = self->options->inputs.count;
@@ -124,7 +124,7 @@ static void settle_rows(struct array *array, struct field *field)
     }
 }
 
-static bool count_rows(struct sample_source *source, struct error *err)
+static bool count_rows(struct sample_source *source, struct diagnostic *err)
 {
     struct arrays *arrays = source->state;
     int inputs = source->options->inputs.count;
@@ -154,7 +154,7 @@ static void destroy(void *state)
     vec_free(&arrays->keys);
 }
 
-bool open_arrays(struct sample_source *source, const name_vec *paths, struct error *err)
+bool open_arrays(struct sample_source *source, const name_vec *paths, struct diagnostic *err)
 {
     struct arrays *arrays = arena_alloc(&source->arena, 1, sizeof *arrays);
     int inputs = source->options->inputs.count;

@@ -52,7 +52,7 @@ void cache_free(struct sample_cache *cache)
 }
 
 static bool keep(struct sample_cache *cache, const struct tensor *tensor,
-                 struct cached_tensor *kept, struct error *err)
+                 struct cached_tensor *kept, struct diagnostic *err)
 {
     size_t size = tensor_bytes(tensor);
 
@@ -67,7 +67,7 @@ static bool keep(struct sample_cache *cache, const struct tensor *tensor,
 }
 
 bool cache_put(struct sample_cache *cache, int64_t index, struct tensor *const *tensors,
-               int64_t label, struct error *err)
+               int64_t label, struct diagnostic *err)
 {
     struct entry *entry = xcalloc(1, sizeof *entry + (size_t)cache->width * sizeof *entry->tensors);
     bool ok = true;
@@ -85,7 +85,7 @@ bool cache_put(struct sample_cache *cache, int64_t index, struct tensor *const *
 }
 
 bool cache_get(struct sample_cache *cache, int64_t index, struct tensor **tensors, int64_t *label,
-               struct error *err)
+               struct diagnostic *err)
 {
     pthread_mutex_lock(&cache->lock);
 

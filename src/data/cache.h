@@ -10,9 +10,9 @@ struct sample_cache;
 struct sample_cache *cache_new(int width, uint64_t memory_bytes) NEVER_NULL;
 void cache_free(struct sample_cache *cache);
 MUST_CHECK bool cache_put(struct sample_cache *cache, int64_t index, struct tensor *const *tensors,
-                          int64_t label, struct error *err);
+                          int64_t label, struct diagnostic *err);
 /* Leaves the tensors NULL if the sample is not there. */
 MUST_CHECK bool cache_get(struct sample_cache *cache, int64_t index, struct tensor **tensors,
-                          int64_t *label, struct error *err);
+                          int64_t *label, struct diagnostic *err);
 
 #endif

@@ -73,7 +73,7 @@ static void choose_order(struct dataset *dataset)
     }
 }
 
-struct dataset *dataset_open(const struct data_options *options, struct error *err)
+struct dataset *dataset_open(const struct data_options *options, struct diagnostic *err)
 {
     struct dataset *dataset = xcalloc(1, sizeof *dataset);
 
@@ -122,7 +122,7 @@ int dataset_threads(const struct dataset *dataset)
 }
 
 static bool load_sample(struct dataset *dataset, int64_t position, bool keeps,
-                        struct tensor **tensors, int64_t *label, struct error *err)
+                        struct tensor **tensors, int64_t *label, struct diagnostic *err)
 {
     int64_t index = dataset->order[position];
 
@@ -136,7 +136,7 @@ static bool load_sample(struct dataset *dataset, int64_t position, bool keeps,
 }
 
 static bool start_batch(const struct dataset *dataset, struct tensor *const *sample,
-                        struct batch *batch, struct error *err)
+                        struct batch *batch, struct diagnostic *err)
 {
     const struct data_options *options = dataset->source.options;
 
@@ -156,7 +156,7 @@ static bool start_batch(const struct dataset *dataset, struct tensor *const *sam
 }
 
 static bool fill_row(const struct dataset *dataset, struct tensor *const *sample, int64_t row,
-                     struct batch *batch, struct error *err)
+                     struct batch *batch, struct diagnostic *err)
 {
     for (int i = 0; i < batch->inputs.count; i++) {
         struct tensor *to = batch->inputs.items[i].tensor;
@@ -166,7 +166,7 @@ static bool fill_row(const struct dataset *dataset, struct tensor *const *sample
         if (!is_whole)
             shape_remove(&shape, 0);
         if (!shape_equal(&shape, &sample[i]->shape)) {
-            error_set(err, ERROR_INPUT, "%s: samples of shapes %s and %s cannot share a batch",
+            error_set(err, CAUSE_INPUT, "%s: samples of shapes %s and %s cannot share a batch",
                       batch->inputs.items[i].name, shape_label(&shape).text,
                       shape_label(&sample[i]->shape).text);
             return with_remedy(err, "Pass --batch 1, or fix the input's shape with --inputs.");
@@ -177,7 +177,7 @@ static bool fill_row(const struct dataset *dataset, struct tensor *const *sample
 }
 
 bool dataset_load(struct dataset *dataset, struct stretch stretch, struct batch *batch,
-                  struct error *err)
+                  struct diagnostic *err)
 {
     int width = dataset->source.options->inputs.count;
     struct tensor **sample = xcalloc((size_t)width, sizeof(struct tensor *));

@@ -5,7 +5,7 @@
 #ifndef DATA_DATASET_H
 #define DATA_DATASET_H
 
-#include "base/diagnostics.h"
+#include "base/diagnostic_list.h"
 #include "tensor/named.h"
 
 /* An input of the model. */
@@ -31,7 +31,7 @@ struct data_options {
     uint64_t seed, cache_bytes;
     int threads; /* that decode */
     const struct limits *limits;
-    diagnostic_vec *diagnostics;
+    struct diagnostics *diagnostics;
 };
 
 struct batch {
@@ -44,7 +44,7 @@ struct batch {
 struct dataset;
 
 /* Lists the samples, and reads none but the first. `options` must outlive the dataset. */
-MUST_CHECK struct dataset *dataset_open(const struct data_options *options, struct error *err);
+MUST_CHECK struct dataset *dataset_open(const struct data_options *options, struct diagnostic *err);
 void dataset_close(struct dataset *dataset);
 int64_t dataset_size(const struct dataset *dataset);
 int64_t dataset_batch_size(const struct dataset *dataset);
@@ -58,14 +58,14 @@ struct stretch {
 
 /* A bad sample's message names its file and position. Safe from any thread. */
 MUST_CHECK bool dataset_load(struct dataset *dataset, struct stretch stretch, struct batch *batch,
-                             struct error *err);
+                             struct diagnostic *err);
 void batch_free(struct batch *batch);
 
-typedef bool batch_visitor(void *context, const struct batch *batch, struct error *err);
+typedef bool batch_visitor(void *context, const struct batch *batch, struct diagnostic *err);
 
 /* Visits each batch in order while other threads load the next. Adds the time lost to `waited`. */
 MUST_CHECK bool dataset_visit(struct dataset *dataset, struct stretch stretch, batch_visitor *visit,
-                              void *context, double *waited, struct error *err);
+                              void *context, double *waited, struct diagnostic *err);
 int dataset_threads(const struct dataset *dataset);
 
 #endif

@@ -1,8 +1,8 @@
 /* Samples from TFRecord files of tf.Example. The first record decides which feature goes where. */
 #include "data/sample_source.h"
-#include "formats/example.h"
-#include "formats/image.h"
-#include "formats/tfrecord.h"
+#include "formats/images/image.h"
+#include "formats/samples/example.h"
+#include "formats/samples/tfrecord.h"
 
 struct examples {
     struct records records;
@@ -28,7 +28,7 @@ static bool is_encoded_image(const struct tensor *values)
 
 /* As from tobytes(): the input's own dtype, or one byte a value, which is taken for pixels. */
 static struct tensor *from_raw_bytes(const struct field *field, struct string raw,
-                                     struct image_range range, struct error *err)
+                                     struct image_range range, struct diagnostic *err)
 {
     enum dtype dtype = field->input->dtype;
     bool is_pixels = (int64_t)raw.size == shape_elements(&field->shape);
@@ -39,7 +39,7 @@ static struct tensor *from_raw_bytes(const struct field *field, struct string ra
         tensor_bytes(values) == raw.size ? field_from_values(field, values, err) : NULL;
 
     if (tensor_bytes(values) != raw.size)
-        error_set(err, ERROR_INPUT, "%zu bytes are neither an image nor an array of %s", raw.size,
+        error_set(err, CAUSE_INPUT, "%zu bytes are neither an image nor an array of %s", raw.size,
                   dtype_name(dtype));
     for (int64_t i = 0; tensor && is_pixels && dtype_is_float(dtype) && i < tensor->count; i++)
         tensor_set(tensor, i,
@@ -49,7 +49,7 @@ static struct tensor *from_raw_bytes(const struct field *field, struct string ra
 }
 
 static struct tensor *convert_values(const struct sample_source *self, int position,
-                                     const struct tensor *values, struct error *err)
+                                     const struct tensor *values, struct diagnostic *err)
 {
     struct field field = self->fields[position];
 
@@ -63,7 +63,7 @@ static struct tensor *convert_values(const struct sample_source *self, int posit
 }
 
 static bool take_features(const struct sample_source *self, const feature_vec *features,
-                          struct tensor **tensors, int64_t *label, struct error *err)
+                          struct tensor **tensors, int64_t *label, struct diagnostic *err)
 {
     const struct examples *examples = self->state;
     int inputs = self->options->inputs.count;
@@ -91,7 +91,7 @@ static bool take_features(const struct sample_source *self, const feature_vec *f
 }
 
 static bool load_example(const struct sample_source *self, int64_t index, struct tensor **tensors,
-                         int64_t *label, struct error *err)
+                         int64_t *label, struct diagnostic *err)
 {
     const struct records *records = &((const struct examples *)self->state)->records;
     struct buffer *record = records_read(records, (int)index, err);
@@ -110,7 +110,7 @@ static bool load_example(const struct sample_source *self, int64_t index, struct
 
 static bool holds_image(const struct feature *feature)
 {
-    struct error ignored; /* it is met again if the feature is used */
+    struct diagnostic ignored; /* it is met again if the feature is used */
     struct tensor *values = feature_values(feature, &ignored);
     bool is_image = values && is_encoded_image(values);
 
@@ -119,7 +119,7 @@ static bool holds_image(const struct feature *feature)
 }
 
 static bool match_features(struct sample_source *source, const feature_vec *features,
-                           struct error *err)
+                           struct diagnostic *err)
 {
     struct examples *examples = source->state;
     int inputs = source->options->inputs.count, images = 0, image = UNKNOWN;
@@ -155,7 +155,7 @@ static void destroy(void *state)
     vec_free(&examples->keys);
 }
 
-bool open_examples(struct sample_source *source, const name_vec *paths, struct error *err)
+bool open_examples(struct sample_source *source, const name_vec *paths, struct diagnostic *err)
 {
     struct examples *examples = arena_alloc(&source->arena, 1, sizeof *examples);
     feature_vec features = {0};

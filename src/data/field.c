@@ -29,21 +29,22 @@ static int find_label(const struct data_options *options, const name_vec *keys,
     return UNKNOWN;
 }
 
-static bool refuse_key(const char *name, const char *key, const name_vec *keys, struct error *err)
+static bool refuse_key(const char *name, const char *key, const name_vec *keys,
+                       struct diagnostic *err)
 {
     struct text list = {0};
 
     for (int i = 0; i < keys->count; i++)
         text_addf(&list, "%s%s", i ? ", " : "", keys->items[i]);
-    error_set(err, ERROR_USAGE, "%s: the data has nothing named %s", name, key ? key : name);
-    error_set_remedy(err, "Say where it is with --feature %s=KEY. The keys are: %s.", name,
-                     text_string(&list));
+    error_set(err, CAUSE_USAGE, "%s: the data has nothing named %s", name, key ? key : name);
+    set_remedy(err, "Say where it is with --feature %s=KEY. The keys are: %s.", name,
+               text_string(&list));
     text_free(&list);
     return false;
 }
 
 bool match_keys(const struct data_options *options, const name_vec *keys, int lone, int *positions,
-                struct error *err)
+                struct diagnostic *err)
 {
     int count = options->inputs.count;
 
@@ -97,12 +98,12 @@ static bool is_same_layout(const struct shape *a, const struct shape *b)
 }
 
 struct tensor *field_from_values(const struct field *field, const struct tensor *values,
-                                 struct error *err)
+                                 struct diagnostic *err)
 {
     struct shape shape = field->shape;
 
     if (!fit_shape(&shape, values) || !is_same_layout(&shape, &values->shape)) {
-        error_set(err, ERROR_INPUT, "a sample of shape %s does not fit the input %s, which is %s",
+        error_set(err, CAUSE_INPUT, "a sample of shape %s does not fit the input %s, which is %s",
                   shape_label(&values->shape).text, field->input->name,
                   shape_label(&field->input->shape).text);
         return NULL;

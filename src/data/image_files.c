@@ -27,7 +27,7 @@ bool has_image_extension(const char *path)
 
 /* At depth 0 each subfolder starts the next class; below that, all is of one class. */
 static bool list_folder(struct image_files *list, const char *folder, int depth, int label,
-                        struct error *err)
+                        struct diagnostic *err)
 {
     path_vec names = {0};
     int classes = 0;
@@ -50,7 +50,7 @@ static bool list_folder(struct image_files *list, const char *folder, int depth,
 }
 
 static bool load_image(const struct sample_source *self, int64_t index, struct tensor **tensors,
-                       int64_t *label, struct error *err)
+                       int64_t *label, struct diagnostic *err)
 {
     const struct image_file *entry = &((const struct image_files *)self->state)->files.items[index];
     struct buffer *file = buffer_open(entry->path, err);
@@ -68,7 +68,7 @@ static void destroy(void *state)
     vec_free(&((struct image_files *)state)->files);
 }
 
-bool open_image_files(struct sample_source *source, const name_vec *paths, struct error *err)
+bool open_image_files(struct sample_source *source, const name_vec *paths, struct diagnostic *err)
 {
     struct image_files *list = arena_alloc(&source->arena, 1, sizeof *list);
 
@@ -87,10 +87,10 @@ bool open_image_files(struct sample_source *source, const name_vec *paths, struc
     for (int i = 0; i < list->files.count; i++)
         source->has_labels = source->has_labels || list->files.items[i].label > 0;
     if (list->strays > 0)
-        diagnose(source->options->diagnostics, SEVERITY_NOTE, paths->items[0],
+        add_note(source->options->diagnostics, paths->items[0],
                  "files that are not named as JPEG or PNG images are left out: %d", list->strays);
     if (source->count > 0 && source->options->inputs.count != 1) {
-        error_set(err, ERROR_USAGE, "%s: images feed one input, but the model has %d",
+        error_set(err, CAUSE_USAGE, "%s: images feed one input, but the model has %d",
                   paths->items[0], source->options->inputs.count);
         return with_remedy(err, "Give the others with --feed NAME=FILE or --set NAME=VALUE.");
     }

@@ -3,7 +3,7 @@
 
 #include "data/image_layout.h"
 #include "data/sample_source.h"
-#include "formats/image.h"
+#include "formats/images/image.h"
 
 /* A position between two pixels of the original. */
 struct tap {
@@ -11,7 +11,7 @@ struct tap {
     float weight; /* of `high` */
 };
 
-bool field_expect_images(struct field *field, struct error *err)
+bool field_expect_images(struct field *field, struct diagnostic *err)
 {
     struct image_layout layout;
 
@@ -71,18 +71,18 @@ static void resize(const struct tensor *pixels, const struct image_layout *layou
 }
 
 static struct tensor *decode(struct span encoded, int channels, const struct limits *limits,
-                             struct error *err)
+                             struct diagnostic *err)
 {
     if (is_jpeg(encoded))
         return jpeg_decode(encoded, channels, limits, err);
     if (is_png(encoded))
         return png_decode(encoded, channels, limits, err);
-    error_set(err, ERROR_INPUT, "it is no JPEG or PNG image");
+    error_set(err, CAUSE_INPUT, "it is no JPEG or PNG image");
     return NULL;
 }
 
 struct tensor *field_from_image(const struct field *field, struct span encoded,
-                                const struct data_options *options, struct error *err)
+                                const struct data_options *options, struct diagnostic *err)
 {
     enum dtype dtype = field->input->dtype;
     struct image_layout layout;

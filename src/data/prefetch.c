@@ -9,7 +9,7 @@ enum { MOST_LOADERS = 16, SPARE_SLOTS = 7 };
 struct slot {
     bool is_ready, ok;
     struct batch batch;
-    struct error err;
+    struct diagnostic err;
 };
 
 struct prefetcher {
@@ -82,7 +82,7 @@ static void hand_back(struct prefetcher *p, struct slot *slot, bool goes_on)
 }
 
 bool dataset_visit(struct dataset *dataset, struct stretch stretch, batch_visitor *visit,
-                   void *context, double *waited, struct error *err)
+                   void *context, double *waited, struct diagnostic *err)
 {
     int64_t size = dataset_batch_size(dataset);
     int wanted = MIN(dataset_threads(dataset), MOST_LOADERS), started = 0;

@@ -3,9 +3,9 @@
 
 #include "base/path.h"
 #include "data/sample_source.h"
-#include "formats/image.h"
-#include "formats/npy.h"
-#include "formats/tfrecord.h"
+#include "formats/images/image.h"
+#include "formats/samples/npy.h"
+#include "formats/samples/tfrecord.h"
 
 enum kind { KIND_IMAGES, KIND_ARRAYS, KIND_EXAMPLES, KIND_COUNT };
 
@@ -15,7 +15,7 @@ struct listing {
 };
 
 /* KIND_COUNT if it is none of them. An empty file has a kind only if it was named. */
-static bool kind_of_file(const char *path, bool was_named, enum kind *kind, struct error *err)
+static bool kind_of_file(const char *path, bool was_named, enum kind *kind, struct diagnostic *err)
 {
     struct buffer *file = buffer_open(path, err);
 
@@ -36,7 +36,7 @@ static bool kind_of_file(const char *path, bool was_named, enum kind *kind, stru
 }
 
 /* A folder is one of images unless arrays or records lie directly in it. */
-static bool add_folder(struct listing *listing, const char *folder, struct error *err)
+static bool add_folder(struct listing *listing, const char *folder, struct diagnostic *err)
 {
     path_vec names = {0};
     bool ok = path_list(folder, &names, err), has_others = false;
@@ -60,7 +60,7 @@ static bool add_folder(struct listing *listing, const char *folder, struct error
     return ok;
 }
 
-static bool add_path(struct listing *listing, const char *path, struct error *err)
+static bool add_path(struct listing *listing, const char *path, struct diagnostic *err)
 {
     enum kind kind = KIND_ARRAYS;
 
@@ -69,7 +69,7 @@ static bool add_path(struct listing *listing, const char *path, struct error *er
     if ((path_is_file(path) || !strchr(path, '=')) && !kind_of_file(path, true, &kind, err))
         return false;
     if (kind == KIND_COUNT) {
-        error_set(err, ERROR_INPUT,
+        error_set(err, CAUSE_INPUT,
                   "%s: it is no kind of data that tf2js knows, or it is damaged at its start",
                   path);
         return with_remedy(err, "--data takes .npy, .npz, JPEG and PNG images or a folder of them, "
@@ -79,7 +79,7 @@ static bool add_path(struct listing *listing, const char *path, struct error *er
     return true;
 }
 
-static bool add_pattern(struct listing *listing, const char *pattern, struct error *err)
+static bool add_pattern(struct listing *listing, const char *pattern, struct diagnostic *err)
 {
     glob_t found;
     bool ok = true;
@@ -93,11 +93,11 @@ static bool add_pattern(struct listing *listing, const char *pattern, struct err
 }
 
 static bool open_listed(struct sample_source *source, const struct listing *listing,
-                        struct error *err)
+                        struct diagnostic *err)
 {
     static bool (*const openers[KIND_COUNT])(struct sample_source *, const name_vec *,
-                                             struct error *) = {open_image_files, open_arrays,
-                                                                open_examples};
+                                             struct diagnostic *) = {open_image_files, open_arrays,
+                                                                     open_examples};
     int kind = 0;
 
     while (kind + 1 < KIND_COUNT && listing->paths[kind].count == 0)
@@ -112,7 +112,7 @@ static bool open_listed(struct sample_source *source, const struct listing *list
            bad_input(err, "%s: it holds no samples", listing->paths[kind].items[0]);
 }
 
-bool open_sample_source(struct sample_source *source, struct error *err)
+bool open_sample_source(struct sample_source *source, struct diagnostic *err)
 {
     const name_vec *patterns = &source->options->paths;
     struct listing listing = {.arena = &source->arena};

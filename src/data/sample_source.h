@@ -3,7 +3,7 @@
 #define DATA_SAMPLE_SOURCE_H
 
 #include "data/dataset.h"
-#include "formats/wire.h"
+#include "formats/protobuf/wire.h"
 
 /* What one sample holds for one input. */
 struct field {
@@ -22,18 +22,19 @@ struct sample_source {
     void *state;
     /* Gives a tensor for each field, of its dtype. Called from several threads at once. */
     bool (*load)(const struct sample_source *self, int64_t index, struct tensor **tensors,
-                 int64_t *label, struct error *err);
+                 int64_t *label, struct diagnostic *err);
     void (*destroy)(void *state);
 };
 
 /* These fill the rest of a source that has its options and fields. */
-MUST_CHECK bool open_arrays(struct sample_source *source, const name_vec *paths, struct error *err);
+MUST_CHECK bool open_arrays(struct sample_source *source, const name_vec *paths,
+                            struct diagnostic *err);
 MUST_CHECK bool open_image_files(struct sample_source *source, const name_vec *paths,
-                                 struct error *err);
+                                 struct diagnostic *err);
 MUST_CHECK bool open_examples(struct sample_source *source, const name_vec *paths,
-                              struct error *err);
+                              struct diagnostic *err);
 /* Picks among them by what the paths hold. */
-MUST_CHECK bool open_sample_source(struct sample_source *source, struct error *err);
+MUST_CHECK bool open_sample_source(struct sample_source *source, struct diagnostic *err);
 bool has_image_extension(const char *path);
 
 /* Fields (field.c). */
@@ -44,19 +45,20 @@ void field_make_whole(struct field *field);
  * `lone` is what a model's only input takes if no name matches; it may be UNKNOWN.
  */
 MUST_CHECK bool match_keys(const struct data_options *options, const name_vec *keys, int lone,
-                           int *positions, struct error *err);
+                           int *positions, struct diagnostic *err);
 /* The values in the field's dtype and shape, of which one size may be open. */
 MUST_CHECK struct tensor *field_from_values(const struct field *field, const struct tensor *values,
-                                            struct error *err);
+                                            struct diagnostic *err);
 /* A number, or the position of the largest in a one-hot vector. */
 int64_t label_from_values(const struct tensor *values);
 
 /* Images (pixels.c). */
 
 /* Fails if the field's shape is no image's. May make it whole. */
-MUST_CHECK bool field_expect_images(struct field *field, struct error *err);
+MUST_CHECK bool field_expect_images(struct field *field, struct diagnostic *err);
 /* Decodes, resizes as tf.image.resize does, and scales. */
 MUST_CHECK struct tensor *field_from_image(const struct field *field, struct span encoded,
-                                           const struct data_options *options, struct error *err);
+                                           const struct data_options *options,
+                                           struct diagnostic *err);
 
 #endif

@@ -14,7 +14,7 @@ struct session {
     /* Of the current run. */
     uint64_t iterations;
     int while_depth;
-    struct error *err;
+    struct diagnostic *err;
 };
 
 static bool run_graph(struct session *s, const struct graph *graph, struct tensor **args,
@@ -199,7 +199,7 @@ static bool take_arg(struct session *s, struct plan *plan, const struct step *st
                      struct tensor **args)
 {
     if (step->arg == UNKNOWN) {
-        error_set(s->err, ERROR_INPUT, "this placeholder has no value");
+        error_set(s->err, CAUSE_INPUT, "this placeholder has no value");
         return with_remedy(s->err, "Give it one with --feed or --set.");
     }
     move_tensors(plan->out, &args[step->arg], 1);
@@ -385,7 +385,7 @@ static bool run_graph(struct session *s, const struct graph *graph, struct tenso
 }
 
 static bool check_arg(const struct graph *graph, int index, const struct tensor *tensor,
-                      struct error *err)
+                      struct diagnostic *err)
 {
     const struct node *arg = graph->args.items[index];
     const struct type *type = &output(arg, 0)->type;
@@ -412,7 +412,7 @@ static void drop_weights(struct session *s)
 }
 
 bool session_run(struct session *session, struct tensor *const *args, struct tensor **results,
-                 struct error *err)
+                 struct diagnostic *err)
 {
     const struct graph *graph = session->module->main;
 
@@ -442,7 +442,7 @@ bool session_run(struct session *session, struct tensor *const *args, struct ten
 }
 
 struct session *session_new(const struct module *module, const struct exec_options *options,
-                            struct error *err)
+                            struct diagnostic *err)
 {
     struct session *session = xcalloc(1, sizeof *session);
 

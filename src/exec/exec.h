@@ -3,14 +3,14 @@
 #define EXEC_EXEC_H
 
 #include "base/progress.h"
-#include "ops/kernel.h"
+#include "ops/core/kernel.h"
 
 /* Computes nodes in place of the CPU kernels. Its tensors may have `device` but no `data`. */
 struct backend {
     /* Gets every node that is not control flow, Const included, with kernel_run's contract. */
     bool (*run)(struct backend *self, struct kernel_call *call);
     /* Gives the tensor its `data`. Called for results, predicates and what the observer sees. */
-    bool (*download)(struct backend *self, struct tensor *tensor, struct error *err);
+    bool (*download)(struct backend *self, struct tensor *tensor, struct diagnostic *err);
     /* Waits for queued work. Called around each node while profiling. */
     void (*finish)(struct backend *self);
     /* Bytes held on the device now. */
@@ -41,12 +41,12 @@ struct session;
 
 /* The module must be pruned, have its calls inlined, and stay as it is while the session lives. */
 MUST_CHECK struct session *session_new(const struct module *module,
-                                       const struct exec_options *options, struct error *err);
+                                       const struct exec_options *options, struct diagnostic *err);
 void session_free(struct session *session);
 /* Borrows a tensor for each argument of the main graph, and gives a new reference for each of its
  * results. Variables keep what a run wrote. An error's message starts with the node at fault. */
 MUST_CHECK bool session_run(struct session *session, struct tensor *const *args,
-                            struct tensor **results, struct error *err);
+                            struct tensor **results, struct diagnostic *err);
 /* The first node that cannot be executed, or NULL. */
 const struct node *first_unrunnable_node(const struct module *module);
 

@@ -119,7 +119,7 @@ static struct plan *lay_out(struct planner *p, const struct graph *graph)
     return plan;
 }
 
-struct plan *plan_new(const struct graph *graph, struct error *err)
+struct plan *plan_new(const struct graph *graph, struct diagnostic *err)
 {
     struct planner p = {0};
 

@@ -37,7 +37,7 @@ struct plan {
     struct arena arena;
 };
 
-MUST_CHECK struct plan *plan_new(const struct graph *graph, struct error *err);
+MUST_CHECK struct plan *plan_new(const struct graph *graph, struct diagnostic *err);
 void plan_free(struct plan *plan);
 
 #endif

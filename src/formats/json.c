@@ -13,7 +13,7 @@ static void use_checked_allocation(void)
     cJSON_InitHooks(&(cJSON_Hooks){xmalloc, free});
 }
 
-static void report_syntax(const char *text, size_t size, size_t at, struct error *err)
+static void report_syntax(const char *text, size_t size, size_t at, struct diagnostic *err)
 {
     size_t line = 1, line_start = 0;
 
@@ -27,12 +27,12 @@ static void report_syntax(const char *text, size_t size, size_t at, struct error
     struct text near = {0};
 
     text_add_printable(&near, text + at, MIN(size - at, 24));
-    error_set(err, ERROR_INPUT, "invalid JSON at line %zu, column %zu, near '%s'", line,
+    error_set(err, CAUSE_INPUT, "invalid JSON at line %zu, column %zu, near '%s'", line,
               at - line_start + 1, text_string(&near));
     text_free(&near);
 }
 
-cJSON *json_parse(const char *text, size_t size, struct error *err)
+cJSON *json_parse(const char *text, size_t size, struct diagnostic *err)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     const char *end = text;

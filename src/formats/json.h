@@ -7,7 +7,7 @@
 #include "base/text.h"
 
 /* Accepts a BOM, but nothing after the value. An error gives line and column. */
-MUST_CHECK cJSON *json_parse(const char *text, size_t size, struct error *err);
+MUST_CHECK cJSON *json_parse(const char *text, size_t size, struct diagnostic *err);
 
 /* Case-sensitive. NULL if it is absent or null, or if `object` is NULL or no object. */
 const cJSON *json_member(const cJSON *object, const char *name);

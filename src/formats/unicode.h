@@ -2,7 +2,7 @@
 #ifndef FORMATS_UNICODE_H
 #define FORMATS_UNICODE_H
 
-#include "formats/wire.h"
+#include "formats/protobuf/wire.h"
 
 void put_utf8(struct text *out, uint32_t code_point);
 

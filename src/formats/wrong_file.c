@@ -57,30 +57,30 @@ static bool is_web_page(struct span head)
     return false;
 }
 
-bool check_not_stand_in(struct span head, struct error *err)
+bool check_not_stand_in(struct span head, struct diagnostic *err)
 {
     if (head.size == 0) {
-        error_set(err, ERROR_INPUT, "the file is empty");
+        error_set(err, CAUSE_INPUT, "the file is empty");
         return with_remedy(err, "Download or copy it again.");
     }
     if (HAS_MAGIC(head, 0, "version https://git-lfs")) {
-        error_set(err, ERROR_INPUT, "this is a Git LFS pointer, not the file that it stands for");
+        error_set(err, CAUSE_INPUT, "this is a Git LFS pointer, not the file that it stands for");
         return with_remedy(err, "Fetch the file with: git lfs pull");
     }
     if (is_web_page(head)) {
-        error_set(err, ERROR_INPUT, "this is an HTML or XML page, not a model");
+        error_set(err, CAUSE_INPUT, "this is an HTML or XML page, not a model");
         return with_remedy(err, "The download gave a sign-in, preview or error page. Use the link "
                                 "to the raw file.");
     }
     return true;
 }
 
-bool check_not_foreign(struct span head, struct error *err)
+bool check_not_foreign(struct span head, struct diagnostic *err)
 {
     for (size_t i = 0; i < COUNT_OF(foreign_files); i++) {
         if (has_magic(head, foreign_files[i].offset, foreign_files[i].magic,
                       foreign_files[i].size)) {
-            error_set(err, ERROR_INPUT, "this is %s", foreign_files[i].what);
+            error_set(err, CAUSE_INPUT, "this is %s", foreign_files[i].what);
             return with_remedy(err, "%s", foreign_files[i].remedy);
         }
     }

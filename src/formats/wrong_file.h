@@ -2,7 +2,7 @@
 #ifndef FORMATS_WRONG_FILE_H
 #define FORMATS_WRONG_FILE_H
 
-#include "formats/wire.h"
+#include "formats/protobuf/wire.h"
 
 /* How much of a file's beginning tells what it is. */
 enum { TELLING_BYTES = 4096 };
@@ -14,8 +14,8 @@ bool has_magic(struct span head, size_t offset, const char *magic, size_t size);
 #define HAS_MAGIC(head, offset, magic) has_magic(head, offset, magic, sizeof(magic) - 1)
 
 /* Fails on what a bad download leaves: nothing, a web page or a Git LFS pointer. */
-MUST_CHECK bool check_not_stand_in(struct span head, struct error *err);
+MUST_CHECK bool check_not_stand_in(struct span head, struct diagnostic *err);
 /* Also fails on archives, other frameworks' models, and data. */
-MUST_CHECK bool check_not_foreign(struct span head, struct error *err);
+MUST_CHECK bool check_not_foreign(struct span head, struct diagnostic *err);
 
 #endif

@@ -163,7 +163,7 @@ static bool outputs_suit_shader(const struct gl *gl, const struct kernel_call *c
                                 const struct type *types)
 {
     bool has_work = false;
-    struct error ignored;
+    struct diagnostic ignored;
 
     for (int i = 0; i < call->out_count; i++) {
         const struct shape *shape = &types[i].shape;
@@ -259,7 +259,7 @@ static bool run_node(struct backend *self, struct kernel_call *call)
     return ok;
 }
 
-static bool download(struct backend *self, struct tensor *tensor, struct error *err)
+static bool download(struct backend *self, struct tensor *tensor, struct diagnostic *err)
 {
     (void)self;
     return store_download(tensor, err);
@@ -277,7 +277,7 @@ static size_t device_bytes(const struct backend *self)
     return store_bytes(((const struct gl *)self)->engine.store);
 }
 
-struct gl *gl_new(const struct gl_options *options, struct error *err)
+struct gl *gl_new(const struct gl_options *options, struct diagnostic *err)
 {
     struct device *device = device_open(err);
 

@@ -28,7 +28,7 @@ struct gl_call {
     struct tensor **packed;       /* as in kernel_call */
     tensor_vec made;
     bool failed;
-    struct error *err;
+    struct diagnostic *err;
 };
 
 /* Returns false to leave the node to the CPU. */

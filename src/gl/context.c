@@ -75,12 +75,12 @@ static bool open_on_any_platform(struct context *context)
     return open_on(context, eglGetDisplay(EGL_DEFAULT_DISPLAY));
 }
 
-bool context_open(struct context *context, struct error *err)
+bool context_open(struct context *context, struct diagnostic *err)
 {
     if (!has_libraries())
-        error_set(err, ERROR_SYSTEM, "GL is not available: libEGL or libGLESv2 is missing");
+        error_set(err, CAUSE_SYSTEM, "GL is not available: libEGL or libGLESv2 is missing");
     else if (!open_on_any_platform(context))
-        error_set(err, ERROR_SYSTEM,
+        error_set(err, CAUSE_SYSTEM,
                   "GL is not available: no EGL driver offers OpenGL ES 3.0 with float textures");
     else
         return true;

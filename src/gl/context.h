@@ -2,14 +2,14 @@
 #ifndef GL_CONTEXT_H
 #define GL_CONTEXT_H
 
-#include "base/error.h"
+#include "base/diagnostic.h"
 
 struct context {
     void *display, *handle;
 };
 
 /* Prefers a GPU to a software renderer. The context is current afterwards. */
-MUST_CHECK bool context_open(struct context *context, struct error *err);
+MUST_CHECK bool context_open(struct context *context, struct diagnostic *err);
 void context_make_current(const struct context *context);
 void context_close(const struct context *context);
 

@@ -1,7 +1,7 @@
 /* Convolutions of any rank: plain, grouped, depthwise and transposed. */
 #include "gl/product.h"
 #include "gl/sweep.h"
-#include "ops/geometry.h"
+#include "ops/layout/geometry.h"
 
 /* The filter is [taps, depth, channels], and each group of channels reads `depth` of the image. */
 struct convolution {

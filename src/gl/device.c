@@ -2,11 +2,11 @@
 
 #ifndef HAVE_EPOXY
 
-struct device *device_open(struct error *err)
+struct device *device_open(struct diagnostic *err)
 {
-    error_set(err, ERROR_SYSTEM, "GL is not available: this tf2js was built without libepoxy");
-    error_set_remedy(err, "Install libepoxy-dev, libegl1, libgles2, libegl-mesa0 and "
-                          "libgl1-mesa-dri and build again, or use --backend cpu.");
+    error_set(err, CAUSE_SYSTEM, "GL is not available: this tf2js was built without libepoxy");
+    set_remedy(err, "Install libepoxy-dev, libegl1, libgles2, libegl-mesa0 and "
+                    "libgl1-mesa-dri and build again, or use --backend cpu.");
     return NULL;
 }
 
@@ -41,13 +41,13 @@ static struct gles *enter(struct device *device)
     return gles;
 }
 
-static bool driver_failed(struct error *err, const char *doing, const char *reason)
+static bool driver_failed(struct diagnostic *err, const char *doing, const char *reason)
 {
-    error_set(err, ERROR_SYSTEM, "GL failed to %s: %s", doing, reason);
+    error_set(err, CAUSE_SYSTEM, "GL failed to %s: %s", doing, reason);
     return with_remedy(err, "Set a lower --gl-memory, or use --backend cpu.");
 }
 
-static bool check_driver(struct error *err, const char *doing)
+static bool check_driver(struct diagnostic *err, const char *doing)
 {
     GLenum code = glGetError();
     char reason[32];
@@ -70,7 +70,7 @@ static GLenum pixel_format(const struct texture *texture, int lanes)
     return lanes == 1 ? GL_RED : GL_RGBA;
 }
 
-static bool create_texture(struct device *self, struct texture *texture, struct error *err)
+static bool create_texture(struct device *self, struct texture *texture, struct diagnostic *err)
 {
     static const GLenum formats[][2] = {[TEXEL_FLOAT] = {GL_R32F, GL_RGBA32F},
                                         [TEXEL_HALF] = {GL_R16F, GL_RGBA16F},
@@ -123,7 +123,7 @@ static void attach(const struct texture *texture)
 
 /* Four lanes to a pixel is the only form that every driver must be able to read. */
 static bool read_texture(struct device *self, const struct texture *texture, void *lanes,
-                         struct error *err)
+                         struct diagnostic *err)
 {
     size_t texels = (size_t)texture->width * (size_t)texture->height;
     size_t size = texels * READ_LANES * sizeof(uint32_t);
@@ -171,7 +171,8 @@ static void bind_samplers(GLuint program)
     }
 }
 
-static unsigned compile_program(struct device *self, const char *fragment_source, struct error *err)
+static unsigned compile_program(struct device *self, const char *fragment_source,
+                                struct diagnostic *err)
 {
     struct gles *gles = enter(self);
     GLuint fragment_shader = compile_stage(GL_FRAGMENT_SHADER, fragment_source);
@@ -192,13 +193,13 @@ static unsigned compile_program(struct device *self, const char *fragment_source
     if (!log[0])
         glGetProgramInfoLog(program, sizeof log, NULL, log);
     glDeleteProgram(program);
-    error_set(err, ERROR_SYSTEM, "GL failed to compile a shader: %s", log);
-    error_set_remedy(err, "Use --backend cpu, and report this with the renderer's name, %s.",
-                     self->renderer);
+    error_set(err, CAUSE_SYSTEM, "GL failed to compile a shader: %s", log);
+    set_remedy(err, "Use --backend cpu, and report this with the renderer's name, %s.",
+               self->renderer);
     return 0;
 }
 
-static bool draw_texture(struct device *self, const struct draw *draw, struct error *err)
+static bool draw_texture(struct device *self, const struct draw *draw, struct diagnostic *err)
 {
     enter(self);
     attach(draw->target);
@@ -219,7 +220,7 @@ static void close_device(struct device *self)
     free(self);
 }
 
-struct device *device_open(struct error *err)
+struct device *device_open(struct diagnostic *err)
 {
     struct context context;
     GLuint framebuffer;

@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "base/error.h"
+#include "base/diagnostic.h"
 
 /* OpenGL ES 3.0 promises 16 textures to a fragment shader. */
 enum { MAX_SAMPLERS = 16, UNIFORM_COUNT = 16 };
@@ -33,19 +33,19 @@ struct device {
     char renderer[160];
     int texture_side;
     /* Sets the name of a texture whose other fields are set. */
-    bool (*create)(struct device *self, struct texture *texture, struct error *err);
+    bool (*create)(struct device *self, struct texture *texture, struct diagnostic *err);
     void (*destroy)(struct device *self, const struct texture *texture);
     void (*write)(struct device *self, const struct texture *texture, const void *lanes);
     /* Waits on a fence for the draws before it. */
     bool (*read)(struct device *self, const struct texture *texture, void *lanes,
-                 struct error *err);
+                 struct diagnostic *err);
     /* Returns 0 on failure. A program lasts until the device is closed. */
-    unsigned (*compile)(struct device *self, const char *fragment_source, struct error *err);
-    bool (*draw)(struct device *self, const struct draw *draw, struct error *err);
+    unsigned (*compile)(struct device *self, const char *fragment_source, struct diagnostic *err);
+    bool (*draw)(struct device *self, const struct draw *draw, struct diagnostic *err);
     void (*finish)(struct device *self);
     void (*close)(struct device *self);
 };
 
-MUST_CHECK struct device *device_open(struct error *err);
+MUST_CHECK struct device *device_open(struct diagnostic *err);
 
 #endif

@@ -1,8 +1,8 @@
 /* Einsum: the operands are arranged as batches of matrices, and multiplied. */
-#include "ops/einsum.h"
+#include "ops/matmul/einsum.h"
 
 #include "gl/kernels.h"
-#include "ops/operands.h"
+#include "ops/core/operands.h"
 
 enum { ROLE_COUNT = LABEL_SUMMED + 1 };
 

@@ -3,7 +3,7 @@
  * main memory anyway: then the node is left to the CPU kernel, which names it.
  */
 #include "gl/kernels.h"
-#include "ops/operands.h"
+#include "ops/core/operands.h"
 
 bool has_bad_index(const struct tensor *indices, const int64_t *limits, int count)
 {

@@ -38,8 +38,8 @@ struct gl_report {
 
 struct gl;
 
-/* Fails with ERROR_SYSTEM, and the packages to install as the remedy, where there is no EGL. */
-MUST_CHECK struct gl *gl_new(const struct gl_options *options, struct error *err);
+/* Fails with CAUSE_SYSTEM, and the packages to install as the remedy, where there is no EGL. */
+MUST_CHECK struct gl *gl_new(const struct gl_options *options, struct diagnostic *err);
 /* Free its sessions first. Their results stay valid. */
 void gl_free(struct gl *gl);
 /* For exec_options. Use it only on the thread that called gl_new. */

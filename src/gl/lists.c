@@ -1,8 +1,8 @@
 #include "gl/lists.h"
 
-#include "ops/list.h"
-#include "ops/list_types.h"
-#include "ops/operands.h"
+#include "ops/control/list.h"
+#include "ops/control/list_types.h"
+#include "ops/core/operands.h"
 
 int stored_item_input(enum op op)
 {

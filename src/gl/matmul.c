@@ -1,5 +1,5 @@
 /* Matrix products: plain, batched and fused. */
-#include "ops/matmul.h"
+#include "ops/matmul/matmul.h"
 
 #include "gl/product.h"
 

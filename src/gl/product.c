@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "ops/fusion.h"
+#include "ops/gemm/fusion.h"
 
 /* A multiple of four. Summing each chunk apart also keeps a long sum's rounding error small. */
 enum { CHUNK = 2048 };

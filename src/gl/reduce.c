@@ -1,6 +1,6 @@
 /* Reductions, scans and softmax. */
 #include "gl/kernels.h"
-#include "ops/operands.h"
+#include "ops/core/operands.h"
 
 /* A reduction is a tree of draws, each of which combines this many elements. */
 enum { BRANCHING = 256 };

@@ -1,7 +1,7 @@
 /* Ops that reorder or repeat elements. They pack where the last axis stays as it is. */
 #include "gl/kernels.h"
-#include "ops/geometry.h"
-#include "ops/operands.h"
+#include "ops/core/operands.h"
+#include "ops/layout/geometry.h"
 
 struct tensor *gl_permute(struct gl_call *call, struct tensor *x, const int *order)
 {

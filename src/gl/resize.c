@@ -1,10 +1,10 @@
 /* Resizing images: along the width and then along the height, each in one draw. */
-#include "ops/resize.h"
+#include "ops/image/resize.h"
 
 #include <float.h>
 
 #include "gl/kernels.h"
-#include "ops/operands.h"
+#include "ops/core/operands.h"
 
 /* Source pixels to a pixel of the result, rounded as TensorFlow rounds it. */
 static float scale_of(const struct node *node, int64_t from, int64_t to)

@@ -204,7 +204,7 @@ static void write_source(struct text *text, const struct shader *shader, const s
     text_addf(text, "\ncolor = %s(result);\n}\n", texel_type);
 }
 
-static unsigned find_program(struct engine *engine, const char *source, struct error *err)
+static unsigned find_program(struct engine *engine, const char *source, struct diagnostic *err)
 {
     const unsigned *cached = strmap_get(&engine->programs, source);
     struct text whole = {0};

@@ -2,8 +2,8 @@
 #include <stdio.h>
 
 #include "gl/kernels.h"
-#include "ops/geometry.h"
-#include "ops/operands.h"
+#include "ops/core/operands.h"
+#include "ops/layout/geometry.h"
 
 /* How many tensors one shader joins. */
 enum { JOINED_AT_ONCE = 8 };

@@ -180,7 +180,7 @@ static void upload(const struct resident *resident)
     tensor_release(elements);
 }
 
-static bool copy_to_host(struct resident *resident, struct error *err)
+static bool copy_to_host(struct resident *resident, struct diagnostic *err)
 {
     struct store *store = resident->store;
 
@@ -199,7 +199,7 @@ static bool copy_to_host(struct resident *resident, struct error *err)
     return ok;
 }
 
-bool store_download(struct tensor *tensor, struct error *err)
+bool store_download(struct tensor *tensor, struct diagnostic *err)
 {
     if (tensor->data || !tensor->device)
         return true;
@@ -249,7 +249,7 @@ static bool recycle(struct store *store, struct texture *wanted)
 }
 
 /* One draw's own textures stay, even if they alone exceed the limit. */
-static bool make_room(struct store *store, size_t size, struct error *err)
+static bool make_room(struct store *store, size_t size, struct diagnostic *err)
 {
     while (store->idle.count > MOST_IDLE || store->idle_bytes > MOST_IDLE_BYTES)
         delete_oldest_idle(store);
@@ -267,7 +267,7 @@ static bool make_room(struct store *store, size_t size, struct error *err)
     return true;
 }
 
-static bool find_texture(struct resident *resident, struct error *err)
+static bool find_texture(struct resident *resident, struct diagnostic *err)
 {
     struct store *store = resident->store;
     struct texture *texture = &resident->texture;
@@ -286,7 +286,7 @@ static bool find_texture(struct resident *resident, struct error *err)
     return true;
 }
 
-bool store_pin(struct resident *resident, struct error *err)
+bool store_pin(struct resident *resident, struct diagnostic *err)
 {
     bool is_loaded = resident->texture.name != 0;
 

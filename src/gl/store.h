@@ -48,8 +48,8 @@ struct tensor *store_new_tensor(struct store *store, enum dtype dtype, const str
 struct tensor *store_reshape(const struct tensor *tensor, const struct shape *shape) NEVER_NULL;
 
 /* Gives the resident a texture, holding its elements if it has any, until it is unpinned. */
-MUST_CHECK bool store_pin(struct resident *resident, struct error *err);
+MUST_CHECK bool store_pin(struct resident *resident, struct diagnostic *err);
 /* Gives the tensor its `data`. */
-MUST_CHECK bool store_download(struct tensor *tensor, struct error *err);
+MUST_CHECK bool store_download(struct tensor *tensor, struct diagnostic *err);
 
 #endif

@@ -6,7 +6,7 @@
 #define GL_SWEEP_H
 
 #include "gl/kernels.h"
-#include "ops/window.h"
+#include "ops/nn/window.h"
 
 /* The window for these operands. False if it is too large for a shader. */
 bool sweep_window(const struct gl_call *call, struct tensor *const *in, struct window *window);

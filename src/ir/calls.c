@@ -42,7 +42,7 @@ bool tensor_is_true(const struct tensor *tensor)
 }
 
 bool node_choose_branch(const struct node *node, const struct tensor *selector, int *index,
-                        struct error *err)
+                        struct diagnostic *err)
 {
     if (is_if(node)) {
         *index = tensor_is_true(selector) ? 0 : 1;
@@ -58,7 +58,8 @@ bool node_choose_branch(const struct node *node, const struct tensor *selector, 
     return true;
 }
 
-static bool check_function(const struct graph *function, int args, int results, struct error *err)
+static bool check_function(const struct graph *function, int args, int results,
+                           struct diagnostic *err)
 {
     if (function->args.count != args)
         return bad_input(err, "the function %s takes %d arguments, but is given %d", function->name,
@@ -69,7 +70,7 @@ static bool check_function(const struct graph *function, int args, int results, 
     return true;
 }
 
-bool node_check_functions(const struct node *node, struct error *err)
+bool node_check_functions(const struct node *node, struct diagnostic *err)
 {
     int inputs = node->input_count;
 

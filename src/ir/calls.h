@@ -11,11 +11,11 @@ int node_branch_count(const struct node *node);
 struct graph *node_branch(const struct node *node, int index);
 /* Which branch an If or a Case takes, given its input 0. */
 MUST_CHECK bool node_choose_branch(const struct node *node, const struct tensor *selector,
-                                   int *index, struct error *err);
+                                   int *index, struct diagnostic *err);
 /* TensorFlow's rule for conditions: a scalar that is not zero or "", or any other that has
  * elements. */
 bool tensor_is_true(const struct tensor *tensor);
 /* Whether the node's functions take its inputs and give its outputs. Passes for other nodes. */
-MUST_CHECK bool node_check_functions(const struct node *node, struct error *err);
+MUST_CHECK bool node_check_functions(const struct node *node, struct diagnostic *err);
 
 #endif

@@ -2,7 +2,7 @@
 
 #include "ir/calls.h"
 
-static bool check_use(const struct use *use, const struct node *user, struct error *err)
+static bool check_use(const struct use *use, const struct node *user, struct diagnostic *err)
 {
     if (!use->value || use->user != user || *use->prev != use ||
         (use->next && use->next->prev != &use->next))
@@ -12,7 +12,7 @@ static bool check_use(const struct use *use, const struct node *user, struct err
     return true;
 }
 
-static bool check_node(struct module *module, const struct node *node, struct error *err)
+static bool check_node(struct module *module, const struct node *node, struct diagnostic *err)
 {
     for (int i = 0; i < node->input_count; i++)
         if (!check_use(&node->inputs[i], node, err))
@@ -34,7 +34,7 @@ static bool check_node(struct module *module, const struct node *node, struct er
            node_check_functions(node, err);
 }
 
-static bool check_graph(const struct graph *graph, struct error *err)
+static bool check_graph(const struct graph *graph, struct diagnostic *err)
 {
     node_vec order = {0};
     int count = 0;
@@ -56,7 +56,7 @@ static bool check_graph(const struct graph *graph, struct error *err)
     return ok;
 }
 
-bool ir_check(const struct module *module, struct error *err)
+bool ir_check(const struct module *module, struct diagnostic *err)
 {
     for_each_graph (graph, module)
         if (!check_graph(graph, err))

@@ -5,6 +5,6 @@
 #include "ir/graph.h"
 
 /* Links, arities, attributes, functions and cycles. A failure is a bug in whatever ran last. */
-MUST_CHECK bool ir_check(const struct module *module, struct error *err);
+MUST_CHECK bool ir_check(const struct module *module, struct diagnostic *err);
 
 #endif

@@ -78,7 +78,7 @@ int node_find_output(const struct node *node, const char *name, int index)
     return UNKNOWN;
 }
 
-static bool check_attr(const struct attr *wanted, const struct attr *given, struct error *err)
+static bool check_attr(const struct attr *wanted, const struct attr *given, struct diagnostic *err)
 {
     if (!given)
         return wanted->count != ATTR_REQUIRED ||
@@ -94,7 +94,7 @@ static bool check_attr(const struct attr *wanted, const struct attr *given, stru
 }
 
 bool node_check_form(struct module *module, enum op op, int input_count, struct attrs attrs,
-                     struct error *err)
+                     struct diagnostic *err)
 {
     struct attrs schema = op_schema(module, op);
 

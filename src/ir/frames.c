@@ -70,7 +70,7 @@ static bool place_node(struct frames *frames, const struct node *node)
     return changed;
 }
 
-static bool place_nodes(struct frames *frames, const node_vec *order, struct error *err)
+static bool place_nodes(struct frames *frames, const node_vec *order, struct diagnostic *err)
 {
     for (int round = 0; round <= MAX_NESTING; round++) {
         bool changed = false;
@@ -89,7 +89,7 @@ static bool place_nodes(struct frames *frames, const node_vec *order, struct err
 }
 
 static bool check_source(const struct frames *frames, const struct node *node, int index,
-                         struct error *err)
+                         struct diagnostic *err)
 {
     const struct node *source = node_source(node, index);
     struct frame *frame = frames->of[node->id], *from = frame_after(frames, source);
@@ -104,7 +104,7 @@ static bool check_source(const struct frames *frames, const struct node *node, i
     return true;
 }
 
-static bool check_node(struct frames *frames, struct node *node, struct error *err)
+static bool check_node(struct frames *frames, struct node *node, struct diagnostic *err)
 {
     struct frame *frame = frames->of[node->id];
 
@@ -169,7 +169,7 @@ static void link_events(struct scheduler *s, const node_vec *order)
         vec_push(&s->ends[s->frames->all.items[i]->parent->index].waits, &s->ends[i]);
 }
 
-static bool walk_events(struct frames *frames, struct vertex *last, struct error *err)
+static bool walk_events(struct frames *frames, struct vertex *last, struct diagnostic *err)
 {
     VEC(struct vertex *) path = {0};
     bool ok = true;
@@ -199,7 +199,8 @@ static bool walk_events(struct frames *frames, struct vertex *last, struct error
     return ok;
 }
 
-static bool schedule(struct frames *frames, const node_vec *order, int id_limit, struct error *err)
+static bool schedule(struct frames *frames, const node_vec *order, int id_limit,
+                     struct diagnostic *err)
 {
     int count = id_limit + 2 * frames->all.count;
     struct vertex *vertices = xcalloc((size_t)count, sizeof *vertices);
@@ -216,7 +217,7 @@ static bool schedule(struct frames *frames, const node_vec *order, int id_limit,
     return ok;
 }
 
-bool frames_find(struct frames *frames, const struct graph *graph, struct error *err)
+bool frames_find(struct frames *frames, const struct graph *graph, struct diagnostic *err)
 {
     node_vec order = {0};
 

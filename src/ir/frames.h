@@ -32,7 +32,8 @@ struct frames {
  * A node may read from any frame around its own, as in TF.js, whose models have lost the control
  * edges that tied constants to their loops. Call frames_free whatever the result.
  */
-MUST_CHECK bool frames_find(struct frames *frames, const struct graph *graph, struct error *err);
+MUST_CHECK bool frames_find(struct frames *frames, const struct graph *graph,
+                            struct diagnostic *err);
 void frames_free(struct frames *frames);
 
 /* The loop that an Enter leads into. */

@@ -133,7 +133,7 @@ static void open_node(struct walk *walk, struct node *node)
     vec_push(&walk->path, (struct walk_step){node, 0});
 }
 
-static bool walk_from(struct walk *walk, struct node *root, struct error *err)
+static bool walk_from(struct walk *walk, struct node *root, struct diagnostic *err)
 {
     open_node(walk, root);
     while (walk->path.count > 0) {
@@ -155,7 +155,7 @@ static bool walk_from(struct walk *walk, struct node *root, struct error *err)
     return true;
 }
 
-bool graph_order(const struct graph *graph, node_vec *order, struct error *err)
+bool graph_order(const struct graph *graph, node_vec *order, struct diagnostic *err)
 {
     struct walk walk = {.visits = xcalloc((size_t)graph->id_limit, 1), .order = order};
     bool ok = true;
@@ -170,7 +170,7 @@ bool graph_order(const struct graph *graph, node_vec *order, struct error *err)
     return ok;
 }
 
-bool graph_sort(struct graph *graph, struct error *err)
+bool graph_sort(struct graph *graph, struct diagnostic *err)
 {
     if (graph->is_sorted)
         return true;

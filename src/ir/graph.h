@@ -181,7 +181,7 @@ enum op module_find_op(struct module *module, const char *name);
 
 /* What node_new demands. Readers ask first, since files promise nothing. */
 MUST_CHECK bool node_check_form(struct module *module, enum op op, int input_count,
-                                struct attrs attrs, struct error *err);
+                                struct attrs attrs, struct diagnostic *err);
 /* Copies everything. Inputs may be NULL for now, all of them if `inputs.items` is. Types start
  * unknown. Attributes outside the op's row are dropped, except on an OP_Unknown. */
 struct node *node_new(struct graph *graph, enum op op, const char *name, struct values inputs,
@@ -212,6 +212,8 @@ void node_remove(struct node *node);
 struct node *node_after(const struct node *node);
 /* Redirects every use, results included. */
 void value_replace(struct value *old, struct value *replacement);
+/* Redirects the uses of outputs 1 and up to `results`, and returns results[0], as a rule must. */
+struct value *replace_outputs(struct node *node, struct value *const *results);
 int value_use_count(const struct value *value);
 /* "name" for output 0, else "name:2". Lives in the module's arena. */
 const char *value_name(const struct value *value);
@@ -219,6 +221,10 @@ const char *value_name(const struct value *value);
 void value_set_type(struct value *value, const struct type *type);
 /* The constant behind a Const node's value, else NULL. */
 struct constant *constant_of(const struct value *value);
+/* Whether the value is sure to have no elements. */
+bool is_empty(const struct value *value);
+/* Returns one element of an integer value, or UNKNOWN_INT if inference does not know it. */
+int64_t element_of(const struct value *value, int64_t index);
 
 /* Graphs (graph.c). */
 
@@ -244,9 +250,9 @@ void graph_prune(struct graph *graph);
  * Lists each node after its inputs, depth first from the results, so that constants come just
  * before their first use. Edges from NextIteration are ignored; any other cycle is an error.
  */
-MUST_CHECK bool graph_order(const struct graph *graph, node_vec *order, struct error *err);
+MUST_CHECK bool graph_order(const struct graph *graph, node_vec *order, struct diagnostic *err);
 /* Puts the graph's own list in that order. */
-MUST_CHECK bool graph_sort(struct graph *graph, struct error *err);
+MUST_CHECK bool graph_sort(struct graph *graph, struct diagnostic *err);
 
 /* Copies (copy.c). Types come along. */
 

@@ -258,6 +258,13 @@ void value_replace(struct value *old, struct value *replacement)
         use_set(old->uses, replacement);
 }
 
+struct value *replace_outputs(struct node *node, struct value *const *results)
+{
+    for (int i = 1; i < node->output_count; i++)
+        value_replace(output(node, i), results[i]);
+    return results[0];
+}
+
 int value_use_count(const struct value *value)
 {
     int count = 0;
@@ -288,4 +295,19 @@ void value_set_type(struct value *value, const struct type *type)
 struct constant *constant_of(const struct value *value)
 {
     return value->def->op == OP_Const ? attr_constant(value->def, "value") : NULL;
+}
+
+bool is_empty(const struct value *value)
+{
+    for (int i = 0; i < rank_of(value); i++)
+        if (dim_of(value, i) == 0)
+            return true;
+    return false;
+}
+
+int64_t element_of(const struct value *value, int64_t index)
+{
+    const struct tensor *known = value->type.value ? value->type.value : value->type.partial;
+
+    return known && index < known->count ? tensor_get_int(known, index) : UNKNOWN_INT;
 }

@@ -55,7 +55,7 @@ static void print_element(struct text *out, const struct tensor *tensor, int64_t
 
 static void print_constant(struct printer *p, const struct constant *constant)
 {
-    struct error ignored;
+    struct diagnostic ignored;
     bool is_shown = p->style == PRINT_EXACT || constant->count <= MOST_ELEMENTS_SHOWN;
     struct tensor *tensor = is_shown ? constant_load(constant, &ignored) : NULL;
 

@@ -57,7 +57,8 @@ static void add_escaped(struct text *out, const char *code)
     }
 }
 
-static bool add_module(struct text *out, const struct loader_request *request, struct error *err)
+static bool add_module(struct text *out, const struct loader_request *request,
+                       struct diagnostic *err)
 {
     const char *source = (const char *)module_source, *gap = strstr(source, SPEC_GAP);
     struct text spec = {0};
@@ -82,7 +83,7 @@ static void add_types(struct text *out, const struct loader_request *request)
 }
 
 static bool stage(struct staging *staging, enum loader_file which,
-                  const struct loader_request *request, struct error *err)
+                  const struct loader_request *request, struct diagnostic *err)
 {
     struct text out = {0};
     bool ok = true;
@@ -100,7 +101,7 @@ static bool stage(struct staging *staging, enum loader_file which,
 }
 
 bool loader_stage(struct staging *staging, const char *folder, const struct loader_request *request,
-                  struct error *err)
+                  struct diagnostic *err)
 {
     bool ok = true;
 
@@ -110,8 +111,8 @@ bool loader_stage(struct staging *staging, const char *folder, const struct load
         if (access(path, F_OK) != 0 || is_ours(path, i)) {
             ok = stage(staging, i, request, err);
         } else {
-            diagnose(request->pass->diagnostics, SEVERITY_WARNING, path,
-                     "tf2js did not write this file, so it stays as it is");
+            add_warning(request->pass->diagnostics, path,
+                        "tf2js did not write this file, so it stays as it is");
             diagnose_remedy(request->pass->diagnostics, "To get the loader's, move it away.");
         }
         free(path);
@@ -119,7 +120,7 @@ bool loader_stage(struct staging *staging, const char *folder, const struct load
     return ok;
 }
 
-void loader_remove(const char *folder, diagnostic_vec *found)
+void loader_remove(const char *folder, struct diagnostics *found)
 {
     int removed = 0;
 
@@ -128,14 +129,14 @@ void loader_remove(const char *folder, diagnostic_vec *found)
         bool is_stale = is_ours(path, i);
 
         if (is_stale && unlink(path) != 0)
-            diagnose(found, SEVERITY_WARNING, path,
-                     "this was written for the previous model, and cannot be removed");
+            add_warning(found, path,
+                        "this was written for the previous model, and cannot be removed");
         else
             removed += is_stale;
         free(path);
     }
     if (removed > 0) {
-        diagnose(found, SEVERITY_NOTE, folder, "the previous model's loader has been removed");
+        add_note(found, folder, "the previous model's loader has been removed");
         diagnose_remedy(found, "Convert with --loader for a new one.");
     }
 }

@@ -4,7 +4,7 @@
 #include "data/image_layout.h"
 #include "formats/json.h"
 #include "loader/loader.h"
-#include "targets/tfjs.h"
+#include "targets/tfjs/tfjs.h"
 
 struct js_type {
     const char *dtype, *accepted, *storage;
@@ -135,7 +135,7 @@ static void add_saved_values(struct text *out, const struct tensor *saved)
     text_add(out, "]");
 }
 
-static bool add_state(struct text *out, const struct pass *pass, int index, struct error *err)
+static bool add_state(struct text *out, const struct pass *pass, int index, struct diagnostic *err)
 {
     struct tensor *saved = constant_load(pass->fixed_inputs.items[index].value, err);
 
@@ -163,7 +163,7 @@ static void add_runtime(struct text *out, const struct loader_request *request)
     text_add(out, "]");
 }
 
-bool loader_add_spec(struct text *out, const struct loader_request *request, struct error *err)
+bool loader_add_spec(struct text *out, const struct loader_request *request, struct diagnostic *err)
 {
     const struct graph *graph = request->pass->module->main;
 

@@ -44,7 +44,7 @@ static char *trim(char *line)
 }
 
 static bool split_lines(const struct text *text, struct arena *arena, name_vec *labels,
-                        struct error *err)
+                        struct diagnostic *err)
 {
     const char *at = text_string(text), *end = at + text->size;
 
@@ -52,7 +52,7 @@ static bool split_lines(const struct text *text, struct arena *arena, name_vec *
         size_t length = strcspn(at, "\r\n");
 
         if (!is_utf8(at, length) || (at + length < end && at[length] == '\0')) {
-            error_set(err, ERROR_INPUT, "line %" PRId64 " is not UTF-8 text", number);
+            error_set(err, CAUSE_INPUT, "line %" PRId64 " is not UTF-8 text", number);
             return with_remedy(err, "Save the file as UTF-8, with one class name on each line.");
         }
 
@@ -69,7 +69,7 @@ static bool split_lines(const struct text *text, struct arena *arena, name_vec *
 /* Returns false, and adds nothing, unless the text is a JSON list of strings. */
 static bool take_json_list(const struct text *text, struct arena *arena, name_vec *labels)
 {
-    struct error ignored;
+    struct diagnostic ignored;
     cJSON *list = json_parse(text_string(text), text->size, &ignored);
     bool is_list = cJSON_IsArray(list);
 
@@ -108,7 +108,7 @@ static void drop_numbering(name_vec *labels)
         labels->items[i] = after_number(labels->items[i], i);
 }
 
-bool labels_read(const char *path, struct arena *arena, name_vec *labels, struct error *err)
+bool labels_read(const char *path, struct arena *arena, name_vec *labels, struct diagnostic *err)
 {
     struct buffer *file = buffer_open(path, err);
     struct text text = {0};
@@ -142,7 +142,7 @@ bool labels_name_output(const name_vec *labels, const struct graph *graph, int i
                                  (graph_result_count(graph) == 1 && has_scores(output, UNKNOWN)));
 }
 
-bool labels_fit(const name_vec *labels, const struct graph *graph, struct error *err)
+bool labels_fit(const name_vec *labels, const struct graph *graph, struct diagnostic *err)
 {
     struct text outputs = {0};
 
@@ -153,7 +153,7 @@ bool labels_fit(const name_vec *labels, const struct graph *graph, struct error 
         text_addf(&outputs, "%s%s is %s%s", i ? ", " : "", graph->result_names.items[i],
                   dtype_name(dtype_of(graph_result(graph, i))),
                   shape_label(shape_of(graph_result(graph, i))).text);
-    error_set(err, ERROR_INPUT,
+    error_set(err, CAUSE_INPUT,
               "it has %d label%s, starting with \"%.40s\", but no output has that many scores: %s",
               labels->count, labels->count == 1 ? "" : "s", labels->items[0],
               text_string(&outputs));

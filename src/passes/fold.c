@@ -13,7 +13,7 @@ struct recipe {
     struct constant *inputs[];
 };
 
-static struct tensor *cook(const struct constant *self, struct error *err)
+static struct tensor *cook(const struct constant *self, struct diagnostic *err)
 {
     const struct recipe *recipe = self->state;
     const struct node *node = recipe->node;
@@ -75,7 +75,7 @@ static struct constant *make_recipe(const struct value *value)
     if (recipe->evaluations <= MOST_EVALUATIONS && constant->count > SMALL_ELEMENTS)
         return constant;
 
-    struct error ignored; /* the node stays, and fails where it runs */
+    struct diagnostic ignored; /* the node stays, and fails where it runs */
     struct tensor *tensor = cook(constant, &ignored);
 
     constant_release(constant);

@@ -35,7 +35,7 @@ bool is_constant(const struct value *value)
 
 struct tensor *load_constant(const struct value *value)
 {
-    struct error ignored; /* the writer will meet the same fault and report it */
+    struct diagnostic ignored; /* the writer will meet the same fault and report it */
 
     if (value->type.value)
         return tensor_retain(value->type.value);

@@ -2,7 +2,7 @@
 #ifndef PASSES_MATCH_H
 #define PASSES_MATCH_H
 
-#include "ops/emit.h"
+#include "ir/build/build.h"
 
 /* The node whose output 0 the value is, if it is such an op and has no flaw; else NULL. */
 struct node *made_by(const struct value *value, enum op op);

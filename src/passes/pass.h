@@ -2,9 +2,9 @@
 #ifndef PASSES_PASS_H
 #define PASSES_PASS_H
 
-#include "base/diagnostics.h"
-#include "ops/emit.h"
-#include "targets/tfjs.h"
+#include "base/diagnostic_list.h"
+#include "ir/build/build.h"
+#include "targets/tfjs/tfjs.h"
 
 enum state_mode { STATE_UNSET, STATE_RESET, STATE_IO };
 
@@ -36,12 +36,12 @@ struct removal {
 struct pass {
     struct module *module;
     const struct pass_options *options;
-    diagnostic_vec *diagnostics; /* an error here ends the conversion, once all are collected */
+    struct diagnostics *diagnostics; /* an error here ends the conversion, once all are collected */
     VEC(struct fixed_input) pinned_inputs; /* of the source: training switches and rates */
     VEC(struct fixed_input) fixed_inputs;  /* of the result: variables, under --state io */
     bool bypassed_dropout;                 /* dropout at a constant rate was removed */
     VEC(struct removal) removals;
-    struct error *err;
+    struct diagnostic *err;
 };
 
 typedef bool pass_function(struct pass *pass);

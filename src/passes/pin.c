@@ -3,7 +3,7 @@
 #include <math.h>
 #include <strings.h>
 
-#include "ops/infer.h"
+#include "ops/core/infer.h"
 
 static struct shape smallest_shape(const struct value *value)
 {
@@ -71,7 +71,7 @@ static struct constant *parse_list(const struct value *value, const char *text)
     return tensor ? constant_from_tensor(tensor) : NULL;
 }
 
-struct constant *parse_setting(const struct value *value, const char *text, struct error *err)
+struct constant *parse_setting(const struct value *value, const char *text, struct diagnostic *err)
 {
     struct shape shape = smallest_shape(value);
     struct constant *constant = NULL;
@@ -91,7 +91,7 @@ struct constant *parse_setting(const struct value *value, const char *text, stru
         constant = constant_like(value, number);
     }
     if (!constant)
-        error_set(err, ERROR_USAGE, "\"%s\" is no value for a tensor of type %s%s", text,
+        error_set(err, CAUSE_USAGE, "\"%s\" is no value for a tensor of type %s%s", text,
                   dtype_name(dtype_of(value)), shape_label(shape_of(value)).text);
     return constant;
 }

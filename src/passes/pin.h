@@ -6,7 +6,7 @@
 
 /* `text` is "false", "0.5" or "[1,2]". The constant has the dtype and shape of `value`. */
 MUST_CHECK struct constant *parse_setting(const struct value *value, const char *text,
-                                          struct error *err);
+                                          struct diagnostic *err);
 /* One number in the dtype and shape of `value`. */
 struct constant *constant_like(const struct value *value, double number) NEVER_NULL;
 /* An argument stops being one. The node is left for pruning. */

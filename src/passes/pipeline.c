@@ -65,7 +65,7 @@ static bool run_stage(struct pass *pass, const struct stage *stage)
 
 static bool has_errors(const struct pass *pass)
 {
-    return diagnostics_count(pass->diagnostics, SEVERITY_ERROR) > 0;
+    return pass->diagnostics->totals[SEVERITY_ERROR] > 0;
 }
 
 /* Every pass counts on the stripping ones. After those, errors pile up, to be reported at once. */
@@ -100,7 +100,7 @@ bool run_pipeline(struct pass *pass, struct pipeline_watcher *watcher, unsigned 
     return true;
 }
 
-bool pin_reference(struct module *reference, const struct pass *stripped, struct error *err)
+bool pin_reference(struct module *reference, const struct pass *stripped, struct diagnostic *err)
 {
     struct name_index index = {0};
 
@@ -156,7 +156,7 @@ bool has_lowering(enum op op)
     return false;
 }
 
-bool check_pass_name(const char *name, bool to_disable, struct error *err)
+bool check_pass_name(const char *name, bool to_disable, struct diagnostic *err)
 {
     struct text names = {0};
     bool found = !to_disable && streq(name, "all");
@@ -170,9 +170,9 @@ bool check_pass_name(const char *name, bool to_disable, struct error *err)
             text_addf(&names, "%s%s", names.size ? ", " : "", stage->name);
     }
     if (!found) {
-        error_set(err, ERROR_USAGE, "there is no %s named %s",
+        error_set(err, CAUSE_USAGE, "there is no %s named %s",
                   to_disable ? "optional pass or rule" : "pass", name);
-        error_set_remedy(err, "The passes are %s.", text_string(&names));
+        set_remedy(err, "The passes are %s.", text_string(&names));
     }
     text_free(&names);
     return found;

@@ -20,7 +20,7 @@ MUST_CHECK bool run_pipeline(struct pass *pass, struct pipeline_watcher *watcher
 MUST_CHECK bool run_stripping(struct pass *pass);
 /* Gives a copy of the prepared module the training switches that `stripped` found and pinned. */
 MUST_CHECK bool pin_reference(struct module *reference, const struct pass *stripped,
-                              struct error *err);
+                              struct diagnostic *err);
 
 /* Whether the pass is one of those that run_stripping runs. */
 bool pass_strips(const char *name);
@@ -29,6 +29,6 @@ bool is_resolved_on_reading(enum op op);
 /* Whether some rule rewrites the op where TF.js lacks it or gets it wrong. */
 bool has_lowering(enum op op);
 /* Wrong usage, with the names that there are, unless --dump-after or --disable-pass takes it. */
-MUST_CHECK bool check_pass_name(const char *name, bool to_disable, struct error *err);
+MUST_CHECK bool check_pass_name(const char *name, bool to_disable, struct diagnostic *err);
 
 #endif

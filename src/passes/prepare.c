@@ -3,7 +3,7 @@
 #include "passes/control_edges.h"
 #include "passes/passes.h"
 
-bool tidy_module(struct module *module, struct error *err)
+bool tidy_module(struct module *module, struct diagnostic *err)
 {
     for_each_graph (graph, module)
         graph_prune(graph);
@@ -40,7 +40,7 @@ static bool is_unrunnable(const struct node *node)
     return !op_has_kernel(node->op) && !op_has(node->op, CONTROL);
 }
 
-bool drop_unrunnable_extras(struct module *module, struct error *err)
+bool drop_unrunnable_extras(struct module *module, struct diagnostic *err)
 {
     for_each_graph (graph, module) {
         if (!graph_sort(graph, err))

@@ -13,9 +13,9 @@ MUST_CHECK bool expand_module(struct pass *pass);
 MUST_CHECK bool choose_interface(struct pass *pass);
 
 /* Prunes every graph, drops the unused ones and infers all types. */
-MUST_CHECK bool tidy_module(struct module *module, struct error *err);
+MUST_CHECK bool tidy_module(struct module *module, struct diagnostic *err);
 /* Drops control edges from work that cannot run here and changes no state, such as summaries. */
-MUST_CHECK bool drop_unrunnable_extras(struct module *module, struct error *err);
+MUST_CHECK bool drop_unrunnable_extras(struct module *module, struct diagnostic *err);
 /* Whether an unknown op may change a variable or a table. */
 bool may_change_state(const struct node *node);
 

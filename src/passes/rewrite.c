@@ -148,7 +148,7 @@ static void visit(struct rewriter *rw, struct node *node)
 
 static bool ran_away(const struct rewriter *rw)
 {
-    error_set(rw->pass->err, ERROR_INPUT, "the rewrite rule %s never stops firing", rw->last_rule);
+    error_set(rw->pass->err, CAUSE_INPUT, "the rewrite rule %s never stops firing", rw->last_rule);
     return with_remedy(rw->pass->err,
                        "That is a bug in tf2js. Until it is fixed, try --disable-pass %s.",
                        rw->last_rule);

@@ -25,7 +25,7 @@ static struct value *find_public(const struct graph *graph, const char *name, en
     return arg != UNKNOWN ? output(graph->args.items[arg], 0) : NULL;
 }
 
-static void report_unknown(const struct graph *graph, const char *name, struct error *err)
+static void report_unknown(const struct graph *graph, const char *name, struct diagnostic *err)
 {
     struct suggestions best = {.typed = name};
     struct text advice = {0};
@@ -40,13 +40,13 @@ static void report_unknown(const struct graph *graph, const char *name, struct e
             suggestions_offer(&best, node->name);
     if (suggestions_describe(&best, &advice))
         text_add(&advice, " ");
-    error_set(err, ERROR_USAGE, "%s: the model has no tensor of this name", name);
-    error_set_remedy(err, "%stf2js inspect lists its inputs and outputs.", text_string(&advice));
+    error_set(err, CAUSE_USAGE, "%s: the model has no tensor of this name", name);
+    set_remedy(err, "%stf2js inspect lists its inputs and outputs.", text_string(&advice));
     text_free(&advice);
 }
 
 struct value *find_tensor(const struct name_index *index, const char *name, enum name_side side,
-                          struct error *err)
+                          struct diagnostic *err)
 {
     struct value *value = find_public(index->graph, name, side);
     struct node *node = strmap_get(&index->nodes, name);
@@ -67,7 +67,7 @@ struct value *find_tensor(const struct name_index *index, const char *name, enum
         node_grow_outputs(node, (int)port + 1);
     if (port < node->output_count)
         return output(node, (int)port);
-    error_set(err, ERROR_USAGE, "%s: this %s node has %d output%s", name, node->op_name,
+    error_set(err, CAUSE_USAGE, "%s: this %s node has %d output%s", name, node->op_name,
               node->output_count, node->output_count == 1 ? "" : "s");
     return NULL;
 }

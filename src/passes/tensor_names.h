@@ -19,6 +19,6 @@ enum name_side { PREFER_INPUTS, PREFER_OUTPUTS };
 
 /* Wrong usage, with the nearest names as the remedy, if there is no such tensor. */
 MUST_CHECK struct value *find_tensor(const struct name_index *index, const char *name,
-                                     enum name_side side, struct error *err);
+                                     enum name_side side, struct diagnostic *err);
 
 #endif

@@ -32,7 +32,7 @@ struct node *replace_node(struct node *old, enum op op, struct values inputs, st
 
 /* Turns TF1's reference variables into constants, or into resource variables if they are written
  * (reference_variables.c). */
-void convert_reference_variables(struct graph *graph, diagnostic_vec *diagnostics);
+void convert_reference_variables(struct graph *graph, struct diagnostics *diagnostics);
 
 /* A variable that a run changes, once it is gone from the main graph. */
 struct carried_state {

@@ -7,7 +7,7 @@
 
 #include <math.h>
 
-#include "ops/infer.h"
+#include "ops/core/infer.h"
 #include "verify/runner.h"
 #include "verify/score.h"
 
@@ -40,7 +40,7 @@ struct trial {
     struct score score;
 };
 
-static bool store_as_chosen(const struct search *search, struct node *node, struct error *err)
+static bool store_as_chosen(const struct search *search, struct node *node, struct diagnostic *err)
 {
     const struct weight *weight = strmap_get_bytes(
         &search->by_constant, attr_get(node, "value")->constants, sizeof(struct constant *));
@@ -62,7 +62,7 @@ static bool store_as_chosen(const struct search *search, struct node *node, stru
 }
 
 /* The first trial, with nothing chosen, records the references. */
-static bool try_batch(void *context, const struct batch *batch, struct error *err)
+static bool try_batch(void *context, const struct batch *batch, struct diagnostic *err)
 {
     struct trial *trial = context;
     struct search *search = trial->search;
@@ -84,7 +84,7 @@ static bool try_batch(void *context, const struct batch *batch, struct error *er
 }
 
 static bool run_trial(struct search *search, const struct samples *samples, struct score *score,
-                      struct error *err)
+                      struct diagnostic *err)
 {
     struct trial trial = {.search = search, .module = module_clone(search->module)};
     bool ok = true;
@@ -136,7 +136,7 @@ static void add_moves(struct search *search, struct weight *weight, double gain,
 }
 
 static bool measure_gain(struct search *search, struct weight *weight, double *gain,
-                         struct error *err)
+                         struct diagnostic *err)
 {
     struct samples few = samples_head(search->samples, 1);
     struct score score;
@@ -163,7 +163,7 @@ static int cheapest_first(const void *a, const void *b)
     return x->weight != y->weight ? (x->weight < y->weight ? -1 : 1) : (int)x->kind - (int)y->kind;
 }
 
-static bool price_moves(struct search *search, struct error *err)
+static bool price_moves(struct search *search, struct diagnostic *err)
 {
     int count = search->weights->count, measured = MIN(count, MOST_MEASURED);
     struct weight **sorted = xcalloc((size_t)count, sizeof(struct weight *));
@@ -189,7 +189,7 @@ static bool price_moves(struct search *search, struct error *err)
 
 struct search *search_new(const struct module *module, weight_vec *weights,
                           const struct samples *samples, const struct exec_options *exec,
-                          struct error *err)
+                          struct diagnostic *err)
 {
     struct search *search = xcalloc(1, sizeof *search);
     struct score unused;
@@ -231,7 +231,7 @@ static void take_moves(struct search *search, int count)
         search->moves.items[i].weight->chosen = search->moves.items[i].kind;
 }
 
-bool search_choose(struct search *search, double budget, double *error, struct error *err)
+bool search_choose(struct search *search, double budget, double *error, struct diagnostic *err)
 {
     int fitting = 0, most = MAX(search->most_moves, 0);
 

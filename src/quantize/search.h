@@ -14,13 +14,13 @@ struct search;
  */
 MUST_CHECK struct search *search_new(const struct module *module, weight_vec *weights,
                                      const struct samples *samples, const struct exec_options *exec,
-                                     struct error *err);
+                                     struct diagnostic *err);
 void search_free(struct search *search);
 /*
  * Sets each weight's `chosen`, and gives the error that this has on the samples. A later call
  * chooses strictly less than the one before, until nothing is quantized.
  */
 MUST_CHECK bool search_choose(struct search *search, double budget, double *error,
-                              struct error *err);
+                              struct diagnostic *err);
 
 #endif

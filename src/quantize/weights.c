@@ -100,7 +100,8 @@ static bool is_worth_it(const struct constant *constant)
            constant->count >= (is_vector ? FEWEST_IN_VECTOR : FEWEST_ELEMENTS);
 }
 
-bool add_weight(weight_vec *weights, const char *name, struct constant *constant, struct error *err)
+bool add_weight(weight_vec *weights, const char *name, struct constant *constant,
+                struct diagnostic *err)
 {
     if (!is_worth_it(constant))
         return true;
@@ -136,7 +137,7 @@ static struct constant *const *constant_slot(const struct node *node)
     return node->op == OP_Const ? attr_get(node, "value")->constants : NULL;
 }
 
-bool find_weights(const struct module *module, weight_vec *weights, struct error *err)
+bool find_weights(const struct module *module, weight_vec *weights, struct diagnostic *err)
 {
     struct strmap settled = {0};
     bool ok = true;
@@ -173,7 +174,7 @@ uint64_t weight_bytes(const struct weight *weight, enum encoding_kind kind)
 }
 
 struct tensor *weight_as_stored(const struct weight *weight, enum encoding_kind kind,
-                                struct error *err)
+                                struct diagnostic *err)
 {
     struct tensor *values = constant_load(weight->constant, err);
 

@@ -2,7 +2,7 @@
 #ifndef QUANTIZE_WEIGHTS_H
 #define QUANTIZE_WEIGHTS_H
 
-#include "formats/encoding.h"
+#include "formats/tfjs/quantization.h"
 #include "ir/graph.h"
 
 enum { ENCODING_KINDS = ENCODING_UINT8 + 1 };
@@ -20,15 +20,16 @@ struct weight {
 typedef VEC(struct weight) weight_vec;
 
 /* Leaves out what is tiny, not finite, or used as a size, an index, a divisor or a threshold. */
-MUST_CHECK bool find_weights(const struct module *module, weight_vec *weights, struct error *err);
+MUST_CHECK bool find_weights(const struct module *module, weight_vec *weights,
+                             struct diagnostic *err);
 /* Appends one constant, unless it is tiny or not finite. */
 MUST_CHECK bool add_weight(weight_vec *weights, const char *name, struct constant *constant,
-                           struct error *err);
+                           struct diagnostic *err);
 /* That kind, else the next wider one that suits the weight. */
 enum encoding_kind suitable_kind(const struct weight *weight, enum encoding_kind wanted);
 uint64_t weight_bytes(const struct weight *weight, enum encoding_kind kind);
 /* The values that TF.js would load. */
 MUST_CHECK struct tensor *weight_as_stored(const struct weight *weight, enum encoding_kind kind,
-                                           struct error *err);
+                                           struct diagnostic *err);
 
 #endif

@@ -2,15 +2,15 @@
 
 #include "base/path.h"
 #include "checkpoint.pb-c.h"
-#include "formats/model_json.h"
-#include "formats/text_format.h"
+#include "formats/protobuf/text_format.h"
+#include "formats/tfjs/model_json.h"
 
 enum { MOST_LISTED = 8 };
 
 struct locator {
     struct location *location;
-    diagnostic_vec *diagnostics;
-    struct error *err;
+    struct diagnostics *diagnostics;
+    struct diagnostic *err;
 };
 
 static const char *keep(struct locator *l, char *string)
@@ -43,7 +43,7 @@ static const char *saved_model_in(struct locator *l, const char *folder)
 
 static void note_choice(struct locator *l, const char *what, const char *path)
 {
-    diagnose(l->diagnostics, SEVERITY_NOTE, NULL, "reading %s, %s", what, path);
+    add_note(l->diagnostics, NULL, "reading %s, %s", what, path);
 }
 
 /* The name that has the suffix, if just one does. */
@@ -89,7 +89,7 @@ static bool locate_checkpoint(struct locator *l, const char *prefix)
         return false;
     if (location->path)
         return true;
-    error_set(l->err, ERROR_INPUT,
+    error_set(l->err, CAUSE_INPUT,
               "%s: this checkpoint holds weights without a model: there is no %s.meta", prefix,
               path_base(prefix));
     return with_remedy(l->err, "TensorFlow 2 writes no .meta. Build the model in Python, load the "
@@ -101,7 +101,7 @@ static const char *latest_checkpoint(struct locator *l, const char *folder)
 {
     const ProtobufCMessageDescriptor *type = &tf__checkpoint_state__descriptor;
     const char *path = file_in(l, folder, "checkpoint"), *prefix = NULL;
-    struct error ignored;
+    struct diagnostic ignored;
     struct messages messages = {0};
     struct buffer *text = path ? buffer_open(path, &ignored) : NULL;
     struct buffer *wire = text ? text_format_parse(type, span_of_buffer(text), &ignored) : NULL;
@@ -167,15 +167,15 @@ static bool report_no_model(struct locator *l, const char *folder, const path_ve
         if (looks_like_model(l, folder, names->items[i]))
             text_addf(&list, "%s%s", listed++ > 0 ? ", " : "", joined(l, folder, names->items[i]));
     if (file_in(l, folder, "variables/variables.index"))
-        error_set(l->err, ERROR_INPUT,
+        error_set(l->err, CAUSE_INPUT,
                   "%s: the folder holds weights without a model: saved_model.pb is missing",
                   folder);
     else
-        error_set(l->err, ERROR_INPUT,
+        error_set(l->err, CAUSE_INPUT,
                   "%s: the folder holds no saved_model.pb, no model.json and no clear checkpoint",
                   folder);
     if (listed > 0)
-        error_set_remedy(l->err, "Name the model itself: %s", text_string(&list));
+        set_remedy(l->err, "Name the model itself: %s", text_string(&list));
     text_free(&list);
     return false;
 }
@@ -218,8 +218,8 @@ static bool locate_in_folder(struct locator *l, const char *folder)
     return ok;
 }
 
-bool locate_model(const char *path, struct location *location, diagnostic_vec *diagnostics,
-                  struct error *err)
+bool locate_model(const char *path, struct location *location, struct diagnostics *diagnostics,
+                  struct diagnostic *err)
 {
     struct locator l = {location, diagnostics, err};
 
@@ -229,7 +229,7 @@ bool locate_model(const char *path, struct location *location, diagnostic_vec *d
     if (!path_is_file(path) && path_is_file(arena_format(&location->arena, "%s.index", path)))
         return locate_checkpoint(&l, path);
     if (!path_is_file(path) && strstr(path, "://")) {
-        error_set(err, ERROR_INPUT, "%s: tf2js does not download models", path);
+        error_set(err, CAUSE_INPUT, "%s: tf2js does not download models", path);
         return with_remedy(err, "Download it, unpack it if need be, and give its path.");
     }
     if (!path_is_file(path))

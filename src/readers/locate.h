@@ -3,7 +3,7 @@
 #define READERS_LOCATE_H
 
 #include "base/arena.h"
-#include "base/diagnostics.h"
+#include "base/diagnostic_list.h"
 
 struct location {
     const char *path;    /* a folder only for an unzipped Keras archive */
@@ -13,6 +13,6 @@ struct location {
 
 /* Notes any choice that it makes. Free the arena whether or not it succeeds. */
 MUST_CHECK bool locate_model(const char *path, struct location *location,
-                             diagnostic_vec *diagnostics, struct error *err);
+                             struct diagnostics *diagnostics, struct diagnostic *err);
 
 #endif

@@ -16,7 +16,7 @@ const char *model_format_name(enum model_format format)
 }
 
 static struct module *read_json(const char *path, const struct read_options *options,
-                                struct model_info *info, struct error *err)
+                                struct model_info *info, struct diagnostic *err)
 {
     struct model_json *json = model_json_open(path, err);
     struct module *module = NULL;
@@ -31,7 +31,7 @@ static struct module *read_json(const char *path, const struct read_options *opt
 
 static struct module *read_located(const struct location *location,
                                    const struct read_options *options, struct model_info *info,
-                                   struct error *err)
+                                   struct diagnostic *err)
 {
     const char *path = location->path;
     struct recognized file = {.content = CONTENT_KERAS};
@@ -51,7 +51,7 @@ static struct module *read_located(const struct location *location,
 }
 
 struct module *model_read(const char *path, const struct read_options *options,
-                          struct model_info *info, struct error *err)
+                          struct model_info *info, struct diagnostic *err)
 {
     struct location location;
     struct module *module = NULL;

@@ -2,7 +2,7 @@
 #ifndef READERS_READERS_H
 #define READERS_READERS_H
 
-#include "base/diagnostics.h"
+#include "base/diagnostic_list.h"
 #include "ir/graph.h"
 
 enum model_format {
@@ -24,7 +24,7 @@ struct read_options {
     bool keep_all_nodes;
     /* Where no signature or tag set is the default, take the first instead of asking. */
     bool takes_any_signature;
-    diagnostic_vec *diagnostics; /* for warnings; never NULL */
+    struct diagnostics *diagnostics; /* for warnings; never NULL */
 };
 
 /* The strings live in the module's arena. */
@@ -47,6 +47,6 @@ const char *model_format_name(enum model_format format);
  * An error's message starts with the file at fault.
  */
 MUST_CHECK struct module *model_read(const char *path, const struct read_options *options,
-                                     struct model_info *info, struct error *err);
+                                     struct model_info *info, struct diagnostic *err);
 
 #endif

@@ -3,12 +3,12 @@
 #include <ctype.h>
 
 #include "base/path.h"
-#include "formats/gzip.h"
-#include "formats/sorted_table.h"
-#include "formats/text_format.h"
+#include "formats/checkpoint/sorted_table.h"
+#include "formats/containers/gzip.h"
+#include "formats/containers/zip_archive.h"
+#include "formats/protobuf/text_format.h"
 #include "formats/unicode.h"
 #include "formats/wrong_file.h"
-#include "formats/zip_archive.h"
 #include "saved_model.pb-c.h"
 
 static const char KNOWN_FORMATS[] =
@@ -25,9 +25,9 @@ static const struct {
     {"saved_model_schema_version meta_graphs", CONTENT_SAVED_MODEL, &tf__saved_model__descriptor},
 };
 
-static bool refuse(const char *what, const char *remedy, struct error *err)
+static bool refuse(const char *what, const char *remedy, struct diagnostic *err)
 {
-    error_set(err, ERROR_INPUT, "this is %s", what);
+    error_set(err, CAUSE_INPUT, "this is %s", what);
     return with_remedy(err, "%s", remedy);
 }
 
@@ -40,7 +40,7 @@ static bool is_text(struct span file)
     return true;
 }
 
-static bool parse_text(struct span text, struct recognized *found, struct error *err)
+static bool parse_text(struct span text, struct recognized *found, struct diagnostic *err)
 {
     struct label word = text_format_first_word(text);
     size_t form = 0;
@@ -66,7 +66,7 @@ static bool parse_text(struct span text, struct recognized *found, struct error 
     found->bytes = text_format_parse(text_forms[tried].type, text, err);
     if (!found->bytes && tried != form) {
         error_add_context(err, "this is text, but no model");
-        error_set_remedy(err, "%s", KNOWN_FORMATS);
+        set_remedy(err, "%s", KNOWN_FORMATS);
     }
     return found->bytes != NULL;
 }
@@ -99,7 +99,7 @@ static bool is_graph(struct span message)
     return op.size > 0 && is_text(op);
 }
 
-static bool classify_message(struct span file, enum content *content, struct error *err)
+static bool classify_message(struct span file, enum content *content, struct diagnostic *err)
 {
     struct span rest = file;
     struct wire_field first;
@@ -125,7 +125,7 @@ static bool classify_message(struct span file, enum content *content, struct err
     return true;
 }
 
-static bool classify_zip(struct buffer *file, struct error *err)
+static bool classify_zip(struct buffer *file, struct diagnostic *err)
 {
     struct zip_archive *archive = zip_archive_open(file, err);
     bool is_keras = false, is_torch = false, is_numpy = false;
@@ -149,7 +149,7 @@ static bool classify_zip(struct buffer *file, struct error *err)
     return refuse("a zip archive", UNPACK_REMEDY, err);
 }
 
-static bool recognize_plain(struct buffer *file, struct recognized *found, struct error *err)
+static bool recognize_plain(struct buffer *file, struct recognized *found, struct diagnostic *err)
 {
     struct span bytes = span_of_buffer(file);
     bool is_zip = HAS_MAGIC(bytes, 0, "PK\3\4") || HAS_MAGIC(bytes, 0, "PK\5\6");
@@ -174,7 +174,7 @@ static bool recognize_plain(struct buffer *file, struct recognized *found, struc
 
 /* Looks at the beginning first, so that a large archive is not inflated only to be refused. */
 static struct buffer *inflate_model(const struct buffer *file, const struct limits *limits,
-                                    struct error *err)
+                                    struct diagnostic *err)
 {
     uint8_t head[TELLING_BYTES];
     size_t size = gzip_peek(file, head, sizeof head);
@@ -185,7 +185,7 @@ static struct buffer *inflate_model(const struct buffer *file, const struct limi
 }
 
 static bool recognize_wrapped(struct buffer *file, const struct limits *limits,
-                              struct recognized *found, struct error *err)
+                              struct recognized *found, struct diagnostic *err)
 {
     struct buffer *plain = is_gzip(file)                    ? inflate_model(file, limits, err)
                            : is_utf16(span_of_buffer(file)) ? utf8_from_utf16(span_of_buffer(file))
@@ -203,7 +203,7 @@ static bool recognize_wrapped(struct buffer *file, const struct limits *limits,
 }
 
 bool recognize_file(const char *path, const struct limits *limits, struct recognized *found,
-                    struct error *err)
+                    struct diagnostic *err)
 {
     struct buffer *file = buffer_open(path, err);
 

@@ -22,6 +22,6 @@ struct recognized {
 
 /* Fails with the cause if the file is no model. The caller releases `bytes`. */
 MUST_CHECK bool recognize_file(const char *path, const struct limits *limits,
-                               struct recognized *found, struct error *err);
+                               struct recognized *found, struct diagnostic *err);
 
 #endif

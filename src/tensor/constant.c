@@ -26,7 +26,7 @@ struct buffer_range {
 };
 
 static bool read_range(const struct constant *self, size_t offset, size_t size, void *to,
-                       struct error *err)
+                       struct diagnostic *err)
 {
     const struct buffer_range *range = self->state;
 
@@ -49,7 +49,7 @@ struct constant *constant_from_buffer(enum dtype dtype, const struct shape *shap
     return constant_new(dtype, shape, &source, range);
 }
 
-static struct tensor *load_repeated(const struct constant *self, struct error *err)
+static struct tensor *load_repeated(const struct constant *self, struct diagnostic *err)
 {
     struct tensor *tensor = tensor_new(self->dtype, &self->shape);
 
@@ -76,12 +76,12 @@ const struct tensor *constant_repeated_element(const struct constant *constant)
 }
 
 static bool read_reshaped(const struct constant *self, size_t offset, size_t size, void *to,
-                          struct error *err)
+                          struct diagnostic *err)
 {
     return constant_read(self->state, offset, size, to, err);
 }
 
-static struct tensor *load_reshaped(const struct constant *self, struct error *err)
+static struct tensor *load_reshaped(const struct constant *self, struct diagnostic *err)
 {
     struct tensor *tensor = constant_load(self->state, err);
     struct tensor *view = tensor ? tensor_view(tensor, 0, &self->shape) : NULL;
@@ -130,7 +130,7 @@ size_t constant_bytes(const struct constant *constant)
     return (size_t)constant->count * dtype_size(constant->dtype);
 }
 
-struct tensor *constant_load(const struct constant *constant, struct error *err)
+struct tensor *constant_load(const struct constant *constant, struct diagnostic *err)
 {
     if (constant->tensor)
         return tensor_retain(constant->tensor);
@@ -145,7 +145,7 @@ struct tensor *constant_load(const struct constant *constant, struct error *err)
     return NULL;
 }
 
-const struct tensor *constant_pin(struct constant *constant, struct error *err)
+const struct tensor *constant_pin(struct constant *constant, struct diagnostic *err)
 {
     if (!constant->tensor)
         constant->tensor = constant_load(constant, err);
@@ -158,7 +158,7 @@ bool constant_can_stream(const struct constant *constant)
 }
 
 bool constant_read(const struct constant *constant, size_t offset, size_t size, void *to,
-                   struct error *err)
+                   struct diagnostic *err)
 {
     if (!constant->tensor)
         return constant->source->read(constant, offset, size, to, err);

@@ -16,8 +16,8 @@ struct constant;
 struct constant_source {
     /* Copies a range of the bytes of a plain dtype. Ranges hold whole elements. */
     bool (*read)(const struct constant *self, size_t offset, size_t size, void *to,
-                 struct error *err);
-    struct tensor *(*load)(const struct constant *self, struct error *err);
+                 struct diagnostic *err);
+    struct tensor *(*load)(const struct constant *self, struct diagnostic *err);
     void (*destroy)(void *state);
 };
 
@@ -49,12 +49,12 @@ size_t constant_bytes(const struct constant *constant);
 /* The element of a constant made by constant_repeat, else NULL. */
 const struct tensor *constant_repeated_element(const struct constant *constant);
 /* A new reference to all the elements. Each call reads or computes them again. */
-MUST_CHECK struct tensor *constant_load(const struct constant *constant, struct error *err);
+MUST_CHECK struct tensor *constant_load(const struct constant *constant, struct diagnostic *err);
 /* The elements, kept in memory from now on. For small constants, and from the main thread. */
-MUST_CHECK const struct tensor *constant_pin(struct constant *constant, struct error *err);
+MUST_CHECK const struct tensor *constant_pin(struct constant *constant, struct diagnostic *err);
 /* Whether constant_read works. If not, use constant_load. */
 bool constant_can_stream(const struct constant *constant);
 MUST_CHECK bool constant_read(const struct constant *constant, size_t offset, size_t size, void *to,
-                              struct error *err);
+                              struct diagnostic *err);
 
 #endif

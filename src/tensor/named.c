@@ -56,13 +56,13 @@ void named_free(named_tensors *list)
     vec_free(list);
 }
 
-struct tensor *tensor_coerce(const struct tensor *tensor, enum dtype dtype, struct error *err)
+struct tensor *tensor_coerce(const struct tensor *tensor, enum dtype dtype, struct diagnostic *err)
 {
     bool convertible = dtype_is_plain(dtype) && dtype_is_plain(tensor->dtype) &&
                        (dtype_is_complex(dtype) || !dtype_is_complex(tensor->dtype));
 
     if (tensor->dtype != dtype && !convertible) {
-        error_set(err, ERROR_INPUT, "it holds %s where %s is needed", dtype_name(tensor->dtype),
+        error_set(err, CAUSE_INPUT, "it holds %s where %s is needed", dtype_name(tensor->dtype),
                   dtype_name(dtype));
         return NULL;
     }
@@ -72,7 +72,7 @@ struct tensor *tensor_coerce(const struct tensor *tensor, enum dtype dtype, stru
 
     for (int64_t i = 0; must_be_exact && i < result->count; i++) {
         if (tensor_get(result, i) != tensor_get(tensor, i)) {
-            error_set(err, ERROR_INPUT, "it holds %.10g, which %s cannot", tensor_get(tensor, i),
+            error_set(err, CAUSE_INPUT, "it holds %.10g, which %s cannot", tensor_get(tensor, i),
                       dtype_name(dtype));
             tensor_release(result);
             return NULL;

@@ -27,6 +27,6 @@ int find_tensor_name(const name_vec *names, const char *name);
 /* A new reference with that dtype. Floats may be rounded; any other change of a value is an error.
  */
 MUST_CHECK struct tensor *tensor_coerce(const struct tensor *tensor, enum dtype dtype,
-                                        struct error *err);
+                                        struct diagnostic *err);
 
 #endif

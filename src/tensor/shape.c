@@ -13,7 +13,7 @@ struct shape shape_of_rank(int rank)
     return shape;
 }
 
-bool shape_from_dims(struct shape *shape, const int64_t *dims, int64_t rank, struct error *err)
+bool shape_from_dims(struct shape *shape, const int64_t *dims, int64_t rank, struct diagnostic *err)
 {
     int64_t nonzero_product = 1;
 

@@ -23,7 +23,7 @@ struct shape {
 struct shape shape_of_rank(int rank);
 /* Checks sizes that came from a file. Any negative dimension means unknown. */
 MUST_CHECK bool shape_from_dims(struct shape *shape, const int64_t *dims, int64_t rank,
-                                struct error *err);
+                                struct diagnostic *err);
 /* Returns false, and changes nothing, at MAX_RANK. */
 bool shape_insert(struct shape *shape, int axis, int64_t dim);
 bool shape_append(struct shape *shape, int64_t dim);

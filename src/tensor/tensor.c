@@ -24,7 +24,7 @@ struct tensor *tensor_new(enum dtype dtype, const struct shape *shape)
 }
 
 bool tensor_check_size(enum dtype dtype, const struct shape *shape, const struct limits *limits,
-                       struct error *err)
+                       struct diagnostic *err)
 {
     struct shape checked;
 
@@ -41,7 +41,7 @@ bool tensor_check_size(enum dtype dtype, const struct shape *shape, const struct
 }
 
 struct tensor *tensor_new_checked(enum dtype dtype, const struct shape *shape,
-                                  const struct limits *limits, struct error *err)
+                                  const struct limits *limits, struct diagnostic *err)
 {
     return tensor_check_size(dtype, shape, limits, err) ? tensor_new(dtype, shape) : NULL;
 }

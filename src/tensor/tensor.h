@@ -33,9 +33,9 @@ typedef VEC(struct tensor *) tensor_vec;
 struct tensor *tensor_new(enum dtype dtype, const struct shape *shape) NEVER_NULL;
 /* For sizes that a file or a model chose. */
 MUST_CHECK struct tensor *tensor_new_checked(enum dtype dtype, const struct shape *shape,
-                                             const struct limits *limits, struct error *err);
+                                             const struct limits *limits, struct diagnostic *err);
 MUST_CHECK bool tensor_check_size(enum dtype dtype, const struct shape *shape,
-                                  const struct limits *limits, struct error *err);
+                                  const struct limits *limits, struct diagnostic *err);
 /* Only the header: no elements and no storage. */
 struct tensor *tensor_new_empty(enum dtype dtype, const struct shape *shape) NEVER_NULL;
 /* Copies plain elements. */

@@ -15,7 +15,7 @@ struct blamer {
 static bool still_agrees(const struct blamer *blamer, const struct module *module)
 {
     named_tensors outputs = {0};
-    struct error ignored;
+    struct diagnostic ignored;
     bool agrees = run_by_name(module, &blamer->exec, &blamer->failed->inputs, &outputs, &ignored) &&
                   all_agree(&outputs, &blamer->failed->reference, blamer->tolerance);
 
@@ -50,8 +50,8 @@ const char *blame_pass(const struct module *prepared, const struct pass_options 
     struct blamer blamer = {
         {check_after}, failed, {.pool = options->exec.pool}, verify_tolerance(prepared, options),
         NULL,          NULL};
-    diagnostic_vec diagnostics = {0};
-    struct error ignored;
+    struct diagnostics diagnostics = {0};
+    struct diagnostic ignored;
     struct pass pass = {.module = module_clone(prepared),
                         .options = pass_options,
                         .diagnostics = &diagnostics,

@@ -64,7 +64,7 @@ static void compare_converted(struct observer *self, const struct node *node,
 
 bool find_divergence(const struct module *source, const struct module *converted,
                      const named_tensors *inputs, const struct exec_options *options,
-                     double tolerance, struct divergence *found, struct error *err)
+                     double tolerance, struct divergence *found, struct diagnostic *err)
 {
     struct tracer tracer = {.observer = {record_source}, .tolerance = tolerance, .found = found};
     struct exec_options on_cpu = {.pool = options->pool, .observer = &tracer.observer},

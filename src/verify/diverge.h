@@ -18,6 +18,6 @@ struct divergence {
 /* The caller frees `found->outputs`. */
 MUST_CHECK bool find_divergence(const struct module *source, const struct module *converted,
                                 const named_tensors *inputs, const struct exec_options *options,
-                                double tolerance, struct divergence *found, struct error *err);
+                                double tolerance, struct divergence *found, struct diagnostic *err);
 
 #endif

@@ -15,10 +15,10 @@ struct evaluation {
 };
 
 /* One batch verified on its own finds the node that diverges, or that it is only rounding. */
-static bool look_closer(struct evaluation *e, const struct batch *batch, struct error *err)
+static bool look_closer(struct evaluation *e, const struct batch *batch, struct diagnostic *err)
 {
     struct verify_options options = *e->options;
-    diagnostic_vec repeated = {0};
+    struct diagnostics repeated = {0};
 
     options.feeds = batch->inputs;
     options.expected = (named_tensors){0};
@@ -33,7 +33,7 @@ static bool look_closer(struct evaluation *e, const struct batch *batch, struct 
 }
 
 static bool judge_batch(struct evaluation *e, const struct batch *batch, const named_tensors *got,
-                        const named_tensors *reference, struct error *err)
+                        const named_tensors *reference, struct diagnostic *err)
 {
     for (int i = 0; i < reference->count; i++) {
         if (!named_find(got, reference->items[i].name))
@@ -46,7 +46,7 @@ static bool judge_batch(struct evaluation *e, const struct batch *batch, const n
            all_agree(got, reference, e->tolerance) || look_closer(e, batch, err);
 }
 
-static bool evaluate_batch(void *context, const struct batch *batch, struct error *err)
+static bool evaluate_batch(void *context, const struct batch *batch, struct diagnostic *err)
 {
     struct evaluation *e = context;
     named_tensors reference = {0}, got = {0};
@@ -65,7 +65,7 @@ static const char *worst_name(const struct evaluation *e)
     return e->source->main->result_names.items[score_worst_output(e->score)];
 }
 
-static bool conclude(struct evaluation *e, struct error *err)
+static bool conclude(struct evaluation *e, struct diagnostic *err)
 {
     struct verification *result = e->result;
     double budget = e->options->budget;
@@ -88,7 +88,7 @@ static bool conclude(struct evaluation *e, struct error *err)
 
 bool verify_on_samples(const struct module *source, const struct module *converted,
                        const struct samples *samples, const struct verify_options *options,
-                       struct verification *result, struct score *score, struct error *err)
+                       struct verification *result, struct score *score, struct diagnostic *err)
 {
     struct evaluation e = {.source = source,
                            .converted = converted,

@@ -12,6 +12,6 @@
 MUST_CHECK bool verify_on_samples(const struct module *source, const struct module *converted,
                                   const struct samples *samples,
                                   const struct verify_options *options, struct verification *result,
-                                  struct score *score, struct error *err);
+                                  struct score *score, struct diagnostic *err);
 
 #endif

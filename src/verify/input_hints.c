@@ -1,6 +1,6 @@
 #include "verify/input_hints.h"
 
-#include "ops/shape_rule.h"
+#include "ops/core/shape_rule.h"
 
 enum { MOST_NODES_SEEN = 400 };
 
@@ -33,7 +33,7 @@ static void note_gather(struct input_hints *hints, const struct node *node)
 static void note_table(struct input_hints *hints, const struct node *table)
 {
     const struct attr *keys = attr_find(table, "keys");
-    struct error ignored; /* running the model will report it */
+    struct diagnostic ignored; /* running the model will report it */
 
     if (!hints->vocabulary && keys && keys->kind == ATTR_TENSOR && keys->count == 1 &&
         keys->constants[0]->dtype == DT_STRING && keys->constants[0]->count > 0)

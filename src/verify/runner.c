@@ -1,6 +1,6 @@
 #include "verify/runner.h"
 
-static struct tensor *stand_in_for(const struct value *arg, struct error *err)
+static struct tensor *stand_in_for(const struct value *arg, struct diagnostic *err)
 {
     struct shape shape = rank_of(arg) == UNKNOWN ? SCALAR_SHAPE : *shape_of(arg);
 
@@ -16,7 +16,7 @@ static struct tensor *stand_in_for(const struct value *arg, struct error *err)
 }
 
 static struct tensor *tensor_for(const struct graph *graph, int index, const named_tensors *inputs,
-                                 struct error *err)
+                                 struct diagnostic *err)
 {
     const char *name = graph->arg_names.items[index];
     const struct value *arg = output(graph->args.items[index], 0);
@@ -28,9 +28,9 @@ static struct tensor *tensor_for(const struct graph *graph, int index, const nam
     } else if (!arg->uses) {
         tensor = stand_in_for(arg, err);
     } else {
-        error_set(err, ERROR_USAGE, "this input, %s%s, has no value", dtype_name(dtype_of(arg)),
+        error_set(err, CAUSE_USAGE, "this input, %s%s, has no value", dtype_name(dtype_of(arg)),
                   shape_label(shape_of(arg)).text);
-        error_set_remedy(err, "Give it one with --feed %s=FILE or --set %s=VALUE.", name, name);
+        set_remedy(err, "Give it one with --feed %s=FILE or --set %s=VALUE.", name, name);
     }
     if (!tensor)
         error_add_context(err, "%s", name);
@@ -38,7 +38,8 @@ static struct tensor *tensor_for(const struct graph *graph, int index, const nam
 }
 
 bool run_session_by_name(struct session *session, const struct module *module,
-                         const named_tensors *inputs, named_tensors *outputs, struct error *err)
+                         const named_tensors *inputs, named_tensors *outputs,
+                         struct diagnostic *err)
 {
     const struct graph *graph = module->main;
     struct tensor **args = xcalloc((size_t)graph->args.count + (size_t)graph_result_count(graph),
@@ -59,7 +60,7 @@ bool run_session_by_name(struct session *session, const struct module *module,
 }
 
 bool run_by_name(const struct module *module, const struct exec_options *options,
-                 const named_tensors *inputs, named_tensors *outputs, struct error *err)
+                 const named_tensors *inputs, named_tensors *outputs, struct diagnostic *err)
 {
     struct session *session = session_new(module, options, err);
     bool ok = session && run_session_by_name(session, module, inputs, outputs, err);

@@ -11,9 +11,10 @@
  */
 MUST_CHECK bool run_session_by_name(struct session *session, const struct module *module,
                                     const named_tensors *inputs, named_tensors *outputs,
-                                    struct error *err);
+                                    struct diagnostic *err);
 /* The same in a session of its own. */
 MUST_CHECK bool run_by_name(const struct module *module, const struct exec_options *options,
-                            const named_tensors *inputs, named_tensors *outputs, struct error *err);
+                            const named_tensors *inputs, named_tensors *outputs,
+                            struct diagnostic *err);
 
 #endif

@@ -26,7 +26,7 @@ int64_t batch_size_of(const struct module *module, const named_tensors *inputs)
 }
 
 bool samples_make_up(struct samples *samples, const struct module *module,
-                     const named_tensors *feeds, struct guess guess, struct error *err)
+                     const named_tensors *feeds, struct guess guess, struct diagnostic *err)
 {
     struct batch batch = {0};
 
@@ -58,7 +58,7 @@ struct samples samples_head(const struct samples *samples, int batches)
     return head;
 }
 
-static bool visit_with_feeds(void *context, const struct batch *loaded, struct error *err)
+static bool visit_with_feeds(void *context, const struct batch *loaded, struct diagnostic *err)
 {
     struct tour *tour = context;
     struct batch batch = *loaded;
@@ -80,7 +80,7 @@ static bool visit_with_feeds(void *context, const struct batch *loaded, struct e
 }
 
 bool samples_visit(const struct samples *samples, batch_visitor *visit, void *context,
-                   struct progress *progress, struct pass_times *times, struct error *err)
+                   struct progress *progress, struct pass_times *times, struct diagnostic *err)
 {
     struct tour tour = {
         .samples = samples, .visit = visit, .context = context, .progress = progress};

@@ -4,7 +4,7 @@
 
 #include "base/progress.h"
 #include "data/dataset.h"
-#include "verify/made_up.h"
+#include "verify/synthetic.h"
 
 struct samples {
     struct dataset *dataset; /* borrowed; NULL if they are held */
@@ -20,14 +20,15 @@ struct pass_times {
 
 /* Adds a batch of the feeds, with made-up values for the module's other inputs. */
 MUST_CHECK bool samples_make_up(struct samples *samples, const struct module *module,
-                                const named_tensors *feeds, struct guess guess, struct error *err);
+                                const named_tensors *feeds, struct guess guess,
+                                struct diagnostic *err);
 int64_t samples_count(const struct samples *samples);
 /* The first `batches` of them, borrowed. */
 struct samples samples_head(const struct samples *samples, int batches);
 /* `progress` and `times` may be NULL. */
 MUST_CHECK bool samples_visit(const struct samples *samples, batch_visitor *visit, void *context,
                               struct progress *progress, struct pass_times *times,
-                              struct error *err);
+                              struct diagnostic *err);
 void samples_free(struct samples *samples);
 
 /* The size of the batch axis that the module leaves open, else 1. */

@@ -19,7 +19,7 @@ struct verifier {
     const struct verify_options *options;
     double tolerance;
     struct verification *result;
-    struct error *err;
+    struct diagnostic *err;
 };
 
 static const struct node *find_node(const struct module *module, bool (*test)(const struct node *))
@@ -84,7 +84,7 @@ static int64_t merit_of(const named_tensors *outputs)
     return merit;
 }
 
-static bool run_source(struct verifier *v, struct guess guess, bool *ran, struct error *err)
+static bool run_source(struct verifier *v, struct guess guess, bool *ran, struct diagnostic *err)
 {
     struct exec_options on_cpu = {.pool = v->options->exec.pool,
                                   .progress = v->options->exec.progress,
@@ -126,22 +126,22 @@ struct guessing {
 };
 
 /* Other values might end the loop, but finding that they do not takes too long. */
-static bool looped_without_end(const struct error *err)
+static bool looped_without_end(const struct diagnostic *err)
 {
-    return strstr(err->remedy, limit_name(LIMIT_LOOP_ITERATIONS));
+    return err->cause == CAUSE_ENDLESS_LOOP;
 }
 
 /* Keeps the first error, since the first guess is the likeliest one. */
 static bool try_shape(struct verifier *v, int shape, struct guessing *state)
 {
-    struct error later;
+    struct diagnostic later;
 
     for (int values = 0; values < VALUE_GUESSES && !state->is_over; values++) {
-        struct error *err = shape == 0 && values == 0 ? v->err : &later;
+        struct diagnostic *err = shape == 0 && values == 0 ? v->err : &later;
         bool ran,
             ok = run_source(v, (struct guess){shape, values, v->options->seed, BATCH}, &ran, err);
 
-        if (!ok && err->kind == ERROR_SYSTEM) {
+        if (!ok && is_fatal(err)) {
             *v->err = *err;
             return false;
         }
@@ -209,7 +209,7 @@ static bool outputs_agree(struct verifier *v, const named_tensors *got, const na
 static bool explain_mismatch(struct verifier *v)
 {
     struct divergence found = {0};
-    struct error mismatch = *v->err;
+    struct diagnostic mismatch = *v->err;
     double ignored = 0;
     bool ran = find_divergence(v->source, v->converted, &v->result->inputs, &v->options->exec,
                                v->tolerance, &found, v->err);
@@ -220,25 +220,25 @@ static bool explain_mismatch(struct verifier *v)
     named_free(&found.outputs);
     *v->err = mismatch;
     if (is_rounding) {
-        diagnose(v->options->diagnostics, SEVERITY_WARNING, NULL,
-                 "the model magnifies rounding on these inputs, as at a near tie: %s",
-                 mismatch.message);
+        add_warning(v->options->diagnostics, NULL,
+                    "the model magnifies rounding on these inputs, as at a near tie: %s",
+                    error_line(&mismatch).text);
         diagnose_remedy(v->options->diagnostics,
                         "Each of %d nodes does match when given the source's numbers, so the "
                         "conversion is right.",
                         found.nodes_compared);
     } else if (found.node) {
-        error_set_remedy(v->err, "The first node that diverges is %s (%s): %s.", found.node->name,
-                         found.node->op_name, found.difference.text);
+        set_remedy(v->err, "The first node that diverges is %s (%s): %s.", found.node->name,
+                   found.node->op_name, found.difference.text);
     }
     return is_rounding;
 }
 
-bool blame_converted_model(struct error *err)
+bool blame_converted_model(struct diagnostic *err)
 {
-    if (err->kind == ERROR_SYSTEM)
+    if (is_fatal(err))
         return false;
-    err->kind = ERROR_CHECK;
+    err->cause = CAUSE_CHECK;
     return with_context(err, "the converted model fails where the source runs");
 }
 
@@ -265,12 +265,13 @@ static void weigh_evidence(struct verifier *v)
             v->result->why_not =
                 xformat("%s is %s in both models, which proves nothing", result->name, why);
         else if (why)
-            diagnose(v->options->diagnostics, SEVERITY_NOTE, result->name,
+            add_note(v->options->diagnostics, result->name,
                      "this output is %s in both models, which proves nothing about it", why);
         else if (nans > 0)
-            diagnose(v->options->diagnostics, SEVERITY_WARNING, result->name,
-                     "%lld of its values are NaN in both models, which proves nothing about them",
-                     (long long)nans);
+            add_warning(
+                v->options->diagnostics, result->name,
+                "%lld of its values are NaN in both models, which proves nothing about them",
+                (long long)nans);
     }
 }
 
@@ -309,7 +310,7 @@ char *why_unrunnable(const struct module *source, const struct module *converted
 
 bool verify_conversion(const struct module *source, const struct module *converted,
                        const struct verify_options *options, struct verification *result,
-                       struct error *err)
+                       struct diagnostic *err)
 {
     struct verifier v = {source, converted, options, verify_tolerance(source, options),
                          result, err};
@@ -319,9 +320,10 @@ bool verify_conversion(const struct module *source, const struct module *convert
     if (result->why_not)
         return true;
     if (!find_reference(&v)) {
-        if (err->kind == ERROR_SYSTEM || !result->made_up_inputs)
+        if (is_fatal(err) || !result->made_up_inputs)
             return false;
-        return give_up(&v, xformat("the source does not run on made-up inputs (%s)", err->message));
+        return give_up(
+            &v, xformat("the source does not run on made-up inputs (%s)", error_line(err).text));
     }
 
     bool ok = run_converted(&v, &outputs) && compare_runs(&v, &outputs);

@@ -2,7 +2,7 @@
 
 #include "formats/base64.h"
 #include "ir/attr_fields.h"
-#include "targets/tfjs.h"
+#include "targets/tfjs/tfjs.h"
 
 static void add_shape(struct text *out, const struct shape *shape)
 {

@@ -1,8 +1,8 @@
 /* The topology of a graph model: its nodes, functions, signature, and the filling of its tables. */
-#include "formats/node_names.h"
+#include "formats/tfjs/node_names.h"
+#include "ir/build/build.h"
 #include "ir/calls.h"
-#include "ops/emit.h"
-#include "targets/tfjs.h"
+#include "targets/tfjs/tfjs.h"
 #include "writers/attr_json.h"
 #include "writers/model_files.h"
 #include "writers/staging.h"
@@ -83,7 +83,7 @@ static const char *declare_constant(struct graph_writer *writer, struct text *ou
 
 static const char *made_up_label(struct graph_writer *writer, const char *scope, const char *role)
 {
-    return arena_format(&writer->arena, "%s" MADE_UP_MARK "%s", scope, role);
+    return arena_format(&writer->arena, "%s" GENERATED_MARK "%s", scope, role);
 }
 
 /* The initializer runs once, before the model, and its table is found again by name. */
@@ -188,7 +188,7 @@ static void name_results(struct graph_writer *writer, const struct graph *graph)
 }
 
 /* Nothing here should be left by now. TF.js would run it, and might give other numbers. */
-static bool check_writable(const struct node *node, struct error *err)
+static bool check_writable(const struct node *node, struct diagnostic *err)
 {
     if (node->control_count > 0)
         return bad_input(err, "%s: TF.js would take its control inputs for data", node->name);
@@ -200,7 +200,7 @@ static bool check_writable(const struct node *node, struct error *err)
 
 /* Adds the member `key`, a list of the graph's nodes. */
 static bool write_nodes(struct graph_writer *writer, const struct graph *graph, const char *key,
-                        struct error *err)
+                        struct diagnostic *err)
 {
     node_vec order = {0};
     bool ok = graph_order(graph, &order, err);
@@ -272,7 +272,7 @@ static const char *result_key(struct graph_writer *writer, int index)
 }
 
 static bool write_function(struct graph_writer *writer, const struct graph *graph,
-                           struct error *err)
+                           struct diagnostic *err)
 {
     struct text *out = &writer->out;
 
@@ -325,7 +325,7 @@ static void find_functions(struct graph_writer *writer, struct unique_names *nam
 }
 
 static bool write_library(struct graph_writer *writer, const graph_vec *functions,
-                          struct error *err)
+                          struct diagnostic *err)
 {
     if (functions->count == 0)
         return true;
@@ -338,7 +338,7 @@ static bool write_library(struct graph_writer *writer, const graph_vec *function
 }
 
 static bool write_members(struct graph_writer *writer, const graph_vec *functions,
-                          struct error *err)
+                          struct diagnostic *err)
 {
     struct text *out = &writer->out, signature = {0};
 
@@ -357,22 +357,22 @@ static bool write_members(struct graph_writer *writer, const graph_vec *function
     return ok;
 }
 
-static void warn_of_sorted_keys(const name_vec *keys, const char *kind, diagnostic_vec *found)
+static void warn_of_sorted_keys(const name_vec *keys, const char *kind, struct diagnostics *found)
 {
     for (int i = 1; found && i < keys->count; i++) {
         const char *key = keys->items[i], *before = keys->items[i - 1];
 
         if (is_index_key(key) &&
             (!is_index_key(before) || strtoull(before, NULL, 10) > strtoull(key, NULL, 10))) {
-            diagnose(found, SEVERITY_WARNING, key,
-                     "TF.js puts this %s before %s, because its name is a number", kind, before);
+            add_warning(found, key, "TF.js puts this %s before %s, because its name is a number",
+                        kind, before);
             diagnose_remedy(found, "Refer to the %ss by name, not by position.", kind);
             return;
         }
     }
 }
 
-static bool check_metadata(const struct write_options *options, struct error *err)
+static bool check_metadata(const struct write_options *options, struct diagnostic *err)
 {
     for (int i = 0; i < options->metadata.count; i++)
         if (streq(options->metadata.items[i].name, "signature"))
@@ -382,7 +382,7 @@ static bool check_metadata(const struct write_options *options, struct error *er
 }
 
 bool write_graph_model(struct staging *staging, const struct module *module,
-                       struct write_summary *summary, struct error *err)
+                       struct write_summary *summary, struct diagnostic *err)
 {
     struct graph_writer writer = {.module = module, .files.format = "graph-model"};
     struct unique_names function_names = {0};

@@ -3,7 +3,7 @@
 #define WRITERS_LAYERS_MODEL_H
 
 #include "readers/keras/model.h"
-#include "targets/tfjs.h"
+#include "targets/tfjs/tfjs.h"
 #include "writers/writers.h"
 
 struct layers_model;
@@ -14,7 +14,7 @@ struct layers_model;
  */
 MUST_CHECK struct layers_model *layers_model_new(const struct keras_model *source,
                                                  const struct read_options *options,
-                                                 unsigned required, struct error *err);
+                                                 unsigned required, struct diagnostic *err);
 void layers_model_free(struct layers_model *model);
 /* The ON_ bits of the back ends on which it computes rightly. */
 unsigned layers_model_backends(const struct layers_model *model);
@@ -23,6 +23,6 @@ struct constant *layers_model_weight(const struct layers_model *model, int index
                                      const char **name);
 /* As write_graph_model. The summary counts layers as nodes. */
 MUST_CHECK bool write_layers_model(struct staging *staging, const struct layers_model *model,
-                                   struct write_summary *summary, struct error *err);
+                                   struct write_summary *summary, struct diagnostic *err);
 
 #endif

@@ -5,8 +5,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "formats/model_json.h"
 #include "formats/sha256.h"
+#include "formats/tfjs/model_json.h"
 #include "writers/shard_plan.h"
 #include "writers/staging.h"
 #include "writers/weight_stream.h"
@@ -31,7 +31,7 @@ struct model_writer {
     pthread_t main_thread;
     _Atomic uint64_t written_bytes;
     atomic_bool failed;
-    struct error *err; /* belongs to the thread that sets `failed` */
+    struct diagnostic *err; /* belongs to the thread that sets `failed` */
 };
 
 /* For each of the model's weights. */
@@ -114,7 +114,7 @@ static bool lay_out(struct model_writer *writer)
 }
 
 static bool write_shard(struct model_writer *writer, struct shard_job *job, uint8_t *chunk,
-                        struct error *err)
+                        struct diagnostic *err)
 {
     struct staged_file file;
     SHA256_CTX hash;
@@ -138,7 +138,7 @@ static void write_shards(void *context, int64_t begin, int64_t end)
 {
     struct model_writer *writer = context;
     uint8_t *chunk = xaligned(STREAM_CHUNK);
-    struct error err;
+    struct diagnostic err;
 
     for (int64_t i = begin; i < end && !writer->failed; i++) {
         if (!write_shard(writer, &writer->jobs[i], chunk, &err) &&
@@ -282,20 +282,20 @@ static bool stage_interim_model(struct model_writer *writer)
 
 static void warn_of_sizes(const struct model_writer *writer, uint64_t json_bytes)
 {
-    diagnostic_vec *found = writer->options->diagnostics;
+    struct diagnostics *found = writer->options->diagnostics;
 
     manifest_review_sizes(&writer->manifest, NULL, found);
     if (json_bytes > LONGEST_JSON)
-        diagnose(found, SEVERITY_WARNING, NULL, "model.json takes %s, more than Chrome can parse",
-                 size_label(json_bytes).text);
+        add_warning(found, NULL, "model.json takes %s, more than Chrome can parse",
+                    size_label(json_bytes).text);
     if (writer->options->shard_size > INT32_MAX && writer->total_bytes > INT32_MAX) {
-        diagnose(found, SEVERITY_WARNING, NULL, "many browsers cannot load a shard above 2 GiB");
+        add_warning(found, NULL, "many browsers cannot load a shard above 2 GiB");
         diagnose_remedy(found, "Give a smaller --shard-size.");
     }
 }
 
 bool write_model_files(struct staging *staging, const struct model_files *model,
-                       struct write_summary *summary, struct error *err)
+                       struct write_summary *summary, struct diagnostic *err)
 {
     struct model_writer writer = {.staging = staging,
                                   .options = staging->options,

@@ -18,6 +18,6 @@ struct model_files {
 
 /* Replaces any model that is staged. Fills all of the summary but `node_count`. */
 MUST_CHECK bool write_model_files(struct staging *staging, const struct model_files *model,
-                                  struct write_summary *summary, struct error *err);
+                                  struct write_summary *summary, struct diagnostic *err);
 
 #endif

@@ -14,7 +14,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "formats/model_json.h"
+#include "formats/tfjs/model_json.h"
 #include "writers/staging.h"
 
 #define JOURNAL_NAME "journal"        /* in the staging area */
@@ -79,7 +79,7 @@ static bool is_shard_name(const char *name)
 }
 
 static bool read_current_model(struct staging *staging, struct current_model *model,
-                               struct error *err)
+                               struct diagnostic *err)
 {
     *model = (struct current_model){0};
     if (!exists(staging->folder_fd, MODEL_JSON_NAME))
@@ -89,7 +89,7 @@ static bool read_current_model(struct staging *staging, struct current_model *mo
 
     model->is_unreadable = !json;
     if (!json)
-        return err->kind != ERROR_SYSTEM;
+        return !is_fatal(err);
     model->has_gzip = json->manifest.has_gzip;
     for (int i = 0; i < json->manifest.shards.count; i++) {
         const struct manifest_shard *shard = &json->manifest.shards.items[i];
@@ -110,7 +110,7 @@ static void current_model_free(struct current_model *model)
 
 /* A list has a name on each line. A missing one is empty. */
 static bool read_list(struct staging *staging, const char *folder, const char *name,
-                      struct file_set *set, struct error *err)
+                      struct file_set *set, struct diagnostic *err)
 {
     const char *path = arena_format(&staging->arena, "%s/%s", folder, name);
 
@@ -133,13 +133,14 @@ static bool read_list(struct staging *staging, const char *folder, const char *n
     return true;
 }
 
-static bool failed_to_publish(const struct staging *staging, const char *name, struct error *err)
+static bool failed_to_publish(const struct staging *staging, const char *name,
+                              struct diagnostic *err)
 {
     return failed_system(err, "%s: cannot put %s in place", staging->folder, name);
 }
 
 static bool write_list(struct staging *staging, const struct file_set *set, int folder_fd,
-                       const char *name, struct error *err)
+                       const char *name, struct diagnostic *err)
 {
     struct text list = {0};
 
@@ -167,7 +168,7 @@ static bool sweep(const struct staging *staging, const struct file_set *listed,
     return ok;
 }
 
-bool staging_recover(struct staging *staging, struct error *err)
+bool staging_recover(struct staging *staging, struct diagnostic *err)
 {
     struct file_set journal = {0};
     struct current_model model = {0};
@@ -231,7 +232,7 @@ static void journal_new_files(struct publication *pub, const name_vec *names)
             set_add(pub->staging, &pub->journal, names->items[i]);
 }
 
-static bool prepare(struct publication *pub, struct error *err)
+static bool prepare(struct publication *pub, struct diagnostic *err)
 {
     struct staging *staging = pub->staging;
     bool keeps = staging->options->keep_old_shards;
@@ -256,14 +257,14 @@ static bool prepare(struct publication *pub, struct error *err)
 }
 
 static bool move_as(const struct staging *staging, const char *name, const char *new_name,
-                    struct error *err)
+                    struct diagnostic *err)
 {
     return renameat(staging->fd, name, staging->folder_fd, new_name) == 0 ||
            failed_to_publish(staging, new_name, err);
 }
 
 static bool move_all(const struct staging *staging, const name_vec *names, const bool *skipped,
-                     struct error *err)
+                     struct diagnostic *err)
 {
     for (int i = 0; i < names->count; i++)
         if (!(skipped && skipped[i]) && !move_as(staging, names->items[i], names->items[i], err))
@@ -271,14 +272,14 @@ static bool move_all(const struct staging *staging, const name_vec *names, const
     return true;
 }
 
-static bool sync_folder(const struct staging *staging, struct error *err)
+static bool sync_folder(const struct staging *staging, struct diagnostic *err)
 {
     return !staging->options->sync || fsync(staging->folder_fd) == 0 ||
            failed_system(err, "%s: cannot sync", staging->folder);
 }
 
 /* A folder that is new is durable only once its parent is. */
-static bool sync_parents(struct staging *staging, struct error *err)
+static bool sync_parents(struct staging *staging, struct diagnostic *err)
 {
     bool ok = true;
 
@@ -294,7 +295,7 @@ static bool sync_parents(struct staging *staging, struct error *err)
 }
 
 /* The old model.json.gz steps aside first, or a server would go on sending it. */
-static bool commit(struct publication *pub, const char *name, struct error *err)
+static bool commit(struct publication *pub, const char *name, struct diagnostic *err)
 {
     struct staging *staging = pub->staging;
     const char *aside = staging_register(staging, "previous.json.gz");
@@ -314,7 +315,7 @@ static bool commit(struct publication *pub, const char *name, struct error *err)
 }
 
 /* A server would send the old copy of a shard that is overwritten without one. */
-static bool remove_stale_gzips(struct publication *pub, struct error *err)
+static bool remove_stale_gzips(struct publication *pub, struct diagnostic *err)
 {
     const struct staging *staging = pub->staging;
 
@@ -336,7 +337,7 @@ static bool overwrites_anything(const struct publication *pub)
     return false;
 }
 
-static bool replace_model(struct publication *pub, struct error *err)
+static bool replace_model(struct publication *pub, struct diagnostic *err)
 {
     struct staging *staging = pub->staging;
 
@@ -364,7 +365,7 @@ static void remove_old_files(const struct publication *pub)
 static void mention_others_files(const struct publication *pub)
 {
     const struct staging *staging = pub->staging;
-    diagnostic_vec *found = staging->options->diagnostics;
+    struct diagnostics *found = staging->options->diagnostics;
     int left = 0;
 
     for (int i = 0; i < pub->old.used.names.count; i++) {
@@ -373,23 +374,23 @@ static void mention_others_files(const struct publication *pub)
         left += !set_has(&pub->old.ours, name) && !set_has(&pub->files, name);
     }
     if (left > 0)
-        diagnose(
-            found, SEVERITY_NOTE, staging->folder,
+        add_note(
+            found, staging->folder,
             "tf2js did not write the previous model, so it leaves that one's %d unused shard%s",
             left, left == 1 ? "" : "s");
     if (!staging->options->gzip && exists(staging->folder_fd, JSON_GZIP_NAME)) {
-        diagnose(found, SEVERITY_WARNING, staging->folder,
-                 "a server may go on sending the old " JSON_GZIP_NAME
-                 ", which tf2js did not write");
+        add_warning(found, staging->folder,
+                    "a server may go on sending the old " JSON_GZIP_NAME
+                    ", which tf2js did not write");
         diagnose_remedy(found, "Remove it, or convert with --gzip.");
     }
 }
 
-bool staging_publish(struct staging *staging, struct error *err)
+bool staging_publish(struct staging *staging, struct diagnostic *err)
 {
     struct publication pub = {.staging = staging};
     sigset_t endings, before;
-    struct error ignored;
+    struct diagnostic ignored;
 
     sigemptyset(&endings);
     sigaddset(&endings, SIGINT);
@@ -403,7 +404,7 @@ bool staging_publish(struct staging *staging, struct error *err)
         remove_old_files(&pub);
     /* If this fails too, the journal stays for the next run. */
     if (!ok && staging_recover(staging, &ignored) && pub.is_committed)
-        error_set_remedy(err, "The new model is in place and whole. Convert again to finish.");
+        set_remedy(err, "The new model is in place and whole. Convert again to finish.");
     if (ok && staging->options->diagnostics)
         mention_others_files(&pub);
     pthread_sigmask(SIG_SETMASK, &before, NULL);

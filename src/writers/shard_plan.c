@@ -5,7 +5,7 @@
  */
 #include "writers/shard_plan.h"
 
-#include "formats/manifest.h"
+#include "formats/tfjs/manifest.h"
 
 enum {
     MOST_GROUP_WEIGHTS = 50000, /* TF.js passes a group's entries as arguments, on the stack */
@@ -169,7 +169,7 @@ static void avoid_misleading_sizes(planned_shard_vec *shards)
 }
 
 bool plan_shards(struct planned_weight *weights, int count, const struct write_options *options,
-                 planned_shard_vec *shards, struct error *err)
+                 planned_shard_vec *shards, struct diagnostic *err)
 {
     uint64_t shard_size = options->shard_size ? options->shard_size : DEFAULT_SHARD_SIZE;
     struct planner planner = {.weights = weights,
@@ -191,7 +191,7 @@ bool plan_shards(struct planned_weight *weights, int count, const struct write_o
     avoid_misleading_sizes(shards);
     if (ok)
         return true;
-    error_set(err, ERROR_USAGE, "%s of weights would make more than %d shards of %s",
+    error_set(err, CAUSE_USAGE, "%s of weights would make more than %d shards of %s",
               size_label(total).text, MOST_SHARDS, size_label(shard_size).text);
     return with_remedy(err, "Give a larger --shard-size.");
 }

@@ -21,6 +21,6 @@ typedef VEC(struct planned_shard) planned_shard_vec;
 /* Puts `weights` in the order in which to store them. Fails if the shards would be too many. */
 MUST_CHECK bool plan_shards(struct planned_weight *weights, int count,
                             const struct write_options *options, planned_shard_vec *shards,
-                            struct error *err);
+                            struct diagnostic *err);
 
 #endif

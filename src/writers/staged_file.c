@@ -6,13 +6,13 @@
 #include "base/os.h"
 #include "writers/staging.h"
 
-static bool failed_to_write(const struct staged_file *file, struct error *err)
+static bool failed_to_write(const struct staged_file *file, struct diagnostic *err)
 {
     bool is_full = errno == ENOSPC || errno == EDQUOT;
 
     error_set_errno(err, "%s: cannot write the model", file->staging->folder);
     if (is_full)
-        error_set_remedy(err, "The folder needs room for the new model beside the old one.");
+        set_remedy(err, "The folder needs room for the new model beside the old one.");
     return false;
 }
 
@@ -40,7 +40,7 @@ static bool open_gzip(struct staged_file *file)
 }
 
 bool staged_file_open(struct staged_file *file, const struct staging *staging, const char *name,
-                      uint64_t size, bool gzip, struct error *err)
+                      uint64_t size, bool gzip, struct diagnostic *err)
 {
     *file = (struct staged_file){staging, name, create(staging, name), -1, NULL};
     if (file->fd < 0 || (gzip && !open_gzip(file)))
@@ -49,7 +49,8 @@ bool staged_file_open(struct staged_file *file, const struct staging *staging, c
     return true;
 }
 
-bool staged_file_write(struct staged_file *file, const void *bytes, size_t size, struct error *err)
+bool staged_file_write(struct staged_file *file, const void *bytes, size_t size,
+                       struct diagnostic *err)
 {
     for (size_t done = 0; done < size;) {
         ssize_t wrote = write(file->fd, (const char *)bytes + done, size - done);
@@ -63,7 +64,8 @@ bool staged_file_write(struct staged_file *file, const void *bytes, size_t size,
     return true;
 }
 
-static bool close_descriptor(const struct staged_file *file, int fd, bool ok, struct error *err)
+static bool close_descriptor(const struct staged_file *file, int fd, bool ok,
+                             struct diagnostic *err)
 {
     if (fd < 0)
         return ok;
@@ -74,7 +76,7 @@ static bool close_descriptor(const struct staged_file *file, int fd, bool ok, st
     return ok;
 }
 
-bool staged_file_close(struct staged_file *file, bool ok, struct error *err)
+bool staged_file_close(struct staged_file *file, bool ok, struct diagnostic *err)
 {
     if (file->gzip && gzclose(file->gzip) != Z_OK && ok)
         ok = failed_to_write(file, err);
@@ -83,7 +85,7 @@ bool staged_file_close(struct staged_file *file, bool ok, struct error *err)
 }
 
 bool staging_write(struct staging *staging, const char *name, const void *bytes, size_t size,
-                   bool gzip, struct error *err)
+                   bool gzip, struct diagnostic *err)
 {
     struct staged_file file;
     bool ok = staged_file_open(&file, staging, staging_register(staging, name), size, gzip, err) &&

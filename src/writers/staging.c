@@ -132,7 +132,7 @@ static bool try_to_lock(struct staging *staging)
     return false;
 }
 
-static bool lock_folder(struct staging *staging, struct error *err)
+static bool lock_folder(struct staging *staging, struct diagnostic *err)
 {
     for (int attempt = 1; !try_to_lock(staging); attempt++) {
         if (errno != ENOENT || attempt == MOST_LOCK_ATTEMPTS)
@@ -142,7 +142,7 @@ static bool lock_folder(struct staging *staging, struct error *err)
     return true;
 }
 
-static bool clear_leftovers(struct staging *staging, struct error *err)
+static bool clear_leftovers(struct staging *staging, struct diagnostic *err)
 {
     path_vec names = {0};
 
@@ -167,7 +167,7 @@ static struct staging *staging_new(const char *folder, const struct write_option
 }
 
 struct staging *staging_open(const char *folder, const struct write_options *options,
-                             struct error *err)
+                             struct diagnostic *err)
 {
     struct staging *staging = staging_new(folder, options);
 
@@ -183,7 +183,7 @@ const char *staging_path(const struct staging *staging)
 }
 
 bool staging_add_file(struct staging *staging, const char *name, const void *bytes, size_t size,
-                      struct error *err)
+                      struct diagnostic *err)
 {
     vec_push(&staging->extras, arena_strdup(&staging->arena, name));
     return staging_write(staging, name, bytes, size, false, err);

@@ -44,16 +44,17 @@ struct staged_file {
 
 /* `name` is registered. Call staged_file_close even if this fails. */
 MUST_CHECK bool staged_file_open(struct staged_file *file, const struct staging *staging,
-                                 const char *name, uint64_t size, bool gzip, struct error *err);
+                                 const char *name, uint64_t size, bool gzip,
+                                 struct diagnostic *err);
 MUST_CHECK bool staged_file_write(struct staged_file *file, const void *bytes, size_t size,
-                                  struct error *err);
+                                  struct diagnostic *err);
 /* `ok` tells whether all went well so far; if not, `err` is left as it is. */
-MUST_CHECK bool staged_file_close(struct staged_file *file, bool ok, struct error *err);
+MUST_CHECK bool staged_file_close(struct staged_file *file, bool ok, struct diagnostic *err);
 /* All of the above, for a name that is not registered yet. */
 MUST_CHECK bool staging_write(struct staging *staging, const char *name, const void *bytes,
-                              size_t size, bool gzip, struct error *err);
+                              size_t size, bool gzip, struct diagnostic *err);
 
 /* Finishes the cleaning up of a publication that was cut short (publish.c). */
-MUST_CHECK bool staging_recover(struct staging *staging, struct error *err);
+MUST_CHECK bool staging_recover(struct staging *staging, struct diagnostic *err);
 
 #endif

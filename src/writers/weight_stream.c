@@ -46,7 +46,7 @@ static struct tensor *pack_strings(const struct tensor *strings)
 }
 
 bool stored_size(const struct constant *constant, enum encoding_kind kind, uint64_t *size,
-                 struct error *err)
+                 struct diagnostic *err)
 {
     if (constant->dtype != DT_STRING) {
         *size = (uint64_t)constant->count * encoded_size(kind, constant->dtype);
@@ -90,7 +90,7 @@ void weight_stream_add(struct weight_stream *stream, const struct constant *cons
     stream->size += size;
 }
 
-static struct constant *load_plain(const struct constant *constant, struct error *err)
+static struct constant *load_plain(const struct constant *constant, struct diagnostic *err)
 {
     struct tensor *tensor = constant_load(constant, err);
 
@@ -103,7 +103,7 @@ static struct constant *load_plain(const struct constant *constant, struct error
     return tensor ? constant_from_tensor(tensor) : NULL;
 }
 
-static const struct constant *readable_form(struct streamed_weight *weight, struct error *err)
+static const struct constant *readable_form(struct streamed_weight *weight, struct diagnostic *err)
 {
     if (constant_can_stream(weight->constant))
         return weight->constant;
@@ -119,7 +119,7 @@ static const struct constant *readable_form(struct streamed_weight *weight, stru
 
 /* A constant gives only whole elements, and a shard may end within one. */
 static bool read_stored(const struct constant *constant, const struct encoding *encoding,
-                        uint64_t offset, size_t size, uint8_t *to, struct error *err)
+                        uint64_t offset, size_t size, uint8_t *to, struct diagnostic *err)
 {
     size_t each = dtype_size(constant->dtype),
            stored = encoded_size(encoding->kind, constant->dtype);
@@ -154,7 +154,7 @@ static struct streamed_weight *find_weight(struct weight_stream *stream, uint64_
 }
 
 bool weight_stream_read(struct weight_stream *stream, uint64_t offset, size_t size, uint8_t *to,
-                        struct error *err)
+                        struct diagnostic *err)
 {
     for (size_t done = 0, part; done < size; done += part) {
         struct streamed_weight *weight = find_weight(stream, offset + done);

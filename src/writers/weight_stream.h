@@ -2,7 +2,7 @@
 #ifndef WRITERS_WEIGHT_STREAM_H
 #define WRITERS_WEIGHT_STREAM_H
 
-#include "formats/encoding.h"
+#include "formats/tfjs/quantization.h"
 #include "tensor/constant.h"
 
 enum { STREAM_CHUNK = 256 << 10 }; /* stays in the cache between reading, hashing and writing */
@@ -11,7 +11,7 @@ struct weight_stream;
 
 /* Strings are loaded to be measured. */
 MUST_CHECK bool stored_size(const struct constant *constant, enum encoding_kind kind,
-                            uint64_t *size, struct error *err);
+                            uint64_t *size, struct diagnostic *err);
 
 struct weight_stream *weight_stream_new(int capacity) NEVER_NULL;
 void weight_stream_free(struct weight_stream *stream);
@@ -20,6 +20,6 @@ void weight_stream_add(struct weight_stream *stream, const struct constant *cons
                        const struct encoding *encoding, uint64_t size);
 /* At most STREAM_CHUNK bytes. Each byte may be read once: what has been read is freed. */
 MUST_CHECK bool weight_stream_read(struct weight_stream *stream, uint64_t offset, size_t size,
-                                   uint8_t *to, struct error *err);
+                                   uint8_t *to, struct diagnostic *err);
 
 #endif

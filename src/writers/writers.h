@@ -5,10 +5,10 @@
 #ifndef WRITERS_WRITERS_H
 #define WRITERS_WRITERS_H
 
-#include "base/diagnostics.h"
+#include "base/diagnostic_list.h"
 #include "base/pool.h"
 #include "base/progress.h"
-#include "formats/encoding.h"
+#include "formats/tfjs/quantization.h"
 #include "ir/graph.h"
 
 enum { DEFAULT_SHARD_SIZE = 4 << 20 };
@@ -42,7 +42,7 @@ struct write_options {
     const char *generated_by; /* what made the source model; may be NULL */
     struct pool *pool;
     struct progress *progress;
-    diagnostic_vec *diagnostics; /* for warnings; may be NULL */
+    struct diagnostics *diagnostics; /* for warnings; may be NULL */
 };
 
 struct write_summary {
@@ -58,14 +58,14 @@ struct staging;
  * interrupted one left. `options` must outlive the staging area.
  */
 MUST_CHECK struct staging *staging_open(const char *folder, const struct write_options *options,
-                                        struct error *err);
+                                        struct diagnostic *err);
 /* The folder that holds what has been written, until it is published. */
 const char *staging_path(const struct staging *staging);
 /* A file to publish beside the model, such as its loader. `name` has no folder part. */
 MUST_CHECK bool staging_add_file(struct staging *staging, const char *name, const void *bytes,
-                                 size_t size, struct error *err);
+                                 size_t size, struct diagnostic *err);
 /* Replaces the folder's model. If it fails, the previous model is whole. */
-MUST_CHECK bool staging_publish(struct staging *staging, struct error *err);
+MUST_CHECK bool staging_publish(struct staging *staging, struct diagnostic *err);
 /* Removes whatever was not published, and the folder itself if it is new and empty. */
 void staging_close(struct staging *staging);
 /* The same removal for a signal handler or atexit: async-signal-safe, and it frees nothing. */
@@ -76,6 +76,6 @@ void staging_abort(struct staging *staging);
  * While. Its types must be inferred. A second call replaces what the first one wrote.
  */
 MUST_CHECK bool write_graph_model(struct staging *staging, const struct module *module,
-                                  struct write_summary *summary, struct error *err);
+                                  struct write_summary *summary, struct diagnostic *err);
 
 #endif

@@ -60,7 +60,7 @@ test('ops tells what happens to an op, and the docs hold its table', () => {
 
 test('--help and the man page have every option of the table, and no other', () => {
   const optionsIn = (text, pattern) => [...new Set([...text.matchAll(pattern)].map(([, name]) => name))].sort();
-  const table = optionsIn(fs.readFileSync('src/cli/options.def', 'utf8'), /^OPTION\(\w+, "([\w-]+)"/gm);
+  const table = optionsIn(fs.readFileSync('src/cli/options.def', 'utf8'), /^DEFINE_OPTION\(\w+, "([\w-]+)"/gm);
   const help = COMMANDS.map(command => tf2js(command, '--help').stdout).join('');
   const manual = fs.readFileSync('man/tf2js.1', 'utf8');
   assert.ok(table.length > 40);

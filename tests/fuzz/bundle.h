@@ -5,7 +5,7 @@
 #ifndef FUZZ_BUNDLE_H
 #define FUZZ_BUNDLE_H
 
-#include "formats/wire.h"
+#include "formats/protobuf/wire.h"
 
 struct bundled_file {
     struct label name; /* a relative path that stays inside its folder */

@@ -26,7 +26,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     if (!target) {
         fputs("FUZZ_TARGET must name one of the targets in tests/fuzz/targets.c\n", stderr);
-        _exit(ERROR_USAGE);
+        _exit(CAUSE_USAGE);
     }
 
     char *folder = xformat("%s/tf2js-fuzz-%d", parent ? parent : "/tmp", (int)getpid());

@@ -1,7 +1,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 
-#include "formats/text_tokens.h"
+#include "formats/protobuf/text_tokens.h"
 #include "ir/op.h"
 #include "mutate.h"
 #include "tensor/dtype.h"

@@ -6,10 +6,10 @@
 
 #include "base/path.h"
 #include "excerpt.h"
-#include "formats/hdf5.h"
-#include "formats/message.h"
-#include "formats/tfrecord.h"
-#include "formats/zip_archive.h"
+#include "formats/containers/hdf5.h"
+#include "formats/containers/zip_archive.h"
+#include "formats/protobuf/message.h"
+#include "formats/samples/tfrecord.h"
 #include "passes/prepare.h"
 #include "readers/readers.h"
 #include "targets.h"
@@ -20,14 +20,14 @@ struct seeder {
     const char *folder;
     struct text input; /* the bundle that is being put together */
     int excerpts[OP_COUNT], deep_excerpts[OP_COUNT];
-    struct error err;
+    struct diagnostic err;
     struct arena arena;
 };
 
 static void demand(const struct seeder *s, bool ok)
 {
     if (!ok) {
-        fprintf(stderr, "seeds: %s\n", s->err.message);
+        fprintf(stderr, "seeds: %s\n", error_line(&s->err).text);
         exit(EXIT_FAILURE);
     }
 }
@@ -105,7 +105,7 @@ static void seed_excerpts(struct seeder *s, const struct node *node)
 
 static void seed_nodes(struct seeder *s, const char *path)
 {
-    diagnostic_vec diagnostics = {0};
+    struct diagnostics diagnostics = {0};
     struct read_options reading = {&default_limits, .takes_any_signature = true,
                                    .diagnostics = &diagnostics};
     struct model_info info;

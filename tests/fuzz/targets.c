@@ -7,33 +7,33 @@
 
 #include "base/path.h"
 #include "cli/cli.h"
-#include "formats/checkpoint.h"
-#include "formats/sorted_table.h"
+#include "formats/checkpoint/checkpoint.h"
+#include "formats/checkpoint/sorted_table.h"
 #include "ir/check.h"
 #include "passes/pipeline.h"
 #include "passes/prepare.h"
 #include "readers/keras/config.h"
 #include "readers/keras/network.h"
 #include "seal.h"
-#include "verify/made_up.h"
 #include "verify/runner.h"
+#include "verify/synthetic.h"
 
 /* Of CPU time, so that a busy machine raises no false alarm. */
 enum { MOST_SECONDS = 20 };
 
-static const struct limits small_limits = {{
-    [LIMIT_NODES] = 5000,
-    [LIMIT_TENSOR_BYTES] = 64 << 10,
-    [LIMIT_DECOMPRESSED_BYTES] = 1 << 20,
-    [LIMIT_LOOP_ITERATIONS] = 100,
-}};
+static const struct limits small_limits = {.most = {
+                                               [LIMIT_NODES] = 5000,
+                                               [LIMIT_TENSOR_BYTES] = 64 << 10,
+                                               [LIMIT_DECOMPRESSED_BYTES] = 1 << 20,
+                                               [LIMIT_LOOP_ITERATIONS] = 100,
+                                           }};
 
 struct trial {
     bundle files;
     const char *folder;
-    diagnostic_vec diagnostics;
+    struct diagnostics diagnostics;
     struct read_options reading;
-    struct error err;
+    struct diagnostic err;
     struct arena arena;
 };
 
@@ -65,7 +65,7 @@ bool run_words(const char *const *words, const struct limits *limits)
     return ok;
 }
 
-static void run_on_made_up_inputs(struct module *module, struct error *err)
+static void run_on_made_up_inputs(struct module *module, struct diagnostic *err)
 {
     named_tensors inputs = {0}, outputs = {0};
 
@@ -81,7 +81,7 @@ static bool demand_sound_ir(struct pipeline_watcher *self, struct pass *pass, co
     (void)self;
     if (ir_check(pass->module, pass->err))
         return true;
-    fprintf(stderr, "%s broke the IR: %s\n", name, pass->err->message);
+    fprintf(stderr, "%s broke the IR: %s\n", name, error_line(pass->err).text);
     abort();
 }
 
@@ -93,10 +93,10 @@ static void run_module(struct trial *trial, struct module *module, bool after_pa
     unsigned backends;
     bool ok = module && expand_module(&pass) && choose_interface(&pass);
 
-    ok = ok && diagnostics_count(&trial->diagnostics, SEVERITY_ERROR) == 0;
+    ok = ok && trial->diagnostics.totals[SEVERITY_ERROR] == 0;
     if (ok && after_passes)
         ok = run_pipeline(&pass, &(struct pipeline_watcher){demand_sound_ir}, &backends) &&
-             diagnostics_count(&trial->diagnostics, SEVERITY_ERROR) == 0;
+             trial->diagnostics.totals[SEVERITY_ERROR] == 0;
     if (ok)
         run_on_made_up_inputs(module, &trial->err);
     pass_free(&pass);
@@ -140,7 +140,7 @@ static void try_samples(struct trial *trial)
                 "--threads=1");
 }
 
-static void load_and_release(struct constant *constant, struct error *err)
+static void load_and_release(struct constant *constant, struct diagnostic *err)
 {
     if (constant)
         tensor_release(constant_load(constant, err));
@@ -149,7 +149,7 @@ static void load_and_release(struct constant *constant, struct error *err)
 
 static void try_checkpoint(struct trial *trial)
 {
-    struct error *err = &trial->err;
+    struct diagnostic *err = &trial->err;
     struct checkpoint *checkpoint = checkpoint_open(path_of(trial, "model"), &small_limits, err);
     struct buffer *index = checkpoint ? buffer_open(path_of(trial, "model.index"), err) : NULL;
     table_row_vec rows = {0};
@@ -170,7 +170,7 @@ static void try_checkpoint(struct trial *trial)
 }
 
 /* Scanning an HDF5 file takes a child process, which is too slow to start for each input. */
-static const struct hdf5_file *scan_once(struct span bytes, struct error *err)
+static const struct hdf5_file *scan_once(struct span bytes, struct diagnostic *err)
 {
     static struct strmap scanned;
     static VEC(struct buffer *) copies;

@@ -3,7 +3,7 @@
 
 #include "base/path.h"
 #include "formats/json.h"
-#include "formats/tensor_file.h"
+#include "formats/samples/tensor_file.h"
 #include "harness.h"
 #include "passes/pipeline.h"
 #include "passes/prepare.h"
@@ -20,8 +20,8 @@ struct recorded {
     named_tensors inputs, outputs;
     struct pass_options options;
     struct pass pass;
-    diagnostic_vec diagnostics;
-    struct error err;
+    struct diagnostics diagnostics;
+    struct diagnostic err;
     struct arena arena;
 };
 
@@ -30,7 +30,7 @@ static void read_tensors(struct recorded *c, const char *key, named_tensors *ten
     json_for_each_member (member, json_member(c->json, key)) {
         struct tensor *tensor = tensor_from_json(member, &default_limits, &c->err);
 
-        ck_assert_msg(tensor, "%s: %s", c->path, c->err.message);
+        ck_assert_msg(tensor, "%s: %s", c->path, error_line(&c->err).text);
         named_add(tensors, member->string, tensor);
     }
 }
@@ -57,7 +57,7 @@ static void read_model(struct recorded *c)
                             .options = &c->options,
                             .diagnostics = &c->diagnostics,
                             .err = &c->err};
-    ck_assert_msg(c->pass.module, "%s", c->err.message);
+    ck_assert_msg(c->pass.module, "%s", error_line(&c->err).text);
     vec_free(&info.signatures);
 }
 
@@ -68,7 +68,7 @@ static void open_case(struct recorded *c, const char *path)
 
     *c = (struct recorded){.path = arena_strdup(&c->arena, path), .arena = c->arena};
     c->json = json_parse(text, size, &c->err);
-    ck_assert_msg(c->json, "%s: %s", path, c->err.message);
+    ck_assert_msg(c->json, "%s: %s", path, error_line(&c->err).text);
     read_tensors(c, "inputs", &c->inputs);
     read_tensors(c, "outputs", &c->outputs);
     for (int i = 0; i < c->inputs.count; i++)
@@ -100,7 +100,7 @@ static void prepare(struct recorded *c)
 {
     ck_assert_msg(expand_module(&c->pass) && choose_interface(&c->pass) &&
                       drop_unrunnable_extras(c->pass.module, &c->err),
-                  "%s: %s", c->path, c->err.message);
+                  "%s: %s", c->path, error_line(&c->err).text);
 }
 
 /* Cases with options of their own for `convert` are left to the runner that drives the program. */
@@ -110,7 +110,8 @@ static bool convert(struct recorded *c)
 
     if (json_member(c->json, "refused") || json_member(c->json, "convert_args"))
         return false;
-    ck_assert_msg(run_pipeline(&c->pass, NULL, &backends), "%s: %s", c->path, c->err.message);
+    ck_assert_msg(run_pipeline(&c->pass, NULL, &backends), "%s: %s", c->path,
+                  error_line(&c->err).text);
     return true;
 }
 
@@ -121,7 +122,7 @@ static void compare_with_recording(struct recorded *c, const char *stage)
     named_tensors got = {0};
 
     ck_assert_msg(run_by_name(c->pass.module, &options, &c->inputs, &got, &c->err), "%s %s: %s",
-                  c->path, stage, c->err.message);
+                  c->path, stage, error_line(&c->err).text);
     for (int i = 0; i < c->outputs.count; i++) {
         const struct tensor *wanted = c->outputs.items[i].tensor, *tensor = got.items[i].tensor;
         struct comparison comparison =

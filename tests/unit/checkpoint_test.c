@@ -1,6 +1,6 @@
-#include "formats/checkpoint.h"
+#include "formats/checkpoint/checkpoint.h"
+#include "formats/checkpoint/snappy.h"
 #include "formats/crc32c.h"
-#include "formats/snappy.h"
 #include "harness.h"
 
 #define FORMATS "testdata/cases/formats/"
@@ -21,7 +21,7 @@ static struct files read_files(const char *index, const char *data)
     return files;
 }
 
-static struct checkpoint *open_copy(const struct files *files, struct error *err)
+static struct checkpoint *open_copy(const struct files *files, struct diagnostic *err)
 {
     write_file(scratch_path("copy.index"), files->index, files->index_size);
     write_file(scratch_path("copy" DATA), files->data, files->data_size);
@@ -35,7 +35,7 @@ static struct files small_files(void)
 
 static struct tensor *load_slice(struct checkpoint *checkpoint, const char *slice)
 {
-    struct error err;
+    struct diagnostic err;
     struct constant *constant = checkpoint_tensor(checkpoint, "w", slice, &err);
 
     assert_ok(constant, &err);
@@ -64,7 +64,7 @@ END_TEST
 START_TEST(cuts_a_slice_across_the_saved_parts)
 {
     struct files files = small_files();
-    struct error err;
+    struct diagnostic err;
     struct checkpoint *checkpoint = open_copy(&files, &err);
     struct tensor *whole = load_slice(checkpoint, ""),
                   *block = load_slice(checkpoint, "4 3 1,2:1,2");
@@ -73,7 +73,7 @@ START_TEST(cuts_a_slice_across_the_saved_parts)
     for (int i = 0; i < 4; i++)
         ck_assert_float_eq(block->f32[i], whole->f32[(1 + i / 2) * 3 + 1 + i % 2]);
     ck_assert(!checkpoint_tensor(checkpoint, "w", "4 3 3,2:-", &err));
-    assert_contains(err.message, "has no slice");
+    assert_contains(error_line(&err).text, "has no slice");
     ck_assert(!checkpoint_tensor(checkpoint, "w", "5 3 -:-", &err));
     ck_assert(!checkpoint_part(checkpoint, "w", 2, &err));
     tensor_release(whole);
@@ -85,12 +85,12 @@ END_TEST
 START_TEST(notices_any_changed_byte_of_small_tensors)
 {
     struct files files = small_files();
-    struct error err;
+    struct diagnostic err;
 
     for (size_t i = 0; i < files.data_size; i++) {
         files.data[i] ^= 1;
         ck_assert_msg(!open_copy(&files, &err), "byte %zu", i);
-        assert_contains(err.message, "CRC");
+        assert_contains(error_line(&err).text, "CRC");
         files.data[i] ^= 1;
     }
 }
@@ -100,11 +100,11 @@ START_TEST(notices_either_file_cut_at_any_byte)
 {
     struct files files = small_files();
     size_t *size = _i == 0 ? &files.index_size : &files.data_size;
-    struct error err;
+    struct diagnostic err;
 
     while ((*size)-- > 0) {
         ck_assert(!open_copy(&files, &err));
-        assert_contains(err.message, *size > 0 ? "truncated" : "empty");
+        assert_contains(error_line(&err).text, *size > 0 ? "truncated" : "empty");
     }
 }
 END_TEST
@@ -113,7 +113,7 @@ START_TEST(checks_a_large_tensor_when_any_of_it_is_read)
 {
     struct files files =
         read_files(FORMATS "checkpoint/model.ckpt-1.index", FORMATS "checkpoint/model.ckpt-1" DATA);
-    struct error err;
+    struct diagnostic err;
     bool is_damaged = _i;
     float first;
 

@@ -1,13 +1,13 @@
 /* The vectorized functions against libm's doubles, and the two builds of them against each other.
  */
-#include "ops/float_loops.h"
+#include "ops/elementwise/float_loops.h"
 
 #include <float.h>
 
 #include "base/alloc.h"
 #include "base/os.h"
 #include "harness.h"
-#include "ops/float_math.h"
+#include "ops/elementwise/float_math.h"
 
 /* Every float whose bits are a multiple of this: all exponents, both signs, infinities and NaN. */
 enum { BITS_APART = 1 << 15, SAMPLES = 1 << 17 };

@@ -8,8 +8,8 @@
 #include "passes/prepare.h"
 #include "readers/readers.h"
 #include "verify/compare.h"
-#include "verify/made_up.h"
 #include "verify/runner.h"
+#include "verify/synthetic.h"
 
 enum { MOST_RUNS = 2 };
 
@@ -24,23 +24,23 @@ struct trial {
 
 static bool lacks_gl(void)
 {
-    struct error err;
+    struct diagnostic err;
     struct gl *gl = gl_new(&(struct gl_options){0}, &err);
 
-    ck_assert_msg(gl || !getenv("CI"), "%s", err.message);
+    ck_assert_msg(gl || !getenv("CI"), "%s", error_line(&err).text);
     if (!gl)
-        fprintf(stderr, "skipped: %s\n", err.message);
+        fprintf(stderr, "skipped: %s\n", error_line(&err).text);
     gl_free(gl);
     return gl == NULL;
 }
 
 static struct module *read_prepared(const char *path)
 {
-    diagnostic_vec diagnostics = {0};
+    struct diagnostics diagnostics = {0};
     struct read_options reading = {.limits = &default_limits, .diagnostics = &diagnostics};
     struct model_info info = {0};
     struct pass_options choices = {0};
-    struct error err;
+    struct diagnostic err;
     struct pass pass = {.module = model_read(path, &reading, &info, &err),
                         .options = &choices,
                         .diagnostics = &diagnostics,
@@ -58,7 +58,7 @@ static struct module *read_prepared(const char *path)
 static struct trial run_on_gl(const char *path, struct gl_options options, int runs)
 {
     struct module *module = read_prepared(path);
-    struct error err;
+    struct diagnostic err;
     struct gl *gl = gl_new(&options, &err);
     struct trial trial = {0};
 

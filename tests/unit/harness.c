@@ -50,7 +50,7 @@ static void clean_up(void)
 
 void write_file(const char *path, const void *bytes, size_t size)
 {
-    struct error err;
+    struct diagnostic err;
 
     assert_ok(path_write(path, bytes, size, &err), &err);
 }
@@ -62,7 +62,7 @@ void write_text_file(const char *path, const char *text)
 
 const char *read_file(const char *path, size_t *size)
 {
-    struct error err;
+    struct diagnostic err;
     struct buffer *file = buffer_open(path, &err);
 
     assert_ok(file, &err);

@@ -4,7 +4,7 @@
 
 #include <check.h>
 
-#include "base/error.h"
+#include "base/diagnostic.h"
 #include "base/text.h"
 
 /* Declares a file's suite. The body adds tests to `tests`: SUITE(shape) { tcase_add_test(...); } */

@@ -201,7 +201,7 @@ static void parse_node(struct parser *p)
     const char *name = parse_word(p);
     VEC(struct attr) attrs = {0};
     int first_link = p->links.count;
-    struct error err;
+    struct diagnostic err;
 
     expect(p, "=");
 
@@ -223,7 +223,8 @@ static void parse_node(struct parser *p)
     struct attrs all = {attrs.items, attrs.count};
     int count = p->links.count - first_link;
 
-    ck_assert_msg(node_check_form(p->module, op, count, all, &err), "%s: %s", name, err.message);
+    ck_assert_msg(node_check_form(p->module, op, count, all, &err), "%s: %s", name,
+                  error_line(&err).text);
 
     struct node *node = node_new(p->graph, op, name, (struct values){NULL, count}, all);
 

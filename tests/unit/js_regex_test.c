@@ -1,4 +1,4 @@
-#include "targets/js_regex.h"
+#include "targets/tfjs/js_regex.h"
 
 #include "harness.h"
 

@@ -36,7 +36,7 @@ struct seen {
 
 static struct keras_model *open_model(const char *path)
 {
-    struct error err = {0};
+    struct diagnostic err = {0};
     struct keras_model *model = keras_open(path, FORMAT_KERAS_H5, &default_limits, &err);
 
     assert_ok(model, &err);
@@ -116,9 +116,9 @@ static void list_numbers(cJSON *item, json_vec *numbers)
 /* Builds the graph and the layers model, or says why not. */
 static void survive(const struct keras_model *model)
 {
-    diagnostic_vec diagnostics = {0};
+    struct diagnostics diagnostics = {0};
     struct read_options options = {&default_limits, .diagnostics = &diagnostics};
-    struct error err = {0};
+    struct diagnostic err = {0};
     struct layers_model *written = layers_model_new(model, &options, ON_CPU, &err);
 
     ck_assert_msg(written || err.message[0], "a failure has no message");
@@ -158,7 +158,7 @@ START_TEST(pythons_json_is_read)
     static const char text[] =
         "{\"a\": -Infinity, \"b\": \"NaN \\\" Infinity\", \"c\": {\"class_name\": \"__tuple__\", "
         "\"items\": [{\"type\": \"ndarray\", \"value\": 6.5}]}}";
-    struct error err;
+    struct diagnostic err;
     cJSON *root = config_parse(text, strlen(text), &err);
 
     assert_ok(root, &err);

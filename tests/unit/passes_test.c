@@ -72,7 +72,7 @@ static void check_values(const char *title, const struct module *source, const s
 
     assert_ok(pin_reference(reference, pass, pass->err), pass->err);
     ck_assert_msg(verify_conversion(reference, pass->module, &options, &result, pass->err),
-                  "%s: %s", title, pass->err->message);
+                  "%s: %s", title, error_line(pass->err).text);
     ck_assert_msg(result.verified, "%s: %s", title, result.why_not);
     verification_free(&result);
     module_free(reference);
@@ -113,8 +113,8 @@ static void run_case(const struct pass_case *c)
     char *disabled = find_line(text, "\ndisable "), *wanted = find_line(text, "\nwant ");
     struct pass_options options = {.support = {.required = ON_CPU},
                                    .disabled = {(const char *[]){disabled}, disabled != NULL, 1}};
-    diagnostic_vec diagnostics = {0};
-    struct error err;
+    struct diagnostics diagnostics = {0};
+    struct diagnostic err;
     struct pass preparing = {
         .module = parse_ir(&text), .options = &options, .diagnostics = &diagnostics, .err = &err};
     struct pass pass = preparing;
@@ -124,9 +124,9 @@ static void run_case(const struct pass_case *c)
     assert_ok(expand_module(&preparing) && choose_interface(&preparing), &err);
     pass.module = module_clone(preparing.module);
     ck_assert_msg(run_pipeline(&pass, &(struct pipeline_watcher){check_after_pass}, &backends),
-                  "%s: %s", c->title, err.message);
-    ck_assert_msg((wanted != NULL) == (diagnostics_count(&diagnostics, SEVERITY_ERROR) == 0),
-                  "%s: %s", c->title, wanted ? diagnostics.items[0].message : "it was not refused");
+                  "%s: %s", c->title, error_line(&err).text);
+    ck_assert_msg((wanted != NULL) == (diagnostics.totals[SEVERITY_ERROR] == 0), "%s: %s", c->title,
+                  wanted ? diagnostics.items[0].message : "it was not refused");
     check_outcome(c, &pass);
     if (wanted)
         check_values(c->title, preparing.module, &pass);
@@ -143,7 +143,7 @@ static void run_case(const struct pass_case *c)
 static int find_case(int index, struct pass_case *found, struct arena *arena)
 {
     path_vec names = {0};
-    struct error err;
+    struct diagnostic err;
     int count = 0;
 
     if (!path_list(FOLDER, &names, &err))

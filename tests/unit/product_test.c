@@ -1,7 +1,7 @@
 /* Sizes that the recorded cases are too small for: several blocks, slabs, batches and threads. */
 #include "base/os.h"
 #include "harness.h"
-#include "ops/conv.h"
+#include "ops/nn/conv.h"
 
 struct sizes {
     int64_t batches, rows, depth, columns;
@@ -175,7 +175,7 @@ START_TEST(convolutions_follow_the_definition)
 {
     struct runtime runtime = {.pool = pool_new(2), .limits = &default_limits};
     struct rng rng = {2};
-    struct error err;
+    struct diagnostic err;
 
     for (int round = 0; round < 200; round++) {
         struct window w = random_window(&rng);

@@ -41,10 +41,10 @@ START_TEST(refuses_sizes_whose_product_overflows)
 {
     int64_t dims[] = {INT64_C(1) << 40, 0, INT64_C(1) << 40};
     struct shape shape;
-    struct error err;
+    struct diagnostic err;
 
     ck_assert(!shape_from_dims(&shape, dims, 3, &err));
-    assert_contains(err.message, "impossibly large");
+    assert_contains(error_line(&err).text, "impossibly large");
 }
 END_TEST
 

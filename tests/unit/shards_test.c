@@ -2,7 +2,7 @@
 #include <math.h>
 
 #include "base/rng.h"
-#include "formats/model_json.h"
+#include "formats/tfjs/model_json.h"
 #include "harness.h"
 #include "writers/model_files.h"
 #include "writers/shard_plan.h"
@@ -28,7 +28,7 @@ START_TEST(every_plan_is_one_that_tfjs_loads)
         int count = (int)rng_below(&rng, seed % 5 ? 5 : MOST_WEIGHTS);
         int64_t unplaced[MOST_WEIGHTS] = {0}; /* by group */
         planned_shard_vec shards = {0};
-        struct error err;
+        struct diagnostic err;
 
         for (int i = 0; i < count; i++)
             weights[i] =
@@ -61,7 +61,7 @@ START_TEST(too_many_shards_are_refused)
 {
     struct planned_weight weight = {.name = "w", .size = 1 << 30};
     planned_shard_vec shards = {0};
-    struct error err;
+    struct diagnostic err;
 
     ck_assert(!plan_shards(&weight, 1, &(struct write_options){.shard_size = 8}, &shards, &err));
     assert_contains(err.remedy, "--shard-size");
@@ -77,7 +77,7 @@ static struct tensor *round_trip(struct tensor *tensor, struct encoding encoding
     struct model_files files = {.format = "graph-model", .members = "\"modelTopology\":{}"};
     struct write_summary summary;
     struct stored_weights weights;
-    struct error err;
+    struct diagnostic err;
     struct staging *staging = staging_open(scratch_path("model"), &options, &err);
 
     assert_ok(staging, &err);

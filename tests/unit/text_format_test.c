@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "formats/text_format.h"
+#include "formats/protobuf/text_format.h"
 #include "formats/unicode.h"
 #include "harness.h"
 #include "tensor/dtype.h"
@@ -19,7 +19,7 @@ static struct span span_of_text(const char *text)
 static struct parsed parse_list(const char *text)
 {
     const ProtobufCMessageDescriptor *type = &tf__attr_value__list__descriptor;
-    struct error err;
+    struct diagnostic err;
     struct parsed parsed = {.wire = text_format_parse(type, span_of_text(text), &err)};
 
     assert_ok(parsed.wire, &err);
@@ -97,10 +97,10 @@ static const struct {
 
 START_TEST(says_where_a_mistake_is)
 {
-    struct error err;
+    struct diagnostic err;
 
     ck_assert(!text_format_parse(&tf__graph__descriptor, span_of_text(mistakes[_i].text), &err));
-    assert_contains(err.message, mistakes[_i].message);
+    assert_contains(error_line(&err).text, mistakes[_i].message);
 }
 END_TEST
 

@@ -1,5 +1,5 @@
 /* Lists that a loop only fills: the outputs of recurrent layers, of map_fn and of scan. */
-#include "ops/list_types.h"
+#include "ops/control/list_types.h"
 #include "passes/control/lists.h"
 #include "passes/control/loops.h"
 

@@ -1,5 +1,5 @@
 /* A TensorArray's flow passes through every change to it, so a list can take the flow's place. */
-#include "ops/list_types.h"
+#include "ops/control/list_types.h"
 #include "passes/control/lists.h"
 #include "passes/control/switches.h"
 #include "passes/control_edges.h"
@@ -78,7 +78,7 @@ static void replace(struct node *node)
     node_move_waiters(node, list);
 }
 
-bool arrays_to_lists(struct graph *graph, struct error *err)
+bool arrays_to_lists(struct graph *graph, struct diagnostic *err)
 {
     node_vec nodes = {0};
     bool ok = true;
@@ -87,7 +87,7 @@ bool arrays_to_lists(struct graph *graph, struct error *err)
         if (node->op != OP_Unknown && starts_with(node->op_name, "TensorArray"))
             vec_push(&nodes, node);
         if (writes_array(node) && !output(node, 0)->uses) {
-            error_set(err, ERROR_INPUT, "%s: only a control edge orders this write to an array",
+            error_set(err, CAUSE_INPUT, "%s: only a control edge orders this write to an array",
                       node->name);
             ok = with_remedy(err, "Go on with the array that the write returns, and export again.");
         }

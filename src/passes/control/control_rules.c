@@ -13,7 +13,7 @@ static struct value *take_known_branch(struct builder *b, struct node *node)
 {
     const struct tensor *selector = input(node, 0)->type.value;
     value_vec inputs = {0}, results = {0};
-    struct error ignored; /* inference has made it the node's flaw */
+    struct diagnostic ignored; /* inference has made it the node's flaw */
     int taken = 0;
 
     if (node_branch_count(node) > 1 &&

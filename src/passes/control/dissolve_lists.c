@@ -4,7 +4,7 @@
  * Every other list becomes a tensor.
  */
 #include "ir/calls.h"
-#include "ops/list_types.h"
+#include "ops/control/list_types.h"
 #include "passes/control/lists.h"
 #include "passes/control/loops.h"
 #include "passes/passes.h"
@@ -181,14 +181,15 @@ static void judge_web(struct dissolver *d, struct web *web)
         note_problem(web, web->joiner,
                      "its elements may differ in size, and no loop writes them in order");
     if (web->problem) {
-        diagnose(d->pass->diagnostics, SEVERITY_ERROR, web->culprit->name,
-                 "TF.js cannot be trusted with this list, and it cannot become a tensor: %s",
-                 web->problem);
+        add_error(d->pass->diagnostics, CAUSE_UNSUPPORTED, web->culprit->name,
+                  "TF.js cannot be trusted with this list, and it cannot become a tensor: %s",
+                  web->problem);
         diagnose_remedy(d->pass->diagnostics, "Fix the input shapes with --inputs, or give the "
                                               "TensorArray an element_shape and export again.");
     } else if (may_differ) {
-        diagnose(d->pass->diagnostics, SEVERITY_WARNING, web->writer->name,
-                 "this list becomes a tensor, which is right only if its elements have one shape");
+        add_warning(
+            d->pass->diagnostics, web->writer->name,
+            "this list becomes a tensor, which is right only if its elements have one shape");
     }
 }
 

@@ -1,5 +1,5 @@
 /* Rules that see through lists whose contents are known before the run. */
-#include "ops/list_types.h"
+#include "ops/control/list_types.h"
 #include "passes/control/lists.h"
 #include "passes/control/loops.h"
 

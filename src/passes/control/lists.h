@@ -2,7 +2,7 @@
 #ifndef PASSES_CONTROL_LISTS_H
 #define PASSES_CONTROL_LISTS_H
 
-#include "passes/formula.h"
+#include "passes/passes.h"
 
 /* list_rules.c */
 rule_function read_known_items, read_known_rows, known_list_length, known_element_shape,

@@ -1,6 +1,6 @@
 /* Takes work out of loops, and short loops out of the model. */
 #include "ir/calls.h"
-#include "ops/list_types.h"
+#include "ops/control/list_types.h"
 #include "passes/control/loops.h"
 #include "passes/passes.h"
 #include "passes/prepare/inline.h"
@@ -148,7 +148,7 @@ static struct value *unroll_loop(struct builder *b, struct node *node)
         return NULL;
     node_list_inputs(node, &state);
     for (int i = 0; i < trips; i++) {
-        char *scope = xformat(MADE_UP_MARK "%d", i);
+        char *scope = xformat(GENERATED_MARK "%d", i);
         value_vec next = {0};
 
         inline_function(b->graph, loop_body(node), scope, VALUES_OF(state), NULL, &next, NULL);

@@ -2,7 +2,7 @@
 #ifndef PASSES_CONTROL_LOOPS_H
 #define PASSES_CONTROL_LOOPS_H
 
-#include "ops/control_ops.h"
+#include "ops/control/control_flow.h"
 #include "passes/rewrite.h"
 
 struct value *function_arg(const struct graph *function, int index);

@@ -17,7 +17,7 @@ struct raiser {
     struct regions regions;
     VEC(struct node_state) states; /* by node id */
     int *leaders;                  /* by join: another join of its If, or itself */
-    struct error *err;
+    struct diagnostic *err;
 };
 
 struct capture {
@@ -71,7 +71,7 @@ static struct node *outline_end(struct outline *o, enum op op, const char *scope
                                 struct attrs attrs)
 {
     struct raiser *r = o->raiser;
-    char *name = xformat("%s" MADE_UP_MARK "%s", scope, op_name(op));
+    char *name = xformat("%s" GENERATED_MARK "%s", scope, op_name(op));
     struct node *node = node_new(r->graph, op, name, VALUES_OF(o->operands), attrs);
 
     while (r->regions.of.count <= node->id)
@@ -348,7 +348,7 @@ static bool drop_region_controls(struct raiser *r)
     return true;
 }
 
-static bool raise_graph(struct graph *graph, struct error *err)
+static bool raise_graph(struct graph *graph, struct diagnostic *err)
 {
     struct raiser r = {.graph = graph, .err = err};
 

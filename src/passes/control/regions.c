@@ -79,15 +79,15 @@ static bool deepen(struct region **region, struct region *other)
     return above == outer;
 }
 
-static bool unstructured(const struct node *node, const char *problem, struct error *err)
+static bool unstructured(const struct node *node, const char *problem, struct diagnostic *err)
 {
-    error_set(err, ERROR_INPUT, "%s: this %s %s, which If and While cannot express", node->name,
+    error_set(err, CAUSE_INPUT, "%s: this %s %s, which If and While cannot express", node->name,
               node->op_name, problem);
     return with_remedy(err, "%s", REMEDY);
 }
 
 /* A join is placed in one of the branches that it ends. */
-static bool place_join(struct regions *regions, struct node *merge, struct error *err)
+static bool place_join(struct regions *regions, struct node *merge, struct diagnostic *err)
 {
     struct region *one = live_region(regions, input(merge, 0));
     const struct region *other = live_region(regions, input(merge, merge->input_count - 1));
@@ -100,7 +100,7 @@ static bool place_join(struct regions *regions, struct node *merge, struct error
     return true;
 }
 
-static bool place_variable(struct regions *regions, struct node *merge, struct error *err)
+static bool place_variable(struct regions *regions, struct node *merge, struct diagnostic *err)
 {
     const struct node *first =
         input(merge, back_edge_of(merge) == 0 ? merge->input_count - 1 : 0)->def;
@@ -113,7 +113,7 @@ static bool place_variable(struct regions *regions, struct node *merge, struct e
 }
 
 static bool place_node(struct regions *regions, struct node *node, const struct frame *frame,
-                       struct error *err)
+                       struct diagnostic *err)
 {
     struct region *loop = &regions->loops[frame->index], *region = loop;
 
@@ -140,11 +140,12 @@ static bool place_node(struct regions *regions, struct node *node, const struct 
     return true;
 }
 
-static bool check_results(struct regions *regions, const struct graph *graph, struct error *err)
+static bool check_results(struct regions *regions, const struct graph *graph,
+                          struct diagnostic *err)
 {
     for (int i = 0; i < graph_result_count(graph); i++) {
         if (live_region(regions, graph_result(graph, i)) != regions->root) {
-            error_set(err, ERROR_INPUT, "%s: this has a value only if its branch is taken",
+            error_set(err, CAUSE_INPUT, "%s: this has a value only if its branch is taken",
                       value_name(graph_result(graph, i)));
             return with_remedy(err, "%s", REMEDY);
         }
@@ -153,7 +154,7 @@ static bool check_results(struct regions *regions, const struct graph *graph, st
 }
 
 /* The schedule has all the Enters of a loop before its beginning, which fixes its parent. */
-static bool place_event(struct regions *regions, const struct event *event, struct error *err)
+static bool place_event(struct regions *regions, const struct event *event, struct diagnostic *err)
 {
     struct region *loop = &regions->loops[event->frame->index];
 
@@ -162,7 +163,7 @@ static bool place_event(struct regions *regions, const struct event *event, stru
     return event->kind != EVENT_NODE || place_node(regions, event->node, event->frame, err);
 }
 
-bool regions_find(struct regions *regions, struct graph *graph, struct error *err)
+bool regions_find(struct regions *regions, struct graph *graph, struct diagnostic *err)
 {
     struct frames *frames = &regions->frames;
 

@@ -72,7 +72,7 @@ static void resolve_merge(struct node *node, const bool *dead)
     value_replace(output(node, 1), index);
 }
 
-bool resolve_constant_switches(struct graph *graph, struct error *err)
+bool resolve_constant_switches(struct graph *graph, struct diagnostic *err)
 {
     if (!graph_has_flat_control_flow(graph))
         return true;

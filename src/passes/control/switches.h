@@ -11,10 +11,10 @@ void expand_wide_switches(struct graph *graph);
 void expand_wide_merges(struct graph *graph);
 
 /* Removes the side that is never taken of each Switch whose predicate inference knows. */
-MUST_CHECK bool resolve_constant_switches(struct graph *graph, struct error *err);
+MUST_CHECK bool resolve_constant_switches(struct graph *graph, struct diagnostic *err);
 
 /* Turns TensorArrays into TensorLists, which travel where their flows did. */
-MUST_CHECK bool arrays_to_lists(struct graph *graph, struct error *err);
+MUST_CHECK bool arrays_to_lists(struct graph *graph, struct diagnostic *err);
 
 /* The nodes that run under the same conditions: the whole graph, a branch, or a loop. */
 struct region {
@@ -41,7 +41,7 @@ struct regions {
 };
 
 /* Fails unless branches and loops nest properly. Call regions_free whatever the result. */
-MUST_CHECK bool regions_find(struct regions *regions, struct graph *graph, struct error *err);
+MUST_CHECK bool regions_find(struct regions *regions, struct graph *graph, struct diagnostic *err);
 void regions_free(struct regions *regions);
 /* Where the value can be used. For a Switch, an Enter or an Exit that is not where it runs. */
 struct region *live_region(struct regions *regions, const struct value *value);

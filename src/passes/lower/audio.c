@@ -1,5 +1,5 @@
 /* Lowers AudioSpectrogram and Mfcc. */
-#include "ops/audio.h"
+#include "ops/signal/audio.h"
 #include "passes/lower/math.h"
 
 /* [frames, window]: the sample that each element of each frame is. */
@@ -10,7 +10,7 @@ static struct value *emit_frame_positions(struct builder *b, struct value *sampl
         b, OP_Maximum, emit_with_scalar(b, OP_Sub, samples, (double)window - 1), 0);
     struct value *starts = emit3(b, OP_Range, emit_int(b, 0), end, emit_int(b, stride));
 
-    return emit2(b, OP_AddV2, emit_as_column(b, starts), emit_count_to(b, emit_int(b, window)));
+    return emit2(b, OP_AddV2, emit_expand(b, starts, -1), emit_count_to(b, emit_int(b, window)));
 }
 
 struct value *lower_spectrogram(struct builder *b, struct node *node)
@@ -40,7 +40,7 @@ static struct value *emit_filterbank(struct builder *b, const struct node *node)
            high = hertz_to_mel(attr_float(node, "upper_frequency_limit"));
     int64_t bands = attr_int(node, "filterbank_channel_count");
     struct value *bins = emit_dim(b, input(node, 0), 2),
-                 *index = emit_as_column(b, emit_float_count(b, bins));
+                 *index = emit_expand(b, emit_float_count(b, bins), -1);
     struct value *length = emit_with_scalar(b, OP_Mul, emit_with_scalar(b, OP_Sub, bins, 1), 2);
     struct value *bin_hertz = emit2(b, OP_RealDiv, emit_cast(b, input(node, 1), DT_FLOAT),
                                     emit_cast(b, length, DT_FLOAT));

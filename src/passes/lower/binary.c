@@ -1,7 +1,7 @@
 /* Lowers the ops of binary.def, and element-wise ops whose rank is too high. */
 #include "passes/lower/math.h"
-#include "targets/tfjs_array.h"
-#include "targets/value_facts.h"
+#include "targets/tfjs/tfjs_array.h"
+#include "targets/tfjs/value_facts.h"
 
 /* These give 0 where one operand is 0, whatever the other is. */
 static struct value *lower_guarded(struct builder *b, struct node *node)
@@ -188,7 +188,7 @@ static struct value *emit_spread_vector(struct builder *b, const struct node *no
 {
     if (node->input_count > 1)
         x = emit2(b, OP_BroadcastTo, x, emit_result_shape(b, node));
-    return flatten(b, x);
+    return emit_flatten(b, x);
 }
 
 /* The last resort, since it makes every operand as large as the result. */

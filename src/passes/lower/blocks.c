@@ -27,17 +27,17 @@ struct value *transpose_space_to_batch(struct builder *b, struct node *node)
     if (block_rank(node) == UNKNOWN)
         return NULL;
     for (int axis = block_rank(node); axis > 0; axis--) {
-        struct value *block = element_at(b, input(node, 1), axis - 1);
-        struct value *folded = fold_around(b, x, axis);
+        struct value *block = emit_element(b, input(node, 1), axis - 1);
+        struct value *folded = emit_fold(b, x, axis);
         struct value *padded =
             emit2(b, OP_Pad, folded, middle_margins(b, input(node, 2), axis - 1));
         struct value *count = emit2(b, OP_FloorDiv, emit_dim(b, padded, 1), block);
-        struct value *split = reshape_to(
+        struct value *split = emit_reshape_to(
             b, padded, VALUES(emit_dim(b, folded, 0), count, block, emit_dim(b, folded, 2)));
 
-        x = reshape_to(b, emit_transpose(b, split, (int64_t[]){2, 0, 1, 3}, 4),
-                       VALUES(times(b, emit_dim(b, x, 0), block), sizes_of(b, x, 1, axis), count,
-                              sizes_of(b, x, axis + 1, ALL_AXES)));
+        x = emit_reshape_to(b, emit_transpose(b, split, (int64_t[]){2, 0, 1, 3}, 4),
+                            VALUES(emit_mul(b, emit_dim(b, x, 0), block), emit_sizes(b, x, 1, axis),
+                                   count, emit_sizes(b, x, axis + 1, ALL_AXES)));
     }
     return x;
 }
@@ -50,23 +50,25 @@ struct value *transpose_batch_to_space(struct builder *b, struct node *node)
     if (block_rank(node) == UNKNOWN)
         return NULL;
     for (int axis = 1; axis <= block_rank(node); axis++) {
-        struct value *block = element_at(b, input(node, 1), axis - 1);
-        struct value *first = element_at(b, input(node, 2), 2 * axis - 2);
+        struct value *block = emit_element(b, input(node, 1), axis - 1);
+        struct value *first = emit_element(b, input(node, 2), 2 * axis - 2);
         struct value *batch = emit2(b, OP_FloorDiv, emit_dim(b, x, 0), block);
-        struct value *before = times(b, batch, product_of_sizes(b, x, 1, axis));
-        struct value *after = product_of_sizes(b, x, axis + 1, ALL_AXES);
-        struct value *split = reshape_to(b, x, VALUES(block, before, emit_dim(b, x, axis), after));
-        struct value *full = times(b, emit_dim(b, x, axis), block);
+        struct value *before = emit_mul(b, batch, emit_size(b, x, 1, axis));
+        struct value *after = emit_size(b, x, axis + 1, ALL_AXES);
+        struct value *split =
+            emit_reshape_to(b, x, VALUES(block, before, emit_dim(b, x, axis), after));
+        struct value *full = emit_mul(b, emit_dim(b, x, axis), block);
         struct value *kept =
-            minus(b, minus(b, full, first), element_at(b, input(node, 2), 2 * axis - 1));
-        struct value *merged = reshape_to(b, emit_transpose(b, split, (int64_t[]){1, 2, 0, 3}, 4),
-                                          VALUES(before, full, after));
-        struct value *cropped = emit3(b, OP_Slice, merged, join_flat(b, VALUES(zero, first, zero)),
-                                      join_flat(b, VALUES(all, kept, all)));
+            emit_sub(b, emit_sub(b, full, first), emit_element(b, input(node, 2), 2 * axis - 1));
+        struct value *merged = emit_reshape_to(
+            b, emit_transpose(b, split, (int64_t[]){1, 2, 0, 3}, 4), VALUES(before, full, after));
+        struct value *cropped =
+            emit3(b, OP_Slice, merged, emit_vector(b, VALUES(zero, first, zero)),
+                  emit_vector(b, VALUES(all, kept, all)));
 
-        x = reshape_to(
+        x = emit_reshape_to(
             b, cropped,
-            VALUES(batch, sizes_of(b, x, 1, axis), kept, sizes_of(b, x, axis + 1, ALL_AXES)));
+            VALUES(batch, emit_sizes(b, x, 1, axis), kept, emit_sizes(b, x, axis + 1, ALL_AXES)));
     }
     return x;
 }
@@ -75,20 +77,22 @@ struct value *transpose_batch_to_space(struct builder *b, struct node *node)
 static struct value *swap_block_axes(struct builder *b, const struct node *node, struct value *x)
 {
     bool to_depth = node->op == OP_SpaceToDepth;
-    struct value *block = emit_int(b, attr_int(node, "block_size")), *area = times(b, block, block);
+    struct value *block = emit_int(b, attr_int(node, "block_size")),
+                 *area = emit_mul(b, block, block);
     struct value *batch = emit_dim(b, x, 0), *height = emit_dim(b, x, 1),
                  *width = emit_dim(b, x, 2), *depth = emit_dim(b, x, 3);
     enum op space_op = to_depth ? OP_FloorDiv : OP_Mul;
     struct value *new_height = emit2(b, space_op, height, block),
                  *new_width = emit2(b, space_op, width, block),
                  *new_depth = emit2(b, to_depth ? OP_Mul : OP_FloorDiv, depth, area);
-    struct value *split = reshape_to(
+    struct value *split = emit_reshape_to(
         b, x,
-        to_depth ? VALUES(times(b, batch, new_height), block, new_width, times(b, block, depth))
-                 : VALUES(times(b, batch, height), width, block, times(b, block, new_depth)));
+        to_depth
+            ? VALUES(emit_mul(b, batch, new_height), block, new_width, emit_mul(b, block, depth))
+            : VALUES(emit_mul(b, batch, height), width, block, emit_mul(b, block, new_depth)));
 
-    return reshape_to(b, emit_transpose(b, split, (int64_t[]){0, 2, 1, 3}, 4),
-                      VALUES(batch, new_height, new_width, new_depth));
+    return emit_reshape_to(b, emit_transpose(b, split, (int64_t[]){0, 2, 1, 3}, 4),
+                           VALUES(batch, new_height, new_width, new_depth));
 }
 
 struct value *transpose_depth_blocks(struct builder *b, struct node *node)

@@ -15,7 +15,7 @@ static struct value *emit_part(struct builder *b, enum op op, struct value *z)
 {
     struct value *part = emit1(b, op, z);
     struct tensor *whole = load_constant(z), *numbers = NULL;
-    struct error ignored;
+    struct diagnostic ignored;
 
     if (whole && evaluate_node(part->def, &whole, &numbers, &ignored))
         part = emit_tensor(b, numbers);
@@ -62,7 +62,7 @@ static struct value *emit_squared_size(struct builder *b, struct pair z)
     return emit2(b, OP_AddV2, emit1(b, OP_Square, z.re), emit1(b, OP_Square, z.im));
 }
 
-static struct value *emit_size(struct builder *b, struct pair z)
+static struct value *emit_magnitude(struct builder *b, struct pair z)
 {
     return emit1(b, OP_Sqrt, emit_squared_size(b, z));
 }
@@ -89,7 +89,7 @@ static struct pair emit_exp(struct builder *b, struct pair z)
 
 static struct pair emit_log(struct builder *b, struct pair z)
 {
-    return (struct pair){emit1(b, OP_Log, emit_size(b, z)), emit_angle(b, z)};
+    return (struct pair){emit1(b, OP_Log, emit_magnitude(b, z)), emit_angle(b, z)};
 }
 
 static bool is_real(struct pair z)
@@ -137,7 +137,7 @@ static struct value *lower_function(struct builder *b, const struct node *node, 
         return is_complex(output(node, 0)) ? input(node, 0)
                                            : emit_cast(b, z.re, dtype_of(output(node, 0)));
     case OP_ComplexAbs:
-        return emit_size(b, z);
+        return emit_magnitude(b, z);
     case OP_Angle:
         return emit_angle(b, z);
     case OP_Conj:
@@ -147,7 +147,7 @@ static struct value *lower_function(struct builder *b, const struct node *node, 
     case OP_Log:
         return emit_pair(b, emit_log(b, z));
     case OP_Sqrt:
-        return emit_pair(b, emit_polar(b, emit1(b, OP_Sqrt, emit_size(b, z)),
+        return emit_pair(b, emit_polar(b, emit1(b, OP_Sqrt, emit_magnitude(b, z)),
                                        emit_with_scalar(b, OP_Mul, emit_angle(b, z), 0.5)));
     case OP_Rsqrt:
         return emit1(b, OP_Reciprocal, emit1(b, OP_Sqrt, input(node, 0)));
@@ -156,7 +156,7 @@ static struct value *lower_function(struct builder *b, const struct node *node, 
     case OP_Reciprocal:
         return emit_pair(b, emit_reciprocal(b, z));
     case OP_Sign:
-        return emit_pair(b, emit_scaled(b, OP_DivNoNan, z, emit_size(b, z)));
+        return emit_pair(b, emit_scaled(b, OP_DivNoNan, z, emit_magnitude(b, z)));
     case OP_Shape:
     case OP_Size:
     case OP_Rank:

@@ -16,7 +16,7 @@ static struct value *conv_1d_as_2d(struct builder *b, struct node *node)
     struct value *x =
         window.channels_first ? emit_transpose(b, input(node, 0), swap, 3) : input(node, 0);
     struct value *y = emit_window_op(
-        b, OP_Conv2D, node, VALUES(add_axis(b, x, 1), add_axis(b, input(node, 1), 0)), &flat);
+        b, OP_Conv2D, node, VALUES(emit_expand(b, x, 1), emit_expand(b, input(node, 1), 0)), &flat);
 
     y = emit(b, OP_Squeeze, VALUES(y), ATTRS(INTS_ATTR("squeeze_dims", 1)));
     return window.channels_first ? emit_transpose(b, y, swap, 3) : y;
@@ -51,11 +51,11 @@ static struct value *split_groups(struct builder *b, struct node *node)
         return NULL;
 
     int last = window.rank + 1;
-    struct node *images = split_evenly(b, input(node, is_transposed ? 2 : 0), last, window.groups);
-    struct node *filters = split_evenly(b, input(node, 1), last, window.groups);
+    struct node *images = emit_split(b, input(node, is_transposed ? 2 : 0), last, window.groups);
+    struct node *filters = emit_split(b, input(node, 1), last, window.groups);
     struct value *sizes =
-        is_transposed ? join_flat(b, VALUES(take_every(b, input(node, 0), 0, 0, 1, 1),
-                                            emit_int(b, window.in_channels / window.groups)))
+        is_transposed ? emit_vector(b, VALUES(emit_slice(b, input(node, 0), 0, 0, -1, 1),
+                                              emit_int(b, window.in_channels / window.groups)))
                       : NULL;
 
     for (int i = 0; i < window.groups; i++)
@@ -98,14 +98,14 @@ static struct value *separate_stride_from_dilation(struct builder *b, struct nod
         struct window_axis *axis = &window.axes[i];
         int64_t shared = common_divisor(axis->stride, axis->dilation);
 
-        x = take_every(b, x, i + 1, 0, 0, shared);
+        x = emit_slice(b, x, i + 1, 0, 0, shared);
         strides[i] = axis->stride / shared;
         axis->stride = 1;
         axis->dilation /= shared;
     }
     x = emit_window_op(b, node->op, node, VALUES(x, input(node, 1)), &window);
     for (int i = 0; i < window.rank; i++)
-        x = take_every(b, x, i + 1, 0, 0, strides[i]);
+        x = emit_slice(b, x, i + 1, 0, 0, strides[i]);
     return x;
 }
 
@@ -152,8 +152,8 @@ static struct value *dilation_by_taps(struct builder *b, struct node *node)
         struct value *rows = tap_along(b, x, &window, 0, y);
 
         for (int64_t column = 0; column < window.axes[1].size; column++, tap++) {
-            struct value *sum = plus(b, tap_along(b, rows, &window, 1, column),
-                                     gather_along(b, weights, emit_int(b, tap), 0));
+            struct value *sum = emit_add(b, tap_along(b, rows, &window, 1, column),
+                                         emit_gather(b, weights, emit_int(b, tap), 0));
 
             largest_sum = largest_sum ? emit2(b, OP_Maximum, largest_sum, sum) : sum;
         }
@@ -167,13 +167,14 @@ static struct value *tile_patches(struct builder *b, struct value *x, int axis, 
     int last = rank_of(x) - 1;
     struct value *count = emit_int(b, dim_of(x, axis) / taps), *channels = emit_dim(b, x, last);
     struct value *blocks =
-        reshape_to(b, x,
-                   VALUES(times(b, product_of_sizes(b, x, 0, axis), count), emit_int(b, taps),
-                          product_of_sizes(b, x, axis + 1, last), channels));
+        emit_reshape_to(b, x,
+                        VALUES(emit_mul(b, emit_size(b, x, 0, axis), count), emit_int(b, taps),
+                               emit_size(b, x, axis + 1, last), channels));
 
-    return reshape_to(b, emit_transpose(b, blocks, (int64_t[]){0, 2, 1, 3}, 4),
-                      VALUES(sizes_of(b, x, 0, axis), count, sizes_of(b, x, axis + 1, last),
-                             times(b, channels, emit_int(b, taps))));
+    return emit_reshape_to(b, emit_transpose(b, blocks, (int64_t[]){0, 2, 1, 3}, 4),
+                           VALUES(emit_sizes(b, x, 0, axis), count,
+                                  emit_sizes(b, x, axis + 1, last),
+                                  emit_mul(b, channels, emit_int(b, taps))));
 }
 
 static struct value *stack_taps(struct builder *b, struct value *x, const struct window *window,

@@ -20,8 +20,8 @@ struct value *complete_input_sizes(struct builder *b, struct node *node)
         return NULL;
     return emit_with_input(
         b, node, SIZES,
-        join_flat(b, VALUES(emit_dim(b, input(node, IMAGE), 0), input(node, SIZES),
-                            emit_dim(b, input(node, FILTER), window.rank))));
+        emit_vector(b, VALUES(emit_dim(b, input(node, IMAGE), 0), input(node, SIZES),
+                              emit_dim(b, input(node, FILTER), window.rank))));
 }
 
 /*
@@ -33,14 +33,14 @@ static struct value *spread_axis(struct builder *b, struct value *x, const struc
 {
     struct value *reach = emit_int(b, window_extent(&window->axes[axis]) - 1);
     struct value *stride = emit_int(b, window->axes[axis].stride);
-    struct value *zeros = plus_int(b, emit_dim(b, x, axis + 1), -1);
-    struct value *places = minus(b, emit_count_to(b, plus(b, size, reach)),
-                                 minus(b, reach, padding_before(b, window, axis, size)));
-    struct value *sources = emit2(b, OP_FloorDiv, at_least(b, places, 0), stride);
-    struct value *is_hit = emit2(b, OP_Equal, times(b, sources, stride), places);
+    struct value *zeros = emit_add_int(b, emit_dim(b, x, axis + 1), -1);
+    struct value *places = emit_sub(b, emit_count_to(b, emit_add(b, size, reach)),
+                                    emit_sub(b, reach, padding_before(b, window, axis, size)));
+    struct value *sources = emit2(b, OP_FloorDiv, emit_at_least(b, places, 0), stride);
+    struct value *is_hit = emit2(b, OP_Equal, emit_mul(b, sources, stride), places);
 
-    return gather_along(b, x, either(b, is_hit, emit2(b, OP_Minimum, sources, zeros), zeros),
-                        axis + 1);
+    return emit_gather(b, x, emit_select(b, is_hit, emit2(b, OP_Minimum, sources, zeros), zeros),
+                       axis + 1);
 }
 
 /* Each channel of a depthwise result is the sum of those that the multiplier made of it. */
@@ -54,7 +54,7 @@ static struct value *convolve_depthwise_back(struct builder *b, const struct nod
 
     if (dim_of(flipped, 3) == 1)
         return y;
-    y = reshape_to(b, y, VALUES(sizes_of(b, y, 0, 3), sizes_of(b, flipped, 2, 4)));
+    y = emit_reshape_to(b, y, VALUES(emit_sizes(b, y, 0, 3), emit_sizes(b, flipped, 2, 4)));
     return emit_reduce(b, OP_Sum, y, emit_ints(b, 4), false);
 }
 
@@ -71,7 +71,7 @@ struct value *transpose_by_spreading(struct builder *b, struct node *node)
     struct value *flipped = emit2(b, OP_ReverseV2, input(node, FILTER), emit_ints(b, 0, 1));
 
     for (int i = 0; i < 2; i++) {
-        x = spread_axis(b, x, &window, i, element_at(b, input(node, SIZES), i + 1));
+        x = spread_axis(b, x, &window, i, emit_element(b, input(node, SIZES), i + 1));
         window.axes[i].stride = 1;
     }
     window.padding = PADDING_VALID;
@@ -85,10 +85,11 @@ struct value *transpose_by_spreading(struct builder *b, struct node *node)
 /* The filter [taps, 1, channels, taps * channels] that hands each tap its own channels. */
 static struct value *emit_selector(struct builder *b, int64_t taps, struct value *channels)
 {
-    struct value *count = times(b, channels, emit_int(b, taps)), *all = emit_count_to(b, count);
-    struct value *identity = emit_cast(b, emit2(b, OP_Equal, add_axis(b, all, 1), all), DT_FLOAT);
+    struct value *count = emit_mul(b, channels, emit_int(b, taps)), *all = emit_count_to(b, count);
+    struct value *identity =
+        emit_cast(b, emit2(b, OP_Equal, emit_expand(b, all, 1), all), DT_FLOAT);
 
-    return reshape_to(b, identity, VALUES(emit_ints(b, taps, 1), channels, count));
+    return emit_reshape_to(b, identity, VALUES(emit_ints(b, taps, 1), channels, count));
 }
 
 /* One 2-D op spreads each plane for all the taps in depth, and another adds up the planes. */
@@ -100,25 +101,25 @@ struct value *transpose_3d_by_planes(struct builder *b, struct node *node)
     if (!read_window(node, &window))
         return NULL;
     for (int i = 0; i < 5; i++)
-        sizes[i] = element_at(b, input(node, SIZES), i);
+        sizes[i] = emit_element(b, input(node, SIZES), i);
 
     struct window plane = flat_window(&window, 1, 2), depth = flat_window(&window, 0, UNKNOWN);
     struct value *channels = emit_dim(b, input(node, FILTER), 3);
-    struct value *wide = times(b, channels, emit_int(b, depth.axes[0].size));
-    struct value *planes = product_of_sizes(b, x, 0, 2), *area = times(b, sizes[2], sizes[3]);
+    struct value *wide = emit_mul(b, channels, emit_int(b, depth.axes[0].size));
+    struct value *planes = emit_size(b, x, 0, 2), *area = emit_mul(b, sizes[2], sizes[3]);
     struct value *filter = emit_transpose(b, input(node, FILTER), (int64_t[]){1, 2, 0, 3, 4}, 5);
     struct value *y = emit_window_op(
         b, OP_Conv2DBackpropInput, node,
-        VALUES(
-            join_flat(b, VALUES(planes, sizes[2], sizes[3], wide)),
-            reshape_to(b, filter, VALUES(sizes_of(b, filter, 0, 2), wide, emit_dim(b, filter, 4))),
-            reshape_to(b, x, VALUES(planes, sizes_of(b, x, 2, 5)))),
+        VALUES(emit_vector(b, VALUES(planes, sizes[2], sizes[3], wide)),
+               emit_reshape_to(b, filter,
+                               VALUES(emit_sizes(b, filter, 0, 2), wide, emit_dim(b, filter, 4))),
+               emit_reshape_to(b, x, VALUES(planes, emit_sizes(b, x, 2, 5)))),
         &plane);
 
     y = emit_window_op(b, OP_Conv2DBackpropInput, node,
-                       VALUES(join_flat(b, VALUES(sizes[0], sizes[1], area, channels)),
+                       VALUES(emit_vector(b, VALUES(sizes[0], sizes[1], area, channels)),
                               emit_selector(b, depth.axes[0].size, channels),
-                              reshape_to(b, y, VALUES(sizes_of(b, x, 0, 2), area, wide))),
+                              emit_reshape_to(b, y, VALUES(emit_sizes(b, x, 0, 2), area, wide))),
                        &depth);
-    return reshape_to(b, y, VALUES(sizes[0], sizes[1], sizes[2], sizes[3], channels));
+    return emit_reshape_to(b, y, VALUES(sizes[0], sizes[1], sizes[2], sizes[3], channels));
 }

@@ -91,10 +91,10 @@ static struct value *strings_to_positions(struct builder *b, struct value *x, vo
 {
     struct string_pool *pool = context;
     struct value *size = emit1(b, OP_Size, x);
-    struct value *positions = plus(b, emit_count_to(b, size), pool->count);
+    struct value *positions = emit_add(b, emit_count_to(b, size), pool->count);
 
     vec_push(&pool->parts, x);
-    pool->count = plus(b, pool->count, size);
+    pool->count = emit_add(b, pool->count, size);
     return emit2(b, OP_Reshape, positions, emit1(b, OP_Shape, x));
 }
 
@@ -124,7 +124,7 @@ static struct value *positions_to_strings(struct builder *b, struct value *posit
     struct string_pool *pool = context;
     struct value *sliced = slice_out_strings(b, pool->joined, positions->type.value);
 
-    return sliced ? sliced : emit2(b, OP_GatherNd, pool->joined, add_axis(b, positions, -1));
+    return sliced ? sliced : emit2(b, OP_GatherNd, pool->joined, emit_expand(b, positions, -1));
 }
 
 /* move(strings) => strings[move(their positions)] */
@@ -141,7 +141,7 @@ struct value *move_string_positions(struct builder *b, struct node *node)
 
     struct node *copy = with_data(b, node, strings_to_positions, &pool);
 
-    pool.joined = join_flat(b, VALUES_OF(pool.parts));
+    pool.joined = emit_vector(b, VALUES_OF(pool.parts));
     vec_free(&pool.parts);
     /* GatherNd would be no gain where only wasm objects. */
     if (verdict_backends(&verdict, OUTCOME_THROWS) == ON_WASM &&

@@ -1,5 +1,5 @@
 /* Diagonals and bands, from grids of row and column numbers. ops/diagonal.h has the packed form. */
-#include "ops/diagonal.h"
+#include "ops/index/diagonal.h"
 #include "passes/lower/index.h"
 
 /* A band whose sizes are values. */
@@ -11,7 +11,7 @@ struct layout {
 /* column - row, for each element of a matrix. */
 static struct value *diagonal_numbers(struct builder *b, struct value *rows, struct value *columns)
 {
-    return minus(b, emit_count_to(b, columns), add_axis(b, emit_count_to(b, rows), 1));
+    return emit_sub(b, emit_count_to(b, columns), emit_expand(b, emit_count_to(b, rows), 1));
 }
 
 static struct value *is_between(struct builder *b, struct value *x, struct value *least,
@@ -25,24 +25,26 @@ static struct value *is_between(struct builder *b, struct value *x, struct value
 struct value *mask_band(struct builder *b, struct node *node)
 {
     struct value *x = input(node, 0), *rows = emit_dim(b, x, -2), *columns = emit_dim(b, x, -1);
-    struct value *lower = element_at(b, input(node, 1), 0),
-                 *upper = element_at(b, input(node, 2), 0);
-    struct value *least = minus(b, emit_int(b, 0), either(b, is_negative(b, lower), rows, lower));
+    struct value *lower = emit_element(b, input(node, 1), 0),
+                 *upper = emit_element(b, input(node, 2), 0);
+    struct value *least =
+        emit_sub(b, emit_int(b, 0), emit_select(b, emit_is_negative(b, lower), rows, lower));
     struct value *inside = is_between(b, diagonal_numbers(b, rows, columns), least,
-                                      either(b, is_negative(b, upper), columns, upper));
+                                      emit_select(b, emit_is_negative(b, upper), columns, upper));
 
     /* The rules for moving those dtypes come first. */
     if (dtype_of(x) != DT_FLOAT && dtype_of(x) != DT_INT32)
         return NULL;
-    return either(b, inside, x, emit_scalar(b, dtype_of(x), 0));
+    return emit_select(b, inside, x, emit_scalar(b, dtype_of(x), 0));
 }
 
 /* Of the longest of the diagonals from `lowest` to `highest`. */
 static struct value *diagonal_length(struct builder *b, const struct layout *layout,
                                      struct value *lowest, struct value *highest)
 {
-    return emit2(b, OP_Minimum, plus(b, layout->rows, emit_with_scalar(b, OP_Minimum, highest, 0)),
-                 minus(b, layout->columns, at_least(b, lowest, 0)));
+    return emit2(b, OP_Minimum,
+                 emit_add(b, layout->rows, emit_with_scalar(b, OP_Minimum, highest, 0)),
+                 emit_sub(b, layout->columns, emit_at_least(b, lowest, 0)));
 }
 
 static bool layout_of_matrix(struct builder *b, const struct node *node, struct layout *layout)
@@ -66,15 +68,17 @@ static struct value *apply_gaps(struct builder *b, const struct layout *layout, 
                                 struct value *places, struct value *diagonals)
 {
     const struct band *band = &layout->band;
-    struct value *gaps = minus(b, layout->length, diagonal_length(b, layout, diagonals, diagonals));
+    struct value *gaps =
+        emit_sub(b, layout->length, diagonal_length(b, layout, diagonals, diagonals));
 
     if (diagonal_count(layout) == 1 || (!band->upper_to_right && !band->lower_to_right))
         return places;
     if (band->upper_to_right != band->lower_to_right)
-        gaps = only_where(b,
-                          emit_with_scalar(b, band->upper_to_right ? OP_GreaterEqual : OP_LessEqual,
-                                           diagonals, 0),
-                          gaps);
+        gaps = emit_zero_unless(
+            b,
+            emit_with_scalar(b, band->upper_to_right ? OP_GreaterEqual : OP_LessEqual, diagonals,
+                             0),
+            gaps);
     return emit2(b, op, places, gaps);
 }
 
@@ -84,27 +88,27 @@ static struct value *packed_places(struct builder *b, const struct layout *layou
     struct value *diagonals = diagonal_numbers(b, layout->rows, layout->columns);
     struct value *highest = emit_int(b, layout->band.highest);
     struct value *along = emit2(b, OP_Minimum, emit_count_to(b, layout->columns),
-                                add_axis(b, emit_count_to(b, layout->rows), 1));
-    struct value *places = plus_int(b, apply_gaps(b, layout, OP_AddV2, along, diagonals), 1);
+                                emit_expand(b, emit_count_to(b, layout->rows), 1));
+    struct value *places = emit_add_int(b, apply_gaps(b, layout, OP_AddV2, along, diagonals), 1);
 
     if (diagonal_count(layout) > 1)
-        places = plus(b, places, times(b, minus(b, highest, diagonals), layout->length));
-    return only_where(b, is_between(b, diagonals, emit_int(b, layout->band.lowest), highest),
-                      places);
+        places = emit_add(b, places, emit_mul(b, emit_sub(b, highest, diagonals), layout->length));
+    return emit_zero_unless(b, is_between(b, diagonals, emit_int(b, layout->band.lowest), highest),
+                            places);
 }
 
 /* Picks by 1-based place from the last `depth` axes. 0 picks `padding`, or a zero if NULL. */
 static struct value *pick_padded(struct builder *b, struct value *x, int depth,
                                  struct value *padding, struct value *places)
 {
-    struct value *flat = reshape_to(
-        b, x, VALUES(product_of_sizes(b, x, 0, -depth), product_of_sizes(b, x, -depth, ALL_AXES)));
+    struct value *flat = emit_reshape_to(
+        b, x, VALUES(emit_size(b, x, 0, -depth), emit_size(b, x, -depth, ALL_AXES)));
     struct value *margins = emit_reshape(b, emit_ints(b, 0, 0, 1, 0), &SHAPE(2, 2));
     struct value *padded =
         padding ? emit3(b, OP_PadV2, flat, margins, padding) : emit2(b, OP_Pad, flat, margins);
 
-    return reshape_to(b, gather_along(b, padded, places, 1),
-                      VALUES(sizes_of(b, x, 0, -depth), sizes_of(b, places, 0, ALL_AXES)));
+    return emit_reshape_to(b, emit_gather(b, padded, places, 1),
+                           VALUES(emit_sizes(b, x, 0, -depth), emit_sizes(b, places, 0, ALL_AXES)));
 }
 
 static int packed_rank(const struct layout *layout)
@@ -127,14 +131,14 @@ struct value *gather_matrix_diag(struct builder *b, struct node *node)
     if (!band_of_node(node, &layout.band))
         return NULL;
     for (int i = 0; i < 2; i++)
-        given[i] = node->input_count > 1 ? element_at(b, input(node, 2 + i), 0) : emit_int(b, -1);
-    least[0] = plus_int(b, layout.length, (int)-MIN(layout.band.highest, 0));
-    least[1] = plus_int(b, layout.length, (int)MAX(layout.band.lowest, 0));
+        given[i] = node->input_count > 1 ? emit_element(b, input(node, 2 + i), 0) : emit_int(b, -1);
+    least[0] = emit_add_int(b, layout.length, (int)-MIN(layout.band.highest, 0));
+    least[1] = emit_add_int(b, layout.length, (int)MAX(layout.band.lowest, 0));
     for (int i = 0; i < 2; i++)
-        sizes[i] = either(b, is_negative(b, given[i]),
-                          either(b, is_negative(b, given[1 - i]),
-                                 emit2(b, OP_Maximum, least[0], least[1]), least[i]),
-                          given[i]);
+        sizes[i] = emit_select(b, emit_is_negative(b, given[i]),
+                               emit_select(b, emit_is_negative(b, given[1 - i]),
+                                           emit2(b, OP_Maximum, least[0], least[1]), least[i]),
+                               given[i]);
     layout.rows = sizes[0];
     layout.columns = sizes[1];
     return pick_padded(b, input(node, 0), packed_rank(&layout), padding_of(node),
@@ -151,18 +155,20 @@ struct value *gather_matrix_diag_part(struct builder *b, struct node *node)
     struct value *diagonals = emit_int(b, layout.band.highest);
 
     if (diagonal_count(&layout) > 1)
-        diagonals = minus(b, diagonals,
-                          add_axis(b, emit_count_to(b, emit_int(b, diagonal_count(&layout))), 1));
+        diagonals =
+            emit_sub(b, diagonals,
+                     emit_expand(b, emit_count_to(b, emit_int(b, diagonal_count(&layout))), 1));
 
     struct value *along =
         apply_gaps(b, &layout, OP_Sub, emit_count_to(b, layout.length), diagonals);
-    struct value *rows = minus(b, along, emit_with_scalar(b, OP_Minimum, diagonals, 0));
-    struct value *columns = plus(b, along, at_least(b, diagonals, 0));
-    struct value *last = plus_int(b, diagonal_length(b, &layout, diagonals, diagonals), -1);
-    struct value *places = plus_int(b, plus(b, times(b, rows, layout.columns), columns), 1);
+    struct value *rows = emit_sub(b, along, emit_with_scalar(b, OP_Minimum, diagonals, 0));
+    struct value *columns = emit_add(b, along, emit_at_least(b, diagonals, 0));
+    struct value *last = emit_add_int(b, diagonal_length(b, &layout, diagonals, diagonals), -1);
+    struct value *places =
+        emit_add_int(b, emit_add(b, emit_mul(b, rows, layout.columns), columns), 1);
 
     return pick_padded(b, input(node, 0), 2, padding_of(node),
-                       only_where(b, is_between(b, along, emit_int(b, 0), last), places));
+                       emit_zero_unless(b, is_between(b, along, emit_int(b, 0), last), places));
 }
 
 struct value *select_matrix_diag(struct builder *b, struct node *node)
@@ -174,15 +180,16 @@ struct value *select_matrix_diag(struct builder *b, struct node *node)
 
     struct value *places = packed_places(b, &layout);
 
-    return either(b, emit_with_scalar(b, OP_Equal, places, 0), input(node, 0),
-                  pick_padded(b, input(node, 1), packed_rank(&layout), NULL, places));
+    return emit_select(b, emit_with_scalar(b, OP_Equal, places, 0), input(node, 0),
+                       pick_padded(b, input(node, 1), packed_rank(&layout), NULL, places));
 }
 
 struct value *diag_as_matrix(struct builder *b, struct node *node)
 {
     struct value *sizes = emit1(b, OP_Shape, input(node, 0));
 
-    return reshape_to(b, emit1(b, OP_MatrixDiag, flatten(b, input(node, 0))), VALUES(sizes, sizes));
+    return emit_reshape_to(b, emit1(b, OP_MatrixDiag, emit_flatten(b, input(node, 0))),
+                           VALUES(sizes, sizes));
 }
 
 struct value *diag_part_of_matrix(struct builder *b, struct node *node)
@@ -192,8 +199,9 @@ struct value *diag_part_of_matrix(struct builder *b, struct node *node)
     if (rank_of(x) == UNKNOWN)
         return NULL;
 
-    struct value *side = product_of_sizes(b, x, 0, rank_of(x) / 2);
+    struct value *side = emit_size(b, x, 0, rank_of(x) / 2);
 
-    return reshape_to(b, emit1(b, OP_MatrixDiagPart, reshape_to(b, x, VALUES(side, side))),
-                      VALUES(sizes_of(b, x, 0, rank_of(x) / 2)));
+    return emit_reshape_to(b,
+                           emit1(b, OP_MatrixDiagPart, emit_reshape_to(b, x, VALUES(side, side))),
+                           VALUES(emit_sizes(b, x, 0, rank_of(x) / 2)));
 }

@@ -1,5 +1,5 @@
 /* Einsum becomes transposes and reshapes around one matrix product. */
-#include "ops/einsum.h"
+#include "ops/matmul/einsum.h"
 #include "passes/lower/window.h"
 
 /* A value with a label for each of its axes. */
@@ -31,10 +31,10 @@ static struct value *keep_diagonal(struct builder *b, struct value *x, int first
 {
     struct value *size = emit_dim(b, x, first);
 
-    return either(b,
-                  emit2(b, OP_Equal, positions_along(b, size, first, rank),
-                        positions_along(b, size, second, rank)),
-                  x, emit_scalar(b, dtype_of(x), 0));
+    return emit_select(b,
+                       emit2(b, OP_Equal, positions_along(b, size, first, rank),
+                             positions_along(b, size, second, rank)),
+                       x, emit_scalar(b, dtype_of(x), 0));
 }
 
 /* Takes the diagonals, and sums over the labels that neither `other` nor the result has. */
@@ -111,7 +111,7 @@ static struct value *merged_size(struct builder *b, const struct einsum *einsum,
     for (int i = 0; i < labels->count; i++) {
         struct value *next = size_of_label(b, einsum, x, labels->at[i]);
 
-        size = size ? times(b, size, next) : next;
+        size = size ? emit_mul(b, size, next) : next;
     }
     return size ? size : emit_int(b, 1);
 }
@@ -134,7 +134,7 @@ static struct value *as_matrices(struct builder *b, const struct einsum *einsum,
     list_sizes(b, einsum, x, batch, &sizes);
     vec_push(&sizes, merged_size(b, einsum, x, down));
     vec_push(&sizes, merged_size(b, einsum, x, across));
-    matrices = reshape_to(b, matrices, VALUES_OF(sizes));
+    matrices = emit_reshape_to(b, matrices, VALUES_OF(sizes));
     vec_free(&sizes);
     return matrices;
 }
@@ -161,7 +161,7 @@ static struct labelled contract(struct builder *b, const struct einsum *einsum,
     if (sizes.count == 0)
         product.value = emit_reshape(b, product.value, &SCALAR_SHAPE);
     else if (rows.count != 1 || columns.count != 1)
-        product.value = reshape_to(b, product.value, VALUES_OF(sizes));
+        product.value = emit_reshape_to(b, product.value, VALUES_OF(sizes));
     vec_free(&sizes);
     return product;
 }
@@ -175,7 +175,7 @@ static struct value *align(struct builder *b, struct labelled x, const struct la
         if (has_label(&x.labels, order->at[i]))
             placed++;
         else if (placed > 0)
-            aligned = add_axis(b, aligned, placed++);
+            aligned = emit_expand(b, aligned, placed++);
     }
     return aligned;
 }
@@ -189,7 +189,7 @@ static struct labelled multiply(struct builder *b, const struct labels *result, 
     for (int i = 0; i < result->count; i++)
         if (!has_label(&order, result->at[i]))
             order.at[order.count++] = result->at[i];
-    return (struct labelled){times(b, align(b, x, &order), align(b, y, &order)), order};
+    return (struct labelled){emit_mul(b, align(b, x, &order), align(b, y, &order)), order};
 }
 
 struct value *einsum_to_matmul(struct builder *b, struct node *node)
@@ -222,7 +222,7 @@ struct value *einsum_to_matmul(struct builder *b, struct node *node)
         int first = labels_find(&einsum.result, einsum.result.at[i]);
 
         if (first < i)
-            result = keep_diagonal(b, add_axis(b, result, i), first, i, ++rank);
+            result = keep_diagonal(b, emit_expand(b, result, i), first, i, ++rank);
     }
     return result;
 }

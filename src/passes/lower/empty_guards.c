@@ -5,9 +5,9 @@
  */
 #include <math.h>
 
-#include "ops/geometry.h"
+#include "ops/layout/geometry.h"
 #include "passes/lower/array.h"
-#include "targets/value_facts.h"
+#include "targets/tfjs/value_facts.h"
 
 /* From an empty tensor, wasm returns a shape of four axes whatever the right one is. */
 static struct value *restate_gathered_shape(struct builder *b, struct node *node)
@@ -18,9 +18,9 @@ static struct value *restate_gathered_shape(struct builder *b, struct node *node
     if (shape_is_known(shape_of(x)) || axis == UNKNOWN || attr_int(node, "batch_dims") != 0 ||
         (has_one_use(result) && result->uses->user->op == OP_Reshape))
         return NULL;
-    return reshape_to(b, gather_along(b, x, indices, axis),
-                      VALUES(sizes_of(b, x, 0, axis), emit1(b, OP_Shape, indices),
-                             sizes_of(b, x, axis + 1, ALL_AXES)));
+    return emit_reshape_to(b, emit_gather(b, x, indices, axis),
+                           VALUES(emit_sizes(b, x, 0, axis), emit1(b, OP_Shape, indices),
+                                  emit_sizes(b, x, axis + 1, ALL_AXES)));
 }
 
 /* GatherNd throws on an empty tensor, which only an empty list of indices can suit. */
@@ -48,12 +48,14 @@ static struct value *add_an_update(struct builder *b, struct node *node)
         return NULL;
 
     struct value *rows = emit_reshape(b, indices, &SHAPE(UNKNOWN, dim_of(indices, -1)));
-    struct value *updates = reshape_to(
-        b, input(node, 1),
-        VALUES(emit_dim(b, rows, 0), sizes_of(b, input(node, 1), rank_of(indices) - 1, ALL_AXES)));
+    struct value *updates =
+        emit_reshape_to(b, input(node, 1),
+                        VALUES(emit_dim(b, rows, 0),
+                               emit_sizes(b, input(node, 1), rank_of(indices) - 1, ALL_AXES)));
 
-    return emit3(b, OP_ScatterNd, with_filler_row(b, rows, emit_int(b, 0)),
-                 with_filler_row(b, updates, emit_scalar(b, dtype_of(updates), 0)), input(node, 2));
+    return emit3(b, OP_ScatterNd, emit_prepend_row(b, rows, emit_int(b, 0)),
+                 emit_prepend_row(b, updates, emit_scalar(b, dtype_of(updates), 0)),
+                 input(node, 2));
 }
 
 /* On wasm, TopK divides by the length of a row. An extra last element loses every tie. */
@@ -73,7 +75,7 @@ static struct value *lengthen_rows(struct builder *b, struct node *node)
         emit_scalar(b, dtype_of(x), dtype_of(x) == DT_FLOAT ? -INFINITY : (double)INT32_MIN);
 
     return replace_outputs(
-        node, emit_with_input(b, node, 0, emit3(b, OP_PadV2, x, paddings, lowest))->def);
+        node, emit_with_input(b, node, 0, emit3(b, OP_PadV2, x, paddings, lowest))->def->outputs);
 }
 
 /* On wasm, Transpose divides by the size of a first axis that stays first. It gets a spare row. */
@@ -86,9 +88,9 @@ static struct value *transpose_spare_row(struct builder *b, struct node *node)
         return NULL;
 
     struct value *longer =
-        emit_with_input(b, node, 0, with_filler_row(b, x, emit_zero(b, dtype_of(x))));
+        emit_with_input(b, node, 0, emit_prepend_row(b, x, emit_zero(b, dtype_of(x))));
 
-    return slice_rows(b, longer, emit_int(b, 1), emit_int(b, -1));
+    return emit_slice_rows(b, longer, emit_int(b, 1), emit_int(b, -1));
 }
 
 /* Reshape throws on a size of -1 beside one of 0. */
@@ -122,9 +124,9 @@ static struct value *look_up_spare_key(struct builder *b, struct node *node)
         return NULL;
 
     struct value *longer =
-        emit_concat(b, VALUES(flatten(b, emit_zero(b, dtype_of(keys))), keys), 0);
+        emit_concat(b, VALUES(emit_flatten(b, emit_zero(b, dtype_of(keys))), keys), 0);
 
-    return slice_rows(b, emit_with_input(b, node, 1, longer), emit_int(b, 1), emit_int(b, -1));
+    return emit_slice_rows(b, emit_with_input(b, node, 1, longer), emit_int(b, 1), emit_int(b, -1));
 }
 
 static bool may_end_before_beginning(const struct node *node, const struct slice_axis *axis)

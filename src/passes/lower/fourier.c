@@ -5,7 +5,7 @@
  */
 #include <math.h>
 
-#include "ops/fourier.h"
+#include "ops/signal/fourier.h"
 #include "passes/lower/math.h"
 
 /* Lengths that would need more weights than this, such as large primes, keep TF.js's own FFT. */
@@ -136,7 +136,7 @@ static struct value *emit_unflattened(struct builder *b, struct value *rows, str
         NO_ATTRS);
 
     return emit2(b, OP_Reshape, rows,
-                 emit_concat(b, VALUES(leading, flatten(b, emit_dim(b, rows, 1))), 0));
+                 emit_concat(b, VALUES(leading, emit_flatten(b, emit_dim(b, rows, 1))), 0));
 }
 
 /* A real signal's spectrum is mirrored, so each bin counts twice, but for the first and middle. */

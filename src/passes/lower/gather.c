@@ -1,12 +1,12 @@
 /* Gathers and scatters, reduced to picking or adding up whole rows. */
-#include "ops/indexing.h"
+#include "ops/index/indexing.h"
 #include "passes/lower/index.h"
 
 /* Folds the first `depth` axes into one, and the others into another. */
 static struct value *as_matrix(struct builder *b, struct value *x, int depth)
 {
-    return reshape_to(
-        b, x, VALUES(product_of_sizes(b, x, 0, depth), product_of_sizes(b, x, depth, ALL_AXES)));
+    return emit_reshape_to(b, x,
+                           VALUES(emit_size(b, x, 0, depth), emit_size(b, x, depth, ALL_AXES)));
 }
 
 /* x[batch, outer, indices[batch, pick]] => rows(x)[(batch, outer) * size + indices[batch, pick]] */
@@ -21,18 +21,19 @@ struct value *gather_by_rows(struct builder *b, struct node *node)
         return NULL;
 
     int batch_dims = (int)(given < 0 ? given + rank_of(indices) : given);
-    struct value *batch = product_of_sizes(b, x, 0, batch_dims);
-    struct value *outer = product_of_sizes(b, x, batch_dims, axis);
-    struct value *starts = times(b, emit_count_to(b, times(b, batch, outer)), emit_dim(b, x, axis));
-    struct value *picks = reshape_to(
-        b, indices,
-        VALUES(batch, emit_int(b, 1), product_of_sizes(b, indices, batch_dims, ALL_AXES)));
+    struct value *batch = emit_size(b, x, 0, batch_dims);
+    struct value *outer = emit_size(b, x, batch_dims, axis);
+    struct value *starts =
+        emit_mul(b, emit_count_to(b, emit_mul(b, batch, outer)), emit_dim(b, x, axis));
+    struct value *picks = emit_reshape_to(
+        b, indices, VALUES(batch, emit_int(b, 1), emit_size(b, indices, batch_dims, ALL_AXES)));
     struct value *rows =
-        plus(b, reshape_to(b, starts, VALUES(batch, outer, emit_int(b, 1))), picks);
+        emit_add(b, emit_reshape_to(b, starts, VALUES(batch, outer, emit_int(b, 1))), picks);
 
-    return reshape_to(b, is_empty(x) ? x : gather_along(b, as_matrix(b, x, axis + 1), rows, 0),
-                      VALUES(sizes_of(b, x, 0, axis), sizes_of(b, indices, batch_dims, ALL_AXES),
-                             sizes_of(b, x, axis + 1, ALL_AXES)));
+    return emit_reshape_to(b, is_empty(x) ? x : emit_gather(b, as_matrix(b, x, axis + 1), rows, 0),
+                           VALUES(emit_sizes(b, x, 0, axis),
+                                  emit_sizes(b, indices, batch_dims, ALL_AXES),
+                                  emit_sizes(b, x, axis + 1, ALL_AXES)));
 }
 
 /* How many axes the indices of GatherNd or a scatter address; UNKNOWN unless at least one. */
@@ -65,14 +66,14 @@ static struct value *row_numbers(struct builder *b, const struct node *node, str
     struct value *rows = output(columns, 0), *is_bad = NULL;
 
     for (int i = 0; i < depth; i++) {
-        struct value *column = output(columns, i), *size = element_at(b, sizes, i);
-        struct value *is_outside =
-            emit2(b, OP_LogicalOr, is_negative(b, column), emit2(b, OP_GreaterEqual, column, size));
+        struct value *column = output(columns, i), *size = emit_element(b, sizes, i);
+        struct value *is_outside = emit2(b, OP_LogicalOr, emit_is_negative(b, column),
+                                         emit2(b, OP_GreaterEqual, column, size));
 
-        rows = i == 0 ? column : plus(b, times(b, rows, size), column);
+        rows = i == 0 ? column : emit_add(b, emit_mul(b, rows, size), column);
         is_bad = i == 0 ? is_outside : emit2(b, OP_LogicalOr, is_bad, is_outside);
     }
-    return ignores_bad_indices(node) ? either(b, is_bad, emit_int(b, -1), rows) : rows;
+    return ignores_bad_indices(node) ? emit_select(b, is_bad, emit_int(b, -1), rows) : rows;
 }
 
 struct value *gather_nd_by_rows(struct builder *b, struct node *node)
@@ -88,18 +89,19 @@ struct value *gather_nd_by_rows(struct builder *b, struct node *node)
     struct value *rows = row_numbers(b, node, indices, depth, emit1(b, OP_Shape, x));
 
     if (ignores_bad_indices(node)) {
-        matrix = with_filler_row(b, matrix, emit_zero(b, dtype_of(x)));
-        rows = plus_int(b, rows, 1);
+        matrix = emit_prepend_row(b, matrix, emit_zero(b, dtype_of(x)));
+        rows = emit_add_int(b, rows, 1);
     }
-    return reshape_to(b, gather_along(b, matrix, rows, 0),
-                      VALUES(sizes_of(b, indices, 0, -1), sizes_of(b, x, depth, ALL_AXES)));
+    return emit_reshape_to(
+        b, emit_gather(b, matrix, rows, 0),
+        VALUES(emit_sizes(b, indices, 0, -1), emit_sizes(b, x, depth, ALL_AXES)));
 }
 
 /* The updates of a scatter, with a row for each index. */
 static struct value *update_matrix(struct builder *b, struct value *updates, struct value *rows,
                                    struct value *width)
 {
-    return reshape_to(b, updates, VALUES(emit_dim(b, rows, 0), width));
+    return emit_reshape_to(b, updates, VALUES(emit_dim(b, rows, 0), width));
 }
 
 /* scatter_nd(indices, updates, shape) => reshape(unsorted_segment_sum(updates, rows), shape) */
@@ -116,7 +118,7 @@ struct value *scatter_by_rows(struct builder *b, struct node *node)
     struct value *rows = row_numbers(b, node, indices, depth, sizes);
 
     for (int i = 0; i < dim_of(sizes, 0); i++)
-        counts[i >= depth] = times(b, counts[i >= depth], element_at(b, sizes, i));
+        counts[i >= depth] = emit_mul(b, counts[i >= depth], emit_element(b, sizes, i));
     return emit2(b, OP_Reshape,
                  emit3(b, OP_UnsortedSegmentSum, update_matrix(b, input(node, 1), rows, counts[1]),
                        rows, counts[0]),
@@ -164,13 +166,13 @@ struct value *scatter_by_gathering(struct builder *b, struct node *node)
     if (!list_candidates(b, node, &all))
         return NULL;
 
-    struct value *last =
-        emit_reduce(b, OP_Max, positions_by_id(b, all.places, all.count), emit_ints(b, 1), false);
+    struct value *last = emit_reduce(b, OP_Max, emit_positions_by_id(b, all.places, all.count),
+                                     emit_ints(b, 1), false);
     struct value *picks =
-        either(b, emit_with_scalar(b, OP_Equal, last, 0), emit_count_to(b, all.count),
-               plus(b, last, plus_int(b, all.count, -1)));
+        emit_select(b, emit_with_scalar(b, OP_Equal, last, 0), emit_count_to(b, all.count),
+                    emit_add(b, last, emit_add_int(b, all.count, -1)));
 
-    return emit2(b, OP_Reshape, gather_along(b, all.rows, picks, 0),
+    return emit2(b, OP_Reshape, emit_gather(b, all.rows, picks, 0),
                  emit1(b, OP_Shape, input(node, 0)));
 }
 
@@ -182,7 +184,7 @@ struct value *scatter_extremes(struct builder *b, struct node *node)
     if (!list_candidates(b, node, &all))
         return NULL;
 
-    struct value *ids = join_flat(b, VALUES(emit_count_to(b, all.count), all.places));
+    struct value *ids = emit_vector(b, VALUES(emit_count_to(b, all.count), all.places));
     struct value *extremes =
         reduce_by_id(b, node->op == OP_TensorScatterMax ? OP_Max : OP_Min, all.rows, ids, all.count,
                      emit_zero(b, dtype_of(all.rows)));
@@ -193,13 +195,14 @@ struct value *scatter_extremes(struct builder *b, struct node *node)
 /* Sorts the rows by their labels, and splits them by how many have each. */
 struct value *partition_by_sorting(struct builder *b, struct node *node)
 {
-    struct value *labels = flatten(b, input(node, 1));
-    struct value *rows = rows_for(b, input(node, 0), input(node, 1));
-    struct value *sorted = gather_along(b, rows, sorting_order(b, labels), 0);
-    struct value *sizes = occurrences(b, labels, emit_int(b, node->output_count));
+    struct value *labels = emit_flatten(b, input(node, 1));
+    struct value *rows = emit_rows_for(b, input(node, 0), input(node, 1));
+    struct value *sorted = emit_gather(b, rows, emit_argsort(b, labels), 0);
+    struct value *sizes = emit_bincount(b, labels, emit_int(b, node->output_count));
 
     return replace_outputs(node, emit_node(b, OP_SplitV, VALUES(sorted, sizes, emit_int(b, 0)),
-                                           ATTRS(INT_ATTR("num_split", node->output_count))));
+                                           ATTRS(INT_ATTR("num_split", node->output_count)))
+                                     ->outputs);
 }
 
 /* Each row is the last that its index names. TensorFlow leaves rows that none names undefined. */
@@ -210,15 +213,15 @@ struct value *stitch_by_gathering(struct builder *b, struct node *node)
 
     for (int i = 0; i < count; i++) {
         vec_push(&indices, input(node, i));
-        vec_push(&parts, rows_for(b, input(node, count + i), input(node, i)));
+        vec_push(&parts, emit_rows_for(b, input(node, count + i), input(node, i)));
     }
 
-    struct value *ids = join_flat(b, VALUES_OF(indices));
+    struct value *ids = emit_vector(b, VALUES_OF(indices));
     struct value *rows = emit_concat(b, VALUES_OF(parts), 0);
-    struct value *table = positions_by_id(b, ids, largest(b, plus_int(b, ids, 1)));
+    struct value *table = emit_positions_by_id(b, ids, emit_largest(b, emit_add_int(b, ids, 1)));
     struct value *last = emit_reduce(b, OP_Max, table, emit_ints(b, 1), false);
 
     vec_free(&indices);
     vec_free(&parts);
-    return gather_along(b, with_filler_row(b, rows, emit_zero(b, dtype_of(rows))), last, 0);
+    return emit_gather(b, emit_prepend_row(b, rows, emit_zero(b, dtype_of(rows))), last, 0);
 }

@@ -36,22 +36,23 @@ static struct value *clip_unit(struct builder *b, struct value *x)
 
 static struct value *fraction(struct builder *b, struct value *x)
 {
-    return minus(b, x, emit1(b, OP_Floor, x));
+    return emit_sub(b, x, emit1(b, OP_Floor, x));
 }
 
 /* The hue is a sixth of a turn for each step round the hexagon of colours. */
 static struct hsv emit_hsv(struct builder *b, struct value *x)
 {
-    const struct node *rgb = split_evenly(b, x, -1, 3);
+    const struct node *rgb = emit_split(b, x, -1, 3);
     struct hsv hsv = {.value = emit_reduce(b, OP_Max, x, emit_ints(b, -1), true)};
     struct value *steps = NULL;
 
-    hsv.range = minus(b, hsv.value, emit_reduce(b, OP_Min, x, emit_ints(b, -1), true));
+    hsv.range = emit_sub(b, hsv.value, emit_reduce(b, OP_Min, x, emit_ints(b, -1), true));
     for (int i = 2; i >= 0; i--) {
-        struct value *lean = minus(b, output(rgb, (i + 1) % 3), output(rgb, (i + 2) % 3));
-        struct value *own = plus_int(b, emit2(b, OP_DivNoNan, lean, hsv.range), 2 * i);
+        struct value *lean = emit_sub(b, output(rgb, (i + 1) % 3), output(rgb, (i + 2) % 3));
+        struct value *own = emit_add_int(b, emit2(b, OP_DivNoNan, lean, hsv.range), 2 * i);
 
-        steps = steps ? either(b, emit2(b, OP_Equal, output(rgb, i), hsv.value), own, steps) : own;
+        steps =
+            steps ? emit_select(b, emit2(b, OP_Equal, output(rgb, i), hsv.value), own, steps) : own;
     }
     hsv.hue = fraction(b, emit_with_scalar(b, OP_RealDiv, steps, 6));
     return hsv;
@@ -59,17 +60,18 @@ static struct hsv emit_hsv(struct builder *b, struct value *x)
 
 static struct value *emit_saturation(struct builder *b, struct hsv hsv)
 {
-    return emit2(b, OP_DivNoNan, hsv.range, at_least(b, hsv.value, 0));
+    return emit2(b, OP_DivNoNan, hsv.range, emit_at_least(b, hsv.value, 0));
 }
 
 static struct value *emit_rgb(struct builder *b, struct hsv hsv)
 {
     struct value *distances = emit1(
-        b, OP_Abs, minus(b, emit_with_scalar(b, OP_Mul, hsv.hue, 6), emit_colours(b, 3, 2, 4)));
-    struct value *shares = clip_unit(
-        b, plus(b, times(b, distances, emit_colours(b, 1, -1, -1)), emit_colours(b, -1, 2, 2)));
+        b, OP_Abs, emit_sub(b, emit_with_scalar(b, OP_Mul, hsv.hue, 6), emit_colours(b, 3, 2, 4)));
+    struct value *shares =
+        clip_unit(b, emit_add(b, emit_mul(b, distances, emit_colours(b, 1, -1, -1)),
+                              emit_colours(b, -1, 2, 2)));
 
-    return plus(b, minus(b, hsv.value, hsv.range), times(b, hsv.range, shares));
+    return emit_add(b, emit_sub(b, hsv.value, hsv.range), emit_mul(b, hsv.range, shares));
 }
 
 static struct value *expand_rgb_to_hsv(struct builder *b, struct node *node)
@@ -81,10 +83,10 @@ static struct value *expand_rgb_to_hsv(struct builder *b, struct node *node)
 
 static struct value *expand_hsv_to_rgb(struct builder *b, struct node *node)
 {
-    const struct node *parts = split_evenly(b, input(node, 0), -1, 3);
+    const struct node *parts = emit_split(b, input(node, 0), -1, 3);
 
     return emit_rgb(b, (struct hsv){output(parts, 0), output(parts, 2),
-                                    times(b, output(parts, 1), output(parts, 2))});
+                                    emit_mul(b, output(parts, 1), output(parts, 2))});
 }
 
 static struct value *expand_colour_adjustment(struct builder *b, struct node *node)
@@ -92,10 +94,10 @@ static struct value *expand_colour_adjustment(struct builder *b, struct node *no
     struct hsv hsv = emit_hsv(b, input(node, 0));
 
     if (node->op == OP_AdjustHue)
-        hsv.hue = fraction(b, plus(b, hsv.hue, input(node, 1)));
+        hsv.hue = fraction(b, emit_add(b, hsv.hue, input(node, 1)));
     else
-        hsv.range =
-            times(b, clip_unit(b, times(b, emit_saturation(b, hsv), input(node, 1))), hsv.value);
+        hsv.range = emit_mul(b, clip_unit(b, emit_mul(b, emit_saturation(b, hsv), input(node, 1))),
+                             hsv.value);
     return emit_rgb(b, hsv);
 }
 
@@ -104,7 +106,7 @@ static struct value *expand_contrast(struct builder *b, struct node *node)
 {
     struct value *mean = emit_reduce(b, OP_Mean, input(node, 0), emit_ints(b, -3, -2), true);
 
-    return plus(b, times(b, minus(b, input(node, 0), mean), input(node, 1)), mean);
+    return emit_add(b, emit_mul(b, emit_sub(b, input(node, 0), mean), input(node, 1)), mean);
 }
 
 static const struct rule rules[] = {

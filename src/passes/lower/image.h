@@ -3,7 +3,7 @@
 #define PASSES_LOWER_IMAGE_H
 
 #include "passes/lower/window.h"
-#include "targets/tfjs_image.h"
+#include "targets/tfjs/tfjs_image.h"
 
 rule_function resize_by_taps, resize_nearest_by_gathering, transform_by_gathering;
 rule_function crop_from_one_image;

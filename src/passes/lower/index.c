@@ -4,13 +4,13 @@
 /* Whether each index equals each of the classes, which take the last axis, as int32 or bool. */
 static struct value *class_mask(struct builder *b, struct value *indices, struct value *depth)
 {
-    struct value *flat = flatten(b, indices);
+    struct value *flat = emit_flatten(b, indices);
     struct value *mask =
         element_of(depth, 0) >= 2
             ? emit(b, OP_OneHot, VALUES(flat, depth, emit_int(b, 1), emit_int(b, 0)), NO_ATTRS)
-            : emit2(b, OP_Equal, add_axis(b, flat, 1), emit_count_to(b, depth));
+            : emit2(b, OP_Equal, emit_expand(b, flat, 1), emit_count_to(b, depth));
 
-    return reshape_to(b, mask, VALUES(emit1(b, OP_Shape, indices), depth));
+    return emit_reshape_to(b, mask, VALUES(emit1(b, OP_Shape, indices), depth));
 }
 
 /* one_hot(i, depth, on, off, axis) => transpose(i[..., None] == range(depth) ? on : off) */
@@ -24,7 +24,7 @@ static struct value *one_hot_from_mask(struct builder *b, struct node *node)
         dtype_of(on) == DT_COMPLEX64)
         return NULL;
 
-    struct value *mask = class_mask(b, input(node, 0), element_at(b, input(node, 1), 0));
+    struct value *mask = class_mask(b, input(node, 0), emit_element(b, input(node, 1), 0));
 
     for (int i = 0; axis != -1 && i <= last; i++)
         order[i] = i == axis ? last : i - (i > axis);
@@ -32,7 +32,7 @@ static struct value *one_hot_from_mask(struct builder *b, struct node *node)
         mask = emit_transpose(b, mask, order, last + 1);
     if (is_uniformly(on, 1) && is_uniformly(off, 0))
         return emit_cast(b, mask, dtype_of(on));
-    return either(b, emit_cast(b, mask, DT_BOOL), on, off);
+    return emit_select(b, emit_cast(b, mask, DT_BOOL), on, off);
 }
 
 /* where(x) => where(x != 0) */
@@ -45,25 +45,25 @@ static struct value *where_of_bools(struct builder *b, struct node *node)
 
 static struct value *invert_by_sorting(struct builder *b, struct node *node)
 {
-    return sorting_order(b, flatten(b, input(node, 0)));
+    return emit_argsort(b, emit_flatten(b, input(node, 0)));
 }
 
 static struct value *top_k_as_v2(struct builder *b, struct node *node)
 {
     struct value *k = emit_int(b, attr_int(node, "k"));
 
-    return replace_outputs(node,
-                           emit_like(b, OP_TopKV2, node, VALUES(input(node, 0), k), NO_ATTRS)->def);
+    return replace_outputs(
+        node, emit_like(b, OP_TopKV2, node, VALUES(input(node, 0), k), NO_ATTRS)->def->outputs);
 }
 
 /* The nth from the top is the last of the top n + 1. */
 static struct value *nth_from_top_k(struct builder *b, struct node *node)
 {
-    struct value *x = input(node, 0), *n = element_at(b, input(node, 1), 0);
+    struct value *x = input(node, 0), *n = emit_element(b, input(node, 1), 0);
 
     if (!attr_bool(node, "reverse"))
-        n = minus(b, plus_int(b, product_of_sizes(b, x, -1, ALL_AXES), -1), n);
-    return gather_along(b, emit2(b, OP_TopKV2, x, plus_int(b, n, 1)), n, -1);
+        n = emit_sub(b, emit_add_int(b, emit_size(b, x, -1, ALL_AXES), -1), n);
+    return emit_gather(b, emit2(b, OP_TopKV2, x, emit_add_int(b, n, 1)), n, -1);
 }
 
 /* coordinate = position / stride % size */
@@ -73,11 +73,12 @@ static struct value *unravel_by_dividing(struct builder *b, struct node *node)
     struct value *strides = emit(b, OP_Cumprod, VALUES(sizes, emit_int(b, 0)),
                                  ATTRS(BOOL_ATTR("exclusive", true), BOOL_ATTR("reverse", true)));
     struct value *coordinates =
-        emit2(b, OP_FloorMod, emit2(b, OP_FloorDiv, flatten(b, positions), add_axis(b, strides, 1)),
-              add_axis(b, sizes, 1));
+        emit2(b, OP_FloorMod,
+              emit2(b, OP_FloorDiv, emit_flatten(b, positions), emit_expand(b, strides, 1)),
+              emit_expand(b, sizes, 1));
 
-    return reshape_to(b, coordinates,
-                      VALUES(emit1(b, OP_Size, sizes), emit1(b, OP_Shape, positions)));
+    return emit_reshape_to(b, coordinates,
+                           VALUES(emit1(b, OP_Size, sizes), emit1(b, OP_Shape, positions)));
 }
 
 /* A target is in the top k if fewer than k score higher, it is a class, and all are finite. */
@@ -85,10 +86,10 @@ static struct value *count_higher_scores(struct builder *b, struct node *node)
 {
     struct value *scores = input(node, 0), *targets = input(node, 1), *across = emit_ints(b, 1);
     struct value *k = node->op == OP_InTopK ? emit_int(b, attr_int(node, "k")) : input(node, 2);
-    struct value *classes =
-        emit2(b, OP_Minimum, at_least(b, targets, 0), plus_int(b, emit_dim(b, scores, 1), -1));
+    struct value *classes = emit2(b, OP_Minimum, emit_at_least(b, targets, 0),
+                                  emit_add_int(b, emit_dim(b, scores, 1), -1));
     struct value *own =
-        emit(b, OP_GatherV2, VALUES(scores, add_axis(b, classes, 1), emit_int(b, 1)),
+        emit(b, OP_GatherV2, VALUES(scores, emit_expand(b, classes, 1), emit_int(b, 1)),
              ATTRS(INT_ATTR("batch_dims", 1)));
     struct value *higher = emit_reduce(
         b, OP_Sum, emit_cast(b, emit2(b, OP_Greater, scores, own), DT_INT32), across, false);
@@ -105,7 +106,7 @@ static struct value *count_unique(struct builder *b, struct node *node)
     struct value *indices = output(values->def, 1);
 
     value_replace(output(node, 1), indices);
-    value_replace(output(node, 2), occurrences(b, indices, emit1(b, OP_Size, values)));
+    value_replace(output(node, 2), emit_bincount(b, indices, emit1(b, OP_Size, values)));
     return values;
 }
 
@@ -117,8 +118,8 @@ static struct value *search_nothing(struct builder *b, struct node *node)
 
 static struct value *count_flat(struct builder *b, struct node *node)
 {
-    return emit3(b, OP_Bincount, flatten(b, input(node, 0)), input(node, 1),
-                 flatten(b, input(node, 2)));
+    return emit3(b, OP_Bincount, emit_flatten(b, input(node, 0)), input(node, 1),
+                 emit_flatten(b, input(node, 2)));
 }
 
 /* Binary counts are the counts, up to 1. They take no weights. */

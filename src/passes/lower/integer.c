@@ -3,7 +3,7 @@
 
 #include "passes/lower/array.h"
 #include "passes/lower/math.h"
-#include "targets/value_facts.h"
+#include "targets/tfjs/value_facts.h"
 
 enum { VALUE_BITS = 31, EXPONENT_BITS = 5 };
 
@@ -43,7 +43,7 @@ struct value *lower_floor_div(struct builder *b, struct node *node)
 static struct value *emit_rounds_apart(struct builder *b, struct value *x, struct value *y)
 {
     struct value *inexact = emit_with_scalar(b, OP_NotEqual, emit2(b, OP_FloorMod, x, y), 0);
-    struct value *negative = emit2(b, OP_NotEqual, is_negative(b, x), is_negative(b, y));
+    struct value *negative = emit2(b, OP_NotEqual, emit_is_negative(b, x), emit_is_negative(b, y));
 
     return emit_cast(b, emit2(b, OP_LogicalAnd, inexact, negative), DT_INT32);
 }
@@ -64,7 +64,7 @@ struct value *lower_truncating_div(struct builder *b, struct node *node)
 
     struct value *quotient = emit2(b, OP_RealDiv, x, y);
 
-    return emit3(b, OP_SelectV2, is_negative(b, quotient), emit1(b, OP_Ceil, quotient),
+    return emit3(b, OP_SelectV2, emit_is_negative(b, quotient), emit1(b, OP_Ceil, quotient),
                  emit1(b, OP_Floor, quotient));
 }
 
@@ -80,7 +80,7 @@ struct value *lower_truncating_mod(struct builder *b, struct node *node)
 
     struct value *size = emit2(b, OP_FloorMod, emit1(b, OP_Abs, x), emit1(b, OP_Abs, y));
 
-    return emit3(b, OP_SelectV2, is_negative(b, x), emit1(b, OP_Neg, size), size);
+    return emit3(b, OP_SelectV2, emit_is_negative(b, x), emit1(b, OP_Neg, size), size);
 }
 
 /* From 32 on, only the powers of 0, 1 and -1 fit int32, and those depend on parity alone. */
@@ -128,7 +128,8 @@ static struct value *emit_powers_of_two(struct builder *b, int count)
 /* Along a new last axis. */
 static struct value *emit_bits(struct builder *b, struct value *x, struct value *powers)
 {
-    return emit_with_scalar(b, OP_FloorMod, emit2(b, OP_FloorDiv, emit_as_column(b, x), powers), 2);
+    return emit_with_scalar(b, OP_FloorMod, emit2(b, OP_FloorDiv, emit_expand(b, x, -1), powers),
+                            2);
 }
 
 static bool is_low_mask(const struct value *mask, double *span)
@@ -155,9 +156,10 @@ static struct value *emit_and(struct builder *b, struct value *x, struct value *
         return emit_with_scalar(b, OP_FloorMod, y, span);
 
     struct value *powers = emit_powers_of_two(b, VALUE_BITS);
-    struct value *sign = emit_cast(b, is_negative(b, emit2(b, OP_Maximum, x, y)), DT_INT32);
+    struct value *sign = emit_cast(b, emit_is_negative(b, emit2(b, OP_Maximum, x, y)), DT_INT32);
     struct value *bits = emit2(b, OP_Minimum, emit_bits(b, x, powers), emit_bits(b, y, powers));
-    struct value *terms = emit2(b, OP_Mul, emit2(b, OP_Sub, bits, emit_as_column(b, sign)), powers);
+    struct value *terms =
+        emit2(b, OP_Mul, emit2(b, OP_Sub, bits, emit_expand(b, sign, -1)), powers);
 
     return emit2(b, OP_Sub, emit_reduce(b, OP_Sum, terms, emit_ints(b, -1), false), sign);
 }

@@ -8,14 +8,14 @@
 static struct value *move_axes_forward(struct builder *b, struct value *x, int to, int begin,
                                        int end)
 {
-    struct value *folded = reshape_to(
-        b, x,
-        VALUES(product_of_sizes(b, x, 0, to), product_of_sizes(b, x, to, begin),
-               product_of_sizes(b, x, begin, end), product_of_sizes(b, x, end, ALL_AXES)));
+    struct value *folded =
+        emit_reshape_to(b, x,
+                        VALUES(emit_size(b, x, 0, to), emit_size(b, x, to, begin),
+                               emit_size(b, x, begin, end), emit_size(b, x, end, ALL_AXES)));
 
-    return reshape_to(b, emit_transpose(b, folded, (int64_t[]){0, 2, 1, 3}, 4),
-                      VALUES(sizes_of(b, x, 0, to), sizes_of(b, x, begin, end),
-                             sizes_of(b, x, to, begin), sizes_of(b, x, end, ALL_AXES)));
+    return emit_reshape_to(b, emit_transpose(b, folded, (int64_t[]){0, 2, 1, 3}, 4),
+                           VALUES(emit_sizes(b, x, 0, to), emit_sizes(b, x, begin, end),
+                                  emit_sizes(b, x, to, begin), emit_sizes(b, x, end, ALL_AXES)));
 }
 
 /* The axes not yet in place stay in rising order, so each run of them moves at once. */
@@ -49,12 +49,12 @@ static struct value *concat_folded(struct builder *b, struct node *node)
     if (!has_too_many_axes(node) || axis == UNKNOWN)
         return NULL;
     for (int i = 0; i < count; i++)
-        vec_push(&parts, fold_around(b, input(node, i), axis));
+        vec_push(&parts, emit_fold(b, input(node, i), axis));
 
     struct value *joined = emit_concat(b, VALUES_OF(parts), 1);
 
     vec_free(&parts);
-    return unfold_around(b, joined, input(node, 0), axis, emit_dim(b, joined, 1));
+    return emit_unfold(b, joined, input(node, 0), axis, emit_dim(b, joined, 1));
 }
 
 static int axis_attribute(const struct node *node, int rank)
@@ -75,7 +75,7 @@ static struct value *pack_by_concat(struct builder *b, struct node *node)
     int axis = axis_attribute(node, rank_of(output(node, 0)));
 
     for (int i = 0; i < node->input_count; i++)
-        vec_push(&parts, add_axis(b, input(node, i), axis));
+        vec_push(&parts, emit_expand(b, input(node, i), axis));
 
     struct value *joined = emit_concat(b, VALUES_OF(parts), axis);
 
@@ -98,7 +98,7 @@ static struct value *split_folded(struct builder *b, struct node *node)
     if (axis == UNKNOWN)
         return NULL;
 
-    struct value *folded = fold_around(b, x, axis), *middle = emit_int(b, 1);
+    struct value *folded = emit_fold(b, x, axis), *middle = emit_int(b, 1);
     struct node *split = emit_node(b, node->op == OP_SplitV ? OP_SplitV : OP_Split,
                                    node->op == OP_SplitV ? VALUES(folded, input(node, 1), middle)
                                                          : VALUES(middle, folded),
@@ -106,7 +106,7 @@ static struct value *split_folded(struct builder *b, struct node *node)
 
     for (int i = node->output_count - 1; i >= 0; i--) {
         part = output(split, i);
-        part = unfold_around(b, part, x, axis, sizes_of(b, part, 1, unpacks ? 1 : 2));
+        part = emit_unfold(b, part, x, axis, emit_sizes(b, part, 1, unpacks ? 1 : 2));
         if (i > 0)
             value_replace(output(node, i), part);
     }
@@ -123,18 +123,18 @@ static struct value *work_out_first_size(struct builder *b, struct node *node)
         return NULL;
 
     struct value *whole =
-        element_at(b,
-                   gather_along(b, emit1(b, OP_Shape, x),
-                                emit2(b, OP_FloorMod, input(node, 2), emit1(b, OP_Rank, x)), 0),
-                   0);
-    struct value *first =
-        minus(b, plus_int(b, whole, -1), emit_reduce(b, OP_Sum, sizes, emit_ints(b, 0), false));
-    struct value *rest = slice_rows(b, sizes, emit_int(b, 1), emit_int(b, -1));
+        emit_element(b,
+                     emit_gather(b, emit1(b, OP_Shape, x),
+                                 emit2(b, OP_FloorMod, input(node, 2), emit1(b, OP_Rank, x)), 0),
+                     0);
+    struct value *first = emit_sub(b, emit_add_int(b, whole, -1),
+                                   emit_reduce(b, OP_Sum, sizes, emit_ints(b, 0), false));
+    struct value *rest = emit_slice_rows(b, sizes, emit_int(b, 1), emit_int(b, -1));
 
     if (element_of(first, 0) == -1)
         return NULL;
-    return replace_outputs(node,
-                           emit_with_input(b, node, 1, join_flat(b, VALUES(first, rest)))->def);
+    return replace_outputs(
+        node, emit_with_input(b, node, 1, emit_vector(b, VALUES(first, rest)))->def->outputs);
 }
 
 static struct value *tile_by_axis(struct builder *b, struct node *node)
@@ -144,12 +144,12 @@ static struct value *tile_by_axis(struct builder *b, struct node *node)
     if (!has_too_many_axes(node))
         return NULL;
     for (int axis = rank_of(output(node, 0)) - 1; axis >= 0; axis--) {
-        struct value *repeats = element_at(b, input(node, 1), axis);
+        struct value *repeats = emit_element(b, input(node, 1), axis);
         struct value *tiled =
-            emit2(b, OP_Tile, fold_around(b, x, axis), join_flat(b, VALUES(one, repeats, one)));
+            emit2(b, OP_Tile, emit_fold(b, x, axis), emit_vector(b, VALUES(one, repeats, one)));
 
         if (!is_uniformly(repeats, 1))
-            x = unfold_around(b, tiled, x, axis, emit_dim(b, tiled, 1));
+            x = emit_unfold(b, tiled, x, axis, emit_dim(b, tiled, 1));
     }
     return x;
 }
@@ -166,8 +166,8 @@ static struct value *reverse_by_axis(struct builder *b, struct node *node)
         int axis = node->op == OP_Reverse ? i : (int)(tensor_get_int(given, i) + rank) % rank;
 
         if (node->op == OP_ReverseV2 || given->u8[i])
-            x = unfold_around(b, emit2(b, OP_ReverseV2, fold_around(b, x, axis), emit_ints(b, 1)),
-                              x, axis, emit_dim(b, x, axis));
+            x = emit_unfold(b, emit2(b, OP_ReverseV2, emit_fold(b, x, axis), emit_ints(b, 1)), x,
+                            axis, emit_dim(b, x, axis));
     }
     return x;
 }
@@ -175,8 +175,8 @@ static struct value *reverse_by_axis(struct builder *b, struct node *node)
 struct value *middle_margins(struct builder *b, struct value *paddings, int row)
 {
     struct value *none = emit_ints(b, 0, 0);
-    struct value *amounts = join_flat(b, VALUES(none, element_at(b, paddings, 2 * row),
-                                                element_at(b, paddings, 2 * row + 1), none));
+    struct value *amounts = emit_vector(b, VALUES(none, emit_element(b, paddings, 2 * row),
+                                                  emit_element(b, paddings, 2 * row + 1), none));
 
     return emit_reshape(b, amounts, &SHAPE(3, 2));
 }
@@ -190,13 +190,13 @@ static struct value *pad_by_axis(struct builder *b, struct node *node)
     if (rank != 0 && rank <= SHADER_RANK)
         return NULL;
     for (int axis = 0; axis < rank; axis++) {
-        struct value *inputs[] = {fold_around(b, x, axis), middle_margins(b, input(node, 1), axis),
+        struct value *inputs[] = {emit_fold(b, x, axis), middle_margins(b, input(node, 1), axis),
                                   input(node, node->input_count - 1)};
         struct value *padded =
             emit(b, node->op, (struct values){inputs, node->input_count}, node->attrs);
 
         if (!is_uniformly(inputs[1], 0))
-            x = unfold_around(b, padded, x, axis, emit_dim(b, padded, 1));
+            x = emit_unfold(b, padded, x, axis, emit_dim(b, padded, 1));
     }
     return x;
 }
@@ -211,11 +211,10 @@ static struct value *reverse_folded_sequences(struct builder *b, struct node *no
         return NULL;
 
     int first = (int)MIN(batch, time), second = (int)MAX(batch, time);
-    struct value *folded =
-        reshape_to(b, x,
-                   VALUES(product_of_sizes(b, x, 0, first), emit_dim(b, x, first),
-                          product_of_sizes(b, x, first + 1, second), emit_dim(b, x, second),
-                          product_of_sizes(b, x, second + 1, ALL_AXES)));
+    struct value *folded = emit_reshape_to(
+        b, x,
+        VALUES(emit_size(b, x, 0, first), emit_dim(b, x, first), emit_size(b, x, first + 1, second),
+               emit_dim(b, x, second), emit_size(b, x, second + 1, ALL_AXES)));
     struct value *reversed = emit(b, node->op, VALUES(folded, input(node, 1)),
                                   ATTRS(INT_ATTR("batch_dim", batch < time ? 1 : 3),
                                         INT_ATTR("seq_dim", batch < time ? 3 : 1)));
@@ -239,8 +238,9 @@ static struct value *gather_reversed_sequences(struct builder *b, struct node *n
 
     struct value *x = emit_transpose(b, input(node, 0), forth, rank);
     struct value *steps = emit_count_to(b, emit_dim(b, x, (int)back[time]));
-    struct value *mirrored = minus(b, add_axis(b, plus_int(b, input(node, 1), -1), 1), steps);
-    struct value *picks = either(b, is_negative(b, mirrored), steps, mirrored);
+    struct value *mirrored =
+        emit_sub(b, emit_expand(b, emit_add_int(b, input(node, 1), -1), 1), steps);
+    struct value *picks = emit_select(b, emit_is_negative(b, mirrored), steps, mirrored);
     struct value *reversed = emit(b, OP_GatherV2, VALUES(x, picks, emit_int(b, back[time])),
                                   ATTRS(INT_ATTR("batch_dims", 1)));
 
@@ -262,10 +262,10 @@ static struct value *roll_by_splitting(struct builder *b, struct node *node)
         int axis = (int)axes.at[i];
         struct value *size = emit_dim(b, x, axis);
         struct value *shift =
-            emit2(b, OP_FloorMod, element_at(b, input(node, 1), i), at_least(b, size, 1));
+            emit2(b, OP_FloorMod, emit_element(b, input(node, 1), i), emit_at_least(b, size, 1));
         struct node *split = emit_node(
             b, OP_SplitV,
-            VALUES(x, join_flat(b, VALUES(minus(b, size, shift), shift)), emit_int(b, axis)),
+            VALUES(x, emit_vector(b, VALUES(emit_sub(b, size, shift), shift)), emit_int(b, axis)),
             ATTRS(INT_ATTR("num_split", 2)));
         struct value *rolled = emit_concat(b, VALUES(output(split, 1), output(split, 0)), axis);
 

@@ -51,9 +51,10 @@ static void eliminate_column(struct builder *b, struct elimination *e, int index
     struct value *merits =
         emit2(b, OP_AddV2, emit2(b, OP_Mul, emit1(b, OP_Abs, column), e->is_free),
               emit_with_scalar(b, OP_Sub, e->is_free, 1));
-    struct value *chosen =
-        emit_as_column(b, emit(b, OP_ArgMax, VALUES(merits, emit_int(b, e->rank - 2)),
-                               ATTRS(TYPE_ATTR("output_type", DT_INT32))));
+    struct value *chosen = emit_expand(b,
+                                       emit(b, OP_ArgMax, VALUES(merits, emit_int(b, e->rank - 2)),
+                                            ATTRS(TYPE_ATTR("output_type", DT_INT32))),
+                                       -1);
     struct value *mark = emit_cast(b, emit2(b, OP_Equal, e->rows, chosen), DT_FLOAT),
                  *unmarked = emit_from_scalar(b, OP_Sub, 1, mark);
     struct value *pivot = emit_weighted_rows(b, column, mark);
@@ -74,7 +75,7 @@ static struct value *emit_right_sides(struct builder *b, const struct node *node
         return input(node, 1);
 
     struct value *identity =
-        emit_cast(b, emit2(b, OP_Equal, e->rows, flatten(b, e->rows)), DT_FLOAT);
+        emit_cast(b, emit2(b, OP_Equal, e->rows, emit_flatten(b, e->rows)), DT_FLOAT);
 
     return emit2(b, OP_BroadcastTo, identity, emit1(b, OP_Shape, input(node, 0)));
 }
@@ -87,7 +88,7 @@ struct value *lower_linear_system(struct builder *b, struct node *node)
 
     if (e.n < 1 || e.n > LARGEST_SYSTEM)
         return NULL;
-    e.rows = emit_as_column(b, emit_count_to(b, emit_int(b, e.n)));
+    e.rows = emit_expand(b, emit_count_to(b, emit_int(b, e.n)), -1);
     e.is_free = e.determinant = emit_scalar(b, DT_FLOAT, 1);
     if (solves && attr_bool(node, "adjoint"))
         e.cells = emit_matrix_transpose(b, e.cells, e.rank);

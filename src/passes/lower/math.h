@@ -2,7 +2,7 @@
 #ifndef PASSES_LOWER_MATH_H
 #define PASSES_LOWER_MATH_H
 
-#include "passes/formula.h"
+#include "passes/passes.h"
 
 /* integer.c */
 rule_function lower_floor_div, lower_truncating_div, lower_truncating_mod, lower_integer_pow,

@@ -1,5 +1,5 @@
 /* Lowers the matrix products. */
-#include "ops/matmul.h"
+#include "ops/matmul/matmul.h"
 #include "passes/lower/math.h"
 #include "passes/lower/window.h"
 
@@ -30,7 +30,7 @@ static struct value *broadcast_operand(struct builder *b, const struct node *nod
 
         sizes[rank + axis] = emit_dim(b, model, rank_of(model) + axis);
     }
-    return emit2(b, OP_BroadcastTo, own, join_flat(b, (struct values){sizes, rank}));
+    return emit2(b, OP_BroadcastTo, own, emit_vector(b, (struct values){sizes, rank}));
 }
 
 /* matmul(x, y) => matmul(broadcast(x), broadcast(y)) */
@@ -64,7 +64,8 @@ static struct value *multiply_integers_by_terms(struct builder *b, struct node *
     x = matmul_transposes(node, 0) ? emit_matrix_transpose(b, x, rank_of(x)) : x;
     y = matmul_transposes(node, 1) ? emit_matrix_transpose(b, y, rank_of(y)) : y;
 
-    struct value *terms = times(b, add_axis(b, x, rank_of(x)), add_axis(b, y, rank_of(y) - 2));
+    struct value *terms =
+        emit_mul(b, emit_expand(b, x, rank_of(x)), emit_expand(b, y, rank_of(y) - 2));
 
     if (terms->def->flaw || shape_elements(shape_of(terms)) > MOST_INTEGER_TERMS)
         return NULL;

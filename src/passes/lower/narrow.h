@@ -9,7 +9,7 @@ typedef enum dtype dtype_map(enum dtype dtype);
 /* The dtype that stands in for this one in TF.js. */
 dtype_map narrow_dtype;
 /* Changes every type attribute, constant and value, and infers again. Wide constants saturate. */
-MUST_CHECK bool retype_module(struct module *module, dtype_map *map, struct error *err);
+MUST_CHECK bool retype_module(struct module *module, dtype_map *map, struct diagnostic *err);
 
 /* Reports the constants and computations that 32 bits cannot hold. Fails if one cannot be read. */
 MUST_CHECK bool check_ranges(struct pass *pass, struct graph *graph);

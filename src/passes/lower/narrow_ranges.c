@@ -106,16 +106,17 @@ static void judge_extent(struct pass *pass, const struct node *node, enum dtype 
     bool too_high = extent.highest > (is_integer ? (double)INT32_MAX : FLT_MAX);
 
     if ((too_low || too_high) && !is_only_a_bound(node, too_low, too_high)) {
-        diagnose(pass->diagnostics, SEVERITY_ERROR, node->name,
-                 "the %s constant %.17g does not fit %s, the widest that TF.js has",
-                 dtype_name(dtype), too_high ? extent.highest : extent.lowest,
-                 dtype_name(narrow_dtype(dtype)));
+        add_error(pass->diagnostics, CAUSE_UNSUPPORTED, node->name,
+                  "the %s constant %.17g does not fit %s, the widest that TF.js has",
+                  dtype_name(dtype), too_high ? extent.highest : extent.lowest,
+                  dtype_name(narrow_dtype(dtype)));
         diagnose_remedy(pass->diagnostics,
                         "Use a smaller number in the model, or cut that part off "
                         "with --inputs and compute it in JavaScript.");
     } else if (extent.underflows) {
-        diagnose(pass->diagnostics, SEVERITY_WARNING, node->name,
-                 "a %s constant is too close to 0 for float32, and becomes 0", dtype_name(dtype));
+        add_warning(pass->diagnostics, node->name,
+                    "a %s constant is too close to 0 for float32, and becomes 0",
+                    dtype_name(dtype));
     }
 }
 
@@ -146,8 +147,8 @@ static void check_bitcast(struct pass *pass, const struct node *node)
 
     if (from == to || wraps || (narrow_dtype(from) == from && narrow_dtype(to) == to))
         return;
-    diagnose(pass->diagnostics, SEVERITY_ERROR, node->name,
-             "TF.js cannot reinterpret the bits of %s as %s", dtype_name(from), dtype_name(to));
+    add_error(pass->diagnostics, CAUSE_UNSUPPORTED, node->name,
+              "TF.js cannot reinterpret the bits of %s as %s", dtype_name(from), dtype_name(to));
     diagnose_remedy(pass->diagnostics, "Cut the graph after it, with --inputs %s.", node->name);
 }
 
@@ -233,8 +234,8 @@ static bool wraps_below_zero(const struct node *node)
 
 static void report_overflow(struct pass *pass, const struct node *node, bool is_sure)
 {
-    diagnose(pass->diagnostics, is_sure ? SEVERITY_ERROR : SEVERITY_WARNING, node->name,
-             "this %s %s %s results beyond int32, the widest integer that TF.js has",
+    diagnose(pass->diagnostics, is_sure ? SEVERITY_ERROR : SEVERITY_WARNING, CAUSE_UNSUPPORTED,
+             node->name, "this %s %s %s results beyond int32, the widest integer that TF.js has",
              dtype_name(dtype_of(output(node, 0))), node->op_name, is_sure ? "gives" : "may give");
     diagnose_remedy(pass->diagnostics,
                     "%s the graph after it with --inputs, and compute that part in JavaScript.",

@@ -28,7 +28,7 @@ static struct tensor *saturating_cast(const struct tensor *wide, enum dtype dtyp
     return narrow;
 }
 
-static struct tensor *load_converted(const struct constant *self, struct error *err)
+static struct tensor *load_converted(const struct constant *self, struct diagnostic *err)
 {
     struct tensor *wide = constant_load(self->state, err);
     struct tensor *narrow = wide ? saturating_cast(wide, self->dtype) : NULL;
@@ -103,7 +103,7 @@ static bool retype_node(struct node *node, dtype_map *map)
     return changed;
 }
 
-bool retype_module(struct module *module, dtype_map *map, struct error *err)
+bool retype_module(struct module *module, dtype_map *map, struct diagnostic *err)
 {
     bool changed = false;
 

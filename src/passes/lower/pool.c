@@ -43,7 +43,8 @@ static struct value *pool_channels_by_reducing(struct builder *b, struct node *n
     struct value *size = emit_int(b, window.channel_size);
     struct value *blocks = emit2(b, OP_FloorDiv, emit_dim(b, x, 3), size);
 
-    return emit_reduce(b, OP_Max, reshape_to(b, x, VALUES(sizes_of(b, x, 0, 3), blocks, size)),
+    return emit_reduce(b, OP_Max,
+                       emit_reshape_to(b, x, VALUES(emit_sizes(b, x, 0, 3), blocks, size)),
                        emit_ints(b, 4), false);
 }
 
@@ -66,14 +67,13 @@ static struct value *pool_3d_by_planes(struct builder *b, struct node *node)
         return NULL;
 
     struct value *planes = emit_flat_pool(
-        b, node, reshape_to(b, x, VALUES(product_of_sizes(b, x, 0, 2), sizes_of(b, x, 2, 5))),
+        b, node, emit_reshape_to(b, x, VALUES(emit_size(b, x, 0, 2), emit_sizes(b, x, 2, 5))),
         flat_window(&window, 1, 2));
-    struct value *stacks = reshape_to(
-        b, planes,
-        VALUES(sizes_of(b, x, 0, 2), product_of_sizes(b, planes, 1, 3), emit_dim(b, x, 4)));
+    struct value *stacks = emit_reshape_to(
+        b, planes, VALUES(emit_sizes(b, x, 0, 2), emit_size(b, planes, 1, 3), emit_dim(b, x, 4)));
     struct value *y = emit_flat_pool(b, node, stacks, flat_window(&window, 0, UNKNOWN));
 
-    return reshape_to(b, y, VALUES(sizes_of(b, y, 0, 2), sizes_of(b, planes, 1, 4)));
+    return emit_reshape_to(b, y, VALUES(emit_sizes(b, y, 0, 2), emit_sizes(b, planes, 1, 4)));
 }
 
 /* The index in x of each window's first tap, even if that lies in the padding. */
@@ -88,9 +88,9 @@ static struct value *window_origins(struct builder *b, const struct node *node, 
         struct value *starts = emit_count_to(b, emit_dim(b, maxima, axis));
 
         if (axis < 3)
-            starts = minus(b, times(b, starts, emit_int(b, window->axes[axis - 1].stride)),
-                           padding_before(b, window, axis - 1, size));
-        origins = plus(b, add_axis(b, times(b, origins, size), axis), starts);
+            starts = emit_sub(b, emit_mul(b, starts, emit_int(b, window->axes[axis - 1].stride)),
+                              padding_before(b, window, axis - 1, size));
+        origins = emit_add(b, emit_expand(b, emit_mul(b, origins, size), axis), starts);
     }
     return origins;
 }
@@ -100,18 +100,18 @@ static struct value *find_maxima(struct builder *b, struct value *x, struct valu
                                  struct window window)
 {
     struct value *padded = pad_image(b, x, &window, -INFINITY), *found = NULL;
-    struct value *row_step = product_of_sizes(b, x, 2, 4), *column_step = emit_dim(b, x, 3);
+    struct value *row_step = emit_size(b, x, 2, 4), *column_step = emit_dim(b, x, 3);
 
     for (int64_t y = window.axes[0].size - 1; y >= 0; y--) {
         struct value *rows = tap_along(b, padded, &window, 0, y);
 
         for (int64_t column = window.axes[1].size - 1; column >= 0; column--) {
-            struct value *distance = plus(b, times(b, row_step, emit_int(b, y)),
-                                          times(b, column_step, emit_int(b, column)));
+            struct value *distance = emit_add(b, emit_mul(b, row_step, emit_int(b, y)),
+                                              emit_mul(b, column_step, emit_int(b, column)));
             struct value *is_largest =
                 emit2(b, OP_GreaterEqual, tap_along(b, rows, &window, 1, column), maxima);
 
-            found = found ? either(b, is_largest, distance, found) : distance;
+            found = found ? emit_select(b, is_largest, distance, found) : distance;
         }
     }
     return found;
@@ -128,8 +128,8 @@ static struct value *expand_argmax_pool(struct builder *b, struct node *node)
 
     struct value *maxima = emit_window_op(b, OP_MaxPool, node, VALUES(x), &window);
 
-    value_replace(output(node, 1), plus(b, window_origins(b, node, x, maxima, &window),
-                                        find_maxima(b, x, maxima, window)));
+    value_replace(output(node, 1), emit_add(b, window_origins(b, node, x, maxima, &window),
+                                            find_maxima(b, x, maxima, window)));
     return emit_cast(b, maxima, dtype_of(input(node, 0)));
 }
 
@@ -170,13 +170,13 @@ static void replace_by_batch_statistics(struct builder *b, struct node *node, st
         b, emit2(b, OP_FloorDiv, emit1(b, OP_Size, input(node, 0)), emit1(b, OP_Size, mean)),
         DT_FLOAT);
     struct value *correction =
-        emit2(b, OP_RealDiv, samples, at_least(b, plus_int(b, samples, -1), 1));
-    struct value *used[] = {flatten(b, mean), flatten(b, variance)};
-    struct value *running[] = {used[0], times(b, used[1], correction)};
+        emit2(b, OP_RealDiv, samples, emit_at_least(b, emit_add_int(b, samples, -1), 1));
+    struct value *used[] = {emit_flatten(b, mean), emit_flatten(b, variance)};
+    struct value *running[] = {used[0], emit_mul(b, used[1], correction)};
 
     for (int i = 0; rate != 1 && i < 2; i++)
-        running[i] = plus(b, emit_with_scalar(b, OP_Mul, input(node, MEAN + i), 1 - rate),
-                          emit_with_scalar(b, OP_Mul, running[i], rate));
+        running[i] = emit_add(b, emit_with_scalar(b, OP_Mul, input(node, MEAN + i), 1 - rate),
+                              emit_with_scalar(b, OP_Mul, running[i], rate));
     replace_statistics(b, node, running, used);
 }
 
@@ -194,14 +194,14 @@ static struct value *expand_batch_statistics(struct builder *b, struct node *nod
 
     struct value *axes = emit_int_vector(b, others, count);
     struct value *mean = emit_reduce(b, OP_Mean, input(node, 0), axes, true);
-    struct value *centred = minus(b, input(node, 0), mean);
+    struct value *centred = emit_sub(b, input(node, 0), mean);
     struct value *variance = emit_reduce(b, OP_Mean, emit1(b, OP_Square, centred), axes, true);
     struct value *factor =
         emit1(b, OP_Rsqrt, emit_with_scalar(b, OP_AddV2, variance, attr_float(node, "epsilon")));
 
     replace_by_batch_statistics(b, node, mean, variance);
-    factor = times(b, factor, along_channels(b, node, input(node, SCALE)));
-    return plus(b, times(b, centred, factor), along_channels(b, node, input(node, OFFSET)));
+    factor = emit_mul(b, factor, along_channels(b, node, input(node, SCALE)));
+    return emit_add(b, emit_mul(b, centred, factor), along_channels(b, node, input(node, OFFSET)));
 }
 
 /* An inference batch norm with its channels last. Its other outputs come from its inputs. */

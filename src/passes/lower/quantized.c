@@ -4,9 +4,9 @@
  */
 #include <float.h>
 
-#include "ops/quantized.h"
+#include "ops/quantized/quantized.h"
 #include "passes/lower/math.h"
-#include "targets/value_facts.h"
+#include "targets/tfjs/value_facts.h"
 
 struct bounds {
     struct value *min, *max;
@@ -21,7 +21,8 @@ static bool has_channels(const struct node *node)
 static struct value *emit_bound(struct builder *b, const struct node *node, struct value *bound)
 {
     if (has_channels(node))
-        return emit_aligned_with(b, flatten(b, bound), input(node, 0), (int)attr_int(node, "axis"));
+        return emit_aligned_with(b, emit_flatten(b, bound), input(node, 0),
+                                 (int)attr_int(node, "axis"));
     return node->op == OP_FakeQuantWithMinMaxVarsPerChannel ? bound
                                                             : emit_reshape(b, bound, &SCALAR_SHAPE);
 }
@@ -199,8 +200,8 @@ static struct value *lower_quantize(struct builder *b, struct node *node)
     struct bounds range = emit_settled_range(b, node);
     struct value *x = emit_codes(b, node, codes_of_dtype(dtype), &range);
 
-    value_replace(output(node, 1), has_channels(node) ? flatten(b, range.min) : range.min);
-    value_replace(output(node, 2), has_channels(node) ? flatten(b, range.max) : range.max);
+    value_replace(output(node, 1), has_channels(node) ? emit_flatten(b, range.min) : range.min);
+    value_replace(output(node, 2), has_channels(node) ? emit_flatten(b, range.max) : range.max);
     return emit_cast(b, emit_within(b, x, codes_of_dtype(dtype)), dtype);
 }
 

@@ -45,7 +45,7 @@ static struct value *multinomial_by_gumbel(struct builder *b, struct node *node)
 struct value *draw_in_advance(struct builder *b, struct node *node)
 {
     struct tensor *in[4], *drawn = NULL;
-    struct error ignored; /* the node stays, and is refused */
+    struct diagnostic ignored; /* the node stays, and is refused */
 
     for (int i = 0; i < node->input_count; i++)
         if (!(in[i] = input(node, i)->type.value))

@@ -1,19 +1,19 @@
 /* Spells out the LSTM and GRU block ops. */
-#include "ops/recurrent.h"
-#include "passes/lower/scan.h"
+#include "ops/nn/recurrent.h"
+#include "passes/control/scan.h"
 #include "passes/lower/window.h"
 
 static struct value *emit_dense(struct builder *b, struct value *x, struct value *state,
                                 struct value *weights, struct value *bias)
 {
-    return plus(b, emit2(b, OP_MatMul, emit_concat(b, VALUES(x, state), 1), weights), bias);
+    return emit_add(b, emit2(b, OP_MatMul, emit_concat(b, VALUES(x, state), 1), weights), bias);
 }
 
 static struct value *emit_gate(struct builder *b, const struct node *node, struct value *sum,
                                struct value *state, struct value *peephole)
 {
     if (attr_bool(node, "use_peephole"))
-        sum = plus(b, sum, times(b, state, peephole));
+        sum = emit_add(b, sum, emit_mul(b, state, peephole));
     return emit1(b, OP_Sigmoid, sum);
 }
 
@@ -23,7 +23,7 @@ static void emit_lstm_step(struct builder *b, const struct node *node,
 {
     bool is_v2 = node->op == OP_BlockLSTMV2;
     float clip = attr_float(node, "cell_clip");
-    struct node *gates = split_evenly(
+    struct node *gates = emit_split(
         b, emit_dense(b, in[LSTM_X], in[LSTM_H_PREV], in[LSTM_W], in[LSTM_B]), 1, LSTM_GATES);
     struct value *forget = output(gates, is_v2 ? 1 : 2);
 
@@ -32,21 +32,14 @@ static void emit_lstm_step(struct builder *b, const struct node *node,
     out[LSTM_I] = emit_gate(b, node, output(gates, 0), in[LSTM_CS_PREV], in[LSTM_WCI]);
     out[LSTM_F] = emit_gate(b, node, forget, in[LSTM_CS_PREV], in[LSTM_WCF]);
     out[LSTM_CI] = emit1(b, OP_Tanh, output(gates, is_v2 ? 2 : 1));
-    out[LSTM_CS] =
-        plus(b, times(b, out[LSTM_I], out[LSTM_CI]), times(b, out[LSTM_F], in[LSTM_CS_PREV]));
+    out[LSTM_CS] = emit_add(b, emit_mul(b, out[LSTM_I], out[LSTM_CI]),
+                            emit_mul(b, out[LSTM_F], in[LSTM_CS_PREV]));
     if (clip > 0)
         out[LSTM_CS] =
             emit3(b, OP_ClipByValue, out[LSTM_CS], emit_float(b, -clip), emit_float(b, clip));
     out[LSTM_O] = emit_gate(b, node, output(gates, 3), out[LSTM_CS], in[LSTM_WCO]);
     out[LSTM_CO] = emit1(b, OP_Tanh, out[LSTM_CS]);
-    out[LSTM_H] = times(b, out[LSTM_O], out[LSTM_CO]);
-}
-
-static struct value *replace_all(struct node *node, struct value *const *results)
-{
-    for (int i = 1; i < node->output_count; i++)
-        value_replace(output(node, i), results[i]);
-    return results[0];
+    out[LSTM_H] = emit_mul(b, out[LSTM_O], out[LSTM_CO]);
 }
 
 struct value *expand_lstm_cell(struct builder *b, struct node *node)
@@ -56,7 +49,7 @@ struct value *expand_lstm_cell(struct builder *b, struct node *node)
     for (int i = 0; i < LSTM_INPUTS; i++)
         in[i] = input(node, i);
     emit_lstm_step(b, node, in, out);
-    return replace_all(node, out);
+    return replace_outputs(node, out);
 }
 
 /* The steps from the sequence length on are zeros. */
@@ -70,7 +63,7 @@ static struct value *mask_steps(struct builder *b, const struct node *node, stru
 
     struct value *is_live = emit2(b, OP_Less, emit_count_to(b, steps), input(node, 0));
 
-    return either(b, emit_reshape(b, is_live, &SHAPE(UNKNOWN, 1, 1)), stack, emit_float(b, 0));
+    return emit_select(b, emit_reshape(b, is_live, &SHAPE(UNKNOWN, 1, 1)), stack, emit_float(b, 0));
 }
 
 /* A loop over time that stacks only the outputs in use. */
@@ -93,20 +86,21 @@ struct value *expand_lstm_sequence(struct builder *b, struct node *node)
     scan_end(&scan, used, count);
     for (int i = LSTM_OUTPUTS - 1; i >= 0; i--)
         out[i] = output(node, i)->uses ? mask_steps(b, node, used[--count]) : emit_float(b, 0);
-    return replace_all(node, out);
+    return replace_outputs(node, out);
 }
 
 struct value *expand_gru_cell(struct builder *b, struct node *node)
 {
     struct value *x = input(node, GRU_X), *previous = input(node, GRU_H_PREV), *out[GRU_OUTPUTS];
     struct value *sums = emit_dense(b, x, previous, input(node, GRU_W_RU), input(node, GRU_B_RU));
-    struct node *gates = split_evenly(b, emit1(b, OP_Sigmoid, sums), 1, 2);
+    struct node *gates = emit_split(b, emit1(b, OP_Sigmoid, sums), 1, 2);
 
     out[GRU_R] = output(gates, 0);
     out[GRU_U] = output(gates, 1);
     out[GRU_C] = emit1(b, OP_Tanh,
-                       emit_dense(b, x, times(b, out[GRU_R], previous), input(node, GRU_W_C),
+                       emit_dense(b, x, emit_mul(b, out[GRU_R], previous), input(node, GRU_W_C),
                                   input(node, GRU_B_C)));
-    out[GRU_H] = plus(b, times(b, out[GRU_U], minus(b, previous, out[GRU_C])), out[GRU_C]);
-    return replace_all(node, out);
+    out[GRU_H] =
+        emit_add(b, emit_mul(b, out[GRU_U], emit_sub(b, previous, out[GRU_C])), out[GRU_C]);
+    return replace_outputs(node, out);
 }

@@ -3,7 +3,7 @@
 
 #include "passes/lower/array.h"
 #include "passes/lower/math.h"
-#include "targets/value_facts.h"
+#include "targets/tfjs/value_facts.h"
 
 static struct value *emit_reduced_like(struct builder *b, enum op op, const struct node *node,
                                        struct value *x)
@@ -137,7 +137,7 @@ static struct value *scan_at_rank_3(struct builder *b, struct node *node)
         return NULL;
 
     struct value *scan =
-        emit(b, node->op, VALUES(fold_around(b, x, axis), emit_int(b, 1)), node->attrs);
+        emit(b, node->op, VALUES(emit_fold(b, x, axis), emit_int(b, 1)), node->attrs);
 
     return emit2(b, OP_Reshape, scan, emit_target_shape(b, x));
 }
@@ -145,7 +145,7 @@ static struct value *scan_at_rank_3(struct builder *b, struct node *node)
 /* l2_loss(x) => sum(x^2) / 2 */
 static struct value *lower_l2_loss(struct builder *b, struct node *node)
 {
-    struct value *squares = emit1(b, OP_Square, flatten(b, input(node, 0)));
+    struct value *squares = emit1(b, OP_Square, emit_flatten(b, input(node, 0)));
 
     return emit_with_scalar(b, OP_Mul, emit_reduce(b, OP_Sum, squares, emit_ints(b, 0), false),
                             0.5);
@@ -161,7 +161,7 @@ static struct value *lower_cross_entropy(struct builder *b, struct node *node)
             logits = emit2(b, OP_AddV2, logits, emit1(b, OP_ZerosLike, labels));
         terms = emit2(b, OP_Mul, emit1(b, OP_LogSoftmax, logits), labels);
     } else {
-        struct value *is_other = emit2(b, OP_NotEqual, emit_as_column(b, labels),
+        struct value *is_other = emit2(b, OP_NotEqual, emit_expand(b, labels, -1),
                                        emit_count_to(b, emit_dim(b, logits, 1)));
 
         labels = emit_cast(b, emit1(b, OP_LogicalNot, is_other), DT_FLOAT);

@@ -4,7 +4,7 @@
  */
 #include <math.h>
 
-#include "ops/resize.h"
+#include "ops/image/resize.h"
 #include "passes/lower/image.h"
 
 /* Float32 throughout. */
@@ -63,8 +63,8 @@ static struct value *normalized(struct builder *b, struct value *weights)
 static struct value *emit_spline(struct builder *b, struct value *x, const double near[4],
                                  const double far[4])
 {
-    return either(b, emit_with_scalar(b, OP_Less, x, 1), emit_polynomial(b, x, near, 4),
-                  times(b, emit_polynomial(b, x, far, 4), below(b, x, emit_float(b, 2))));
+    return emit_select(b, emit_with_scalar(b, OP_Less, x, 1), emit_polynomial(b, x, near, 4),
+                       emit_mul(b, emit_polynomial(b, x, far, 4), below(b, x, emit_float(b, 2))));
 }
 
 static struct value *emit_keys_spline(struct builder *b, struct value *x, double a)
@@ -79,25 +79,27 @@ static struct value *input_pixels_per_output(struct builder *b, const struct res
 
     struct value *corners = below(b, emit_float(b, 1), axis->out);
 
-    return over(b, minus(b, axis->in, corners), minus(b, axis->out, corners));
+    return over(b, emit_sub(b, axis->in, corners), emit_sub(b, axis->out, corners));
 }
 
 static struct taps bicubic_taps(struct builder *b, const struct resized_axis *axis)
 {
     double centre = attr_bool(axis->node, "half_pixel_centers") ? 0.5 : 0;
-    struct value *positions = shifted(
-        b, times(b, shifted(b, axis->places, centre), input_pixels_per_output(b, axis)), -centre);
+    struct value *positions =
+        shifted(b, emit_mul(b, shifted(b, axis->places, centre), input_pixels_per_output(b, axis)),
+                -centre);
     struct value *whole = emit1(b, OP_Floor, positions);
-    struct value *steps = emit1(b, OP_Round, scaled(b, minus(b, positions, whole), BICUBIC_STEPS));
+    struct value *steps =
+        emit1(b, OP_Round, scaled(b, emit_sub(b, positions, whole), BICUBIC_STEPS));
     struct value *offsets = emit_cast(b, emit_ints(b, -1, 0, 1, 2), DT_FLOAT);
     struct value *distances =
-        emit1(b, OP_Abs, minus(b, offsets, scaled(b, steps, 1.0 / BICUBIC_STEPS)));
-    struct taps taps = {plus(b, whole, offsets),
+        emit1(b, OP_Abs, emit_sub(b, offsets, scaled(b, steps, 1.0 / BICUBIC_STEPS)));
+    struct taps taps = {emit_add(b, whole, offsets),
                         emit_keys_spline(b, distances, centre > 0 ? -0.5 : -0.75)};
 
     if (centre > 0)
         taps.weights = normalized(
-            b, times(b, taps.weights, within(b, taps.indices, shifted(b, axis->in, -1))));
+            b, emit_mul(b, taps.weights, within(b, taps.indices, shifted(b, axis->in, -1))));
     return taps;
 }
 
@@ -105,24 +107,24 @@ static struct taps bicubic_taps(struct builder *b, const struct resized_axis *ax
 static struct taps area_taps(struct builder *b, const struct resized_axis *axis)
 {
     struct value *scale = input_pixels_per_output(b, axis);
-    struct value *begins = times(b, axis->places, scale);
-    struct value *ends = times(b, shifted(b, axis->places, 1), scale);
-    struct value *indices = plus(b, emit1(b, OP_Floor, begins),
-                                 float_range(b, shifted(b, emit1(b, OP_Ceil, scale), 1)));
-    struct value *covered = minus(b, emit2(b, OP_Minimum, shifted(b, indices, 1), ends),
-                                  emit2(b, OP_Maximum, indices, begins));
+    struct value *begins = emit_mul(b, axis->places, scale);
+    struct value *ends = emit_mul(b, shifted(b, axis->places, 1), scale);
+    struct value *indices = emit_add(b, emit1(b, OP_Floor, begins),
+                                     float_range(b, shifted(b, emit1(b, OP_Ceil, scale), 1)));
+    struct value *covered = emit_sub(b, emit2(b, OP_Minimum, shifted(b, indices, 1), ends),
+                                     emit2(b, OP_Maximum, indices, begins));
 
-    return (struct taps){indices, emit2(b, OP_DivNoNan, at_least(b, covered, 0), scale)};
+    return (struct taps){indices, emit2(b, OP_DivNoNan, emit_at_least(b, covered, 0), scale)};
 }
 
 static struct value *emit_lanczos(struct builder *b, struct value *x, double radius)
 {
     struct value *turn = scaled(b, emit_with_scalar(b, OP_Maximum, x, 1e-3), M_PI);
     struct value *waves =
-        times(b, emit1(b, OP_Sin, turn), emit1(b, OP_Sin, scaled(b, turn, 1 / radius)));
+        emit_mul(b, emit1(b, OP_Sin, turn), emit1(b, OP_Sin, scaled(b, turn, 1 / radius)));
 
-    return either(b, emit_with_scalar(b, OP_LessEqual, x, 1e-3), emit_float(b, 1),
-                  over(b, scaled(b, waves, radius), emit1(b, OP_Square, turn)));
+    return emit_select(b, emit_with_scalar(b, OP_LessEqual, x, 1e-3), emit_float(b, 1),
+                       over(b, scaled(b, waves, radius), emit1(b, OP_Square, turn)));
 }
 
 static struct value *emit_kernel(struct builder *b, const struct sampling_kernel *kernel,
@@ -132,13 +134,13 @@ static struct value *emit_kernel(struct builder *b, const struct sampling_kernel
 
     switch (kernel->filter) {
     case FILTER_LANCZOS:
-        return times(b, is_near, emit_lanczos(b, x, kernel->radius));
+        return emit_mul(b, is_near, emit_lanczos(b, x, kernel->radius));
     case FILTER_GAUSSIAN:
-        return times(b, is_near, emit1(b, OP_Exp, scaled(b, emit1(b, OP_Square, x), -2)));
+        return emit_mul(b, is_near, emit1(b, OP_Exp, scaled(b, emit1(b, OP_Square, x), -2)));
     case FILTER_BOX:
         return shifted(b, scaled(b, emit1(b, OP_Sign, shifted(b, x, -0.5)), -0.5), 0.5);
     case FILTER_TRIANGLE:
-        return at_least(b, minus(b, emit_float(b, 1), x), 0);
+        return emit_at_least(b, emit_sub(b, emit_float(b, 1), x), 0);
     case FILTER_KEYS:
         return emit_keys_spline(b, x, -0.5);
     default:
@@ -152,21 +154,24 @@ static struct taps kernel_taps(struct builder *b, const struct resized_axis *axi
     const struct node *node = axis->node;
     const struct sampling_kernel *kernel = sampling_kernel_of(node);
     struct value *one = emit_float(b, 1), *index = emit_int(b, axis->index);
-    struct value *scale = over(b, one, gather_along(b, input(node, 2), index, 0));
-    struct value *stretch = attr_bool(node, "antialias") ? at_least(b, scale, 1) : one;
+    struct value *scale = over(b, one, emit_gather(b, input(node, 2), index, 0));
+    struct value *stretch = attr_bool(node, "antialias") ? emit_at_least(b, scale, 1) : one;
     struct value *reach = scaled(b, stretch, kernel->radius);
-    struct value *centres = minus(b, times(b, shifted(b, axis->places, 0.5), scale),
-                                  times(b, scale, gather_along(b, input(node, 3), index, 0)));
+    struct value *centres = emit_sub(b, emit_mul(b, shifted(b, axis->places, 0.5), scale),
+                                     emit_mul(b, scale, emit_gather(b, input(node, 3), index, 0)));
     struct value *firsts =
-        at_least(b, emit1(b, OP_Ceil, shifted(b, minus(b, centres, reach), -0.5)), 0);
+        emit_at_least(b, emit1(b, OP_Ceil, shifted(b, emit_sub(b, centres, reach), -0.5)), 0);
     struct value *count = shifted(b, scaled(b, emit1(b, OP_Ceil, reach), 2), 1);
-    struct value *indices = plus(b, firsts, float_range(b, emit2(b, OP_Minimum, count, axis->in)));
-    struct value *distances = emit1(
-        b, OP_Abs, times(b, minus(b, shifted(b, indices, 0.5), centres), over(b, one, stretch)));
-    struct value *is_inside = times(b, below(b, indices, axis->in), within(b, centres, axis->in));
+    struct value *indices =
+        emit_add(b, firsts, float_range(b, emit2(b, OP_Minimum, count, axis->in)));
+    struct value *distances =
+        emit1(b, OP_Abs,
+              emit_mul(b, emit_sub(b, shifted(b, indices, 0.5), centres), over(b, one, stretch)));
+    struct value *is_inside =
+        emit_mul(b, below(b, indices, axis->in), within(b, centres, axis->in));
 
     return (struct taps){indices,
-                         normalized(b, times(b, emit_kernel(b, kernel, distances), is_inside))};
+                         normalized(b, emit_mul(b, emit_kernel(b, kernel, distances), is_inside))};
 }
 
 /* Folding would decline, since the table is larger than what it is computed from. */
@@ -178,19 +183,19 @@ static struct value *settled(struct builder *b, struct value *value)
 static struct value *resize_axis(struct builder *b, const struct node *node, struct value *x,
                                  int index)
 {
-    struct value *out = element_at(b, input(node, 1), index);
-    struct resized_axis axis = {node, index,
-                                emit_cast(b, emit_dim(b, input(node, 0), index + 1), DT_FLOAT),
-                                emit_cast(b, out, DT_FLOAT), add_axis(b, float_range(b, out), 1)};
+    struct value *out = emit_element(b, input(node, 1), index);
+    struct resized_axis axis = {
+        node, index, emit_cast(b, emit_dim(b, input(node, 0), index + 1), DT_FLOAT),
+        emit_cast(b, out, DT_FLOAT), emit_expand(b, float_range(b, out), 1)};
     struct taps taps = node->op == OP_ResizeBicubic ? bicubic_taps(b, &axis)
                        : node->op == OP_ResizeArea  ? area_taps(b, &axis)
                                                     : kernel_taps(b, &axis);
     struct value *indices = emit_clamp(b, taps.indices, emit_float(b, 0), shifted(b, axis.in, -1));
 
     for (int later = index; later < 2; later++)
-        taps.weights = add_axis(b, taps.weights, -1);
-    x = gather_along(b, x, settled(b, emit_cast(b, indices, DT_INT32)), index + 1);
-    return emit_reduce(b, OP_Sum, times(b, x, settled(b, taps.weights)), emit_ints(b, index + 2),
+        taps.weights = emit_expand(b, taps.weights, -1);
+    x = emit_gather(b, x, settled(b, emit_cast(b, indices, DT_INT32)), index + 1);
+    return emit_reduce(b, OP_Sum, emit_mul(b, x, settled(b, taps.weights)), emit_ints(b, index + 2),
                        false);
 }
 
@@ -218,7 +223,7 @@ struct value *resize_nearest_by_gathering(struct builder *b, struct node *node)
 
         for (int64_t i = 0; i < out; i++)
             sources->i32[i] = (int32_t)nearest_source(node, in, out, i);
-        x = gather_along(b, x, emit_tensor(b, sources), axis);
+        x = emit_gather(b, x, emit_tensor(b, sources), axis);
     }
     return x;
 }

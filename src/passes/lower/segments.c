@@ -10,12 +10,12 @@ struct segments {
 
 static struct segments segments_of(struct builder *b, const struct node *node)
 {
-    struct value *data = input(node, 0), *ids = flatten(b, input(node, 1));
+    struct value *data = input(node, 0), *ids = emit_flatten(b, input(node, 1));
 
     if (node->input_count == 2)
-        return (struct segments){data, ids, largest(b, plus_int(b, ids, 1))};
-    return (struct segments){rows_for(b, data, input(node, 1)), ids,
-                             element_at(b, input(node, 2), 0)};
+        return (struct segments){data, ids, emit_largest(b, emit_add_int(b, ids, 1))};
+    return (struct segments){emit_rows_for(b, data, input(node, 1)), ids,
+                             emit_element(b, input(node, 2), 0)};
 }
 
 /* Row 0 of the scatter takes the negative ids, and a zero, as webgl needs at least one update. */
@@ -23,17 +23,17 @@ struct value *sum_by_scatter(struct builder *b, struct node *node)
 {
     struct segments s = segments_of(b, node);
     struct value *places =
-        join_flat(b, VALUES(emit_int(b, 0), at_least(b, plus_int(b, s.ids, 1), 0)));
-    struct value *rows = with_filler_row(b, s.rows, emit_scalar(b, dtype_of(s.rows), 0));
-    struct value *width = product_of_sizes(b, s.rows, 1, ALL_AXES);
-    struct value *sums = emit3(b, OP_ScatterNd, add_axis(b, places, 1),
-                               reshape_to(b, rows, VALUES(emit_dim(b, places, 0), width)),
-                               join_flat(b, VALUES(plus_int(b, s.count, 1), width)));
+        emit_vector(b, VALUES(emit_int(b, 0), emit_at_least(b, emit_add_int(b, s.ids, 1), 0)));
+    struct value *rows = emit_prepend_row(b, s.rows, emit_scalar(b, dtype_of(s.rows), 0));
+    struct value *width = emit_size(b, s.rows, 1, ALL_AXES);
+    struct value *sums = emit3(b, OP_ScatterNd, emit_expand(b, places, 1),
+                               emit_reshape_to(b, rows, VALUES(emit_dim(b, places, 0), width)),
+                               emit_vector(b, VALUES(emit_add_int(b, s.count, 1), width)));
 
     if (is_uniformly(width, 0))
         return NULL;
-    return reshape_to(b, slice_rows(b, sums, emit_int(b, 1), s.count),
-                      VALUES(s.count, sizes_of(b, s.rows, 1, ALL_AXES)));
+    return emit_reshape_to(b, emit_slice_rows(b, sums, emit_int(b, 1), s.count),
+                           VALUES(s.count, emit_sizes(b, s.rows, 1, ALL_AXES)));
 }
 
 /* segment_sum(x, ids) => sparse_segment_sum(x, range(len(ids)), ids) */
@@ -49,11 +49,12 @@ struct value *sum_all_rows(struct builder *b, struct node *node)
 static struct value *segment_sizes(struct builder *b, struct value *sums, struct value *ids)
 {
     struct value *count = emit_dim(b, sums, 0);
-    struct value *sizes = emit_cast(b, at_least(b, occurrences(b, ids, count), 1), dtype_of(sums));
-    struct value *ones =
-        emit2(b, OP_Fill, flatten(b, plus_int(b, emit1(b, OP_Rank, sums), -1)), emit_int(b, 1));
+    struct value *sizes =
+        emit_cast(b, emit_at_least(b, emit_bincount(b, ids, count), 1), dtype_of(sums));
+    struct value *ones = emit2(
+        b, OP_Fill, emit_flatten(b, emit_add_int(b, emit1(b, OP_Rank, sums), -1)), emit_int(b, 1));
 
-    return reshape_to(b, sizes, VALUES(count, ones));
+    return emit_reshape_to(b, sizes, VALUES(count, ones));
 }
 
 struct value *divide_sums(struct builder *b, struct node *node)
@@ -67,11 +68,13 @@ struct value *divide_sums(struct builder *b, struct node *node)
 /* The sparse sums, means and sums over roots, with the number of segments or without. */
 struct value *sum_and_divide(struct builder *b, struct node *node)
 {
-    struct value *data = input(node, 0), *picks = input(node, 1), *ids = flatten(b, input(node, 2));
-    struct value *sums = node->input_count == 3 ? emit3(b, OP_SparseSegmentSum, data, picks, ids)
-                                                : emit3(b, OP_UnsortedSegmentSum,
-                                                        gather_along(b, data, flatten(b, picks), 0),
-                                                        ids, input(node, 3));
+    struct value *data = input(node, 0), *picks = input(node, 1),
+                 *ids = emit_flatten(b, input(node, 2));
+    struct value *sums =
+        node->input_count == 3
+            ? emit3(b, OP_SparseSegmentSum, data, picks, ids)
+            : emit3(b, OP_UnsortedSegmentSum, emit_gather(b, data, emit_flatten(b, picks), 0), ids,
+                    input(node, 3));
     struct value *sizes = segment_sizes(b, sums, ids);
 
     if (node->op == OP_SparseSegmentSumWithNumSegments)

@@ -16,12 +16,12 @@ static struct value *shape_as_vector(struct builder *b, struct node *node)
 
     if (rank_of(input(node, index)) != 0)
         return NULL;
-    return emit_with_input(b, node, index, flatten(b, input(node, index)));
+    return emit_with_input(b, node, index, emit_flatten(b, input(node, index)));
 }
 
 static struct value *product_without_zeros(struct builder *b, struct value *sizes)
 {
-    return emit_reduce(b, OP_Prod, at_least(b, sizes, 1), emit_ints(b, 0), false);
+    return emit_reduce(b, OP_Prod, emit_at_least(b, sizes, 1), emit_ints(b, 0), false);
 }
 
 /* Replaces a size of -1. Beside a size of 0, TensorFlow leaves the zeros of both shapes aside. */
@@ -40,13 +40,15 @@ struct value *work_out_open_size(struct builder *b, struct node *node)
         return NULL;
 
     struct value *least = emit_reduce(b, OP_Min, emit1(b, OP_Abs, sizes), emit_ints(b, 0), false);
-    struct value *total = plus(b, emit1(b, OP_Size, x),
-                               only_where(b, emit_with_scalar(b, OP_Equal, least, 0),
-                                          product_without_zeros(b, emit1(b, OP_Shape, x))));
+    struct value *total =
+        emit_add(b, emit1(b, OP_Size, x),
+                 emit_zero_unless(b, emit_with_scalar(b, OP_Equal, least, 0),
+                                  product_without_zeros(b, emit1(b, OP_Shape, x))));
     struct value *missing = emit2(b, OP_FloorDiv, total, product_without_zeros(b, sizes));
-    struct value *correction = only_where(b, is_negative(b, sizes), plus_int(b, missing, 1));
+    struct value *correction =
+        emit_zero_unless(b, emit_is_negative(b, sizes), emit_add_int(b, missing, 1));
 
-    return emit2(b, OP_Reshape, x, plus(b, sizes, correction));
+    return emit2(b, OP_Reshape, x, emit_add(b, sizes, correction));
 }
 
 /* fill(shape, k) => reshape(fill([size], k), shape) */
@@ -57,7 +59,7 @@ static struct value *fill_flat(struct builder *b, struct node *node)
     if (!has_too_many_axes(node))
         return NULL;
     if (node->op != OP_Fill)
-        return emit2(b, OP_Reshape, emit1(b, node->op, flatten(b, operand)),
+        return emit2(b, OP_Reshape, emit1(b, node->op, emit_flatten(b, operand)),
                      emit1(b, OP_Shape, operand));
 
     struct value *size = emit_reduce(b, OP_Prod, operand, emit_ints(b, 0), true);
@@ -77,13 +79,13 @@ struct value *broadcast_by_tiling(struct builder *b, struct node *node)
     struct value *repeats[MAX_RANK];
 
     for (int i = 0; i < rank; i++) {
-        struct value *size = element_at(b, input(node, 1), i);
+        struct value *size = emit_element(b, input(node, 1), i);
         struct value *own = i - rank < -rank_of(x) ? emit_int(b, 1) : emit_dim(b, x, i - rank);
 
-        repeats[i] = either(b, emit_with_scalar(b, OP_Equal, own, 1), size, emit_int(b, 1));
+        repeats[i] = emit_select(b, emit_with_scalar(b, OP_Equal, own, 1), size, emit_int(b, 1));
     }
     for (int i = rank_of(x); i < rank; i++)
-        x = add_axis(b, x, 0);
+        x = emit_expand(b, x, 0);
     return emit2(b, OP_Tile, x, emit(b, OP_Pack, (struct values){repeats, rank}, NO_ATTRS));
 }
 
@@ -93,14 +95,14 @@ static struct value *emit_sequence(struct builder *b, struct value *first, struc
 {
     struct value *steps = emit_count_to(b, emit_reshape(b, count, &SCALAR_SHAPE));
 
-    return plus(b, first, times(b, step, emit_cast(b, steps, DT_FLOAT)));
+    return emit_add(b, first, emit_mul(b, step, emit_cast(b, steps, DT_FLOAT)));
 }
 
 static struct value *range_from_integers(struct builder *b, struct node *node)
 {
     struct value *start = input(node, 0), *delta = input(node, 2);
     struct value *length =
-        emit1(b, OP_Ceil, emit2(b, OP_RealDiv, minus(b, input(node, 1), start), delta));
+        emit1(b, OP_Ceil, emit2(b, OP_RealDiv, emit_sub(b, input(node, 1), start), delta));
 
     return emit_sequence(b, start, delta, emit_cast(b, length, DT_INT32));
 }
@@ -108,9 +110,9 @@ static struct value *range_from_integers(struct builder *b, struct node *node)
 static struct value *lin_space_from_integers(struct builder *b, struct node *node)
 {
     struct value *start = input(node, 0), *count = input(node, 2);
-    struct value *gaps = emit_cast(b, plus_int(b, count, -1), DT_FLOAT);
+    struct value *gaps = emit_cast(b, emit_add_int(b, count, -1), DT_FLOAT);
 
-    return emit_sequence(b, start, emit2(b, OP_RealDiv, minus(b, input(node, 1), start), gaps),
+    return emit_sequence(b, start, emit2(b, OP_RealDiv, emit_sub(b, input(node, 1), start), gaps),
                          count);
 }
 

@@ -1,5 +1,5 @@
 /* Lowerings of Slice and StridedSlice. */
-#include "ops/geometry.h"
+#include "ops/layout/geometry.h"
 #include "passes/lower/layout.h"
 
 /* The positions begin + i * stride, for i below count. */
@@ -15,36 +15,37 @@ static bool is_masked(const struct node *node, const char *mask, int entry)
 /* A negative position counts from the end. */
 static struct value *from_start(struct builder *b, struct value *position, struct value *size)
 {
-    return either(b, is_negative(b, position), plus(b, position, size), position);
+    return emit_select(b, emit_is_negative(b, position), emit_add(b, position, size), position);
 }
 
 /* Python's rules, worked out at run time. */
 static struct span computed_span(struct builder *b, const struct node *node, int axis, int entry)
 {
     struct value *size = emit_dim(b, input(node, 0), axis);
-    struct value *stride = element_at(b, input(node, 3), entry), *bounds[2];
-    struct value *is_backward = is_negative(b, stride);
-    struct value *lowest = either(b, is_backward, emit_int(b, -1), emit_int(b, 0));
-    struct value *limits[2] = {lowest, either(b, is_backward, plus_int(b, size, -1), size)};
+    struct value *stride = emit_element(b, input(node, 3), entry), *bounds[2];
+    struct value *is_backward = emit_is_negative(b, stride);
+    struct value *lowest = emit_select(b, is_backward, emit_int(b, -1), emit_int(b, 0));
+    struct value *limits[2] = {lowest,
+                               emit_select(b, is_backward, emit_add_int(b, size, -1), size)};
 
     for (int i = 0; i < 2; i++) {
-        struct value *given = from_start(b, element_at(b, input(node, 1 + i), entry), size);
+        struct value *given = from_start(b, emit_element(b, input(node, 1 + i), entry), size);
 
         if (is_masked(node, "shrink_axis_mask", entry))
             return (struct span){given, emit_int(b, 1), emit_int(b, 1)};
         bounds[i] = is_masked(node, i == 0 ? "begin_mask" : "end_mask", entry)
-                        ? either(b, is_backward, limits[1 - i], limits[i])
+                        ? emit_select(b, is_backward, limits[1 - i], limits[i])
                         : emit2(b, OP_Minimum, emit2(b, OP_Maximum, given, limits[0]), limits[1]);
     }
 
     /* ceil((end - begin) / stride) = -floor((begin - end) / stride) */
     struct value *count =
         is_uniformly(stride, 1)
-            ? minus(b, bounds[1], bounds[0])
-            : minus(b, emit_int(b, 0),
-                    emit2(b, OP_FloorDiv, minus(b, bounds[0], bounds[1]), stride));
+            ? emit_sub(b, bounds[1], bounds[0])
+            : emit_sub(b, emit_int(b, 0),
+                       emit2(b, OP_FloorDiv, emit_sub(b, bounds[0], bounds[1]), stride));
 
-    return (struct span){bounds[0], stride, at_least(b, count, 0)};
+    return (struct span){bounds[0], stride, emit_at_least(b, count, 0)};
 }
 
 static struct span span_of(struct builder *b, const struct node *node, const struct slice *slice,
@@ -74,7 +75,7 @@ static struct value *shape_result(struct builder *b, struct value *x, const stru
             axis++;
         sizes[i] = slice->shape.dims[i] == 1 ? emit_int(b, 1) : spans[axis++].count;
     }
-    return reshape_to(b, x, (struct values){sizes, slice->shape.rank});
+    return emit_reshape_to(b, x, (struct values){sizes, slice->shape.rank});
 }
 
 /* A Slice for the axes that have no stride, a Gather for each that has, and a Reshape. */
@@ -100,10 +101,10 @@ struct value *expand_strided_slice(struct builder *b, struct node *node)
         x = emit3(b, OP_Slice, x, emit(b, OP_Pack, (struct values){begins, slice.rank}, NO_ATTRS),
                   emit(b, OP_Pack, (struct values){counts, slice.rank}, NO_ATTRS));
     for (int i = 0; i < slice.rank; i++) {
-        struct value *steps = times(b, emit_count_to(b, spans[i].count), spans[i].stride);
+        struct value *steps = emit_mul(b, emit_count_to(b, spans[i].count), spans[i].stride);
 
         if (!is_uniformly(spans[i].stride, 1))
-            x = gather_along(b, x, plus(b, steps, spans[i].begin), i);
+            x = emit_gather(b, x, emit_add(b, steps, spans[i].begin), i);
     }
     return shape_result(b, x, &slice, spans);
 }
@@ -155,11 +156,11 @@ struct value *slice_by_axis(struct builder *b, struct node *node)
             continue;
 
         struct value *part =
-            emit3(b, OP_Slice, fold_around(b, x, i),
-                  join_flat(b, VALUES(zero, element_at(b, input(node, 1), i), zero)),
-                  join_flat(b, VALUES(all, element_at(b, input(node, 2), i), all)));
+            emit3(b, OP_Slice, emit_fold(b, x, i),
+                  emit_vector(b, VALUES(zero, emit_element(b, input(node, 1), i), zero)),
+                  emit_vector(b, VALUES(all, emit_element(b, input(node, 2), i), all)));
 
-        x = unfold_around(b, part, x, i, emit_dim(b, part, 1));
+        x = emit_unfold(b, part, x, i, emit_dim(b, part, 1));
     }
     return x;
 }
@@ -174,8 +175,8 @@ struct value *update_slice_by_scatter(struct builder *b, struct node *node)
                   VALUES(everywhere, input(node, 1), input(node, 2), input(node, 3)), NO_ATTRS);
     struct value *updates = emit2(b, OP_BroadcastTo, input(node, 4), emit1(b, OP_Shape, positions));
     struct value *updated =
-        emit3(b, OP_TensorScatterUpdate, flatten(b, x),
-              emit_reshape(b, positions, &SHAPE(UNKNOWN, 1)), flatten(b, updates));
+        emit3(b, OP_TensorScatterUpdate, emit_flatten(b, x),
+              emit_reshape(b, positions, &SHAPE(UNKNOWN, 1)), emit_flatten(b, updates));
 
     return emit2(b, OP_Reshape, updated, sizes);
 }

@@ -10,12 +10,12 @@ static struct value *scatter_over_default(struct builder *b, struct node *node)
         return NULL;
     indices = emit_reshape(b, indices, &SHAPE(UNKNOWN, dim_of(sizes, 0)));
     return emit3(b, OP_TensorScatterUpdate, emit2(b, OP_Fill, sizes, input(node, 3)), indices,
-                 emit2(b, OP_BroadcastTo, input(node, 2), sizes_of(b, indices, 0, 1)));
+                 emit2(b, OP_BroadcastTo, input(node, 2), emit_sizes(b, indices, 0, 1)));
 }
 
 static struct value *coordinate(struct builder *b, struct value *indices, int axis)
 {
-    return flatten(b, gather_along(b, indices, emit_int(b, axis), 1));
+    return emit_flatten(b, emit_gather(b, indices, emit_int(b, axis), 1));
 }
 
 /* A stable sort by each coordinate, from the last to the first. */
@@ -27,10 +27,10 @@ static struct value *sort_by_coordinates(struct builder *b, struct node *node)
     if (depth < 1 || depth > MAX_RANK)
         return NULL;
     for (int64_t axis = depth - 1; axis >= 0; axis--) {
-        struct value *order = sorting_order(b, coordinate(b, indices, (int)axis));
+        struct value *order = emit_argsort(b, coordinate(b, indices, (int)axis));
 
-        indices = gather_along(b, indices, order, 0);
-        values = gather_along(b, values, order, 0);
+        indices = emit_gather(b, indices, order, 0);
+        values = emit_gather(b, values, order, 0);
     }
     value_replace(output(node, 1), values);
     return indices;
@@ -40,17 +40,18 @@ static struct value *sort_by_coordinates(struct builder *b, struct node *node)
 static struct value *filter_entries(struct builder *b, struct node *node)
 {
     struct value *start = input(node, 3), *size = input(node, 4);
-    struct value *moved = minus(b, input(node, 0), start);
+    struct value *moved = emit_sub(b, input(node, 0), start);
     struct value *inside = emit2(b, OP_LogicalAnd, emit_with_scalar(b, OP_GreaterEqual, moved, 0),
                                  emit2(b, OP_Less, moved, size));
     struct value *is_kept = emit_reduce(b, OP_All, inside, emit_ints(b, 1), false);
     struct value *kept =
-        flatten(b, emit(b, OP_Where, VALUES(is_kept), ATTRS(TYPE_ATTR("out_type", DT_INT32))));
+        emit_flatten(b, emit(b, OP_Where, VALUES(is_kept), ATTRS(TYPE_ATTR("out_type", DT_INT32))));
 
-    value_replace(output(node, 1), gather_along(b, input(node, 1), kept, 0));
-    value_replace(output(node, 2),
-                  emit2(b, OP_Minimum, at_least(b, minus(b, input(node, 2), start), 0), size));
-    return gather_along(b, moved, kept, 0);
+    value_replace(output(node, 1), emit_gather(b, input(node, 1), kept, 0));
+    value_replace(
+        output(node, 2),
+        emit2(b, OP_Minimum, emit_at_least(b, emit_sub(b, input(node, 2), start), 0), size));
+    return emit_gather(b, moved, kept, 0);
 }
 
 /* Each entry scales a row of the dense matrix, and adds it to a row of the product. */
@@ -58,18 +59,18 @@ static struct value *sum_scaled_rows(struct builder *b, struct node *node)
 {
     bool flips_a = attr_bool(node, "adjoint_a"), flips_b = attr_bool(node, "adjoint_b");
     struct value *dense = emit_transpose(b, input(node, 3), (int64_t[]){flips_b, !flips_b}, 2);
-    struct value *rows = gather_along(b, dense, coordinate(b, input(node, 0), !flips_a), 0);
+    struct value *rows = emit_gather(b, dense, coordinate(b, input(node, 0), !flips_a), 0);
 
-    return emit3(b, OP_UnsortedSegmentSum, times(b, rows, add_axis(b, input(node, 1), 1)),
-                 coordinate(b, input(node, 0), flips_a), element_at(b, input(node, 2), flips_a));
+    return emit3(b, OP_UnsortedSegmentSum, emit_mul(b, rows, emit_expand(b, input(node, 1), 1)),
+                 coordinate(b, input(node, 0), flips_a), emit_element(b, input(node, 2), flips_a));
 }
 
 /* For RaggedBincount and SparseBincount: one Bincount over the bins of all rows. */
 static struct value *count_in_flat_bins(struct builder *b, struct node *node)
 {
-    struct value *values = flatten(b, input(node, 1)), *partition = input(node, 0);
-    struct value *size = element_at(b, input(node, node->input_count - 2), 0);
-    struct value *weights = flatten(b, input(node, node->input_count - 1));
+    struct value *values = emit_flatten(b, input(node, 1)), *partition = input(node, 0);
+    struct value *size = emit_element(b, input(node, node->input_count - 2), 0);
+    struct value *weights = emit_flatten(b, input(node, node->input_count - 1));
     bool is_ragged = node->op == OP_RaggedBincount, binary = attr_bool(node, "binary_output");
     int rank = rank_of(output(node, 0));
 
@@ -79,21 +80,21 @@ static struct value *count_in_flat_bins(struct builder *b, struct node *node)
     struct value *sizes = size, *total = size, *bins = values;
 
     if (rank == 2) {
-        struct value *count = is_ragged ? plus_int(b, emit1(b, OP_Size, partition), -1)
-                                        : element_at(b, input(node, 2), 0);
+        struct value *count = is_ragged ? emit_add_int(b, emit1(b, OP_Size, partition), -1)
+                                        : emit_element(b, input(node, 2), 0);
         struct value *rows = is_ragged ? rows_of_splits(b, partition, emit1(b, OP_Size, values))
                                        : coordinate(b, partition, 0);
 
-        sizes = join_flat(b, VALUES(count, size));
-        total = times(b, count, size);
-        bins = either(b, emit2(b, OP_Less, values, size), plus(b, times(b, rows, size), values),
-                      total);
+        sizes = emit_vector(b, VALUES(count, size));
+        total = emit_mul(b, count, size);
+        bins = emit_select(b, emit2(b, OP_Less, values, size),
+                           emit_add(b, emit_mul(b, rows, size), values), total);
     }
     if (binary)
         weights = emit_tensor(b, tensor_new(dtype_of(weights), &SHAPE(0)));
 
     struct value *counts =
-        reshape_to(b, emit3(b, OP_Bincount, bins, total, weights), VALUES(sizes));
+        emit_reshape_to(b, emit3(b, OP_Bincount, bins, total, weights), VALUES(sizes));
 
     return binary ? emit_with_scalar(b, OP_Minimum, counts, 1) : counts;
 }

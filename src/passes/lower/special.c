@@ -1,7 +1,7 @@
 /* Lowers the special functions that probability distributions use. */
 #include <math.h>
 
-#include "ops/fourier.h"
+#include "ops/signal/fourier.h"
 #include "passes/lower/math.h"
 
 /* Asymptotic series are applied at x + SHIFT, where three terms give float32's precision. */
@@ -24,7 +24,7 @@ static struct value *emit_shift_terms(struct builder *b, enum op op, struct valu
 {
     struct value *steps = emit_cast(b, emit_count_to(b, emit_int(b, SHIFT)), DT_FLOAT);
 
-    return emit_reduce(b, OP_Sum, emit1(b, op, emit2(b, OP_AddV2, emit_as_column(b, x), steps)),
+    return emit_reduce(b, OP_Sum, emit1(b, op, emit2(b, OP_AddV2, emit_expand(b, x, -1), steps)),
                        emit_ints(b, -1), false);
 }
 

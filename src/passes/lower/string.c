@@ -1,8 +1,8 @@
 /* Lowerings of string ops onto the three that TF.js has: splitting, n-grams and replacing. */
-#include "ops/strings.h"
+#include "ops/string/strings.h"
 #include "passes/lower/array.h"
-#include "targets/js_regex.h"
-#include "targets/tfjs.h"
+#include "targets/tfjs/js_regex.h"
+#include "targets/tfjs/tfjs.h"
 
 #define BYTES_ATTR(name, value) ONE_ATTR(name, ATTR_STRING, struct string, value)
 
@@ -14,8 +14,8 @@ static struct value *emit_string(struct builder *b, const char *text)
     return emit_tensor(b, tensor);
 }
 
-static struct node *emit_split(struct builder *b, struct value *x, struct value *delimiters,
-                               bool skips_empty)
+static struct node *emit_string_split(struct builder *b, struct value *x, struct value *delimiters,
+                                      bool skips_empty)
 {
     return emit_node(b, OP_StringSplit, VALUES(x, delimiters),
                      ATTRS(BOOL_ATTR("skip_empty", skips_empty), TYPE_ATTR("out_type", DT_INT32)));
@@ -30,9 +30,11 @@ static struct value *split_as_v1(struct builder *b, struct node *node)
     if (!separator || separator->strings[0].size > 1 || attr_int(node, "maxsplit") > 0)
         return NULL;
     if (separator->strings[0].size == 0)
-        return replace_outputs(node, emit_split(b, x, emit_string(b, ASCII_SPACES), true));
+        return replace_outputs(
+            node, emit_string_split(b, x, emit_string(b, ASCII_SPACES), true)->outputs);
 
-    struct node *split = emit_split(b, x, emit_reshape(b, input(node, 1), &SCALAR_SHAPE), false);
+    struct node *split =
+        emit_string_split(b, x, emit_reshape(b, input(node, 1), &SCALAR_SHAPE), false);
     struct value *least = emit_with_scalar(b, OP_Minimum, emit1(b, OP_Size, x), 1);
     struct value *sizes = emit2(b, OP_Maximum, output(split, 2), least);
     struct value *indices =
@@ -52,10 +54,11 @@ static struct value *count_bytes(struct builder *b, struct node *node)
     if (!attr_is(node, "unit", "BYTE"))
         return NULL;
 
-    struct node *split = emit_split(b, flatten(b, x), emit_string(b, ""), true);
-    struct value *rows = gather_along(b, output(split, 0), emit_int(b, 0), 1);
+    struct node *split = emit_string_split(b, emit_flatten(b, x), emit_string(b, ""), true);
+    struct value *rows = emit_gather(b, output(split, 0), emit_int(b, 0), 1);
 
-    return emit2(b, OP_Reshape, occurrences(b, rows, emit1(b, OP_Size, x)), emit1(b, OP_Shape, x));
+    return emit2(b, OP_Reshape, emit_bincount(b, rows, emit1(b, OP_Size, x)),
+                 emit1(b, OP_Shape, x));
 }
 
 static struct value *replace_all(struct builder *b, struct value *x, const char *pattern,
@@ -110,17 +113,17 @@ static struct value *strip_by_replacing(struct builder *b, struct node *node)
 /* Joins along the last axis. With no width to reach, each row is one n-gram that is too short. */
 static struct value *join_last_axis(struct builder *b, const struct node *node, struct value *x)
 {
-    struct value *rows = product_of_sizes(b, x, 0, -1);
+    struct value *rows = emit_size(b, x, 0, -1);
     struct value *splits =
-        times(b, emit_count_to(b, plus_int(b, rows, 1)), product_of_sizes(b, x, -1, ALL_AXES));
+        emit_mul(b, emit_count_to(b, emit_add_int(b, rows, 1)), emit_size(b, x, -1, ALL_AXES));
     struct value *joined =
-        emit(b, OP_StringNGrams, VALUES(flatten(b, x), splits),
+        emit(b, OP_StringNGrams, VALUES(emit_flatten(b, x), splits),
              ATTRS(BYTES_ATTR("separator", attr_bytes(node, "separator")),
                    LIST_ATTR("ngram_widths", ATTR_INT, 0, NULL), STRING_ATTR("left_pad", ""),
                    STRING_ATTR("right_pad", ""), INT_ATTR("pad_width", 0),
                    BOOL_ATTR("preserve_short_sequences", true)));
 
-    return reshape_to(b, joined, VALUES(sizes_of(b, x, 0, -1)));
+    return emit_reshape_to(b, joined, VALUES(emit_sizes(b, x, 0, -1)));
 }
 
 static struct value *join_as_ngrams(struct builder *b, struct node *node)
@@ -158,7 +161,7 @@ static struct value *reduce_as_ngrams(struct builder *b, struct node *node)
 
         for (int k = 0; k < rank; k++)
             order[k] = k == rank - 1 ? axis : k + (k >= axis);
-        x = add_axis(b, join_last_axis(b, node, emit_transpose(b, x, order, rank)), axis);
+        x = emit_expand(b, join_last_axis(b, node, emit_transpose(b, x, order, rank)), axis);
         shape_append(&dropped, axis);
     }
     if (attr_bool(node, "keep_dims") || axes.count == 0)
@@ -188,7 +191,7 @@ static struct value *print_by_digits(struct builder *b, struct node *node)
     for (int i = MOST_DIGITS - 1; i >= 0; i--)
         powers[i] = i == MOST_DIGITS - 1 ? 1 : BASE * powers[i + 1];
 
-    struct value *column = add_axis(b, flatten(b, x), 1), *nothing = emit_int(b, NOTHING);
+    struct value *column = emit_expand(b, emit_flatten(b, x), 1), *nothing = emit_int(b, NOTHING);
     struct value *places = emit_int_vector(b, powers, MOST_DIGITS);
     struct value *heads = emit2(b, OP_TruncateDiv, column, places);
     struct value *digits = emit1(b, OP_Abs, emit_with_scalar(b, OP_TruncateMod, heads, BASE));
@@ -196,10 +199,10 @@ static struct value *print_by_digits(struct builder *b, struct node *node)
                                    emit_with_scalar(b, OP_Equal, places, 1));
     struct value *codes =
         emit_concat(b,
-                    VALUES(either(b, is_negative(b, column), emit_int(b, MINUS), nothing),
-                           either(b, is_shown, digits, nothing)),
+                    VALUES(emit_select(b, emit_is_negative(b, column), emit_int(b, MINUS), nothing),
+                           emit_select(b, is_shown, digits, nothing)),
                     1);
-    struct value *pieces = gather_along(b, emit_tensor(b, alphabet), codes, 0);
+    struct value *pieces = emit_gather(b, emit_tensor(b, alphabet), codes, 0);
 
     return emit2(b, OP_Reshape, emit2(b, OP_ReduceJoin, pieces, emit_ints(b, 1)),
                  emit1(b, OP_Shape, x));
@@ -254,11 +257,11 @@ static struct value *pick_through_table(struct builder *b, struct node *node)
         emit_reshape(b, emit_count_to(b, emit_int(b, labels->count)), &labels->shape);
     struct value *picked = emit_with_input(b, node, 0, positions);
     /* The spare key keeps the lookup from throwing where nothing is picked. */
-    struct value *keys = emit_concat(b, VALUES(emit_ints(b, 0), flatten(b, picked)), 0);
+    struct value *keys = emit_concat(b, VALUES(emit_ints(b, 0), emit_flatten(b, picked)), 0);
     struct value *found =
         emit3(b, OP_LookupTableFindV2, emit_numbered_table(b, labels), keys, emit_string(b, ""));
 
-    return emit2(b, OP_Reshape, slice_rows(b, found, emit_int(b, 1), emit_int(b, -1)),
+    return emit2(b, OP_Reshape, emit_slice_rows(b, found, emit_int(b, 1), emit_int(b, -1)),
                  emit1(b, OP_Shape, picked));
 }
 

@@ -2,9 +2,9 @@
 #include <float.h>
 #include <math.h>
 
-#include "ops/suppression.h"
+#include "ops/image/suppression.h"
+#include "passes/control/scan.h"
 #include "passes/lower/image.h"
-#include "passes/lower/scan.h"
 
 /*
  * TF.js drops a box whose overlap reaches the threshold, and TensorFlow one that passes it. At 0
@@ -25,7 +25,7 @@ static void fix_extreme_threshold(struct builder *b, struct value **in)
 static struct value *pad_to(struct builder *b, struct value *x, int rank, int axis,
                             struct value *size)
 {
-    struct value *amounts[2 * MAX_RANK], *missing = minus(b, size, emit_dim(b, x, axis));
+    struct value *amounts[2 * MAX_RANK], *missing = emit_sub(b, size, emit_dim(b, x, axis));
 
     if (element_of(missing, 0) == 0)
         return x;
@@ -33,13 +33,13 @@ static struct value *pad_to(struct builder *b, struct value *x, int rank, int ax
         amounts[i] = i == 2 * axis + 1 ? missing : emit_int(b, 0);
     return emit2(
         b, OP_Pad, x,
-        emit_reshape(b, join_flat(b, (struct values){amounts, 2 * rank}), &SHAPE(rank, 2)));
+        emit_reshape(b, emit_vector(b, (struct values){amounts, 2 * rank}), &SHAPE(rank, 2)));
 }
 
 /* The first `size` of the vector and the zeros after it. Pad fails on an empty vector. */
 static struct value *pad_vector(struct builder *b, struct value *x, struct value *size)
 {
-    struct value *sizes = flatten(b, size);
+    struct value *sizes = emit_flatten(b, size);
     struct value *zeros = emit2(b, OP_Fill, sizes, emit_scalar(b, dtype_of(x), 0));
 
     return emit3(b, OP_Slice, emit_concat(b, VALUES(x, zeros), 0), emit_ints(b, 0), sizes);
@@ -107,11 +107,11 @@ static struct classes split_classes(struct builder *b, const struct node *node)
     all.kept =
         emit2(b, OP_Minimum, all.count,
               emit2(b, OP_Minimum, input(node, COMBINED_PER_CLASS), input(node, COMBINED_TOTAL)));
-    all.boxes =
-        reshape_to(b, emit_transpose(b, boxes, (int64_t[]){0, 2, 1, 3}, 4),
-                   VALUES(times(b, all.batch, all.box_sets), all.count, emit_int(b, BOX_SIZE)));
-    all.scores = reshape_to(b, emit_transpose(b, scores, (int64_t[]){0, 2, 1}, 3),
-                            VALUES(times(b, all.batch, all.classes), all.count));
+    all.boxes = emit_reshape_to(
+        b, emit_transpose(b, boxes, (int64_t[]){0, 2, 1, 3}, 4),
+        VALUES(emit_mul(b, all.batch, all.box_sets), all.count, emit_int(b, BOX_SIZE)));
+    all.scores = emit_reshape_to(b, emit_transpose(b, scores, (int64_t[]){0, 2, 1}, 3),
+                                 VALUES(emit_mul(b, all.batch, all.classes), all.count));
     return all;
 }
 
@@ -122,11 +122,11 @@ static void suppress_each_class(struct builder *b, const struct node *node,
     struct scan scan;
     struct builder *body = &scan.body;
 
-    scan_begin(&scan, b, times(b, all->batch, all->classes));
+    scan_begin(&scan, b, emit_mul(b, all->batch, all->classes));
 
     struct value *sharing = scan_capture(&scan, emit2(b, OP_FloorDiv, all->classes, all->box_sets));
-    struct value *boxes = gather_along(body, scan_capture(&scan, all->boxes),
-                                       emit2(body, OP_FloorDiv, scan.step, sharing), 0);
+    struct value *boxes = emit_gather(body, scan_capture(&scan, all->boxes),
+                                      emit2(body, OP_FloorDiv, scan.step, sharing), 0);
     struct value *scores = scan_slice(&scan, all->scores), *kept = scan_capture(&scan, all->kept);
     struct node *chosen =
         emit_node(body, OP_NonMaxSuppressionV4,
@@ -134,10 +134,10 @@ static void suppress_each_class(struct builder *b, const struct node *node,
                          scan_capture(&scan, input(node, COMBINED_LEAST_SCORE))),
                   ATTRS(BOOL_ATTR("pad_to_max_output_size", true)));
 
-    stacks[0] = gather_along(body, boxes, output(chosen, 0), 0);
+    stacks[0] = emit_gather(body, boxes, output(chosen, 0), 0);
     stacks[1] =
-        either(body, emit2(body, OP_Less, emit_count_to(body, kept), output(chosen, 1)),
-               gather_along(body, scores, output(chosen, 0), 0), emit_float(body, -FLT_MAX));
+        emit_select(body, emit2(body, OP_Less, emit_count_to(body, kept), output(chosen, 1)),
+                    emit_gather(body, scores, output(chosen, 0), 0), emit_float(body, -FLT_MAX));
     scan_end(&scan, stacks, 2);
 }
 
@@ -146,10 +146,10 @@ static struct value *pick_boxes(struct builder *b, const struct node *node,
                                 struct value *places)
 {
     struct value *firsts =
-        times(b, emit_count_to(b, all->batch), times(b, all->classes, all->kept));
+        emit_mul(b, emit_count_to(b, all->batch), emit_mul(b, all->classes, all->kept));
 
-    boxes = gather_along(b, emit_reshape(b, boxes, &SHAPE(UNKNOWN, BOX_SIZE)),
-                         plus(b, places, add_axis(b, firsts, 1)), 0);
+    boxes = emit_gather(b, emit_reshape(b, boxes, &SHAPE(UNKNOWN, BOX_SIZE)),
+                        emit_add(b, places, emit_expand(b, firsts, 1)), 0);
     return attr_bool(node, "clip_boxes")
                ? emit3(b, OP_ClipByValue, boxes, emit_float(b, 0), emit_float(b, 1))
                : boxes;
@@ -160,14 +160,15 @@ struct value *combined_suppression_by_loop(struct builder *b, struct node *node)
 {
     struct classes all = split_classes(b, node);
     struct value *stacks[2], *total = input(node, COMBINED_TOTAL), *zero = emit_float(b, 0);
-    struct value *candidates = times(b, all.classes, all.kept);
+    struct value *candidates = emit_mul(b, all.classes, all.kept);
 
     suppress_each_class(b, node, &all, stacks);
     if (attr_bool(node, "pad_per_class"))
-        total = emit2(b, OP_Minimum, total, times(b, all.classes, input(node, COMBINED_PER_CLASS)));
+        total =
+            emit2(b, OP_Minimum, total, emit_mul(b, all.classes, input(node, COMBINED_PER_CLASS)));
 
     struct value *scores =
-        emit2(b, OP_TopKV2, reshape_to(b, stacks[1], VALUES(all.batch, candidates)),
+        emit2(b, OP_TopKV2, emit_reshape_to(b, stacks[1], VALUES(all.batch, candidates)),
               emit2(b, OP_Minimum, total, candidates));
     struct value *places = output(scores->def, 1);
     struct value *is_box = emit_with_scalar(b, OP_Greater, scores, -FLT_MAX);
@@ -175,12 +176,12 @@ struct value *combined_suppression_by_loop(struct builder *b, struct node *node)
     struct value *boxes = pick_boxes(b, node, &all, stacks[0], places);
 
     value_replace(output(node, COMBINED_OUT_SCORES),
-                  pad_to(b, either(b, is_box, scores, zero), 2, 1, total));
+                  pad_to(b, emit_select(b, is_box, scores, zero), 2, 1, total));
     value_replace(output(node, COMBINED_OUT_CLASSES),
-                  pad_to(b, either(b, is_box, labels, zero), 2, 1, total));
+                  pad_to(b, emit_select(b, is_box, labels, zero), 2, 1, total));
     value_replace(output(node, COMBINED_OUT_COUNTS),
                   emit_reduce(b, OP_Sum, emit_cast(b, is_box, DT_INT32), emit_ints(b, 1), false));
-    return pad_to(b, either(b, add_axis(b, is_box, 2), boxes, zero), 3, 1, total);
+    return pad_to(b, emit_select(b, emit_expand(b, is_box, 2), boxes, zero), 3, 1, total);
 }
 
 /* Whether a person could have typed it. A tie with any other threshold is too unlikely. */
@@ -197,7 +198,8 @@ static struct value *step_past_ties(struct builder *b, struct node *node)
     if (!known_float(input(node, NMS_IOU), &threshold) || !is_round(threshold))
         return NULL;
     return replace_outputs(
-        node, emit_with_input(b, node, NMS_IOU, emit_float(b, nextafterf(threshold, 1)))->def);
+        node,
+        emit_with_input(b, node, NMS_IOU, emit_float(b, nextafterf(threshold, 1)))->def->outputs);
 }
 
 static const struct rule rules[] = {

@@ -1,5 +1,5 @@
 /* Lowers the table lookups that TF.js gets wrong or cannot reach. */
-#include "ops/table.h"
+#include "ops/graph/table.h"
 #include "passes/passes.h"
 
 /* Find(table, keys) => Reshape(Find(table, flat keys), the keys' shape) */

@@ -1,6 +1,6 @@
 /* Lowers the ops of unary.def. Complex operands are left to complex.c. */
 #include "passes/lower/math.h"
-#include "targets/value_facts.h"
+#include "targets/tfjs/value_facts.h"
 
 /* Below this, three terms of a series beat the rounding of 1 + x. */
 static const double SERIES_LIMIT = 0x1p-6;
@@ -163,7 +163,7 @@ static struct value *lower_bucketize(struct builder *b, struct node *node)
 
     struct value *edges =
         emit_tensor(b, tensor_from(DT_FLOAT, &SHAPE(boundaries->count), boundaries->floats));
-    struct value *below = emit_cast(b, emit2(b, OP_Less, emit_as_column(b, x), edges), DT_INT32);
+    struct value *below = emit_cast(b, emit2(b, OP_Less, emit_expand(b, x, -1), edges), DT_INT32);
 
     return emit_from_scalar(b, OP_Sub, boundaries->count,
                             emit_reduce(b, OP_Sum, below, emit_ints(b, -1), false));

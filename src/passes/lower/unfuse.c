@@ -1,8 +1,8 @@
 /* Takes apart the fused ops whose form TF.js gets wrong. */
 #include <math.h>
 
-#include "ops/fusion.h"
-#include "ops/matmul.h"
+#include "ops/gemm/fusion.h"
+#include "ops/matmul/matmul.h"
 #include "passes/lower/window.h"
 
 static struct value *emit_gelu(struct builder *b, struct value *x, bool is_exact)
@@ -12,12 +12,12 @@ static struct value *emit_gelu(struct builder *b, struct value *x, bool is_exact
     if (is_exact) {
         curve = emit1(b, OP_Erf, emit_with_scalar(b, OP_Mul, x, M_SQRT1_2));
     } else {
-        struct value *cube = times(b, emit1(b, OP_Square, x), x);
+        struct value *cube = emit_mul(b, emit1(b, OP_Square, x), x);
 
-        curve = plus(b, x, emit_with_scalar(b, OP_Mul, cube, GELU_CUBE_WEIGHT));
+        curve = emit_add(b, x, emit_with_scalar(b, OP_Mul, cube, GELU_CUBE_WEIGHT));
         curve = emit1(b, OP_Tanh, emit_with_scalar(b, OP_Mul, curve, M_2_SQRTPI * M_SQRT1_2));
     }
-    return times(b, emit_with_scalar(b, OP_Mul, x, 0.5), plus_int(b, curve, 1));
+    return emit_mul(b, emit_with_scalar(b, OP_Mul, x, 0.5), emit_add_int(b, curve, 1));
 }
 
 static struct value *fused_operand(struct builder *b, const struct node *node, int index)
@@ -37,7 +37,7 @@ static struct value *emit_step(struct builder *b, const struct node *node, struc
     switch (step.op) {
     case OP_BiasAdd:
     case OP_AddV2:
-        return plus(b, x, fused_operand(b, node, step.operand));
+        return emit_add(b, x, fused_operand(b, node, step.operand));
     case OP_Prelu:
         return emit2(b, OP_Prelu, x, fused_operand(b, node, step.operand));
     case OP_FusedBatchNorm:

@@ -14,48 +14,49 @@ static struct value *linear_part(struct builder *b, const struct node *node, int
     struct value *terms[2];
 
     for (int i = 0; i < 2; i++) {
-        struct value *places = emit_count_to(b, element_at(b, input(node, 2), 1 - i));
-        struct value *factors = gather_along(b, input(node, 1), emit_int(b, first + i), 1);
+        struct value *places = emit_count_to(b, emit_element(b, input(node, 2), 1 - i));
+        struct value *factors = emit_gather(b, input(node, 1), emit_int(b, first + i), 1);
 
-        places = emit_cast(b, i == 0 ? places : add_axis(b, places, 1), DT_FLOAT);
-        terms[i] = times(b, emit_reshape(b, factors, &SHAPE(UNKNOWN, 1, 1)), places);
+        places = emit_cast(b, i == 0 ? places : emit_expand(b, places, 1), DT_FLOAT);
+        terms[i] = emit_mul(b, emit_reshape(b, factors, &SHAPE(UNKNOWN, 1, 1)), places);
     }
-    return plus(b, terms[0], terms[1]);
+    return emit_add(b, terms[0], terms[1]);
 }
 
 static struct value *projected(struct builder *b, const struct node *node, int first,
                                struct value *depth)
 {
-    struct value *shifts = gather_along(b, input(node, 1), emit_int(b, first + 2), 1);
+    struct value *shifts = emit_gather(b, input(node, 1), emit_int(b, first + 2), 1);
 
     shifts = emit_reshape(b, shifts, &SHAPE(UNKNOWN, 1, 1));
-    return emit2(b, OP_DivNoNan, plus(b, linear_part(b, node, first), shifts), depth);
+    return emit2(b, OP_DivNoNan, emit_add(b, linear_part(b, node, first), shifts), depth);
 }
 
 static struct value *clamp_inside(struct builder *b, struct value *x, struct value *size)
 {
-    return emit_clamp(b, x, emit_float(b, 0), plus_int(b, size, -1));
+    return emit_clamp(b, x, emit_float(b, 0), emit_add_int(b, size, -1));
 }
 
 static struct value *reflected(struct builder *b, struct value *x, struct value *size)
 {
-    struct value *period = plus(b, size, size);
+    struct value *period = emit_add(b, size, size);
     struct value *phase =
-        minus(b, x, times(b, period, emit1(b, OP_Floor, emit2(b, OP_RealDiv, x, period))));
+        emit_sub(b, x, emit_mul(b, period, emit1(b, OP_Floor, emit2(b, OP_RealDiv, x, period))));
 
-    return either(b, emit2(b, OP_Less, phase, size), phase,
-                  minus(b, plus_int(b, period, -1), phase));
+    return emit_select(b, emit2(b, OP_Less, phase, size), phase,
+                       emit_sub(b, emit_add_int(b, period, -1), phase));
 }
 
 /* TensorFlow counts the turns in units of size - 1. */
 static struct value *wrapped(struct builder *b, struct value *x, struct value *size)
 {
-    struct value *last = plus_int(b, size, -1);
+    struct value *last = emit_add_int(b, size, -1);
     struct value *turns = emit1(b, OP_Floor, emit2(b, OP_DivNoNan, emit1(b, OP_Abs, x), last));
     struct value *ahead =
-        either(b, emit2(b, OP_Greater, x, last), minus(b, x, times(b, size, turns)), x);
+        emit_select(b, emit2(b, OP_Greater, x, last), emit_sub(b, x, emit_mul(b, size, turns)), x);
 
-    return either(b, is_negative(b, x), plus(b, x, times(b, size, plus_int(b, turns, 1))), ahead);
+    return emit_select(b, emit_is_negative(b, x),
+                       emit_add(b, x, emit_mul(b, size, emit_add_int(b, turns, 1))), ahead);
 }
 
 static struct value *fold_inside(struct builder *b, const struct node *node, struct value *x,
@@ -82,26 +83,26 @@ static struct value *sample(struct builder *b, const struct warp *warp, struct v
         struct value *nearest = clamp_inside(b, at[i], warp->sizes[i]);
 
         is_inside = emit2(b, OP_LogicalAnd, is_inside, emit2(b, OP_Equal, nearest, at[i]));
-        indices =
-            plus(b, times(b, indices, emit_dim(b, images, i + 1)), emit_cast(b, nearest, DT_INT32));
+        indices = emit_add(b, emit_mul(b, indices, emit_dim(b, images, i + 1)),
+                           emit_cast(b, nearest, DT_INT32));
     }
-    return either(b, add_axis(b, is_inside, 3), gather_along(b, warp->pixels, indices, 0),
-                  input(warp->node, 3));
+    return emit_select(b, emit_expand(b, is_inside, 3), emit_gather(b, warp->pixels, indices, 0),
+                       input(warp->node, 3));
 }
 
 static struct value *blend(struct builder *b, struct value *from, struct value *to,
                            struct value *share)
 {
-    return plus(b, from, times(b, minus(b, to, from), add_axis(b, share, 3)));
+    return emit_add(b, from, emit_mul(b, emit_sub(b, to, from), emit_expand(b, share, 3)));
 }
 
 /* transform(images) => arithmetic on coordinates, and a gather for each neighbour */
 struct value *transform_by_gathering(struct builder *b, struct node *node)
 {
-    struct value *images = input(node, 0), *depth = plus_int(b, linear_part(b, node, 6), 1);
+    struct value *images = input(node, 0), *depth = emit_add_int(b, linear_part(b, node, 6), 1);
     struct warp warp = {
         node,
-        reshape_to(b, images, VALUES(product_of_sizes(b, images, 0, 3), emit_dim(b, images, 3))),
+        emit_reshape_to(b, images, VALUES(emit_size(b, images, 0, 3), emit_dim(b, images, 3))),
         {emit_cast(b, emit_dim(b, images, 1), DT_FLOAT),
          emit_cast(b, emit_dim(b, images, 2), DT_FLOAT)},
         emit_with_scalar(b, OP_NotEqual, depth, 0)};
@@ -114,57 +115,60 @@ struct value *transform_by_gathering(struct builder *b, struct node *node)
     struct value *top = emit1(b, OP_Floor, y), *left = emit1(b, OP_Floor, x), *rows[2];
 
     for (int i = 0; i < 2; i++) {
-        struct value *row = i == 0 ? top : plus_int(b, top, 1);
+        struct value *row = i == 0 ? top : emit_add_int(b, top, 1);
 
-        rows[i] = blend(b, sample(b, &warp, row, left), sample(b, &warp, row, plus_int(b, left, 1)),
-                        minus(b, x, left));
+        rows[i] = blend(b, sample(b, &warp, row, left),
+                        sample(b, &warp, row, emit_add_int(b, left, 1)), emit_sub(b, x, left));
     }
-    return blend(b, rows[0], rows[1], minus(b, y, top));
+    return blend(b, rows[0], rows[1], emit_sub(b, y, top));
 }
 
 /* [boxes, rows, 1, 1]: whether a row of a crop lies inside its image, rounded as in TensorFlow. */
 static struct value *rows_inside(struct builder *b, const struct node *node, struct value *last)
 {
-    struct value *count = element_at(b, input(node, 3), 0);
-    struct value *top = gather_along(b, input(node, 1), emit_ints(b, 0), 1);
-    struct value *bottom = gather_along(b, input(node, 1), emit_ints(b, 2), 1);
-    struct value *step = emit2(b, OP_DivNoNan, times(b, minus(b, bottom, top), last),
-                               emit_cast(b, plus_int(b, count, -1), DT_FLOAT));
-    struct value *spaced = plus(b, times(b, top, last),
-                                times(b, emit_cast(b, emit_count_to(b, count), DT_FLOAT), step));
-    struct value *middle = times(b, emit_with_scalar(b, OP_Mul, plus(b, top, bottom), 0.5), last);
-    struct value *y = either(b, emit_with_scalar(b, OP_Greater, count, 1), spaced, middle);
+    struct value *count = emit_element(b, input(node, 3), 0);
+    struct value *top = emit_gather(b, input(node, 1), emit_ints(b, 0), 1);
+    struct value *bottom = emit_gather(b, input(node, 1), emit_ints(b, 2), 1);
+    struct value *step = emit2(b, OP_DivNoNan, emit_mul(b, emit_sub(b, bottom, top), last),
+                               emit_cast(b, emit_add_int(b, count, -1), DT_FLOAT));
+    struct value *spaced =
+        emit_add(b, emit_mul(b, top, last),
+                 emit_mul(b, emit_cast(b, emit_count_to(b, count), DT_FLOAT), step));
+    struct value *middle =
+        emit_mul(b, emit_with_scalar(b, OP_Mul, emit_add(b, top, bottom), 0.5), last);
+    struct value *y = emit_select(b, emit_with_scalar(b, OP_Greater, count, 1), spaced, middle);
     struct value *is_inside = emit2(b, OP_Equal, emit_clamp(b, y, emit_float(b, 0), last), y);
 
-    return add_axis(b, add_axis(b, is_inside, 2), 3);
+    return emit_expand(b, emit_expand(b, is_inside, 2), 3);
 }
 
 /* The images become one tall image, with a spare row at each end, and the boxes move with them. */
 struct value *crop_from_one_image(struct builder *b, struct node *node)
 {
-    struct value *images = input(node, 0), *rows = product_of_sizes(b, images, 0, 2);
+    struct value *images = input(node, 0), *rows = emit_size(b, images, 0, 2);
 
     if (dim_of(images, 0) == 1)
         return NULL;
 
     struct value *tall =
-        reshape_to(b, images, VALUES(emit_int(b, 1), rows, sizes_of(b, images, 2, 4)));
+        emit_reshape_to(b, images, VALUES(emit_int(b, 1), rows, emit_sizes(b, images, 2, 4)));
     struct value *margins = emit_reshape(b, emit_ints(b, 0, 0, 1, 1, 0, 0, 0, 0), &SHAPE(4, 2));
     struct value *height = emit_dim(b, images, 1);
-    struct value *last = emit_cast(b, plus_int(b, height, -1), DT_FLOAT);
-    struct value *firsts = emit_cast(b, plus_int(b, times(b, input(node, 2), height), 1), DT_FLOAT);
-    struct value *moved =
-        emit2(b, OP_RealDiv, plus(b, times(b, input(node, 1), last), add_axis(b, firsts, 1)),
-              emit_cast(b, plus_int(b, rows, 1), DT_FLOAT));
+    struct value *last = emit_cast(b, emit_add_int(b, height, -1), DT_FLOAT);
+    struct value *firsts =
+        emit_cast(b, emit_add_int(b, emit_mul(b, input(node, 2), height), 1), DT_FLOAT);
+    struct value *moved = emit2(
+        b, OP_RealDiv, emit_add(b, emit_mul(b, input(node, 1), last), emit_expand(b, firsts, 1)),
+        emit_cast(b, emit_add_int(b, rows, 1), DT_FLOAT));
     struct value *is_vertical = emit_cast(b, emit_ints(b, 1, 0, 1, 0), DT_BOOL);
     struct value *crops = emit_like(b, node->op, node,
                                     VALUES(emit2(b, OP_Pad, tall, margins),
-                                           either(b, is_vertical, moved, input(node, 1)),
+                                           emit_select(b, is_vertical, moved, input(node, 1)),
                                            emit1(b, OP_ZerosLike, input(node, 2)), input(node, 3)),
                                     NO_ATTRS);
 
     if (dim_of(input(crops->def, 0), 0) != 1)
         return NULL;
-    return either(b, rows_inside(b, node, last), crops,
-                  emit_float(b, attr_float(node, "extrapolation_value")));
+    return emit_select(b, rows_inside(b, node, last), crops,
+                       emit_float(b, attr_float(node, "extrapolation_value")));
 }

@@ -1,6 +1,6 @@
 #include "passes/lower/window.h"
 
-#include "ops/matmul.h"
+#include "ops/matmul/matmul.h"
 
 struct value *emit_window_op(struct builder *b, enum op op, const struct node *model,
                              struct values inputs, const struct window *window)
@@ -53,9 +53,9 @@ static struct value *padding_total(struct builder *b, const struct window *windo
         return emit_int(b, along->before + along->after);
 
     struct value *left_over =
-        emit2(b, OP_FloorMod, plus_int(b, size, -1), emit_int(b, along->stride));
+        emit2(b, OP_FloorMod, emit_add_int(b, size, -1), emit_int(b, along->stride));
 
-    return at_least(b, minus(b, emit_int(b, window_extent(along) - 1), left_over), 0);
+    return emit_at_least(b, emit_sub(b, emit_int(b, window_extent(along) - 1), left_over), 0);
 }
 
 struct value *padding_before(struct builder *b, const struct window *window, int axis,
@@ -76,7 +76,7 @@ struct value *pad_image(struct builder *b, struct value *x, struct window *windo
         struct value *size = emit_dim(b, x, i + 1), *before = padding_before(b, window, i, size);
 
         amounts[count++] = before;
-        amounts[count++] = minus(b, padding_total(b, window, i, size), before);
+        amounts[count++] = emit_sub(b, padding_total(b, window, i, size), before);
         pads = pads || window->axes[i].before != 0 || window->axes[i].after != 0;
         window->axes[i].before = window->axes[i].after = 0;
     }
@@ -85,30 +85,11 @@ struct value *pad_image(struct builder *b, struct value *x, struct window *windo
     if (!pads)
         return x;
 
-    struct value *paddings =
-        emit_reshape(b, join_flat(b, (struct values){amounts, count}), &SHAPE(window->rank + 2, 2));
+    struct value *paddings = emit_reshape(b, emit_vector(b, (struct values){amounts, count}),
+                                          &SHAPE(window->rank + 2, 2));
 
     return filler == 0 ? emit2(b, OP_Pad, x, paddings)
                        : emit3(b, OP_PadV2, x, paddings, emit_scalar(b, dtype_of(x), filler));
-}
-
-struct value *take_every(struct builder *b, struct value *x, int axis, int64_t begin, int64_t cut,
-                         int64_t stride)
-{
-    int64_t begins[MAX_RANK] = {0}, ends[MAX_RANK] = {0}, strides[MAX_RANK];
-    int64_t whole_axes = (INT64_C(1) << axis) - 1;
-
-    if (begin == 0 && cut == 0 && stride == 1)
-        return x;
-    for (int i = 0; i <= axis; i++)
-        strides[i] = i == axis ? stride : 1;
-    begins[axis] = begin;
-    ends[axis] = -cut;
-    return emit(b, OP_StridedSlice,
-                VALUES(x, emit_int_vector(b, begins, axis + 1), emit_int_vector(b, ends, axis + 1),
-                       emit_int_vector(b, strides, axis + 1)),
-                ATTRS(INT_ATTR("begin_mask", whole_axes),
-                      INT_ATTR("end_mask", cut == 0 ? 2 * whole_axes + 1 : whole_axes)));
 }
 
 struct value *tap_along(struct builder *b, struct value *x, const struct window *window, int axis,
@@ -116,14 +97,8 @@ struct value *tap_along(struct builder *b, struct value *x, const struct window 
 {
     const struct window_axis *along = &window->axes[axis];
 
-    return take_every(b, x, axis + 1, tap * along->dilation,
-                      (along->size - 1 - tap) * along->dilation, along->stride);
-}
-
-struct node *split_evenly(struct builder *b, struct value *x, int axis, int64_t count)
-{
-    return emit_node(b, OP_Split, VALUES(emit_int(b, axis), x),
-                     ATTRS(INT_ATTR("num_split", count)));
+    return emit_slice(b, x, axis + 1, tap * along->dilation,
+                      -((along->size - 1 - tap) * along->dilation), along->stride);
 }
 
 /* A sum over nothing is 0, and an empty result has no values to get wrong. */
@@ -147,7 +122,7 @@ struct value *empty_to_zeros(struct builder *b, struct node *node)
         sizes[i] =
             shape.dims[i] == UNKNOWN ? emit_dim(b, input(node, 0), 0) : emit_int(b, shape.dims[i]);
     }
-    return emit2(b, OP_Fill, join_flat(b, (struct values){sizes, shape.rank}),
+    return emit2(b, OP_Fill, emit_vector(b, (struct values){sizes, shape.rank}),
                  emit_scalar(b, dtype_of(result), 0));
 }
 
@@ -174,8 +149,8 @@ struct value *channels_to_last(struct builder *b, struct node *node)
         struct value *sizes[MAX_SPATIAL + 2];
 
         for (int i = 0; i < rank; i++)
-            sizes[i] = element_at(b, inputs[0], (int)there[i]);
-        inputs[0] = join_flat(b, (struct values){sizes, rank});
+            sizes[i] = emit_element(b, inputs[0], (int)there[i]);
+        inputs[0] = emit_vector(b, (struct values){sizes, rank});
     }
     return emit_transpose(
         b, emit_window_op(b, node->op, node, (struct values){inputs, node->input_count}, &window),

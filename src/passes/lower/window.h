@@ -3,7 +3,7 @@
 #define PASSES_LOWER_WINDOW_H
 
 #include "passes/lower/array.h"
-#include "targets/tfjs_window.h"
+#include "targets/tfjs/tfjs_window.h"
 
 /* A window that would take more nodes than this, one for each tap or group, is left alone. */
 enum { MOST_PIECES = 1024 };
@@ -24,11 +24,6 @@ struct value *pad_image(struct builder *b, struct value *x, struct window *windo
 /* What one tap along one axis reads of an image that is padded already. */
 struct value *tap_along(struct builder *b, struct value *x, const struct window *window, int axis,
                         int64_t tap);
-/* x[..., begin:size - cut:stride] along an axis. */
-struct value *take_every(struct builder *b, struct value *x, int axis, int64_t begin, int64_t cut,
-                         int64_t stride);
-/* `count` equal parts along an axis, as the outputs of one node. */
-struct node *split_evenly(struct builder *b, struct value *x, int axis, int64_t count);
 
 /* Rules for several families. */
 rule_function empty_to_zeros, unfuse, channels_to_last, window_in_float;

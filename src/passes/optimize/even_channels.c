@@ -137,8 +137,8 @@ static void rescale_weights(const struct layer *layer, const struct channels *c,
 /* The node now computes other values, so it must not be compared with its source namesake. */
 static void mark_as_changed(struct node *node)
 {
-    if (!strstr(node->name, MADE_UP_MARK))
-        node_set_name(node, arena_format(&node->graph->module->arena, "%s" MADE_UP_MARK "%s",
+    if (!strstr(node->name, GENERATED_MARK))
+        node_set_name(node, arena_format(&node->graph->module->arena, "%s" GENERATED_MARK "%s",
                                          node->name, node->op_name));
 }
 

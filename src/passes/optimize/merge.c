@@ -28,7 +28,7 @@ static uint64_t hash_constant(const struct constant *constant)
                                constant->dtype);
     uint8_t sample[SAMPLE_BYTES];
     size_t size = MIN(constant_bytes(constant), sizeof sample);
-    struct error ignored;
+    struct diagnostic ignored;
 
     if (tensor && tensor->dtype == DT_STRING)
         return tensor->count > 0
@@ -52,7 +52,7 @@ static bool constants_equal(const struct constant *a, const struct constant *b)
 
     uint8_t *left = xmalloc(2 * (size_t)CHUNK_BYTES), *right = left + CHUNK_BYTES;
     bool equal = true;
-    struct error ignored;
+    struct diagnostic ignored;
 
     for (size_t at = 0, total = constant_bytes(a); equal && at < total; at += CHUNK_BYTES) {
         size_t size = MIN(total - at, CHUNK_BYTES);

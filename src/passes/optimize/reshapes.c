@@ -1,5 +1,5 @@
 /* Shortens chains of reshapes, and frees them from shape arithmetic. */
-#include "ops/geometry.h"
+#include "ops/layout/geometry.h"
 #include "passes/passes.h"
 
 static bool adds_or_drops_units(const struct node *node)

@@ -1,7 +1,6 @@
 /* One spelling for each op, and the removal of ops that do nothing. */
-#include "ops/geometry.h"
-#include "ops/indexing.h"
-#include "passes/formula.h"
+#include "ops/index/indexing.h"
+#include "ops/layout/geometry.h"
 #include "passes/passes.h"
 
 static struct value *respell(struct builder *b, const struct node *node, enum op op)

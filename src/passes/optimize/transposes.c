@@ -1,5 +1,5 @@
 /* Pushes transposes towards the outputs until they meet and cancel, which is how NCHW goes away. */
-#include "ops/geometry.h"
+#include "ops/layout/geometry.h"
 #include "passes/optimize/affine.h"
 #include "passes/passes.h"
 

@@ -1,7 +1,6 @@
 /* Moves batch norms, scales and shifts into the weights of the layers beside them. */
 #include <math.h>
 
-#include "passes/formula.h"
 #include "passes/optimize/layers.h"
 #include "passes/passes.h"
 
@@ -153,7 +152,7 @@ static struct tensor *response_to(struct builder *b, const struct layer *layer,
         emit_like(b, node->op, node, VALUES(window, weights),
                   is_product ? NO_ATTRS : ATTRS(INTS_ATTR("dilations", 1, 1, 1, 1)));
     struct tensor *in[] = {load_constant(window), load_constant(weights)}, *out = NULL;
-    struct error ignored;
+    struct diagnostic ignored;
 
     if (in[0] && in[1] && !evaluate_node(response->def, in, &out, &ignored))
         out = NULL;

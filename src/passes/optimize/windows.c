@@ -1,5 +1,5 @@
 /* Moves padding and dilation that were spelled out as ops into their convolutions. */
-#include "ops/geometry.h"
+#include "ops/layout/geometry.h"
 #include "passes/lower/window.h"
 #include "passes/passes.h"
 

@@ -1,5 +1,5 @@
 /* Moves each table's contents onto its node, so that nothing need run before the model does. */
-#include "ops/table.h"
+#include "ops/graph/table.h"
 #include "passes/passes.h"
 
 /* One table, which several nodes may name. */
@@ -99,7 +99,7 @@ static void evaluate(struct evaluation *e, const struct node *node)
     struct tensor **in = is_repeatable ? operands_of(e, node, 0) : NULL;
     struct tensor **out =
         arena_alloc(&e->arena, (size_t)node->output_count + 1, sizeof(struct tensor *));
-    struct error ignored; /* the table stays unbound, and the node fails where it runs */
+    struct diagnostic ignored; /* the table stays unbound, and the node fails where it runs */
 
     /* A second reference keeps a kernel from working in place. */
     for (int i = 0; in && i < node->input_count; i++)
@@ -135,11 +135,11 @@ static bool agree_on_entries(struct evaluation *e, const struct binding *binding
     struct tensor **operands =
         filler->graph == filler->graph->module->main ? operands_of(e, filler, 1) : NULL;
     struct entries entries = {0};
-    struct error err;
+    struct diagnostic err;
     bool ok = operands && table_entries(binding->nodes.items[0], filler, operands, &entries, &err);
 
     for (int i = 0; operands && !ok && i < binding->nodes.count; i++)
-        node_set_attr(binding->nodes.items[i], STRING_ATTR("problem", err.message));
+        node_set_attr(binding->nodes.items[i], STRING_ATTR("problem", error_line(&err).text));
     ok = ok && (!agreed->keys || (tensor_equal(entries.keys, agreed->keys) &&
                                   tensor_equal(entries.values, agreed->values)));
     entries_release(agreed);
@@ -163,7 +163,7 @@ static void bind_table(struct evaluation *e, const struct binding *binding)
             value_replace(output(binding->nodes.items[i], 0), output(first, 0));
 }
 
-static bool bind_all(struct binder *binder, struct error *err)
+static bool bind_all(struct binder *binder, struct diagnostic *err)
 {
     struct graph *graph = binder->module->main;
     struct evaluation e = {0};

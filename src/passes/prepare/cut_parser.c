@@ -2,7 +2,7 @@
  * Each feature of a tf.Example becomes an input under its key. A feature of variable length takes
  * a dense [batch, count], from which the parser's sparse or ragged form is computed.
  */
-#include "passes/formula.h"
+#include "passes/passes.h"
 #include "passes/prepare/data_sources.h"
 
 enum feature_kind { SPARSE, DENSE, RAGGED };

@@ -1,7 +1,7 @@
 /* TF.js decodes no files, but the browser does. This finds where to hand over its pixels or
  * samples. */
 #include "base/shell.h"
-#include "ops/ops.h"
+#include "ops/core/ops.h"
 #include "passes/control/flow_depth.h"
 #include "passes/control/forwarding.h"
 #include "passes/prepare/data_sources.h"
@@ -69,8 +69,8 @@ static void report(struct pass *pass, const struct node *first, const struct sea
     bool is_audio = first->op == OP_DecodeWav;
     struct text advice = {0};
 
-    diagnose(pass->diagnostics, SEVERITY_ERROR, first->name, "%s cannot run in a browser",
-             first->op_name);
+    add_error(pass->diagnostics, CAUSE_UNSUPPORTED, first->name, "%s cannot run in a browser",
+              first->op_name);
     text_addf(&advice, "Decode with %s, and cut the model after the decoder",
               is_audio ? "the Web Audio API" : "tf.browser.fromPixels");
     if (s->settings.size > 0)

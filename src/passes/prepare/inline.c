@@ -15,10 +15,10 @@ struct extent {
 };
 
 static bool measure(struct extent *extents, const struct graph *graph, int depth,
-                    struct error *err);
+                    struct diagnostic *err);
 
 static bool measure_node(struct extent *extents, const struct node *node, int depth,
-                         struct error *err)
+                         struct diagnostic *err)
 {
     struct extent *extent = &extents[node->graph->index];
     graph_vec functions = {0};
@@ -45,7 +45,8 @@ static bool measure_node(struct extent *extents, const struct node *node, int de
     return ok;
 }
 
-static bool measure(struct extent *extents, const struct graph *graph, int depth, struct error *err)
+static bool measure(struct extent *extents, const struct graph *graph, int depth,
+                    struct diagnostic *err)
 {
     extents[graph->index] = (struct extent){MEASURING, graph->node_count, 0};
     for_each_node (node, graph)
@@ -55,7 +56,7 @@ static bool measure(struct extent *extents, const struct graph *graph, int depth
     return true;
 }
 
-bool check_expansion(const struct module *module, struct error *err)
+bool check_expansion(const struct module *module, struct diagnostic *err)
 {
     struct extent *extents = xcalloc((size_t)module->graphs.count, sizeof *extents);
     bool ok = measure(extents, module->main, 0, err) &&
@@ -112,7 +113,7 @@ static struct node *start_of(const struct node *call, struct values args, bool m
     if (call->control_count == 0 && !reads_args)
         return NULL;
 
-    char *name = xformat("%s" MADE_UP_MARK "start", call->name);
+    char *name = xformat("%s" GENERATED_MARK "start", call->name);
     struct node *start = node_new(call->graph, reads_args ? OP_IdentityN : OP_NoOp, name,
                                   reads_args ? args : NO_VALUES, NO_ATTRS);
 

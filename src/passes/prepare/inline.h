@@ -14,7 +14,7 @@ void inline_function(struct graph *into, const struct graph *function, const cha
                      struct values args, struct node *start, value_vec *results, node_vec *effects);
 
 /* Fails if functions recur, nest deeper than MAX_NESTING, or would expand to too many nodes. */
-MUST_CHECK bool check_expansion(const struct module *module, struct error *err);
+MUST_CHECK bool check_expansion(const struct module *module, struct diagnostic *err);
 
 /* Gives an If, While or Case copies of its functions, and of all those within them. */
 void node_copy_functions(struct node *node);

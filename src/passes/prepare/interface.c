@@ -160,7 +160,7 @@ static bool apply_found_requests(struct chooser *c)
         request->done = true;
         if (request->value->def->removed) {
             diagnose(c->pass->diagnostics, request->setting ? SEVERITY_NOTE : SEVERITY_WARNING,
-                     request->name, "the outputs do not depend on it");
+                     CAUSE_UNSUPPORTED, request->name, "the outputs do not depend on it");
             continue;
         }
         if (dtype_of(request->value) == DT_UNKNOWN)
@@ -299,7 +299,7 @@ static bool has_open_requests(const struct chooser *c)
 static bool choose(struct chooser *c)
 {
     struct module *module = c->pass->module;
-    struct error *err = c->pass->err;
+    struct diagnostic *err = c->pass->err;
 
     name_index_build(&c->index, c->graph);
     if (!parse_requests(c) || !find_requests(c, false) || !choose_outputs(c) ||

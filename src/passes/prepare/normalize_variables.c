@@ -114,10 +114,10 @@ static void report_missing_values(struct pass *pass)
                 first = node;
     if (count == 0)
         return;
-    diagnose(pass->diagnostics, SEVERITY_ERROR, first->name,
-             "this variable has no saved value (%d in all): the graph is not frozen, or its "
-             "checkpoint lacks them",
-             count);
+    add_error(pass->diagnostics, CAUSE_UNSUPPORTED, first->name,
+              "this variable has no saved value (%d in all): the graph is not frozen, or its "
+              "checkpoint lacks them",
+              count);
     diagnose_remedy(pass->diagnostics, "Give tf2js the SavedModel, or the checkpoint (its .meta or "
                                        ".index file), that holds the values.");
 }
@@ -139,7 +139,7 @@ static void freeze(const struct variable *variable)
     vec_free(&reads);
 }
 
-static void normalize_graph(struct graph *graph, diagnostic_vec *diagnostics)
+static void normalize_graph(struct graph *graph, struct diagnostics *diagnostics)
 {
     for_each_node (node, graph) {
         respell(node);

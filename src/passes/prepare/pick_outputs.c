@@ -6,7 +6,7 @@
 #include "passes/prepare/pick_outputs.h"
 
 #include "ir/calls.h"
-#include "ops/infer.h"
+#include "ops/core/infer.h"
 #include "passes/roles.h"
 
 enum { MOST_OUTPUTS = 64, CANDIDATES_SHOWN = 8, CLEAR_LEAD = 3 };
@@ -375,7 +375,7 @@ static void list_unused_nodes(const struct survey *s, value_vec *ends)
             vec_push(ends, output(node, 0));
 }
 
-bool rank_outputs(struct graph *graph, value_vec *ranked, bool *clear, struct error *err)
+bool rank_outputs(struct graph *graph, value_vec *ranked, bool *clear, struct diagnostic *err)
 {
     if (!infer_graph(graph, err))
         return false;
@@ -407,7 +407,7 @@ bool rank_outputs(struct graph *graph, value_vec *ranked, bool *clear, struct er
     return true;
 }
 
-static bool ask_for_outputs(const value_vec *ranked, struct error *err)
+static bool ask_for_outputs(const value_vec *ranked, struct diagnostic *err)
 {
     struct text list = {0};
 
@@ -421,14 +421,13 @@ static bool ask_for_outputs(const value_vec *ranked, struct error *err)
         text_addf(&list, "  (%s, %s%s)", value->def->op_name, dtype_name(dtype_of(value)),
                   shape_label(shape_of(value)).text);
     }
-    error_set(err, ERROR_USAGE, "it is not clear which tensors are the outputs");
-    error_set_remedy(err, "Name them with --outputs. The likeliest come first:%s",
-                     text_string(&list));
+    error_set(err, CAUSE_USAGE, "it is not clear which tensors are the outputs");
+    set_remedy(err, "Name them with --outputs. The likeliest come first:%s", text_string(&list));
     text_free(&list);
     return false;
 }
 
-bool pick_outputs(struct graph *graph, struct error *err)
+bool pick_outputs(struct graph *graph, struct diagnostic *err)
 {
     value_vec ranked = {0};
     bool clear = false;

@@ -122,7 +122,7 @@ static bool hides_variable(const struct node *assign)
     return target->op == OP_Merge;
 }
 
-void convert_reference_variables(struct graph *graph, diagnostic_vec *diagnostics)
+void convert_reference_variables(struct graph *graph, struct diagnostics *diagnostics)
 {
     value_vec references = {0};
 
@@ -137,9 +137,9 @@ void convert_reference_variables(struct graph *graph, diagnostic_vec *diagnostic
     }
     for_each_node (node, graph) {
         if (is_assignment(node) && hides_variable(node))
-            diagnose(diagnostics, SEVERITY_ERROR, node->name,
-                     "%s writes a variable that a TF1 loop carries or a branch picks",
-                     node->op_name);
+            add_error(diagnostics, CAUSE_UNSUPPORTED, node->name,
+                      "%s writes a variable that a TF1 loop carries or a branch picks",
+                      node->op_name);
         else if (is_assignment(node))
             make_pure(node);
     }

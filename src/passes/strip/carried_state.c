@@ -34,10 +34,10 @@ static void ask_for_mode(struct pass *pass, const struct carried_state *states, 
         pass_count_removed(pass, "variable updates that no output depends on", count);
         return;
     }
-    diagnose(pass->diagnostics, SEVERITY_ERROR, first,
-             "the model is stateful: each call writes this variable (%d in all) for the next, and "
-             "a TF.js model cannot remember it",
-             remembered);
+    add_error(pass->diagnostics, CAUSE_UNSUPPORTED, first,
+              "the model is stateful: each call writes this variable (%d in all) for the next, and "
+              "a TF.js model cannot remember it",
+              remembered);
     if (strstr(first, "seed_generator")) {
         diagnose_remedy(pass->diagnostics,
                         "It seeds a Keras layer that was exported in training mode, such as "
@@ -65,7 +65,7 @@ static const char *claim_name(struct strmap *taken, struct arena *arena, const c
 
 static bool is_all_zero(const struct constant *constant)
 {
-    struct error ignored;
+    struct diagnostic ignored;
     struct tensor *tensor =
         dtype_is_plain(constant->dtype) ? constant_load(constant, &ignored) : NULL;
     bool is_zero = tensor != NULL;
@@ -86,7 +86,7 @@ static void expose(struct pass *pass, const struct carried_state *state, struct 
 
     graph_add_result(graph, out, state->after);
     pass_fix_input(pass, in, saved);
-    diagnose(pass->diagnostics, SEVERITY_NOTE, NULL,
+    add_note(pass->diagnostics, NULL,
              "feed the output %s back as the input %s, %s%s; start with %s", out, in,
              dtype_name(saved->dtype), shape_label(&saved->shape).text,
              is_all_zero(saved) ? "zeros" : "its saved value, which tf2js run --fetch gives");

@@ -158,8 +158,8 @@ bool strip_dropout(struct pass *pass)
     pass_count_removed(pass, "dropout layers", count.idle + count.active);
     pass->bypassed_dropout = count.active > 0;
     if (count.active > 0) {
-        diagnose(
-            pass->diagnostics, SEVERITY_WARNING, NULL,
+        add_warning(
+            pass->diagnostics, NULL,
             "dropout that was always on is removed, so the results no longer vary from run to run");
         diagnose_remedy(
             pass->diagnostics,

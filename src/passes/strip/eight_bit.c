@@ -3,8 +3,8 @@
  * and computes the same network in float32: the weights keep their rounding and fixed ranges still
  * clip, but activations are not rounded.
  */
-#include "ops/quantized.h"
-#include "passes/formula.h"
+#include "ops/quantized/quantized.h"
+#include "passes/passes.h"
 
 static bool is_eight_bit(const struct node *node)
 {
@@ -160,10 +160,10 @@ bool float_8bit_arithmetic(struct pass *pass)
         total += count;
     }
     if (total > 0) {
-        diagnose(pass->diagnostics, SEVERITY_WARNING, NULL,
-                 "%d ops that compute in 8 bits now do so in float32, so results differ from "
-                 "TensorFlow's by its rounding of activations, often by a few percent",
-                 total);
+        add_warning(pass->diagnostics, NULL,
+                    "%d ops that compute in 8 bits now do so in float32, so results differ from "
+                    "TensorFlow's by its rounding of activations, often by a few percent",
+                    total);
         diagnose_remedy(pass->diagnostics,
                         "Verification compares with the source without that rounding.");
     }

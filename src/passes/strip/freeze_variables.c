@@ -44,9 +44,9 @@ static void refuse(struct freezer *f, const struct node *node, const struct vari
     if (f->has_refused)
         return;
     f->has_refused = true;
-    diagnose(f->pass->diagnostics, SEVERITY_ERROR, node->name,
-             "%s %s the variable %s, which TF.js cannot do", node->op_name, problem,
-             variable->node->name);
+    add_error(f->pass->diagnostics, CAUSE_UNSUPPORTED, node->name,
+              "%s %s the variable %s, which TF.js cannot do", node->op_name, problem,
+              variable->node->name);
     diagnose_remedy(f->pass->diagnostics,
                     "Export a signature that does not write variables, or that takes its state as "
                     "inputs and returns it as outputs.");
@@ -136,7 +136,7 @@ static bool visit_while(struct freezer *f, struct node *loop, passed_vec *passed
 static bool may_take(const struct node *node, int branch)
 {
     const struct tensor *selector = input(node, 0)->type.value;
-    struct error ignored;
+    struct diagnostic ignored;
     int taken;
 
     return !selector || !node_choose_branch(node, selector, &taken, &ignored) || taken == branch;
@@ -174,8 +174,8 @@ static void visit_assignment(struct freezer *f, struct node *assign, const passe
 {
     if (passed->count == 0 || passed->items[0].input != 0) {
         if (is_live)
-            diagnose(f->pass->diagnostics, SEVERITY_ERROR, assign->name,
-                     "it is not clear which variable this assignment writes");
+            add_error(f->pass->diagnostics, CAUSE_UNSUPPORTED, assign->name,
+                      "it is not clear which variable this assignment writes");
         return;
     }
     if (is_live)

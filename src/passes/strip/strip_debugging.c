@@ -55,10 +55,11 @@ static void refuse_lost_effects(struct pass *pass, const node_vec *effects)
 {
     for (int i = 0; i < effects->count; i++) {
         if (effects->items[i]->removed) {
-            diagnose(pass->diagnostics, SEVERITY_ERROR, effects->items[i]->name,
-                     "%s may change a variable or a table while the model runs, and tf2js does not "
-                     "know the op",
-                     effects->items[i]->op_name);
+            add_error(
+                pass->diagnostics, CAUSE_UNSUPPORTED, effects->items[i]->name,
+                "%s may change a variable or a table while the model runs, and tf2js does not "
+                "know the op",
+                effects->items[i]->op_name);
             diagnose_remedy(pass->diagnostics, "Export the model without it.");
         }
     }

@@ -108,8 +108,8 @@ static struct node *find_input(const struct graph *graph, const char *name)
 static struct findings try_pins(const struct search *search)
 {
     const struct pass *pass = search->pass;
-    diagnostic_vec diagnostics = {0};
-    struct error ignored;
+    struct diagnostics diagnostics = {0};
+    struct diagnostic ignored;
     struct pass trial = {.module = module_clone(pass->module),
                          .options = pass->options,
                          .diagnostics = &diagnostics,
@@ -292,7 +292,8 @@ static void suggest_settings(const struct search *search)
               (dtype_of(output(node, 0)) == DT_BOOL && search->has_choices)))
             continue;
         diagnose(search->pass->diagnostics,
-                 sounds_like_switch(node->name) ? SEVERITY_WARNING : SEVERITY_NOTE, node->name,
+                 sounds_like_switch(node->name) ? SEVERITY_WARNING : SEVERITY_NOTE,
+                 CAUSE_UNSUPPORTED, node->name,
                  "this may be a training switch, but what it changes does not show that, so it "
                  "stays an input");
         diagnose_remedy(search->pass->diagnostics,

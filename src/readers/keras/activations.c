@@ -109,7 +109,7 @@ static struct value *gelu(struct builder *b, const struct activation *f, struct 
 
 static struct value *glu(struct builder *b, const struct activation *f, struct value *x)
 {
-    const struct node *halves = split_into(b, x, -1, 2);
+    const struct node *halves = emit_split(b, x, -1, 2);
 
     (void)f;
     return emit2(b, OP_Mul, output(halves, 0), emit1(b, OP_Sigmoid, output(halves, 1)));
@@ -279,7 +279,7 @@ struct value *call_activate(struct layer_call *call, struct value *x)
 
 struct value *softmax_along(struct builder *b, enum op op, struct value *x, int axis)
 {
-    return move_axis(b, emit1(b, op, move_axis(b, x, axis, -1)), -1, axis);
+    return emit_move_axis(b, emit1(b, op, emit_move_axis(b, x, axis, -1)), -1, axis);
 }
 
 bool keras_activation(struct layer_call *call)
@@ -310,10 +310,10 @@ static struct value *softmax_over(struct builder *b, struct value *x, struct axe
     if (axes.count == 1)
         return softmax_along(b, OP_Softmax, x, (int)axes.at[0]);
 
-    struct value *largest = emit_reduce(b, OP_Max, x, axes_value(b, axes), true);
+    struct value *largest = emit_reduce(b, OP_Max, x, emit_axes(b, axes), true);
     struct value *powers = emit1(b, OP_Exp, emit2(b, OP_Sub, x, largest));
 
-    return emit2(b, OP_RealDiv, powers, emit_reduce(b, OP_Sum, powers, axes_value(b, axes), true));
+    return emit2(b, OP_RealDiv, powers, emit_reduce(b, OP_Sum, powers, emit_axes(b, axes), true));
 }
 
 bool keras_softmax(struct layer_call *call)

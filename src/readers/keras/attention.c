@@ -27,9 +27,9 @@ static struct value *positions(struct builder *b, struct value *x)
 /* A query sees the keys up to its own position. */
 static struct value *causal_mask(struct builder *b, const struct attention *attention)
 {
-    struct value *queries = insert_axis(b, positions(b, attention->operands[QUERY]), 1);
+    struct value *queries = emit_expand(b, positions(b, attention->operands[QUERY]), 1);
 
-    return insert_axis(
+    return emit_expand(
         b, emit2(b, OP_GreaterEqual, queries, positions(b, attention->operands[VALUE])), 0);
 }
 
@@ -68,8 +68,8 @@ static struct value *plain_scores(struct layer_call *call, struct value *query, 
         scores = times_transposed(b, query, key);
         return scale ? emit2(b, OP_Mul, scores, scale) : scores;
     }
-    query = insert_axis(b, query, -2);
-    scores = emit2(b, OP_AddV2, query, insert_axis(b, key, -3));
+    query = emit_expand(b, query, -2);
+    scores = emit2(b, OP_AddV2, query, emit_expand(b, key, -3));
     scores = emit1(b, OP_Tanh, scale && outer ? emit2(b, OP_Mul, scores, scale) : scores);
     scores = scale && !outer ? emit2(b, OP_Mul, scores, scale) : scores;
     scores = emit_reduce(b, OP_Sum, scores, emit_ints(b, -1), false);
@@ -95,7 +95,7 @@ bool keras_attention(struct layer_call *call)
                                                              : NULL;
     }
     if (attention.masks[VALUE])
-        mask = both(b, NULL, insert_axis(b, attention.masks[VALUE], -2));
+        mask = both(b, NULL, emit_expand(b, attention.masks[VALUE], -2));
     if ((setting_bool(call, "causal", false) ||
          config_is_true(call_keyword(call, "use_causal_mask"))) &&
         call_require_rank(call, attention.operands[QUERY], 3, 3))
@@ -106,7 +106,7 @@ bool keras_attention(struct layer_call *call)
     struct value *y = emit2(b, OP_BatchMatMulV2, scores, attention.operands[VALUE]);
 
     if (attention.masks[QUERY]) {
-        y = keep_unmasked(b, attention.masks[QUERY], y, emit_scalar(b, DT_FLOAT, 0));
+        y = emit_masked(b, attention.masks[QUERY], y, emit_scalar(b, DT_FLOAT, 0));
         call->output_mask = (struct mask){attention.masks[QUERY], call};
     }
     return return_with_scores(call, y, scores);
@@ -155,7 +155,7 @@ static struct value *head_mask(struct layer_call *call, const struct attention *
 
     for (int i = 0; i < OPERAND_COUNT; i++)
         if (attention->masks[i] && (i != KEY || attention->masks[KEY] != attention->masks[VALUE]))
-            mask = both(b, mask, insert_axis(b, attention->masks[i], i == QUERY ? -1 : -2));
+            mask = both(b, mask, emit_expand(b, attention->masks[i], i == QUERY ? -1 : -2));
     if (config_is_true(call_keyword(call, "use_causal_mask")))
         mask = both(b, mask, causal_mask(b, attention));
     if (given)
@@ -163,7 +163,7 @@ static struct value *head_mask(struct layer_call *call, const struct attention *
     if (mask && rank_of(attention->operands[QUERY]) != 3)
         call_refuse(call, "with a mask and more than one attention axis");
     for (int rank = mask ? rank_of(mask) : 4; rank >= 2 && rank < 4; rank++)
-        mask = insert_axis(b, mask, -3);
+        mask = emit_expand(b, mask, -3);
     return mask;
 }
 
@@ -189,12 +189,12 @@ static struct value *project_heads(struct layer_call *call, const char *folder, 
                                      &SHAPE(dim_of(kernel, 1), dim_of(kernel, 2)));
     struct sizes sizes = {0};
 
-    x = join_axes(b, join_axes(b, x, batch_rank, rank_of(x) - 1), 0, batch_rank);
+    x = emit_merge_axes(b, emit_merge_axes(b, x, batch_rank, rank_of(x) - 1), 0, batch_rank);
     sizes_add_axes(b, &sizes, x, 0, 2);
     sizes_add_axes(b, &sizes, kernel, 1, 3);
-    x = project(b, join_axes(b, x, 0, 2), join_axes(b, kernel, 1, 3),
-                bias ? join_axes(b, bias, 0, 2) : NULL);
-    return move_axis(b, reshape_by_sizes(b, x, &sizes), 2, 1);
+    x = project(b, emit_merge_axes(b, x, 0, 2), emit_merge_axes(b, kernel, 1, 3),
+                bias ? emit_merge_axes(b, bias, 0, 2) : NULL);
+    return emit_move_axis(b, emit_reshape_sizes(b, x, &sizes), 2, 1);
 }
 
 /* Back from [batch, heads, positions, depth] to the query's axes, in their first order. */
@@ -204,20 +204,21 @@ static struct value *project_output(struct layer_call *call, struct value *heads
     struct builder *b = &call->b;
     struct value *kernel = call_weight(call, "output_dense/kernel", &UNKNOWN_SHAPE);
     struct value *bias = call_weight(call, "output_dense/bias", &UNKNOWN_SHAPE);
-    struct value *rows = join_axes(b, join_axes(b, move_axis(b, heads, 1, 2), 2, 4), 0, 2);
+    struct value *rows =
+        emit_merge_axes(b, emit_merge_axes(b, emit_move_axis(b, heads, 1, 2), 2, 4), 0, 2);
     int rank = rank_of(query) - 1, added = rank_of(kernel) - 2;
     int64_t back[MAX_RANK];
     struct sizes sizes = {0};
 
     if (!call_require_rank(call, kernel, 3, MAX_RANK + 2 - rank))
         return rows;
-    rows = project(b, rows, join_axes(b, join_axes(b, kernel, 2, 2 + added), 0, 2),
-                   bias ? join_axes(b, bias, 0, added) : NULL);
+    rows = project(b, rows, emit_merge_axes(b, emit_merge_axes(b, kernel, 2, 2 + added), 0, 2),
+                   bias ? emit_merge_axes(b, bias, 0, added) : NULL);
     sizes_add_axes(b, &sizes, query, 0, rank);
     sizes_add_axes(b, &sizes, kernel, 2, 2 + added);
     for (int i = 0; i < rank + added; i++)
         back[i < rank ? order[i] : i] = i;
-    return emit_transpose(b, reshape_by_sizes(b, rows, &sizes), back, rank + added);
+    return emit_transpose(b, emit_reshape_sizes(b, rows, &sizes), back, rank + added);
 }
 
 /* As Keras returns them: [batch..., heads, the query's attended axes, the key's]. */
@@ -233,7 +234,7 @@ static struct value *spread_scores(struct builder *b, struct value *scores,
     sizes_add_axes(b, &sizes, scores, 1, 2);
     sizes_add_axes(b, &sizes, query, batch_rank, rank_of(query) - 1);
     sizes_add_axes(b, &sizes, attention->operands[KEY], batch_rank, rank_of(query) - 1);
-    return reshape_by_sizes(b, scores, &sizes);
+    return emit_reshape_sizes(b, scores, &sizes);
 }
 
 static struct axes attended_axes(struct layer_call *call, int rank)
@@ -273,7 +274,7 @@ bool keras_multi_head_attention(struct layer_call *call)
         /* Grouped queries share their keys and values. */
         if (dim_of(heads[i], 1) > 0)
             heads[i] =
-                repeat_along(b, heads[i], 1, MAX(dim_of(heads[QUERY], 1) / dim_of(heads[i], 1), 1));
+                emit_repeat(b, heads[i], 1, MAX(dim_of(heads[QUERY], 1) / dim_of(heads[i], 1), 1));
     }
 
     struct value *query =

@@ -14,7 +14,7 @@ bool call_fail(struct layer_call *call, const char *format, ...)
 
     va_end(args);
     call->network->failed = true;
-    error_set(call->network->err, ERROR_INPUT, "%s: %s", call->name, message);
+    error_set(call->network->err, CAUSE_INPUT, "%s: %s", call->name, message);
     free(message);
     return false;
 }
@@ -34,7 +34,7 @@ bool call_reject_setting(struct layer_call *call, const char *key)
 
 void call_warn(struct layer_call *call, const char *message, const char *remedy)
 {
-    diagnose(call->network->diagnostics, SEVERITY_WARNING, call->name, "%s", message);
+    add_warning(call->network->diagnostics, call->name, "%s", message);
     if (remedy)
         diagnose_remedy(call->network->diagnostics, "%s", remedy);
 }

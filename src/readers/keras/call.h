@@ -5,9 +5,9 @@
 #ifndef READERS_KERAS_CALL_H
 #define READERS_KERAS_CALL_H
 
+#include "ir/build/build.h"
 #include "readers/keras/config.h"
 #include "readers/keras/network.h"
-#include "readers/keras/shaping.h"
 
 #define NO_MASK ((struct mask){0})
 

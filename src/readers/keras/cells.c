@@ -44,14 +44,14 @@ struct cell cell_read(const struct layer_call *call, const struct layer *layer)
 static struct value *from_cudnn(struct cell *cell, struct value *kernel, bool is_recurrent)
 {
     struct builder *b = &cell->call.b;
-    const struct node *gates = split_into(b, kernel, 1, gate_count(cell));
+    const struct node *gates = emit_split(b, kernel, 1, gate_count(cell));
     struct value *parts[4];
 
     for (int i = 0; i < gates->output_count; i++) {
         parts[i] = output(gates, i);
         if (!is_recurrent)
             parts[i] = emit_reshape(b, parts[i], &SHAPE(cell->units, dim_of(kernel, 0)));
-        parts[i] = move_axis(b, parts[i], 0, 1);
+        parts[i] = emit_move_axis(b, parts[i], 0, 1);
     }
     return emit_concat(b, (struct values){parts, gates->output_count}, 1);
 }
@@ -80,7 +80,7 @@ static struct value *cell_bias(struct cell *cell, bool is_recurrent)
     bias = emit_reshape(b, bias, &SHAPE(2, width));
     if (!cell->reset_after)
         return emit_reduce(b, OP_Sum, bias, emit_ints(b, 0), false);
-    return drop_axis(b, slice_axis(b, bias, 0, is_recurrent, is_recurrent + 1), 0);
+    return emit_squeeze(b, emit_slice(b, bias, 0, is_recurrent, is_recurrent + 1, 1), 0);
 }
 
 struct value *cell_project(struct cell *cell, struct value *x)
@@ -91,8 +91,8 @@ struct value *cell_project(struct cell *cell, struct value *x)
 
     if (cell->window.rank == 0)
         return project(b, x, kernel, bias);
-    return restore_axes(b, slide(b, OP_Conv2D, &cell->window, join_axes(b, x, 0, 2), kernel, bias),
-                        x, 2);
+    return emit_unmerge_axes(
+        b, slide(b, OP_Conv2D, &cell->window, emit_merge_axes(b, x, 0, 2), kernel, bias), x, 2);
 }
 
 static struct value *recur(struct cell *cell, struct value *state)
@@ -110,7 +110,7 @@ static void step_lstm(struct cell *cell, struct value *projected, struct value *
 {
     struct builder *b = &cell->call.b;
     const struct node *sums =
-        split_into(b, emit2(b, OP_AddV2, projected, recur(cell, states[0])), -1, 4);
+        emit_split(b, emit2(b, OP_AddV2, projected, recur(cell, states[0])), -1, 4);
     struct value *gates[4];
 
     for (int i = 0; i < 4; i++)
@@ -127,22 +127,22 @@ static void step_lstm(struct cell *cell, struct value *projected, struct value *
 static struct value *step_gru(struct cell *cell, struct value *projected, struct value *state)
 {
     struct builder *b = &cell->call.b;
-    const struct node *inputs = split_into(b, projected, 1, 3), *products;
+    const struct node *inputs = emit_split(b, projected, 1, 3), *products;
     struct value *kernel = NULL, *gates[2], *past;
 
     if (cell->reset_after) {
-        products = split_into(b, recur(cell, state), 1, 3);
+        products = emit_split(b, recur(cell, state), 1, 3);
     } else {
         kernel = cell_kernel(cell, "recurrent_kernel", cell->units);
-        products = split_into(
-            b, emit2(b, OP_MatMul, state, slice_axis(b, kernel, 1, 0, 2 * cell->units)), 1, 2);
+        products = emit_split(
+            b, emit2(b, OP_MatMul, state, emit_slice(b, kernel, 1, 0, 2 * cell->units, 1)), 1, 2);
     }
     for (int i = 0; i < 2; i++)
         gates[i] = activate(b, &cell->gate_activation,
                             emit2(b, OP_AddV2, output(inputs, i), output(products, i)));
     past = emit2(b, OP_Mul, gates[1], kernel ? state : output(products, 2));
     if (kernel)
-        past = emit2(b, OP_MatMul, past, slice_axis(b, kernel, 1, 2 * cell->units, 0));
+        past = emit2(b, OP_MatMul, past, emit_slice(b, kernel, 1, 2 * cell->units, 0, 1));
 
     struct value *candidate =
         activate(b, &cell->activation, emit2(b, OP_AddV2, output(inputs, 2), past));

@@ -33,7 +33,7 @@ static struct text respell_special_floats(const char *text, size_t size)
     return plain;
 }
 
-cJSON *config_parse(const char *text, size_t size, struct error *err)
+cJSON *config_parse(const char *text, size_t size, struct diagnostic *err)
 {
     struct text plain = respell_special_floats(text, size);
     cJSON *root = json_parse(text_string(&plain), plain.size, err);
@@ -78,7 +78,7 @@ static void unwrap(cJSON *item, const cJSON *value)
     cJSON_Delete(copy);
 }
 
-static bool simplify_item(cJSON *item, int depth, struct error *err)
+static bool simplify_item(cJSON *item, int depth, struct diagnostic *err)
 {
     if (depth > MAX_NESTING)
         return bad_input(err, "the model's description nests more than %d deep", MAX_NESTING);
@@ -93,7 +93,7 @@ static bool simplify_item(cJSON *item, int depth, struct error *err)
     return true;
 }
 
-bool config_simplify(cJSON *root, struct error *err)
+bool config_simplify(cJSON *root, struct diagnostic *err)
 {
     return simplify_item(root, 0, err);
 }

@@ -14,12 +14,12 @@ struct reference {
 typedef VEC(const cJSON *) json_vec;
 
 /* Also takes Python's Infinity and NaN. The result has been through config_simplify. */
-MUST_CHECK cJSON *config_parse(const char *text, size_t size, struct error *err);
+MUST_CHECK cJSON *config_parse(const char *text, size_t size, struct diagnostic *err);
 /*
  * Replaces the wrappers around tuples, arrays and tensors with what they hold. It fails beyond
  * MAX_NESTING, which bounds every later walk over the JSON.
  */
-MUST_CHECK bool config_simplify(cJSON *root, struct error *err);
+MUST_CHECK bool config_simplify(cJSON *root, struct diagnostic *err);
 
 /* `reference` may be NULL. */
 bool config_reference(const cJSON *item, struct reference *reference);

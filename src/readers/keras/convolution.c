@@ -26,12 +26,12 @@ struct value *window_input(struct layer_call *call, const struct window *window)
     struct value *x = call_float_input(call);
 
     call_require_rank(call, x, window->rank + 2, window->rank + 2);
-    return window->channels_first ? move_axis(&call->b, x, 1, -1) : x;
+    return window->channels_first ? emit_move_axis(&call->b, x, 1, -1) : x;
 }
 
 struct value *window_output(struct builder *b, const struct window *window, struct value *y)
 {
-    return window->channels_first ? move_axis(b, y, -1, 1) : y;
+    return window->channels_first ? emit_move_axis(b, y, -1, 1) : y;
 }
 
 struct shape kernel_shape(const struct window *window, int64_t from, int64_t to)
@@ -85,8 +85,8 @@ static struct value *slide_plane(struct builder *b, enum op op, const struct win
         x = emit2(b, OP_Pad, x, emit_tensor(b, tensor_from_ints(DT_INT32, &SHAPE(3, 2), paddings)));
     }
     if (window->rank == 1) {
-        x = insert_axis(b, x, 1);
-        kernel = kernel ? insert_axis(b, kernel, 0) : NULL;
+        x = emit_expand(b, x, 1);
+        kernel = kernel ? emit_expand(b, kernel, 0) : NULL;
     } else if (window->rank == 3) {
         op = op == OP_MaxPool ? OP_MaxPool3D : op == OP_AvgPool ? OP_AvgPool3D : OP_Conv3D;
     }
@@ -98,7 +98,7 @@ struct value *slide(struct builder *b, enum op op, const struct window *window, 
 {
     struct value *y = add_bias(b, slide_plane(b, op, window, x, kernel), bias);
 
-    return window->rank == 1 ? drop_axis(b, y, 1) : y;
+    return window->rank == 1 ? emit_squeeze(b, y, 1) : y;
 }
 
 /* An activation such as softmax acts on the last axis, wherever the layer has its channels. */
@@ -110,7 +110,7 @@ static bool finish(struct layer_call *call, const struct window *window, struct 
     y = add_bias(b, y, call_weight(call, "bias", &SHAPE(filters)));
     if (!window->channels_first)
         y = call_activate(call, y);
-    y = window_output(b, window, window->rank == 1 ? drop_axis(b, y, 1) : y);
+    y = window_output(b, window, window->rank == 1 ? emit_squeeze(b, y, 1) : y);
     return call_return(call, window->channels_first ? call_activate(call, y) : y);
 }
 
@@ -144,7 +144,7 @@ bool keras_depthwise_conv(struct layer_call *call)
 
         struct value *kernel = call_weight(call, "pointwise_kernel", &shape);
 
-        y = emit(b, OP_Conv2D, VALUES(y, window.rank == 1 ? insert_axis(b, kernel, 0) : kernel),
+        y = emit(b, OP_Conv2D, VALUES(y, window.rank == 1 ? emit_expand(b, kernel, 0) : kernel),
                  attrs_for(&point, &room));
     }
     return finish(call, &window, y, dim_of(y, -1));
@@ -195,15 +195,16 @@ bool keras_conv_transpose(struct layer_call *call)
     }
     sizes_add(&sizes, emit_int(b, filters));
     if (window.rank == 1) {
-        x = insert_axis(b, x, 1);
-        kernel = insert_axis(b, kernel, 0);
+        x = emit_expand(b, x, 1);
+        kernel = emit_expand(b, kernel, 0);
     }
 
     enum op op = window.rank == 3 ? OP_Conv3DBackpropInputV2 : OP_Conv2DBackpropInput;
 
-    return finish(call, &window,
-                  emit(b, op, VALUES(sizes_value(b, &sizes), kernel, x), attrs_for(&window, &room)),
-                  filters);
+    return finish(
+        call, &window,
+        emit(b, op, VALUES(emit_packed_sizes(b, &sizes), kernel, x), attrs_for(&window, &room)),
+        filters);
 }
 
 /* Each position has a matrix of its own, which multiplies the patch there. */
@@ -222,14 +223,14 @@ bool keras_locally_connected(struct layer_call *call)
     room.items[2].name = "rates";
 
     struct value *patches =
-        emit(b, OP_ExtractImagePatches, VALUES(window.rank == 1 ? insert_axis(b, x, 1) : x), attrs);
-    struct value *rows = move_axis(b, join_axes(b, patches, 1, 3), 1, 0);
+        emit(b, OP_ExtractImagePatches, VALUES(window.rank == 1 ? emit_expand(b, x, 1) : x), attrs);
+    struct value *rows = emit_move_axis(b, emit_merge_axes(b, patches, 1, 3), 1, 0);
     struct value *kernel =
         call_weight(call, "kernel", &SHAPE(dim_of(rows, 0), dim_of(rows, 2), filters));
-    struct value *y = move_axis(b, emit2(b, OP_BatchMatMulV2, rows, kernel), 0, 1);
+    struct value *y = emit_move_axis(b, emit2(b, OP_BatchMatMulV2, rows, kernel), 0, 1);
     struct value *bias = call_weight(call, "bias", &UNKNOWN_SHAPE);
 
     if (window.rank == 2)
-        y = restore_axes(b, join_axes(b, y, 0, 2), patches, 3);
+        y = emit_unmerge_axes(b, emit_merge_axes(b, y, 0, 2), patches, 3);
     return call_return(call, call_activate(call, bias ? emit2(b, OP_AddV2, y, bias) : y));
 }

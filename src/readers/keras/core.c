@@ -10,12 +10,12 @@ struct value *add_bias(struct builder *b, struct value *x, struct value *bias)
 static struct value *project_rows(struct builder *b, struct value *x, struct value *kernel,
                                   struct value *bias)
 {
-    return add_bias(b, emit2(b, OP_MatMul, join_axes(b, x, 0, rank_of(x) - 1), kernel), bias);
+    return add_bias(b, emit2(b, OP_MatMul, emit_merge_axes(b, x, 0, rank_of(x) - 1), kernel), bias);
 }
 
 struct value *project(struct builder *b, struct value *x, struct value *kernel, struct value *bias)
 {
-    return restore_axes(b, project_rows(b, x, kernel, bias), x, rank_of(x) - 1);
+    return emit_unmerge_axes(b, project_rows(b, x, kernel, bias), x, rank_of(x) - 1);
 }
 
 bool keras_dense(struct layer_call *call)
@@ -31,7 +31,8 @@ bool keras_dense(struct layer_call *call)
         project_rows(&call->b, x, kernel, call_weight(call, "bias", &SHAPE(units)));
 
     /* The activation comes before the reshaping, where it can be fused with the product. */
-    return call_return(call, restore_axes(&call->b, call_activate(call, rows), x, rank_of(x) - 1));
+    return call_return(call,
+                       emit_unmerge_axes(&call->b, call_activate(call, rows), x, rank_of(x) - 1));
 }
 
 bool keras_einsum_dense(struct layer_call *call)
@@ -69,7 +70,7 @@ bool keras_masking(struct layer_call *call)
     struct value *mask = emit_reduce(b, OP_Any, differs, emit_ints(b, rank_of(x) - 1), false);
 
     call->output_mask = (struct mask){mask, call};
-    return call_return(call, keep_unmasked(b, mask, x, emit_scalar(b, DT_FLOAT, 0)));
+    return call_return(call, emit_masked(b, mask, x, emit_scalar(b, DT_FLOAT, 0)));
 }
 
 bool keras_identity(struct layer_call *call)

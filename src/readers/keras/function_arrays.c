@@ -68,7 +68,7 @@ bool function_index(struct function_call *f)
         json_for_each_item (item, f->arguments[1])
             add_subscript(f->call, &s, item);
     for (int i = 0; i < 3; i++)
-        inputs[i + 1] = sizes_value(f->b, &s.bounds[i]);
+        inputs[i + 1] = emit_packed_sizes(f->b, &s.bounds[i]);
     return call_return(
         f->call,
         emit(f->b, OP_StridedSlice, (struct values){inputs, 4},
@@ -83,7 +83,7 @@ bool function_with_ints(struct function_call *f)
     struct value *x = operand(f), *ints = int_value(f->call, f->arguments[1]);
 
     if (op != OP_ExpandDims && rank_of(ints) == 0)
-        ints = insert_axis(f->b, ints, 0);
+        ints = emit_expand(f->b, ints, 0);
     /* As NumPy does, Keras 3 repeats the last axes if it is given too few counts. */
     for (int64_t count = dim_of(ints, 0); op == OP_Tile && count >= 0 && count < rank_of(x);
          count++)
@@ -96,7 +96,7 @@ bool function_reverse(struct function_call *f)
     struct value *x = operand(f);
 
     return call_return(
-        f->call, emit2(f->b, OP_ReverseV2, x, axes_value(f->b, function_axes(f, 1, rank_of(x)))));
+        f->call, emit2(f->b, OP_ReverseV2, x, emit_axes(f->b, function_axes(f, 1, rank_of(x)))));
 }
 
 bool function_squeeze(struct function_call *f)
@@ -194,10 +194,10 @@ static bool split_at(struct function_call *f, struct value *x, int axis)
     json_for_each_item (item, f->arguments[1]) {
         int64_t end = read_int(f->call, item, "indices_or_sections", 1);
 
-        call_return(f->call, slice_axis(f->b, x, axis, begin, end));
+        call_return(f->call, emit_slice(f->b, x, axis, begin, end, 1));
         begin = end;
     }
-    return call_return(f->call, slice_axis(f->b, x, axis, begin, 0));
+    return call_return(f->call, emit_slice(f->b, x, axis, begin, 0, 1));
 }
 
 bool function_split(struct function_call *f)
@@ -207,7 +207,7 @@ bool function_split(struct function_call *f)
 
     if (cJSON_IsNumber(f->arguments[1]))
         return is_output_count(f, function_int(f, 1, 0)) &&
-               function_return_all(f, split_into(f->b, x, axis, (int)function_int(f, 1, 0)));
+               function_return_all(f, emit_split(f->b, x, axis, (int)function_int(f, 1, 0)));
     if (call_dialect(f->call) == KERAS_3)
         return is_list(f->arguments[1]) ? split_at(f, x, axis)
                                         : call_refuse(f->call, "at computed places");
@@ -258,8 +258,8 @@ bool function_repeat(struct function_call *f)
     if (!cJSON_IsNumber(count) || !f->arguments[2])
         return call_refuse(f->call, "that repeats without an axis, or by a tensor,");
     return call_return(f->call,
-                       repeat_along(f->b, x, read_axis(f->call, f->arguments[2], rank_of(x)),
-                                    read_int(f->call, count, "repeats", 1)));
+                       emit_repeat(f->b, x, read_axis(f->call, f->arguments[2], rank_of(x)),
+                                   read_int(f->call, count, "repeats", 1)));
 }
 
 bool function_gather(struct function_call *f)
@@ -318,7 +318,7 @@ bool function_fill(struct function_call *f)
 {
     struct value *shape = int_value(f->call, f->arguments[0]);
 
-    return return_filled(f, rank_of(shape) == 0 ? insert_axis(f->b, shape, 0) : shape, DT_FLOAT);
+    return return_filled(f, rank_of(shape) == 0 ? emit_expand(f->b, shape, 0) : shape, DT_FLOAT);
 }
 
 bool function_range(struct function_call *f)

@@ -64,14 +64,14 @@ bool function_reduce(struct function_call *f)
     if (f->function->op == OP_Mean && call_dialect(f->call) == KERAS_3)
         x = as_float(f->b, x);
     return call_return(f->call, emit_reduce(f->b, f->function->op, x,
-                                            axes_value(f->b, function_axes(f, 1, rank_of(x))),
+                                            emit_axes(f->b, function_axes(f, 1, rank_of(x))),
                                             config_is_true(f->arguments[2])));
 }
 
 bool function_variance(struct function_call *f)
 {
     struct builder *b = f->b;
-    struct value *x = float_operand(f), *axes = axes_value(b, function_axes(f, 1, rank_of(x)));
+    struct value *x = float_operand(f), *axes = emit_axes(b, function_axes(f, 1, rank_of(x)));
     struct value *squares =
         emit2(b, OP_SquaredDifference, x, emit_reduce(b, OP_Mean, x, axes, true));
 
@@ -93,7 +93,7 @@ bool function_norm(struct function_call *f)
     /* Over two axes, a numbered order means a matrix norm. */
     if (order != 0 && (axes.count != 1 || (order != 1 && order != 2)))
         return call_refuse(f->call, "for a norm of this order");
-    x = emit_reduce(b, OP_Sum, emit1(b, order == 1 ? OP_Abs : OP_Square, x), axes_value(b, axes),
+    x = emit_reduce(b, OP_Sum, emit1(b, order == 1 ? OP_Abs : OP_Square, x), emit_axes(b, axes),
                     config_is_true(f->arguments[3]));
     return call_return(f->call, order == 1 ? x : emit1(b, OP_Sqrt, x));
 }
@@ -133,7 +133,7 @@ bool function_arg_extreme(struct function_call *f)
         dtype = call_dialect(f->call) == KERAS_3 ? DT_INT32 : DT_INT64;
     x = emit(f->b, f->function->op, VALUES(x, emit_int(f->b, axis)),
              ATTRS(TYPE_ATTR("output_type", dtype)));
-    return call_return(f->call, keeps_axis ? insert_axis(f->b, x, axis) : x);
+    return call_return(f->call, keeps_axis ? emit_expand(f->b, x, axis) : x);
 }
 
 bool function_scan(struct function_call *f)

@@ -2,7 +2,7 @@
 #ifndef READERS_KERAS_KERAS_H
 #define READERS_KERAS_KERAS_H
 
-#include "formats/model_json.h"
+#include "formats/tfjs/model_json.h"
 #include "readers/readers.h"
 
 /*
@@ -11,10 +11,10 @@
  */
 MUST_CHECK struct module *read_keras(const char *path, struct buffer *file,
                                      const struct read_options *options, struct model_info *info,
-                                     struct error *err);
+                                     struct diagnostic *err);
 /* Gives the model the meaning that it has in TF.js, and fails where TF.js would. */
 MUST_CHECK struct module *read_tfjs_layers(const struct model_json *json,
                                            const struct read_options *options,
-                                           struct model_info *info, struct error *err);
+                                           struct model_info *info, struct diagnostic *err);
 
 #endif

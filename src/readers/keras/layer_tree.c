@@ -17,7 +17,7 @@ struct tree_reader {
     bool is_keras_1;
     struct text refusals;
     int refusal_count;
-    struct error *err;
+    struct diagnostic *err;
 };
 
 const struct layer_type *layer_types(int *count)
@@ -47,7 +47,7 @@ struct constant *layer_weight(const struct layer *layer, const char *name)
     return NULL;
 }
 
-bool suggest_saved_model(enum dialect dialect, struct error *err)
+bool suggest_saved_model(enum dialect dialect, struct diagnostic *err)
 {
     if (dialect == TFJS_LAYERS)
         return with_remedy(err, "Convert the Keras file that this model was made from.");
@@ -303,7 +303,7 @@ static bool read_layer(struct tree_reader *reader, const cJSON *entry, bool froz
     return read_children(reader, layer);
 }
 
-bool read_layer_tree(struct keras_model *model, struct error *err)
+bool read_layer_tree(struct keras_model *model, struct diagnostic *err)
 {
     struct tree_reader reader = {model, starts_with(model->version, "1."), .err = err};
     bool ok = read_layer(&reader, model->json, false, &model->root);

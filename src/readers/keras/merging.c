@@ -38,7 +38,7 @@ static struct mask tfjs_merged_mask(struct layer_call *call)
 
     if (call->inputs.count > 2 && count_masks(call) > 0)
         call_fail(call, "TF.js cannot merge the masks of more than two inputs");
-    return first ? (struct mask){insert_axis(&call->b, first, 0), call} : NO_MASK;
+    return first ? (struct mask){emit_expand(&call->b, first, 0), call} : NO_MASK;
 }
 
 /* Floats, unless all the inputs have one dtype. */
@@ -61,15 +61,15 @@ static struct value *merge_unmasked(struct layer_call *call, enum op op)
     struct value *one = emit_scalar(b, DT_FLOAT, 1);
 
     if (op == OP_Mul && mask)
-        y = keep_unmasked(b, mask, y, one);
+        y = emit_masked(b, mask, y, one);
     for (int i = 1; i < call->inputs.count; i++) {
         struct value *x = merge_input(call, i), *own = call->inputs.items[i]->mask.value;
 
-        x = own ? keep_unmasked(b, own, x, op == OP_Mul ? one : y) : x;
-        y = emit2(b, op, mask && op != OP_Mul ? keep_unmasked(b, mask, y, x) : y, x);
+        x = own ? emit_masked(b, own, x, op == OP_Mul ? one : y) : x;
+        y = emit2(b, op, mask && op != OP_Mul ? emit_masked(b, mask, y, x) : y, x);
         mask = mask && own ? emit2(b, OP_LogicalOr, mask, own) : NULL;
     }
-    return op == OP_Mul && mask ? keep_unmasked(b, mask, y, emit_scalar(b, DT_FLOAT, 0)) : y;
+    return op == OP_Mul && mask ? emit_masked(b, mask, y, emit_scalar(b, DT_FLOAT, 0)) : y;
 }
 
 bool keras_merge(struct layer_call *call)
@@ -96,7 +96,7 @@ bool keras_merge(struct layer_call *call)
 
         /* Missing axes go after the batch, not before it. */
         for (int missing = rank - rank_of(x); missing > 0 && rank_of(x) > 0; missing--)
-            x = insert_axis(b, x, 1);
+            x = emit_expand(b, x, 1);
         y = y ? emit2(b, op, y, x) : x;
     }
     return call_return(call, call_is(call, "Average")
@@ -117,9 +117,9 @@ static struct mask joined_mask(struct layer_call *call, int axis)
         struct sizes sizes = {0};
 
         sizes_add_axes(b, &sizes, x, 0, rank_of(x) - 1);
-        vec_push(&masks,
-                 mask ? mask
-                      : emit2(b, OP_Fill, sizes_value(b, &sizes), emit_scalar(b, DT_BOOL, 1)));
+        vec_push(&masks, mask ? mask
+                              : emit2(b, OP_Fill, emit_packed_sizes(b, &sizes),
+                                      emit_scalar(b, DT_BOOL, 1)));
     }
 
     struct mask joined = {emit_concat(b, VALUES_OF(masks), axis), call};
@@ -165,9 +165,9 @@ static struct value *dot_operand(struct layer_call *call, int index, struct size
         call_reject_setting(call, "axes");
     if (setting_bool(call, "normalize", false))
         x = unit_length(b, x, axes_between(axis, axis + 1), 1e-12);
-    x = move_axis(b, x, axis, -1);
+    x = emit_move_axis(b, x, axis, -1);
     sizes_add_axes(b, sizes, x, index, rank - 1);
-    return rank <= 2 ? insert_axis(b, x, 1) : join_axes(b, x, 1, rank - 1);
+    return rank <= 2 ? emit_expand(b, x, 1) : emit_merge_axes(b, x, 1, rank - 1);
 }
 
 bool keras_dot(struct layer_call *call)
@@ -184,6 +184,6 @@ bool keras_dot(struct layer_call *call)
         sizes_add(&sizes, emit_int(b, 1));
     return call_return(
         call,
-        reshape_by_sizes(
+        emit_reshape_sizes(
             b, emit(b, OP_BatchMatMulV2, VALUES(x, y), ATTRS(BOOL_ATTR("adj_y", true))), &sizes));
 }

@@ -2,7 +2,7 @@
 #ifndef READERS_KERAS_MODEL_H
 #define READERS_KERAS_MODEL_H
 
-#include "formats/hdf5.h"
+#include "formats/containers/hdf5.h"
 #include "formats/json.h"
 #include "readers/readers.h"
 
@@ -66,10 +66,10 @@ struct keras_model {
 
 /* Opens again what model_read has found to be of that format. */
 MUST_CHECK struct keras_model *keras_open(const char *path, enum model_format format,
-                                          const struct limits *limits, struct error *err);
+                                          const struct limits *limits, struct diagnostic *err);
 /* A layers model from its parts. `weights` maps names to constants. Messages name no file. */
-MUST_CHECK struct keras_model *keras_from_topology(const cJSON *topology,
-                                                   const struct strmap *weights, struct error *err);
+MUST_CHECK struct keras_model *
+keras_from_topology(const cJSON *topology, const struct strmap *weights, struct diagnostic *err);
 void keras_close(struct keras_model *model);
 
 /* The table and the tree (layer_tree.c). */
@@ -78,25 +78,25 @@ const struct layer_type *layer_types(int *count);
 /* NULL unless the entry is one of Keras's own layers, and not just named like one. */
 const struct layer_type *find_layer_type(const cJSON *entry, enum dialect dialect);
 /* Fills `root` from `json`, and refuses together all the layers that cannot be converted. */
-MUST_CHECK bool read_layer_tree(struct keras_model *model, struct error *err);
+MUST_CHECK bool read_layer_tree(struct keras_model *model, struct diagnostic *err);
 bool layer_is(const struct layer *layer, const char *class_names);
 bool layer_is_model(const struct layer *layer);
 /* NULL if the layer's settings leave that weight out. */
 struct constant *layer_weight(const struct layer *layer, const char *name);
 /* Sets the remedy for whatever only Python can run, and returns false. */
-bool suggest_saved_model(enum dialect dialect, struct error *err);
+bool suggest_saved_model(enum dialect dialect, struct diagnostic *err);
 
 /* Giving the tree its weights (weights_h5.c, weights_archive.c and weights_tfjs.c). */
 
 MUST_CHECK bool bind_h5_weights(struct keras_model *model, const struct hdf5_file *file,
-                                struct error *err);
+                                struct diagnostic *err);
 MUST_CHECK bool bind_archive_weights(struct keras_model *model, const struct hdf5_file *file,
-                                     struct error *err);
+                                     struct diagnostic *err);
 MUST_CHECK bool bind_tfjs_weights(struct keras_model *model, const struct strmap *weights,
-                                  struct error *err);
+                                  struct diagnostic *err);
 
 /* Edits a layer's entry so that Keras would read it as TF.js does (tfjs_meanings.c). */
-MUST_CHECK bool apply_tfjs_meanings(cJSON *entry, struct error *err);
+MUST_CHECK bool apply_tfjs_meanings(cJSON *entry, struct diagnostic *err);
 /* Whether TF.js has an activation of this name, spelled as in Keras. */
 bool tfjs_has_activation(const char *name);
 

@@ -63,7 +63,7 @@ static bool name_outputs(struct layer_call *call, int first_new_id)
 
         if (rank_of(*value) == UNKNOWN)
             return call_fail(call, "the rank of its output cannot be told");
-        if (def->id < first_new_id || def->output_count > 1 || !strstr(def->name, MADE_UP_MARK))
+        if (def->id < first_new_id || def->output_count > 1 || !strstr(def->name, GENERATED_MARK))
             *value = emit1(&call->b, OP_Identity, *value);
         node_set_name((*value)->def,
                       i == 0 ? call->name
@@ -140,13 +140,13 @@ static const struct layer *first_shaped_layer(const struct layer *layer, const c
     }
 }
 
-static bool read_input_shape(const cJSON *sizes, struct shape *shape, struct error *err)
+static bool read_input_shape(const cJSON *sizes, struct shape *shape, struct diagnostic *err)
 {
     int64_t dims[MAX_RANK + 1];
     int rank = 0;
 
     if (!cJSON_IsArray(sizes)) {
-        error_set(err, ERROR_INPUT, "the file does not give its shape");
+        error_set(err, CAUSE_INPUT, "the file does not give its shape");
         return with_remedy(err, "Start the model with keras.Input(shape), and save it again.");
     }
     for (const cJSON *size = sizes->child; size && rank <= MAX_RANK; size = size->next, rank++) {
@@ -246,7 +246,7 @@ static void add_results(struct network *network, const struct layer_call *root)
 }
 
 struct network *network_build(const struct keras_model *model, const struct read_options *options,
-                              struct error *err)
+                              struct diagnostic *err)
 {
     struct network *network = xcalloc(1, sizeof *network);
     const struct layer *top = &model->root;

@@ -2,7 +2,7 @@
 #ifndef READERS_KERAS_NETWORK_H
 #define READERS_KERAS_NETWORK_H
 
-#include "ops/emit.h"
+#include "ir/build/build.h"
 #include "readers/keras/model.h"
 
 /* Says which time steps are real, and which are padding. */
@@ -54,8 +54,8 @@ struct network {
     /* Each after those that it depends on. A wrapper or model comes after the calls inside it. */
     VEC(struct layer_call *) calls;
     int tensor_count;
-    diagnostic_vec *diagnostics;
-    struct error *err;
+    struct diagnostics *diagnostics;
+    struct diagnostic *err;
     bool failed;
 
     /* Private. */
@@ -70,7 +70,8 @@ struct network {
 
 /* The model must outlive the network. Messages name the layer, but not the file. */
 MUST_CHECK struct network *network_build(const struct keras_model *model,
-                                         const struct read_options *options, struct error *err);
+                                         const struct read_options *options,
+                                         struct diagnostic *err);
 struct module *network_take_module(struct network *network);
 void network_free(struct network *network);
 

@@ -8,7 +8,7 @@ static struct value *weight_along(struct layer_call *call, const char *name, con
 {
     struct value *weight = call_weight(call, name, &UNKNOWN_SHAPE);
 
-    return weight ? spread_along(&call->b, weight, x, axes) : NULL;
+    return weight ? emit_spread(&call->b, weight, x, axes) : NULL;
 }
 
 static struct value *scale_and_shift(struct layer_call *call, struct value *x, struct axes axes)
@@ -22,7 +22,7 @@ static struct value *scale_and_shift(struct layer_call *call, struct value *x, s
 
 static struct value *mean_along(struct builder *b, struct value *x, struct axes axes)
 {
-    return emit_reduce(b, OP_Mean, x, axes_value(b, axes), true);
+    return emit_reduce(b, OP_Mean, x, emit_axes(b, axes), true);
 }
 
 /* 1 / sqrt(variance + epsilon) */
@@ -116,16 +116,18 @@ bool keras_group_norm(struct layer_call *call)
         return call_refuse(call, "of a masked input");
     /* As [batch, all before the axis, groups, the rest]. */
     sizes_add(&grouped, emit_dim(b, x, 0));
-    sizes_add(&grouped, axis == 1 ? emit_int(b, 1) : emit_dim(b, join_axes(b, x, 1, axis), 1));
+    sizes_add(&grouped,
+              axis == 1 ? emit_int(b, 1) : emit_dim(b, emit_merge_axes(b, x, 1, axis), 1));
     sizes_add(&grouped, emit_int(b, groups));
-    sizes_add(&grouped, emit2(b, OP_FloorDiv, emit_dim(b, join_axes(b, x, axis, rank_of(x)), axis),
-                              emit_int(b, groups)));
+    sizes_add(&grouped,
+              emit2(b, OP_FloorDiv, emit_dim(b, emit_merge_axes(b, x, axis, rank_of(x)), axis),
+                    emit_int(b, groups)));
     sizes_add_axes(b, &original, x, 0, rank_of(x));
 
     struct value *y =
-        standardized(call, reshape_by_sizes(b, x, &grouped), (struct axes){2, {1, 3}});
+        standardized(call, emit_reshape_sizes(b, x, &grouped), (struct axes){2, {1, 3}});
 
-    return call_return(call, scale_and_shift(call, reshape_by_sizes(b, y, &original),
+    return call_return(call, scale_and_shift(call, emit_reshape_sizes(b, y, &original),
                                              axes_between(axis, axis + 1)));
 }
 
@@ -141,8 +143,7 @@ bool keras_rms_norm(struct layer_call *call)
 
 struct value *unit_length(struct builder *b, struct value *x, struct axes axes, double least_square)
 {
-    struct value *square =
-        emit_reduce(b, OP_Sum, emit1(b, OP_Square, x), axes_value(b, axes), true);
+    struct value *square = emit_reduce(b, OP_Sum, emit1(b, OP_Square, x), emit_axes(b, axes), true);
 
     return emit2(b, OP_Mul, x,
                  emit1(b, OP_Rsqrt, emit_with_scalar(b, OP_Maximum, square, least_square)));

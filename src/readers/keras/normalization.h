@@ -2,7 +2,7 @@
 #ifndef READERS_KERAS_NORMALIZATION_H
 #define READERS_KERAS_NORMALIZATION_H
 
-#include "readers/keras/shaping.h"
+#include "ir/build/build.h"
 
 /* x / sqrt(max(sum(x^2), least_square)) */
 struct value *unit_length(struct builder *b, struct value *x, struct axes axes,

@@ -99,7 +99,7 @@ bool keras_op_layer(struct layer_call *call)
     struct attrs schema = op_schema(module, op);
     VEC(struct attr) attrs = {0};
     value_vec inputs = {0};
-    struct error problem;
+    struct diagnostic problem;
 
     if (op == OP_Unknown || op_has(op, CONTROL))
         return call_refuse(call, arena_format(&call->network->arena, "with the op %.60s",
@@ -113,7 +113,7 @@ bool keras_op_layer(struct layer_call *call)
     struct attrs given = {attrs.items, attrs.count};
 
     if (call_is_sound(call) && !node_check_form(module, op, inputs.count, given, &problem))
-        call_fail(call, "%s", problem.message);
+        call_fail(call, "%s", error_line(&problem).text);
     if (call_is_sound(call)) {
         const struct node *node = emit_node(&call->b, op, VALUES_OF(inputs), given);
 

@@ -1,6 +1,6 @@
 /* Takes a model's description and weights out of their containers. */
 #include "base/path.h"
-#include "formats/zip_archive.h"
+#include "formats/containers/zip_archive.h"
 #include "readers/keras/config.h"
 #include "readers/keras/keras.h"
 #include "readers/keras/network.h"
@@ -58,7 +58,7 @@ static const char *h5_text(const struct hdf5_file *file, const char *name)
     return texts.count > 0 ? texts.items[0] : "";
 }
 
-static bool holds_no_model(const struct hdf5_file *file, struct error *err)
+static bool holds_no_model(const struct hdf5_file *file, struct diagnostic *err)
 {
     bool has_weights = h5_text(file, "layer_names")[0] || h5_text(file, "layer_names0")[0];
 
@@ -66,14 +66,14 @@ static bool holds_no_model(const struct hdf5_file *file, struct error *err)
         has_weights = has_weights || strstr(file->datasets.items[i].path, "vars/");
     if (!has_weights)
         return bad_input(err, "is an HDF5 file, but holds no Keras model");
-    error_set(err, ERROR_INPUT, "holds only weights, without the model that they belong to");
+    error_set(err, CAUSE_INPUT, "holds only weights, without the model that they belong to");
     return with_remedy(err, "Build the model in Python, and save it whole:\n"
                             "    model.load_weights(FILE)\n"
                             "    model.save(\"model.keras\")");
 }
 
 static bool read_h5(struct keras_model *model, struct buffer *bytes, const struct limits *limits,
-                    struct error *err)
+                    struct diagnostic *err)
 {
     struct hdf5_file *file = hdf5_read(bytes, 0, bytes->size, limits, err);
 
@@ -96,7 +96,7 @@ static bool read_h5(struct keras_model *model, struct buffer *bytes, const struc
 }
 
 static bool read_entry(const struct container *container, const char *name, struct zip_entry *entry,
-                       struct error *err)
+                       struct diagnostic *err)
 {
     if (container->zip)
         return zip_archive_read(container->zip, name, container->limits, entry, err);
@@ -110,7 +110,7 @@ static bool read_entry(const struct container *container, const char *name, stru
 }
 
 static cJSON *read_json_entry(const struct container *container, const char *name,
-                              struct error *err)
+                              struct diagnostic *err)
 {
     struct zip_entry entry;
 
@@ -126,7 +126,7 @@ static cJSON *read_json_entry(const struct container *container, const char *nam
 }
 
 static bool read_container(struct keras_model *model, const struct container *container,
-                           struct error *err)
+                           struct diagnostic *err)
 {
     model->json = read_json_entry(container, CONFIG_NAME, err);
 
@@ -155,7 +155,7 @@ static bool is_zip(const struct buffer *file)
 }
 
 static struct keras_model *open_keras_file(const char *path, struct buffer *file,
-                                           const struct limits *limits, struct error *err)
+                                           const struct limits *limits, struct diagnostic *err)
 {
     struct keras_model *model = model_new(FORMAT_KERAS_ARCHIVE);
     struct container container = {.folder = path, .limits = limits};
@@ -177,7 +177,7 @@ static struct keras_model *open_keras_file(const char *path, struct buffer *file
 }
 
 struct keras_model *keras_from_topology(const cJSON *topology, const struct strmap *weights,
-                                        struct error *err)
+                                        struct diagnostic *err)
 {
     struct keras_model *model = model_new(FORMAT_TFJS_LAYERS);
     const cJSON *config = json_member(topology, "model_config");
@@ -210,7 +210,7 @@ static void add_short_names(const struct manifest *manifest, struct stored_weigh
 }
 
 static bool all_weights_are_used(const struct model_json *json, const struct keras_model *model,
-                                 struct error *err)
+                                 struct diagnostic *err)
 {
     int count = 0;
 
@@ -222,7 +222,7 @@ static bool all_weights_are_used(const struct model_json *json, const struct ker
 }
 
 static struct keras_model *open_layers_model(const struct model_json *json,
-                                             const struct limits *limits, struct error *err)
+                                             const struct limits *limits, struct diagnostic *err)
 {
     struct stored_weights weights = {0};
     struct keras_model *model = NULL;
@@ -243,7 +243,7 @@ static struct keras_model *open_layers_model(const struct model_json *json,
 }
 
 static struct keras_model *open_located(const char *path, enum model_format format,
-                                        const struct limits *limits, struct error *err)
+                                        const struct limits *limits, struct diagnostic *err)
 {
     struct keras_model *model = NULL;
 
@@ -265,10 +265,10 @@ static struct keras_model *open_located(const char *path, enum model_format form
 }
 
 struct keras_model *keras_open(const char *path, enum model_format format,
-                               const struct limits *limits, struct error *err)
+                               const struct limits *limits, struct diagnostic *err)
 {
     struct location location;
-    diagnostic_vec notes = {0};
+    struct diagnostics notes = {0};
     struct keras_model *model = locate_model(path, &location, &notes, err)
                                     ? open_located(location.path, format, limits, err)
                                     : NULL;
@@ -281,7 +281,7 @@ struct keras_model *keras_open(const char *path, enum model_format format,
 /* Closes the model, which may be NULL. */
 static struct module *module_from(struct keras_model *model, const char *path,
                                   const struct read_options *options, struct model_info *info,
-                                  struct error *err)
+                                  struct diagnostic *err)
 {
     struct network *network = model ? network_build(model, options, err) : NULL;
     struct module *module = network ? network_take_module(network) : NULL;
@@ -305,13 +305,13 @@ static struct module *module_from(struct keras_model *model, const char *path,
 }
 
 struct module *read_keras(const char *path, struct buffer *file, const struct read_options *options,
-                          struct model_info *info, struct error *err)
+                          struct model_info *info, struct diagnostic *err)
 {
     return module_from(open_keras_file(path, file, options->limits, err), path, options, info, err);
 }
 
 struct module *read_tfjs_layers(const struct model_json *json, const struct read_options *options,
-                                struct model_info *info, struct error *err)
+                                struct model_info *info, struct diagnostic *err)
 {
     return module_from(open_layers_model(json, options->limits, err), json->path, options, info,
                        err);

@@ -20,7 +20,7 @@ bool keras_global_pool(struct layer_call *call)
     struct builder *b = &call->b;
     struct value *x = call_float_input(call), *mask = NULL;
     int rank = call->layer->type->rank, first = setting_channels_first(call) ? 2 : 1;
-    struct value *axes = axes_value(b, axes_between(first, first + rank));
+    struct value *axes = emit_axes(b, axes_between(first, first + rank));
     bool keep_dims = setting_bool(call, "keepdims", false);
 
     if (!call_require_rank(call, x, rank + 2, rank + 2))
@@ -30,7 +30,7 @@ bool keras_global_pool(struct layer_call *call)
     if (!mask)
         return call_return(
             call, emit_reduce(b, takes_maximum(call) ? OP_Max : OP_Mean, x, axes, keep_dims));
-    mask = insert_axis(b, emit_cast(b, mask, DT_FLOAT), first == 1 ? 2 : 1);
+    mask = emit_expand(b, emit_cast(b, mask, DT_FLOAT), first == 1 ? 2 : 1);
 
     struct value *sum = emit_reduce(b, OP_Sum, emit2(b, OP_Mul, x, mask), axes, keep_dims);
 
@@ -47,7 +47,7 @@ static struct value *pool_into_bins(struct builder *b, enum op op, struct value 
 
     for (int64_t i = 0; i < count; i++) {
         struct value *bin =
-            slice_axis(b, x, axis, i * size / count, ((i + 1) * size + count - 1) / count);
+            emit_slice(b, x, axis, i * size / count, ((i + 1) * size + count - 1) / count, 1);
 
         vec_push(&bins, emit_reduce(b, op, bin, emit_ints(b, axis), true));
     }

@@ -23,7 +23,7 @@ static struct value *statistic(struct layer_call *call, const char *name, const 
         value = call_value(call, setting(call, name), DT_FLOAT);
     if (shape_elements(shape_of(value)) == 1)
         return emit_reshape(&call->b, value, &SCALAR_SHAPE);
-    return spread_along(&call->b, value, x, setting_axes(call, "axis", rank_of(x)));
+    return emit_spread(&call->b, value, x, setting_axes(call, "axis", rank_of(x)));
 }
 
 bool keras_normalization(struct layer_call *call)
@@ -64,9 +64,9 @@ static struct value *crop_middle(struct builder *b, struct value *x, struct valu
                                            emit2(b, OP_Sub, emit_dim(b, x, i + 1), wanted[i]), 2));
     sizes_add(&begin, zero);
 
-    struct value *from = sizes_value(b, &begin);
+    struct value *from = emit_packed_sizes(b, &begin);
 
-    return emit3(b, OP_Slice, x, from, sizes_value(b, &size));
+    return emit3(b, OP_Slice, x, from, emit_packed_sizes(b, &size));
 }
 
 /* Crops to the proportions of the window, and then resizes to it. */
@@ -166,7 +166,7 @@ bool keras_category_encoding(struct layer_call *call)
     if (!is_one_of(mode, "one_hot multi_hot binary count") || call_keyword(call, "count_weights"))
         return call_refuse(call, "with count_weights, or in this output_mode,");
     if (streq(mode, "one_hot") && dim_of(ids, -1) == 1 && rank_of(ids) > 1)
-        ids = drop_axis(b, ids, -1);
+        ids = emit_squeeze(b, ids, -1);
 
     struct value *depth = emit_int(b, setting_size(call, "num_tokens", 0));
     struct value *on = emit_scalar(b, DT_FLOAT, 1), *off = emit_scalar(b, DT_FLOAT, 0);

@@ -123,7 +123,7 @@ static struct value *zero_state(struct builder *b, struct value *projected, int6
     sizes_add_axes(b, &sizes, projected, 1, rank_of(projected) - 1);
     sizes_add(&sizes, emit_int(b, units));
 
-    struct value *shape = sizes_value(b, &sizes);
+    struct value *shape = emit_packed_sizes(b, &sizes);
 
     return emit2(b, OP_Fill, shape, emit_scalar(b, DT_FLOAT, 0));
 }
@@ -144,7 +144,7 @@ static int add_masked_output(struct loop *loop, const struct pass_over_time *pas
 
     int index = loop_add(loop, emit1(loop->outer, OP_ZerosLike, loop->initial[state]));
 
-    loop->next[index] = keep_unmasked(
+    loop->next[index] = emit_masked(
         b, mask, y, pass->zero_if_masked ? emit_scalar(b, DT_FLOAT, 0) : loop->current[index]);
     return index;
 }
@@ -182,7 +182,7 @@ static struct value *run_cell(struct cell *cell, struct pass_over_time *pass)
 
     for (int i = 0; i < cell->state_count; i++)
         loop.next[first_state + i] =
-            mask ? keep_unmasked(&loop.body, mask, states[i], loop.current[first_state + i])
+            mask ? emit_masked(&loop.body, mask, states[i], loop.current[first_state + i])
                  : states[i];
     if (mask)
         result = add_masked_output(&loop, pass, cell, mask, states[0], first_state);
@@ -202,7 +202,7 @@ static struct value *run_cell(struct cell *cell, struct pass_over_time *pass)
 
 static struct value *time_first(struct layer_call *call, struct value *x, bool backwards)
 {
-    x = setting_bool(call, "time_major", false) ? x : move_axis(&call->b, x, 1, 0);
+    x = setting_bool(call, "time_major", false) ? x : emit_move_axis(&call->b, x, 1, 0);
     return backwards ? emit2(&call->b, OP_ReverseV2, x, emit_ints(&call->b, 0)) : x;
 }
 
@@ -224,12 +224,13 @@ static struct value *run_cells(struct layer_call *call, const struct recurrence 
             struct value *state =
                 taken < recurrence->initial.count ? recurrence->initial.items[taken] : NULL;
 
-            pass.states[i] = state && channels_first ? move_axis(b, state, 1, -1) : state;
+            pass.states[i] = state && channels_first ? emit_move_axis(b, state, 1, -1) : state;
         }
         pass.returns_sequence = returns_sequence || k + 1 < count;
         pass.x = run_cell(&cell, &pass);
         for (int i = 0; i < cell.state_count && call_is_sound(call); i++)
-            vec_push(states, channels_first ? move_axis(b, pass.states[i], -1, 1) : pass.states[i]);
+            vec_push(states,
+                     channels_first ? emit_move_axis(b, pass.states[i], -1, 1) : pass.states[i]);
     }
     if (count == 0 || (recurrence->initial.count > 0 && recurrence->initial.count != taken))
         call_fail(call, "it has %d states, and is given %d", taken, recurrence->initial.count);
@@ -255,8 +256,9 @@ struct value *recurrence_run(struct layer_call *call, const struct recurrence *r
                   "graph model starts from zeros",
                   "For a graph model that can go on, make the states inputs and outputs with "
                   "initial_state and return_state.");
-    pass.x = time_first(call, channels_first ? move_axis(b, recurrence->x, 2, -1) : recurrence->x,
-                        recurrence->backwards);
+    pass.x =
+        time_first(call, channels_first ? emit_move_axis(b, recurrence->x, 2, -1) : recurrence->x,
+                   recurrence->backwards);
     if (recurrence->mask)
         pass.mask =
             time_first(call, emit_cast(b, recurrence->mask, DT_BOOL), recurrence->backwards);
@@ -267,7 +269,7 @@ struct value *recurrence_run(struct layer_call *call, const struct recurrence *r
 
     if (pass.returns_sequence)
         y = time_first(call, y, false);
-    return channels_first ? move_axis(b, y, -1, pass.returns_sequence ? 2 : 1) : y;
+    return channels_first ? emit_move_axis(b, y, -1, pass.returns_sequence ? 2 : 1) : y;
 }
 
 static void check_tfjs_leftovers(struct layer_call *call, bool has_initial_state)

@@ -28,8 +28,9 @@ bool keras_reshape(struct layer_call *call)
     if (elements != UNKNOWN && known != elements)
         return call_fail(call, "its target_shape does not fit %s", shape_label(shape_of(x)).text);
     /* With an open size, the batch cannot be left for Reshape to work out as well. */
-    return call_return(call, known == UNKNOWN ? emit2(b, OP_Reshape, x, sizes_value(b, &sizes))
-                                              : reshape_by_sizes(b, x, &sizes));
+    return call_return(call, known == UNKNOWN
+                                 ? emit2(b, OP_Reshape, x, emit_packed_sizes(b, &sizes))
+                                 : emit_reshape_sizes(b, x, &sizes));
 }
 
 bool keras_flatten(struct layer_call *call)
@@ -40,9 +41,10 @@ bool keras_flatten(struct layer_call *call)
     if (!call_require_rank(call, x, call_dialect(call) == TFJS_LAYERS ? 3 : 1, MAX_RANK))
         return false;
     if (rank_of(x) == 1)
-        return call_return(call, insert_axis(b, x, 1));
-    return call_return(call, join_axes(b, setting_channels_first(call) ? move_axis(b, x, 1, -1) : x,
-                                       1, rank_of(x)));
+        return call_return(call, emit_expand(b, x, 1));
+    return call_return(
+        call, emit_merge_axes(b, setting_channels_first(call) ? emit_move_axis(b, x, 1, -1) : x, 1,
+                              rank_of(x)));
 }
 
 bool keras_permute(struct layer_call *call)
@@ -62,7 +64,7 @@ bool keras_repeat_vector(struct layer_call *call)
     struct value *x = call_input(call, 0);
 
     return call_require_rank(call, x, 2, 2) &&
-           call_return(call, emit2(b, OP_Tile, insert_axis(b, x, 1),
+           call_return(call, emit2(b, OP_Tile, emit_expand(b, x, 1),
                                    emit_ints(b, 1, setting_size(call, "n", 0), 1)));
 }
 
@@ -111,7 +113,7 @@ bool keras_cropping(struct layer_call *call)
                 after = setting_margin(call, "cropping", i, 1);
 
         if (before + after > 0)
-            x = slice_axis(&call->b, x, first + i, before, -after);
+            x = emit_slice(&call->b, x, first + i, before, -after, 1);
     }
     return call_return(call, x);
 }
@@ -129,8 +131,8 @@ static bool up_sample_images(struct layer_call *call, const int64_t *factors)
         sizes_add(&sizes, emit2(b, OP_Mul, emit_dim(b, x, i + 1), emit_int(b, factors[i])));
     if (streq(interpolation, "bilinear") && call_dialect(call) == TFJS_LAYERS)
         return call_return(
-            call,
-            window_output(b, &window, emit2(b, OP_ResizeBilinear, x, sizes_value(b, &sizes))));
+            call, window_output(b, &window,
+                                emit2(b, OP_ResizeBilinear, x, emit_packed_sizes(b, &sizes))));
     if (streq(interpolation, "bilinear") && starts_with(version, "2.2.") &&
         !ends_with(version, "-tf"))
         call_warn(call,
@@ -138,8 +140,8 @@ static bool up_sample_images(struct layer_call *call, const int64_t *factors)
                   "which this file is as old as, sampled at their corners",
                   NULL);
     return call_return(
-        call,
-        window_output(b, &window, resize_images(call, x, sizes_value(b, &sizes), interpolation)));
+        call, window_output(b, &window,
+                            resize_images(call, x, emit_packed_sizes(b, &sizes), interpolation)));
 }
 
 bool keras_up_sampling(struct layer_call *call)
@@ -154,6 +156,6 @@ bool keras_up_sampling(struct layer_call *call)
     if (rank == 2)
         return up_sample_images(call, factors);
     for (int i = 0; i < rank; i++)
-        x = repeat_along(&call->b, x, first + i, factors[i]);
+        x = emit_repeat(&call->b, x, first + i, factors[i]);
     return call_return(call, x);
 }

@@ -68,7 +68,7 @@ static const char *classes_for(const char *key)
     return NULL;
 }
 
-static bool check_setting(const cJSON *item, struct error *err)
+static bool check_setting(const cJSON *item, struct diagnostic *err)
 {
     const char *key = item->string, *text = cJSON_GetStringValue(item);
     const char *class_name = json_string(item, "class_name"), *known = classes_for(key);
@@ -88,7 +88,7 @@ static bool check_setting(const cJSON *item, struct error *err)
     return true;
 }
 
-static bool check_layer(const cJSON *entry, const char *class_name, struct error *err)
+static bool check_layer(const cJSON *entry, const char *class_name, struct diagnostic *err)
 {
     const cJSON *config = json_member(entry, "config"), *alpha = json_member(config, "alpha");
     const char *layout = json_string(config, "data_format");
@@ -118,7 +118,7 @@ static void remove_settings(cJSON *config, const char *keys)
     }
 }
 
-bool apply_tfjs_meanings(cJSON *entry, struct error *err)
+bool apply_tfjs_meanings(cJSON *entry, struct diagnostic *err)
 {
     const char *class_name = json_string(entry, "class_name");
     cJSON *config = (cJSON *)json_member(entry, "config");

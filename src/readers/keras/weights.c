@@ -25,9 +25,9 @@ void share_weights(struct layer *layer, const struct layer *twin)
 }
 
 bool wrong_weight_count(const struct keras_model *model, const struct layer *layer, int stored,
-                        int wanted, struct error *err)
+                        int wanted, struct diagnostic *err)
 {
-    error_set(err, ERROR_INPUT,
+    error_set(err, CAUSE_INPUT,
               "%s: the file has %d weights for this %s layer, whose settings call for %d",
               layer->name, stored, layer->class_name, wanted);
     return suggest_saved_model(model->dialect, err);

@@ -14,6 +14,6 @@ const struct layer *find_twin(struct strmap *seen, struct layer *layer);
 void share_weights(struct layer *layer, const struct layer *twin);
 /* Sets the error, and returns false. */
 bool wrong_weight_count(const struct keras_model *model, const struct layer *layer, int stored,
-                        int wanted, struct error *err);
+                        int wanted, struct diagnostic *err);
 
 #endif

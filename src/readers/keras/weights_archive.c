@@ -9,7 +9,7 @@ struct archive {
     struct strmap datasets; /* by their paths as plain_path spells them */
     struct strmap seen;
     bool skips_numbers; /* Keras 2.12 and 2.13 counted each layer with weights twice */
-    struct error *err;
+    struct diagnostic *err;
 };
 
 /* Versions differ over leading underscores and one folder's name, and Windows wrote backslashes. */
@@ -158,7 +158,7 @@ static bool bind_folder(struct archive *archive, struct layer *layer, const char
 }
 
 bool bind_archive_weights(struct keras_model *model, const struct hdf5_file *file,
-                          struct error *err)
+                          struct diagnostic *err)
 {
     struct archive archive = {model, .err = err};
 

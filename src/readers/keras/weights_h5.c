@@ -136,7 +136,7 @@ static bool order_by_names(slot_vec *slots, const name_vec *names)
 }
 
 static bool bind_group(struct keras_model *model, const struct hdf5_file *file, const char *group,
-                       struct layer *layer, struct error *err)
+                       struct layer *layer, struct diagnostic *err)
 {
     name_vec names = {0};
     slot_vec slots = {0};
@@ -168,7 +168,8 @@ static bool bind_group(struct keras_model *model, const struct hdf5_file *file, 
     return ok;
 }
 
-bool bind_h5_weights(struct keras_model *model, const struct hdf5_file *file, struct error *err)
+bool bind_h5_weights(struct keras_model *model, const struct hdf5_file *file,
+                     struct diagnostic *err)
 {
     name_vec listed = {0};
     bool ok = true;

@@ -16,7 +16,7 @@ static const char *tfjs_scope(struct arena *arena, const struct layer *layer, in
 }
 
 static bool bind_scope(struct keras_model *model, const struct strmap *weights, struct layer *layer,
-                       const char *scope, struct error *err)
+                       const char *scope, struct diagnostic *err)
 {
     for (int i = 0; i < layer->weight_count; i++) {
         const char *own = layer->weights[i].name, *slash = strrchr(own, '/');
@@ -35,7 +35,8 @@ static bool bind_scope(struct keras_model *model, const struct strmap *weights, 
     return true;
 }
 
-bool bind_tfjs_weights(struct keras_model *model, const struct strmap *weights, struct error *err)
+bool bind_tfjs_weights(struct keras_model *model, const struct strmap *weights,
+                       struct diagnostic *err)
 {
     return bind_scope(model, weights, &model->root, "", err);
 }

@@ -73,13 +73,14 @@ bool keras_time_distributed(struct layer_call *call)
     if (!call_require_rank(call, outer->value, 3, MAX_RANK))
         return false;
     if (outer->mask.value && rank_of(outer->mask.value) > 2 && call_dialect(call) != TFJS_LAYERS)
-        mask = (struct mask){join_axes(b, outer->mask.value, 0, 2), call};
+        mask = (struct mask){emit_merge_axes(b, outer->mask.value, 0, 2), call};
 
     struct layer_call *inner = call_begin(call, call->layer->children);
 
     inner->time_distributions++;
-    vec_push(&inner->inputs,
-             network_add_tensor(call->network, join_axes(b, outer->value, 0, 2), mask, outer));
+    vec_push(
+        &inner->inputs,
+        network_add_tensor(call->network, emit_merge_axes(b, outer->value, 0, 2), mask, outer));
     if (!call_run(inner))
         return false;
     for (int i = 0; i < inner->outputs.count; i++) {
@@ -88,15 +89,15 @@ bool keras_time_distributed(struct layer_call *call)
         mask = outer->mask;
         /* Keras 2 asks the inner layer for the mask, and else reduces the input's to the steps. */
         if (call_dialect(call) == KERAS_2 && y->mask.value)
-            mask = (struct mask){restore_axes(b, y->mask.value, outer->value, 2), call};
+            mask = (struct mask){emit_unmerge_axes(b, y->mask.value, outer->value, 2), call};
         else if (call_dialect(call) == KERAS_2 && mask.value && rank_of(mask.value) > 2)
             mask = (struct mask){emit_reduce(b, OP_Any, mask.value,
-                                             axes_value(b, axes_between(2, rank_of(mask.value))),
+                                             emit_axes(b, axes_between(2, rank_of(mask.value))),
                                              false),
                                  call};
-        vec_push(
-            &call->outputs,
-            network_add_tensor(call->network, restore_axes(b, y->value, outer->value, 2), mask, y));
+        vec_push(&call->outputs,
+                 network_add_tensor(call->network, emit_unmerge_axes(b, y->value, outer->value, 2),
+                                    mask, y));
     }
     return true;
 }

@@ -1,6 +1,6 @@
 /* A SavedModel's assets: tensors that loading feeds with the paths of files in assets/. */
 #include "base/path.h"
-#include "ops/emit.h"
+#include "ir/build/build.h"
 #include "readers/tensorflow/meta_graph.h"
 
 /* TensorFlow 2 keeps the path in a variable, which would hide it from whatever fills a table. */

@@ -101,7 +101,7 @@ struct value *graph_def_value(const struct graph_def *def, const char *name)
 }
 
 /* A few bytes can ask for thousands of outputs, and each takes as much memory as a node. */
-static bool count_outputs(struct graph_def *def, int count, struct error *err)
+static bool count_outputs(struct graph_def *def, int count, struct diagnostic *err)
 {
     def->extra_outputs += MAX(count, 0);
     return limit_check(def->module->limits, LIMIT_NODES, (uint64_t)def->extra_outputs, err) ||
@@ -144,7 +144,7 @@ static struct value *add_unplaced_output(struct body_reader *reader, const struc
     return output(node, 0);
 }
 
-static bool link_edge(struct body_reader *reader, const struct edge *edge, struct error *err)
+static bool link_edge(struct body_reader *reader, const struct edge *edge, struct diagnostic *err)
 {
     struct node *source = find_node(reader->nodes, edge->source);
 
@@ -181,15 +181,15 @@ static enum dtype declared_dtype(const Tf__Node *message)
     return DT_UNKNOWN;
 }
 
-static bool enter_name(struct body_reader *reader, struct node *node, struct error *err)
+static bool enter_name(struct body_reader *reader, struct node *node, struct diagnostic *err)
 {
     if (!strmap_put(reader->nodes, node->name, node))
         return true;
-    error_set(err, ERROR_INPUT, "%s: duplicate name: two nodes are called this", node->name);
+    error_set(err, CAUSE_INPUT, "%s: duplicate name: two nodes are called this", node->name);
     return with_remedy(err, "TensorFlow would refuse this graph too. Export it again.");
 }
 
-static bool read_node(struct body_reader *reader, struct span bytes, struct error *err)
+static bool read_node(struct body_reader *reader, struct span bytes, struct diagnostic *err)
 {
     struct graph_def *def = reader->def;
     int input_count = 0;
@@ -222,7 +222,7 @@ static bool read_node(struct body_reader *reader, struct span bytes, struct erro
 
 /* Also links the edges that were added beforehand, and frees the reader's memory. */
 static bool read_body(struct body_reader *reader, const ProtobufCMessageDescriptor *type,
-                      struct span bytes, const char *field, struct error *err)
+                      struct span bytes, const char *field, struct diagnostic *err)
 {
     const struct module *module = reader->def->module;
     span_vec nodes = {0};
@@ -282,7 +282,7 @@ static void add_result_edges(struct body_reader *reader, const Tf__Function *mes
     strmap_free(&sources);
 }
 
-bool graph_def_read_function(struct graph_def *def, struct graph *graph, struct error *err)
+bool graph_def_read_function(struct graph_def *def, struct graph *graph, struct diagnostic *err)
 {
     struct function *function = strmap_get(&def->functions, graph->name);
     struct strmap nodes = {0};
@@ -299,7 +299,7 @@ bool graph_def_read_function(struct graph_def *def, struct graph *graph, struct 
     return ok || with_context(err, "%s", graph->name);
 }
 
-static bool index_function(struct graph_def *def, struct span bytes, struct error *err)
+static bool index_function(struct graph_def *def, struct span bytes, struct diagnostic *err)
 {
     struct function *function = arena_alloc(&def->library.arena, 1, sizeof *function);
 
@@ -310,7 +310,7 @@ static bool index_function(struct graph_def *def, struct span bytes, struct erro
     return function->message != NULL;
 }
 
-static bool index_library(struct graph_def *def, struct span graph, struct error *err)
+static bool index_library(struct graph_def *def, struct span graph, struct diagnostic *err)
 {
     span_vec libraries = {0}, functions = {0};
     bool ok = true;
@@ -326,7 +326,7 @@ static bool index_library(struct graph_def *def, struct span graph, struct error
 }
 
 bool graph_def_open(struct graph_def *def, struct module *module, struct buffer *file,
-                    struct span bytes, struct error *err)
+                    struct span bytes, struct diagnostic *err)
 {
     *def = (struct graph_def){.module = module, .file = file};
 
@@ -341,7 +341,7 @@ bool graph_def_open(struct graph_def *def, struct module *module, struct buffer 
            (module->main->first || bad_input(err, "the graph has no nodes"));
 }
 
-bool graph_def_finish(struct graph_def *def, struct error *err)
+bool graph_def_finish(struct graph_def *def, struct diagnostic *err)
 {
     struct strmap seen = {0};
     graph_vec pending = {0};

@@ -5,7 +5,7 @@
 #ifndef READERS_TENSORFLOW_GRAPH_DEF_H
 #define READERS_TENSORFLOW_GRAPH_DEF_H
 
-#include "formats/message.h"
+#include "formats/protobuf/message.h"
 #include "ir/graph.h"
 
 struct function;
@@ -27,12 +27,12 @@ struct graph_def {
  * arguments and results, but no bodies yet. Close it whether or not this succeeds.
  */
 MUST_CHECK bool graph_def_open(struct graph_def *def, struct module *module, struct buffer *file,
-                               struct span bytes, struct error *err);
+                               struct span bytes, struct diagnostic *err);
 /* Gives a function its body, unless it has one. */
 MUST_CHECK bool graph_def_read_function(struct graph_def *def, struct graph *function,
-                                        struct error *err);
+                                        struct diagnostic *err);
 /* Reads every function that the main graph now reaches, and drops the others. */
-MUST_CHECK bool graph_def_finish(struct graph_def *def, struct error *err);
+MUST_CHECK bool graph_def_finish(struct graph_def *def, struct diagnostic *err);
 void graph_def_close(struct graph_def *def);
 
 /* "name" or "name:2" in the main graph; NULL if there is no such node or value. */

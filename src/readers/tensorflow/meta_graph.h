@@ -2,7 +2,7 @@
 #ifndef READERS_TENSORFLOW_META_GRAPH_H
 #define READERS_TENSORFLOW_META_GRAPH_H
 
-#include "formats/checkpoint.h"
+#include "formats/checkpoint/checkpoint.h"
 #include "object_graph.pb-c.h"
 #include "readers/readers.h"
 #include "readers/tensorflow/graph_def.h"
@@ -24,7 +24,7 @@ struct meta_graph {
     node_vec setup;                /* the nodes that fill tables on loading */
     const struct read_options *options;
     struct model_info *info;
-    struct error *err;
+    struct diagnostic *err;
 };
 
 /* NULL if there is none. */

@@ -1,5 +1,5 @@
 /* One NodeDef: its op and its attributes. */
-#include "formats/tensor_proto.h"
+#include "formats/protobuf/tensor_proto.h"
 #include "readers/tensorflow/graph_def.h"
 
 /* Until this version of the format, a placeholder's empty shape meant "unknown". */
@@ -35,7 +35,7 @@ struct node_reader {
     struct attr *attrs;
     int attr_count;
     bool has_flaw;
-    struct error flaw;
+    struct diagnostic flaw;
 };
 
 static void *allocate_items(struct node_reader *reader, struct attr *attr, enum attr_kind kind,
@@ -85,7 +85,7 @@ static void read_numbers(struct node_reader *reader, const Tf__AttrValue__List *
 }
 
 static bool read_shapes(struct node_reader *reader, const Tf__AttrValue__List *list,
-                        struct attr *attr, struct error *err)
+                        struct attr *attr, struct diagnostic *err)
 {
     struct shape *shapes = allocate_items(reader, attr, ATTR_SHAPE, list->n_shape);
 
@@ -96,7 +96,7 @@ static bool read_shapes(struct node_reader *reader, const Tf__AttrValue__List *l
 }
 
 static bool read_tensors(struct node_reader *reader, const Tf__AttrValue__List *list,
-                         struct attr *attr, struct error *err)
+                         struct attr *attr, struct diagnostic *err)
 {
     struct graph_def *def = reader->def;
     struct constant **constants = allocate_items(reader, attr, ATTR_TENSOR, list->n_tensor);
@@ -111,7 +111,7 @@ static bool read_tensors(struct node_reader *reader, const Tf__AttrValue__List *
 }
 
 static bool read_functions(struct node_reader *reader, const Tf__AttrValue__List *list,
-                           struct attr *attr, struct error *err)
+                           struct attr *attr, struct diagnostic *err)
 {
     struct graph **graphs = allocate_items(reader, attr, ATTR_FUNC, list->n_func);
 
@@ -145,7 +145,7 @@ static Tf__AttrValue__List list_of_one(Tf__AttrValue *value)
 }
 
 static bool read_value(struct node_reader *reader, Tf__AttrValue *value, struct attr *attr,
-                       struct error *err)
+                       struct diagnostic *err)
 {
     Tf__AttrValue__List list = value->list ? *value->list : list_of_one(value);
 
@@ -163,7 +163,7 @@ static bool read_value(struct node_reader *reader, Tf__AttrValue *value, struct 
     return true;
 }
 
-static void note_flaw(struct node_reader *reader, const struct error *err)
+static void note_flaw(struct node_reader *reader, const struct diagnostic *err)
 {
     if (!reader->has_flaw)
         reader->flaw = *err;
@@ -174,7 +174,7 @@ static void read_attr(struct node_reader *reader, const Tf__AttrEntry *entry)
 {
     struct attr attr = {.name = entry->key};
     bool is_hint = entry->key[0] == '_';
-    struct error err;
+    struct diagnostic err;
 
     if (!entry->value || (is_hint && !streq(entry->key, "_output_shapes")))
         return;
@@ -238,7 +238,8 @@ static void choose_op(struct node_reader *reader)
     }
 }
 
-static bool check_attr(const struct node_reader *reader, const struct attr *attr, struct error *err)
+static bool check_attr(const struct node_reader *reader, const struct attr *attr,
+                       struct diagnostic *err)
 {
     if (attrs_find(op_schema(reader->def->module, reader->op), attr->name)) {
         for (int i = 0; attr->kind == ATTR_TYPE && i < attr->count; i++)
@@ -254,7 +255,7 @@ static bool check_attr(const struct node_reader *reader, const struct attr *attr
                      reader->message->op, attr->name);
 }
 
-static bool check_const_dtype(struct attrs attrs, struct error *err)
+static bool check_const_dtype(struct attrs attrs, struct diagnostic *err)
 {
     const struct attr *declared = attrs_find(attrs, "dtype");
     enum dtype actual = attrs_find(attrs, "value")->constants[0]->dtype;
@@ -265,7 +266,7 @@ static bool check_const_dtype(struct attrs attrs, struct error *err)
                      dtype_name(dtype_from_number(declared->ints[0])), dtype_name(actual));
 }
 
-static bool check_node(const struct node_reader *reader, int input_count, struct error *err)
+static bool check_node(const struct node_reader *reader, int input_count, struct diagnostic *err)
 {
     for (int i = 0; i < reader->attr_count; i++)
         if (!check_attr(reader, &reader->attrs[i], err))
@@ -291,7 +292,7 @@ static struct node *add_unknown_node(struct node_reader *reader, struct graph *g
 
     node->op_name = module_intern(module, reader->message->op);
     if (reader->has_flaw)
-        node->flaw = arena_format(&module->arena, "%s%s%s", reader->flaw.message,
+        node->flaw = arena_format(&module->arena, "%s%s%s", error_line(&reader->flaw).text,
                                   reader->flaw.remedy[0] ? ". " : "", reader->flaw.remedy);
     node_grow_outputs(node, 1);
     guess_output_type(output(node, 0));
@@ -302,7 +303,7 @@ struct node *node_from_message(struct graph_def *def, struct graph *graph, const
                                int input_count)
 {
     struct node_reader reader;
-    struct error err;
+    struct diagnostic err;
     struct node *node;
 
     reader.def = def;

@@ -2,7 +2,7 @@
  * A TF2 SavedModel without signatures, as many of TF Hub's are, still has its root object's
  * functions. The object graph says which variables and constants each of them captures.
  */
-#include "formats/tensor_proto.h"
+#include "formats/protobuf/tensor_proto.h"
 #include "readers/tensorflow/meta_graph.h"
 #include "readers/tensorflow/structure.h"
 
@@ -98,7 +98,7 @@ static bool read_saved_objects(struct method_call *c)
     struct tensor *bytes = stored ? constant_load(stored, meta->err) : NULL;
 
     if (bytes && (bytes->dtype != DT_STRING || bytes->count != 1))
-        error_set(meta->err, ERROR_INPUT, "the checkpoint's object graph is no string");
+        error_set(meta->err, CAUSE_INPUT, "the checkpoint's object graph is no string");
     else if (bytes)
         c->saved_objects = message_unpack(
             &meta->messages, &tf__checkpoint_graph__descriptor,
@@ -209,7 +209,7 @@ bool bind_method(struct meta_graph *meta, const char *name)
     vec_free(&call.inputs);
     free(call.captures);
     if (ok) {
-        diagnose(meta->options->diagnostics, SEVERITY_NOTE, NULL,
+        add_note(meta->options->diagnostics, NULL,
                  "the model has no signatures, so its function %s stands for one", name);
         return true;
     }

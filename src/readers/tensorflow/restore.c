@@ -3,8 +3,8 @@
  * only read, to learn which value each variable gets and what fills the tables.
  */
 #include "base/path.h"
+#include "ir/build/build.h"
 #include "ir/calls.h"
-#include "ops/emit.h"
 #include "readers/tensorflow/meta_graph.h"
 
 /* Far more Identity nodes in a row than any exporter writes. It ends a cycle of them. */
@@ -21,7 +21,7 @@ struct loader {
     struct meta_graph *meta;
     const char *path;
     struct strmap visited; /* functions, by name */
-    struct error *err;
+    struct diagnostic *err;
 };
 
 static bool is_variable(const struct node *node)
@@ -69,7 +69,7 @@ static const char *string_input(const struct node *node, int index, int element,
 {
     struct constant *constant =
         index < node->input_count ? constant_of(input_origin(node, index, scope)) : NULL;
-    struct error ignored;
+    struct diagnostic ignored;
 
     if (!constant || constant->dtype != DT_STRING || element >= constant->count ||
         constant->count > MAX_OUTPUTS)
@@ -100,7 +100,7 @@ static struct constant *read_fill(const struct node *fill, const struct scope *s
     struct constant *element = constant_of(input_origin(fill, 1, scope));
     int64_t sizes[MAX_RANK];
     struct shape shape;
-    struct error ignored;
+    struct diagnostic ignored;
 
     if (!dims || !element || !dtype_is_integer(dims->dtype) || dims->count > MAX_RANK ||
         element->count != 1 || !constant_pin(dims, &ignored) || !constant_pin(element, &ignored))
@@ -138,10 +138,10 @@ static bool set_saved(struct loader *l, struct node *variable, struct constant *
     if (ok) {
         node_set_attr(variable, saved);
     } else {
-        error_set(l->err, ERROR_INPUT, "%s: %s: the variable is %s%s, but its saved value is %s%s",
+        error_set(l->err, CAUSE_INPUT, "%s: %s: the variable is %s%s, but its saved value is %s%s",
                   l->path, variable->name, dtype_name(dtype), shape_label(shape).text,
                   dtype_name(constant->dtype), shape_label(&constant->shape).text);
-        error_set_remedy(l->err, "The graph and the weights are from different models.");
+        set_remedy(l->err, "The graph and the weights are from different models.");
     }
     constant_release(constant);
     return ok;
@@ -341,7 +341,7 @@ static bool follow_init_op(struct loader *l)
 {
     struct meta_graph *meta = l->meta;
     struct node *group =
-        node_new(meta->def.module->main, OP_NoOp, MADE_UP_MARK "setup", NO_VALUES, NO_ATTRS);
+        node_new(meta->def.module->main, OP_NoOp, GENERATED_MARK "setup", NO_VALUES, NO_ATTRS);
     name_vec names = {0};
 
     list_init_names(meta->message, &names);

@@ -1,8 +1,8 @@
 /* A SavedModel's tags and signatures. */
 #include <ctype.h>
 
-#include "formats/tensor_proto.h"
-#include "ops/emit.h"
+#include "formats/protobuf/tensor_proto.h"
+#include "ir/build/build.h"
 #include "readers/tensorflow/meta_graph.h"
 
 /* One tensor of a signature. A sparse or ragged one has several. */
@@ -117,10 +117,10 @@ bool choose_tags(struct meta_graph *meta, const Tf__SavedModel *model, int *inde
     if (*index != UNKNOWN) {
         meta->info->tags = sets.items[*index];
     } else {
-        error_set(meta->err, ERROR_USAGE, "no graph has the tags \"%s\"",
+        error_set(meta->err, CAUSE_USAGE, "no graph has the tags \"%s\"",
                   wanted ? wanted : "serve");
-        error_set_remedy(meta->err, "Choose one of these with --tags: \"%s\"",
-                         join(arena, &sets, "\", \""));
+        set_remedy(meta->err, "Choose one of these with --tags: \"%s\"",
+                   join(arena, &sets, "\", \""));
     }
     vec_free(&sets);
     return *index != UNKNOWN;
@@ -132,11 +132,11 @@ static bool report_no_signature(struct meta_graph *meta)
     const char *wanted = meta->options->signature;
 
     if (keys->count == 0) {
-        error_set(meta->err, ERROR_INPUT,
+        error_set(meta->err, CAUSE_INPUT,
                   "the SavedModel has no signatures, so it does not say what to compute");
         return with_remedy(meta->err, EXPORT_WITH_SIGNATURE);
     }
-    error_set(meta->err, ERROR_USAGE, "there is no signature named %s",
+    error_set(meta->err, CAUSE_USAGE, "there is no signature named %s",
               wanted ? wanted : "serving_default");
     return with_remedy(meta->err, "Choose one of these with --signature: %s",
                        join(&meta->messages.arena, keys, ", "));
@@ -185,7 +185,7 @@ static struct value *tensor_of(struct meta_graph *meta, const struct port *port)
     struct value *value = graph_def_value(&meta->def, port->tensor);
 
     if (!value)
-        error_set(meta->err, ERROR_INPUT,
+        error_set(meta->err, CAUSE_INPUT,
                   "the signature's %s is the tensor \"%s\", which is missing from the graph",
                   port->key, port->tensor);
     return value;
@@ -232,7 +232,7 @@ static bool add_input(struct meta_graph *meta, const struct port *port)
         node_move_waiters(value->def, arg->def);
     /* So that the tensor's own name, too, finds the argument. */
     if (value->index == 0)
-        node_set_name(value->def, arena_format(&meta->messages.arena, "%s" MADE_UP_MARK "fed",
+        node_set_name(value->def, arena_format(&meta->messages.arena, "%s" GENERATED_MARK "fed",
                                                value->def->name));
     return true;
 }
@@ -323,9 +323,9 @@ void warn_of_training_signature(struct meta_graph *meta)
     for (int i = 0; i < info->signatures.count; i++)
         if (info->signatures.items[i] != info->signature)
             vec_push(&others, info->signatures.items[i]);
-    diagnose(meta->options->diagnostics, SEVERITY_WARNING, NULL,
-             "the signature %s trains: it updates variables with %s", info->signature,
-             optimizer->op_name);
+    add_warning(meta->options->diagnostics, NULL,
+                "the signature %s trains: it updates variables with %s", info->signature,
+                optimizer->op_name);
     if (others.count > 0)
         diagnose_remedy(meta->options->diagnostics,
                         "Choose one of the other signatures with --signature: %s",

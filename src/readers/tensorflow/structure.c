@@ -1,6 +1,6 @@
 #include "readers/tensorflow/structure.h"
 
-#include "formats/tensor_proto.h"
+#include "formats/protobuf/tensor_proto.h"
 #include "object_graph.pb-c.h"
 
 /* Each level copies the bytes below it, so this is well under MAX_NESTING. */
@@ -9,7 +9,7 @@ enum { DEEPEST = 16 };
 struct flattener {
     struct messages *messages;
     struct flat_structure *flat;
-    struct error *err;
+    struct diagnostic *err;
 };
 
 static bool flatten(struct flattener *f, ProtobufCBinaryData bytes, const char *key, int depth);
@@ -64,7 +64,7 @@ static bool flatten(struct flattener *f, ProtobufCBinaryData bytes, const char *
 }
 
 bool structure_flatten(struct messages *messages, ProtobufCBinaryData bytes,
-                       struct flat_structure *flat, struct error *err)
+                       struct flat_structure *flat, struct diagnostic *err)
 {
     return flatten(&(struct flattener){messages, flat, err}, bytes, NULL, 0);
 }

@@ -2,7 +2,7 @@
 #ifndef READERS_TENSORFLOW_STRUCTURE_H
 #define READERS_TENSORFLOW_STRUCTURE_H
 
-#include "formats/message.h"
+#include "formats/protobuf/message.h"
 #include "tensor/shape.h"
 
 struct leaf {
@@ -17,6 +17,6 @@ struct flat_structure {
 
 /* Appends to `flat`. The keys live as long as `messages`. */
 MUST_CHECK bool structure_flatten(struct messages *messages, ProtobufCBinaryData bytes,
-                                  struct flat_structure *flat, struct error *err);
+                                  struct flat_structure *flat, struct diagnostic *err);
 
 #endif

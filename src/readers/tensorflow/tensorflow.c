@@ -79,7 +79,7 @@ static bool report_missing_weights(struct meta_graph *meta, const char *index)
 {
     bool is_saved_model = meta->info->format == FORMAT_SAVED_MODEL;
 
-    error_set(meta->err, ERROR_INPUT,
+    error_set(meta->err, CAUSE_INPUT,
               "%s: the file is missing, so this is a %s without its variables", index,
               is_saved_model ? "SavedModel" : "graph");
     return with_remedy(meta->err, is_saved_model
@@ -94,7 +94,7 @@ static bool open_weights(struct meta_graph *meta, const char *prefix, bool was_a
     const Tf__Saver *saver = meta->message->saver_def;
 
     if (!path_is_file(index) && path_is_file(prefix)) {
-        error_set(meta->err, ERROR_INPUT,
+        error_set(meta->err, CAUSE_INPUT,
                   "%s: tf2js cannot read checkpoints in the single-file format of TensorFlow 0.11",
                   prefix);
         return with_remedy(meta->err,
@@ -161,7 +161,7 @@ static bool read_model(struct meta_graph *meta, const struct location *location,
 
 struct module *read_tensorflow(const struct location *location, const struct recognized *file,
                                const struct read_options *options, struct model_info *info,
-                               struct error *err)
+                               struct diagnostic *err)
 {
     struct module *module = module_new(options->limits);
     struct meta_graph meta = {.def.module = module, .options = options, .info = info, .err = err};

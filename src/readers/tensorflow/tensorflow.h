@@ -10,6 +10,6 @@
 MUST_CHECK struct module *read_tensorflow(const struct location *location,
                                           const struct recognized *file,
                                           const struct read_options *options,
-                                          struct model_info *info, struct error *err);
+                                          struct model_info *info, struct diagnostic *err);
 
 #endif

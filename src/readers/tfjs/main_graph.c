@@ -1,5 +1,5 @@
 /* The main graph's inputs and outputs, and the initializer, whose nodes join the main graph. */
-#include "formats/node_names.h"
+#include "formats/tfjs/node_names.h"
 #include "readers/tfjs/reader.h"
 
 typedef VEC(const cJSON *) entry_vec;
@@ -106,14 +106,14 @@ static void add_input(struct scope *scope, const cJSON *entry, struct value *val
 {
     enum dtype dtype = read_dtype(json_member(entry, "dtype"));
     struct shape shape;
-    struct error err;
+    struct diagnostic err;
 
     if (value->def->op == OP_Placeholder) {
         graph_adopt_arg(scope->graph, entry->string, value->def);
         return;
     }
     if (!read_tensor_shape(json_member(entry, "tensorShape"), &shape, &err))
-        add_fault(scope->reader, entry->string, "%s", err.message);
+        add_fault(scope->reader, entry->string, "%s", error_line(&err).text);
     else
         value_replace(value, graph_add_arg(scope->graph, entry->string,
                                            dtype == DT_UNKNOWN ? DT_FLOAT : dtype, &shape));

@@ -28,7 +28,7 @@ static void compare_with_manifest(struct tfjs_reader *reader, const cJSON *entry
     const cJSON *tensor = json_member(entry_attr(entry, "value"), "tensor");
     enum dtype dtype = entry_dtype(entry, "dtype");
     struct shape shape;
-    struct error ignored;
+    struct diagnostic ignored;
 
     if (!is_one_of(dtype_name(dtype), MANIFEST_DTYPES))
         dtype = weight->dtype;
@@ -93,7 +93,7 @@ static struct attr tfjs_default(struct arena *arena, enum op op, struct attr att
 }
 
 static bool read_attrs(struct scope *scope, enum op op, const cJSON *entry, struct attrs *attrs,
-                       struct error *err)
+                       struct diagnostic *err)
 {
     struct arena *arena = &scope->reader->arena;
     struct attrs row = op_schema(scope->graph->module, op);
@@ -115,12 +115,12 @@ static bool read_attrs(struct scope *scope, enum op op, const cJSON *entry, stru
 }
 
 static struct node *read_operation(struct scope *scope, enum op op, const cJSON *entry,
-                                   int input_count, struct error *err)
+                                   int input_count, struct diagnostic *err)
 {
     struct attrs attrs;
 
     if (op == OP_Const) {
-        error_set(err, ERROR_INPUT, "the manifest has no weight for this Const");
+        error_set(err, CAUSE_INPUT, "the manifest has no weight for this Const");
         return NULL;
     }
     if (!read_attrs(scope, op, entry, &attrs, err) ||
@@ -143,7 +143,7 @@ struct node *read_node(struct scope *scope, const cJSON *entry, int input_count)
     const struct manifest_weight *weight = strmap_get(&scope->reader->entries, name);
     enum op op = module_find_op(module, op_text);
     bool is_known = op != OP_Unknown && op != OP_Results;
-    struct error err;
+    struct diagnostic err;
 
     if (weight)
         return read_weight_node(scope, entry, weight);
@@ -155,8 +155,8 @@ struct node *read_node(struct scope *scope, const cJSON *entry, int input_count)
     node = node_new(scope->graph, OP_Unknown, name, (struct values){NULL, input_count}, NO_ATTRS);
     node->op_name = module_intern(module, op_text);
     if (is_known)
-        node->flaw = arena_format(&module->arena, "%s%s%s", err.message, *err.remedy ? ". " : "",
-                                  err.remedy);
+        node->flaw = arena_format(&module->arena, "%s%s%s", error_line(&err).text,
+                                  *err.remedy ? ". " : "", err.remedy);
     return node;
 }
 

@@ -33,9 +33,9 @@ struct scope {
 };
 
 #define add_fault(reader, place, ...)                                                              \
-    diagnose(&(reader)->found->faults, SEVERITY_ERROR, place, __VA_ARGS__)
+    add_error(&(reader)->found->faults, CAUSE_INPUT, place, __VA_ARGS__)
 #define add_trap(reader, severity, place, ...)                                                     \
-    diagnose(&(reader)->found->traps, severity, place, __VA_ARGS__)
+    diagnose(&(reader)->found->traps, severity, CAUSE_INPUT, place, __VA_ARGS__)
 
 /* Values (values.c). */
 
@@ -43,10 +43,10 @@ struct scope {
 enum dtype read_dtype(const cJSON *item);
 enum dtype stand_in_dtype(enum dtype dtype);
 /* A TensorShapeProto. NULL is an unknown rank. */
-MUST_CHECK bool read_tensor_shape(const cJSON *item, struct shape *shape, struct error *err);
+MUST_CHECK bool read_tensor_shape(const cJSON *item, struct shape *shape, struct diagnostic *err);
 /* Reads the kind that `attr` has, and leaves it as it is if TF.js would use its default. */
 MUST_CHECK bool read_attr(struct scope *scope, const char *node_name, const cJSON *value,
-                          struct attr *attr, struct error *err);
+                          struct attr *attr, struct diagnostic *err);
 
 /* Nodes (nodes.c). */
 
@@ -59,7 +59,8 @@ void finish_node(struct scope *scope, struct node *node, const cJSON *entry);
 
 void index_functions(struct tfjs_reader *reader, const cJSON *library);
 /* Reads it when it is first called. */
-MUST_CHECK struct graph *call_function(struct scope *caller, const char *name, struct error *err);
+MUST_CHECK struct graph *call_function(struct scope *caller, const char *name,
+                                       struct diagnostic *err);
 /* Nodes that the scope has already take the place of entries of their name. */
 void read_nodes(struct scope *scope, const cJSON *entries);
 struct node *find_source(const struct scope *scope, const char *reference);

@@ -1,5 +1,5 @@
 /* Lists of nodes, the edges between them, and functions. */
-#include "formats/node_names.h"
+#include "formats/tfjs/node_names.h"
 #include "readers/tfjs/reader.h"
 
 struct tfjs_function {
@@ -61,14 +61,14 @@ static bool count_outputs(struct scope *scope, int count)
 {
     struct tfjs_reader *reader = scope->reader;
     const struct limits *limits = reader->module->limits;
-    struct error err;
+    struct diagnostic err;
 
     if (reader->extra_outputs > limits->most[LIMIT_NODES])
         return false;
     reader->extra_outputs += (uint64_t)MAX(count, 0);
     if (limit_check(limits, LIMIT_NODES, reader->extra_outputs, &err))
         return true;
-    add_fault(reader, NULL, "with each output counted as a node: %s", err.message);
+    add_fault(reader, NULL, "with each output counted as a node: %s", error_line(&err).text);
     diagnose_remedy(&reader->found->faults, "%s", err.remedy);
     return false;
 }
@@ -168,11 +168,11 @@ void read_nodes(struct scope *scope, const cJSON *entries)
     struct module *module = scope->graph->module;
     int count = cJSON_GetArraySize(entries), position = 0;
     struct strmap seen = {0};
-    struct error err;
+    struct diagnostic err;
 
     scope->size += (uint64_t)count;
     if (!limit_check(module->limits, LIMIT_NODES, (uint64_t)(module->node_count + count), &err)) {
-        add_fault(scope->reader, NULL, "%s", err.message);
+        add_fault(scope->reader, NULL, "%s", error_line(&err).text);
         diagnose_remedy(&scope->reader->found->faults, "%s", err.remedy);
         return;
     }
@@ -287,7 +287,7 @@ static void read_function(struct scope *caller, struct tfjs_function *function, 
 }
 
 static bool check_call(struct scope *caller, struct tfjs_function *function, const char *name,
-                       struct error *err)
+                       struct diagnostic *err)
 {
     if (!function)
         return bad_input(err, "the function %s is missing from the library", name);
@@ -301,7 +301,7 @@ static bool check_call(struct scope *caller, struct tfjs_function *function, con
                        err);
 }
 
-struct graph *call_function(struct scope *caller, const char *name, struct error *err)
+struct graph *call_function(struct scope *caller, const char *name, struct diagnostic *err)
 {
     struct tfjs_function *function = strmap_get(&caller->reader->functions, name);
 

@@ -1,4 +1,4 @@
-#include "ops/emit.h"
+#include "ir/build/build.h"
 #include "readers/tfjs/reader.h"
 
 /* A node that cannot work does no harm in TF.js unless the outputs need it. */
@@ -10,13 +10,13 @@ static void report_needed_flaws(struct tfjs_reader *reader, bool keep_all_nodes)
         if (graph != module->main || !keep_all_nodes)
             graph_prune(graph);
     for_each_graph (graph, module) {
-        struct error err;
+        struct diagnostic err;
 
         for_each_node (node, graph)
             if (node->flaw && !keep_all_nodes)
                 add_fault(reader, node->name, "%s", node->flaw);
         if (!graph_sort(graph, &err))
-            add_fault(reader, NULL, "%s", err.message);
+            add_fault(reader, NULL, "%s", error_line(&err).text);
     }
 }
 
@@ -35,10 +35,10 @@ static void cast_result(struct tfjs_reader *reader, struct node *node, enum dtyp
 
 static void apply_declared_dtypes(struct tfjs_reader *reader)
 {
-    struct error err;
+    struct diagnostic err;
 
     if (!infer_graph(reader->module->main, &err)) {
-        add_fault(reader, NULL, "%s", err.message);
+        add_fault(reader, NULL, "%s", error_line(&err).text);
         return;
     }
     for (int i = 0; i < reader->declared.count; i++) {
@@ -84,17 +84,17 @@ struct module *read_tfjs_topology(const struct model_json *json, const struct st
     return module;
 }
 
-static void fail_with(const struct diagnostic *fault, const char *file, struct error *err)
+static void fail_with(const struct diagnostic *fault, const char *file, struct diagnostic *err)
 {
-    error_set(err, ERROR_INPUT, "%s", fault->message);
-    error_set_remedy(err, "%s", fault->remedy ? fault->remedy : CHECK_REMEDY);
-    if (fault->place)
+    error_set(err, CAUSE_INPUT, "%s", fault->message);
+    set_remedy(err, "%s", *fault->remedy ? fault->remedy : CHECK_REMEDY);
+    if (*fault->place)
         error_add_context(err, "%s", fault->place);
     error_add_context(err, "%s", file);
 }
 
 struct module *read_tfjs_graph(const struct model_json *json, const struct read_options *options,
-                               struct model_info *info, struct error *err)
+                               struct model_info *info, struct diagnostic *err)
 {
     struct stored_weights weights;
     struct topology_findings found = {0};
@@ -109,12 +109,12 @@ struct module *read_tfjs_graph(const struct model_json *json, const struct read_
         (struct model_info){.format = FORMAT_TFJS_GRAPH,
                             .producer = module && producer ? module_intern(module, producer) : NULL,
                             .file_bytes = json->size + weights.shard_bytes,
-                            .misleads_tfjs = diagnostics_count(&found.traps, SEVERITY_ERROR) > 0};
+                            .misleads_tfjs = found.traps.totals[SEVERITY_ERROR] > 0};
     if (!module)
         fail_with(&found.faults.items[0], json->path, err);
     for (int i = 0; module && i < found.traps.count; i++)
-        diagnose(options->diagnostics, SEVERITY_WARNING, found.traps.items[i].place, "%s",
-                 found.traps.items[i].message);
+        add_warning(options->diagnostics, found.traps.items[i].place, "%s",
+                    found.traps.items[i].message);
     diagnostics_free(&found.faults);
     diagnostics_free(&found.traps);
     stored_weights_free(&weights);

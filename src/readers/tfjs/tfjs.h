@@ -5,18 +5,18 @@
 #ifndef READERS_TFJS_TFJS_H
 #define READERS_TFJS_TFJS_H
 
-#include "formats/model_json.h"
+#include "formats/tfjs/model_json.h"
 #include "readers/readers.h"
 
 /* model_read for a model.json that is not `is_layers`. */
 MUST_CHECK struct module *read_tfjs_graph(const struct model_json *json,
                                           const struct read_options *options,
-                                          struct model_info *info, struct error *err);
+                                          struct model_info *info, struct diagnostic *err);
 
 /* What is wrong with a topology. Each place is a node, or NULL. */
 struct topology_findings {
-    diagnostic_vec faults; /* TF.js cannot load or run it */
-    diagnostic_vec traps;  /* TF.js runs it, but not as TensorFlow would */
+    struct diagnostics faults; /* TF.js cannot load or run it */
+    struct diagnostics traps;  /* TF.js runs it, but not as TensorFlow would */
 };
 
 /*

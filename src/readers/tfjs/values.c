@@ -32,7 +32,7 @@ enum dtype read_dtype(const cJSON *item)
     return json_to_int(item, &number) ? stand_in_dtype(dtype_from_number(number)) : DT_UNKNOWN;
 }
 
-bool read_tensor_shape(const cJSON *item, struct shape *shape, struct error *err)
+bool read_tensor_shape(const cJSON *item, struct shape *shape, struct diagnostic *err)
 {
     int64_t dims[MAX_RANK + 1], rank = 0;
 
@@ -119,7 +119,7 @@ static bool read_plain_item(struct scope *scope, const char *node_name, const cJ
 }
 
 static bool read_item(struct scope *scope, const char *node_name, const cJSON *item,
-                      const struct attr *attr, void *to, struct error *err)
+                      const struct attr *attr, void *to, struct diagnostic *err)
 {
     if (attr->kind == ATTR_SHAPE)
         return read_tensor_shape(item, to, err);
@@ -142,7 +142,7 @@ static const cJSON *field_of(const cJSON *value, enum attr_kind kind)
 }
 
 bool read_attr(struct scope *scope, const char *node_name, const cJSON *value, struct attr *attr,
-               struct error *err)
+               struct diagnostic *err)
 {
     const cJSON *holder = attr->is_list ? json_member(value, "list") : value;
     const cJSON *field = field_of(holder, attr->kind);

@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-#include "formats/node_names.h"
+#include "formats/tfjs/node_names.h"
 #include "readers/keras/config.h"
 
 struct draft_node *draft_add(struct draft *draft, const char *class_name, const struct port *inputs,

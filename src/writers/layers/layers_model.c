@@ -234,7 +234,7 @@ static void judge_kernels(struct translation *t, const struct network *written)
 {
     for_each_node (node, written->module->main) {
         const struct draft_layer *layer =
-            strmap_get_bytes(&t->draft.by_name, node->name, strcspn(node->name, MADE_UP_MARK));
+            strmap_get_bytes(&t->draft.by_name, node->name, strcspn(node->name, GENERATED_MARK));
 
         if (!is_one_of(op_name(node->op),
                        "Conv2D Conv3D DepthwiseConv2dNative MaxPool3D AvgPool3D Prelu"))
@@ -287,10 +287,10 @@ static bool finish(struct layers_model *model, struct translation *t, const stru
 
 struct layers_model *layers_model_new(const struct keras_model *source,
                                       const struct read_options *options, unsigned required,
-                                      struct error *err)
+                                      struct diagnostic *err)
 {
     /* Reading the model for its graph has given these warnings already. */
-    diagnostic_vec repeated = {0};
+    struct diagnostics repeated = {0};
     struct read_options quiet = {options->limits, .diagnostics = &repeated};
     struct network *network = network_build(source, &quiet, err);
     struct layers_model *model = xcalloc(1, sizeof *model);
@@ -345,7 +345,7 @@ struct constant *layers_model_weight(const struct layers_model *model, int index
 }
 
 bool write_layers_model(struct staging *staging, const struct layers_model *model,
-                        struct write_summary *summary, struct error *err)
+                        struct write_summary *summary, struct diagnostic *err)
 {
     bool ok = write_model_files(staging, &model->files, summary, err);
 

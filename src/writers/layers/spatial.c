@@ -5,7 +5,7 @@
 #include "readers/keras/activations.h"
 #include "readers/keras/images.h"
 #include "readers/keras/linear.h"
-#include "targets/tfjs.h"
+#include "targets/tfjs/tfjs.h"
 #include "writers/layers/translation.h"
 
 static struct shape channels_last(struct translation *t, const struct shape *shape)

@@ -16,13 +16,13 @@ void warn_once(struct translation *t, const char *message)
 
 void exclude_backends(struct translation *t, unsigned backends, const char *why)
 {
-    diagnostic_vec *diagnostics = t->call->network->diagnostics;
+    struct diagnostics *diagnostics = t->call->network->diagnostics;
 
     t->backends &= ~backends;
     if (strmap_put(&t->warned, why, t))
         return;
-    diagnose(diagnostics, backends & t->required ? SEVERITY_ERROR : SEVERITY_WARNING, t->call->name,
-             "%s", why);
+    diagnose(diagnostics, backends & t->required ? SEVERITY_ERROR : SEVERITY_WARNING,
+             CAUSE_UNSUPPORTED, t->call->name, "%s", why);
     diagnose_remedy(diagnostics, "For that back end, convert with --to graph.");
 }
 

@@ -1,0 +1,207 @@
+#include "formats/containers/hdf5.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "formats/containers/hdf5_scan.h"
+#include "formats/protobuf/wire.h"
+
+/* The child's allowance of processor time, far above what an intact file takes. */
+enum { LEAST_SECONDS = 3, BYTES_PER_SECOND = 2 << 20 };
+
+struct image {
+    struct buffer *buffer;
+    size_t offset, size;
+    const struct limits *limits;
+};
+
+static _Noreturn void run_child(const struct image *image, int fd)
+{
+    rlim_t seconds = LEAST_SECONDS + image->size / BYTES_PER_SECOND;
+    FILE *out = fdopen(fd, "w");
+
+    /* The parent's handlers would clear away its half-written files. */
+    signal(SIGINT, SIG_DFL);
+    signal(SIGTERM, SIG_DFL);
+    setrlimit(RLIMIT_CPU, &(struct rlimit){seconds, seconds});
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+    if (fd != STDERR_FILENO)
+        close(STDERR_FILENO);
+    if (out) {
+        hdf5_scan(image->buffer->data + image->offset, image->size, image->limits, out);
+        fflush(out);
+    }
+    _exit(0);
+}
+
+static struct buffer *read_to_end(int fd)
+{
+    struct text bytes = {0};
+    char chunk[64 << 10];
+    ssize_t got;
+
+    while ((got = read(fd, chunk, sizeof chunk)) > 0 || (got < 0 && errno == EINTR))
+        text_add_bytes(&bytes, chunk, (size_t)MAX(got, 0));
+
+    return buffer_from_text(&bytes);
+}
+
+/* All that the child wrote before it ended, in whatever way. */
+static struct buffer *scan_in_child(const struct image *image, struct diagnostic *err)
+{
+    struct buffer *report = NULL;
+    int ends[2];
+
+    if (pipe(ends) != 0) {
+        error_set_errno(err, "cannot make a pipe to read it");
+        return NULL;
+    }
+
+    pid_t child = fork();
+
+    if (child == 0) {
+        close(ends[0]);
+        run_child(image, ends[1]);
+    }
+    if (child < 0)
+        error_set_errno(err, "cannot start a process to read it");
+    close(ends[1]);
+    if (child > 0)
+        report = read_to_end(ends[0]);
+    close(ends[0]);
+    while (child > 0 && waitpid(child, NULL, 0) < 0 && errno == EINTR)
+        continue;
+    return report;
+}
+
+static bool damaged(struct diagnostic *err)
+{
+    error_set(err, CAUSE_INPUT, "is a damaged or incomplete HDF5 file");
+    return with_remedy(err, "Copy or download it again, or save the model again.");
+}
+
+static void add_attribute(struct hdf5_file *file, const char *path, const char *bytes, size_t size)
+{
+    struct hdf5_texts *texts = arena_alloc(&file->arena, 1, sizeof *texts);
+
+    for (size_t i = 0; i < size; i++)
+        texts->count += bytes[i] == '\0';
+    texts->items = arena_alloc(&file->arena, (size_t)texts->count, sizeof(char *));
+    for (int i = 0; i < texts->count; i++, bytes += strlen(bytes) + 1)
+        texts->items[i] = bytes;
+    strmap_put(&file->attribute_by_path, path, texts);
+}
+
+/* `room` is where the elements must lie, starting at the record's offset. */
+static bool add_dataset(struct hdf5_file *file, const char *path, const struct hdf5_record *record,
+                        const struct image *room, struct diagnostic *err)
+{
+    enum dtype dtype = dtype_from_number(record->dtype);
+    struct shape shape;
+
+    if (!dtype_is_plain(dtype) || record->shape.rank < 0 ||
+        !shape_from_dims(&shape, record->shape.dims, record->shape.rank, err) ||
+        !shape_is_known(&shape) || record->offset > room->size ||
+        (uint64_t)shape_elements(&shape) * dtype_size(dtype) > room->size - record->offset)
+        return damaged(err);
+    if (!tensor_check_size(dtype, &shape, room->limits, err))
+        return with_context(err, "%s", path);
+
+    struct constant *constant =
+        constant_from_buffer(dtype, &shape, room->buffer, room->offset + record->offset);
+
+    vec_push(&file->datasets, (struct hdf5_dataset){path, constant});
+    strmap_put(&file->dataset_by_path, path, constant);
+    return true;
+}
+
+static bool add_record(struct hdf5_file *file, const struct image *image, const char *path,
+                       struct hdf5_record *record, struct diagnostic *err)
+{
+    const char *payload = path + record->path_size;
+    struct image decoded = {file->report, (size_t)(payload - (char *)file->report->data),
+                            record->payload_size, image->limits};
+
+    switch (record->kind) {
+    case HDF5_ATTRIBUTE:
+        add_attribute(file, path, payload, record->payload_size);
+        return true;
+    case HDF5_STORED:
+        return add_dataset(file, path, record, image, err);
+    case HDF5_DECODED:
+        record->offset = 0;
+        return add_dataset(file, path, record, &decoded, err);
+    default:
+        if (record->payload_size != sizeof *err)
+            return damaged(err);
+        memcpy(err, payload, sizeof *err);
+        return false;
+    }
+}
+
+static bool read_report(struct hdf5_file *file, const struct image *image, struct diagnostic *err)
+{
+    const char *at = (char *)file->report->data, *end = at + file->report->size;
+    struct hdf5_record record;
+
+    while ((size_t)(end - at) >= sizeof record) {
+        memcpy(&record, at, sizeof record);
+        at += sizeof record;
+
+        size_t left = (size_t)(end - at);
+
+        if (record.path_size == 0 || record.path_size > left || at[record.path_size - 1] ||
+            record.payload_size > left - record.path_size)
+            break;
+        if (record.kind == HDF5_DONE)
+            return true;
+        if (!add_record(file, image, at, &record, err))
+            return false;
+        at += record.path_size + record.payload_size;
+    }
+    return damaged(err);
+}
+
+struct hdf5_file *hdf5_read(struct buffer *buffer, size_t offset, size_t size,
+                            const struct limits *limits, struct diagnostic *err)
+{
+    struct image image = {buffer, offset, size, limits};
+    struct hdf5_file *file = xcalloc(1, sizeof *file);
+
+    file->report = scan_in_child(&image, err);
+    if (file->report && read_report(file, &image, err))
+        return file;
+    hdf5_free(file);
+    return NULL;
+}
+
+void hdf5_free(struct hdf5_file *file)
+{
+    if (!file)
+        return;
+    for (int i = 0; i < file->datasets.count; i++)
+        constant_release(file->datasets.items[i].constant);
+    vec_free(&file->datasets);
+    strmap_free(&file->dataset_by_path);
+    strmap_free(&file->attribute_by_path);
+    buffer_release(file->report);
+    arena_free(&file->arena);
+    free(file);
+}
+
+struct constant *hdf5_dataset(const struct hdf5_file *file, const char *path)
+{
+    return strmap_get(&file->dataset_by_path, path);
+}
+
+struct hdf5_texts hdf5_attribute(const struct hdf5_file *file, const char *group, const char *name)
+{
+    char *path = xformat("%s" HDF5_ATTRIBUTE_MARK "%s", group, name);
+    const struct hdf5_texts *texts = strmap_get(&file->attribute_by_path, path);
+
+    free(path);
+    return texts ? *texts : (struct hdf5_texts){0};
+}

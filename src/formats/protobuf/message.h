@@ -1,0 +1,27 @@
+/*
+ * Unpacks the messages of proto/ with protobuf-c, but leaves what may be large in the file. A walk
+ * over the wire format first checks the message, drops what the schema ignores, and sets aside
+ * graphs, functions, nodes and tensor_content.
+ */
+#ifndef FORMATS_PROTOBUF_MESSAGE_H
+#define FORMATS_PROTOBUF_MESSAGE_H
+
+#include "formats/protobuf/wire.h"
+#include "graph.pb-c.h"
+
+/* Holds unpacked messages. A zeroed struct is empty. */
+struct messages {
+    struct arena arena;
+    struct text scratch;
+};
+
+MUST_CHECK void *message_unpack(struct messages *messages, const ProtobufCMessageDescriptor *type,
+                                struct span bytes, struct diagnostic *err);
+/* Appends the bytes of each occurrence of a field, which is how those set aside are reached. */
+void message_find(const ProtobufCMessageDescriptor *type, struct span bytes, const char *field,
+                  span_vec *found);
+/* Points into the bytes that the tensor was unpacked from. */
+struct span message_tensor_content(const Tf__Tensor *tensor);
+void messages_free(struct messages *messages);
+
+#endif

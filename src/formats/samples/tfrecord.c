@@ -1,0 +1,143 @@
+#include "formats/samples/tfrecord.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "formats/containers/gzip.h"
+#include "formats/crc32c.h"
+
+/* A record is a length of 8 bytes, its CRC, the data, and the data's CRC. */
+enum { LENGTH_BYTES = 8, CRC_BYTES = 4, HEADER_BYTES = LENGTH_BYTES + CRC_BYTES };
+
+static bool crc_follows(const uint8_t *bytes, size_t size)
+{
+    uint32_t stored;
+
+    memcpy(&stored, bytes + size, CRC_BYTES);
+    return stored == crc32c_masked(crc32c(0, bytes, size));
+}
+
+static bool is_plain(const struct buffer *file)
+{
+    return file->size == 0 || (file->size >= HEADER_BYTES && crc_follows(file->data, LENGTH_BYTES));
+}
+
+bool is_tfrecord(const struct buffer *file)
+{
+    uint8_t header[HEADER_BYTES];
+
+    if (is_plain(file))
+        return true;
+
+    size_t size = gzip_peek(file, header, sizeof header);
+
+    return size == sizeof header ? crc_follows(header, LENGTH_BYTES) : size == 0 && is_gzip(file);
+}
+
+/* `file` is NULL for one that is spilled. */
+static bool read_bytes(const struct records *records, const struct buffer *file, uint64_t offset,
+                       size_t size, void *to, struct diagnostic *err)
+{
+    if (!file)
+        return spill_read(&records->spill, offset, size, to, err);
+    if (offset > file->size || size > file->size - offset)
+        return bad_input(err, "the file has shrunk");
+    return buffer_read(file, offset, size, to, err);
+}
+
+static bool measure_record(const struct records *records, const struct buffer *file,
+                           struct record_place *place, uint64_t end, struct diagnostic *err)
+{
+    uint8_t header[HEADER_BYTES];
+    uint64_t size, rest = end - place->offset;
+
+    if (rest < HEADER_BYTES + CRC_BYTES)
+        return bad_input(err, "the file ends in the middle of it");
+    if (!read_bytes(records, file, place->offset, sizeof header, header, err))
+        return false;
+    memcpy(&size, header, sizeof size);
+    if (!crc_follows(header, LENGTH_BYTES))
+        return bad_input(err, "the CRC of its length is wrong, so the file is damaged");
+    if (size > MIN(rest - HEADER_BYTES - CRC_BYTES, INT32_MAX))
+        return bad_input(err, "the file ends in the middle of it");
+    place->size = (uint32_t)size;
+    return true;
+}
+
+static bool list_records(struct records *records, const struct buffer *file, uint64_t offset,
+                         uint64_t end, struct diagnostic *err)
+{
+    while (offset < end) {
+        vec_push(&records->places, (struct record_place){offset, 0, records->files.count - 1});
+        if (!measure_record(records, file, &vec_last(&records->places), end, err))
+            return records_add_context(records, records->places.count - 1, err);
+        offset += HEADER_BYTES + vec_last(&records->places).size + CRC_BYTES;
+    }
+    return true;
+}
+
+bool records_add_file(struct records *records, const char *path, const struct limits *limits,
+                      struct diagnostic *err)
+{
+    struct buffer *file = buffer_open(path, err);
+
+    if (!file)
+        return false;
+
+    struct record_file entry = {path, !is_plain(file), is_plain(file) ? 0 : records->spill.size,
+                                records->places.count};
+    bool ok;
+
+    vec_push(&records->files, entry);
+    if (!is_tfrecord(file))
+        ok = bad_input(err, "%s: it is no TFRecord file, or its first record is damaged", path);
+    else if (!entry.is_spilled)
+        ok = list_records(records, file, 0, file->size, err);
+    else if (gzip_inflate_to(&records->spill, file, limits, err))
+        ok = list_records(records, NULL, entry.start, records->spill.size, err);
+    else
+        ok = with_context(err, "%s", path);
+    buffer_release(file);
+    return ok;
+}
+
+struct buffer *records_read(const struct records *records, int index, struct diagnostic *err)
+{
+    const struct record_place *place = &records->places.items[index];
+    const struct record_file *entry = &records->files.items[place->file];
+    struct buffer *file = entry->is_spilled ? NULL : buffer_open(entry->path, err);
+
+    if (!file && !entry->is_spilled)
+        return NULL;
+
+    struct buffer *record = buffer_new((size_t)place->size + CRC_BYTES);
+    bool ok =
+        read_bytes(records, file, place->offset + HEADER_BYTES, record->size, record->data, err) &&
+        (crc_follows(record->data, place->size) ||
+         bad_input(err, "its CRC is wrong, so the file is damaged"));
+
+    record->size = place->size;
+    buffer_release(file);
+    if (ok)
+        return record;
+    records_add_context(records, index, err);
+    buffer_release(record);
+    return NULL;
+}
+
+bool records_add_context(const struct records *records, int index, struct diagnostic *err)
+{
+    const struct record_place *place = &records->places.items[index];
+    const struct record_file *file = &records->files.items[place->file];
+
+    return with_context(err, "%s: record %d at byte %" PRIu64 "%s", file->path,
+                        index - file->first_record + 1, place->offset - file->start,
+                        file->is_spilled ? " once inflated" : "");
+}
+
+void records_free(struct records *records)
+{
+    vec_free(&records->files);
+    vec_free(&records->places);
+    spill_close(&records->spill);
+}

@@ -1,0 +1,45 @@
+/* The model.json of anyone's TF.js graph or layers model, and the weights in its shards. */
+#ifndef FORMATS_TFJS_MODEL_JSON_H
+#define FORMATS_TFJS_MODEL_JSON_H
+
+#include "base/strmap.h"
+#include "formats/tfjs/manifest.h"
+#include "tensor/constant.h"
+
+#define MODEL_JSON_NAME "model.json"
+#define CHECK_REMEDY "`tf2js check` lists every problem with the model."
+
+struct model_json {
+    char *path, *folder;
+    uint64_t size; /* of the file */
+    cJSON *root;
+    const cJSON *topology;
+    bool is_layers;
+    struct manifest manifest;
+    bool manifest_is_whole;
+    struct diagnostics problems; /* with the manifest */
+};
+
+/* The model.json of a folder, else `path` itself. The caller frees it. */
+char *model_json_path(const char *path);
+/* `path` is the file or its folder. Fails only if there is no model in it at all. */
+MUST_CHECK struct model_json *model_json_open(const char *path, struct diagnostic *err);
+void model_json_free(struct model_json *json);
+/* Fails with the first error among the problems. */
+MUST_CHECK bool model_json_check(const struct model_json *json, struct diagnostic *err);
+
+struct stored_weights {
+    VEC(struct constant *) constants; /* as the manifest orders them */
+    struct strmap by_name;            /* of two with one name, the last */
+    uint64_t shard_bytes, used_bytes;
+};
+
+/*
+ * Lazy, decoded constants that may outlive `json`, whose manifest must be whole. Fails if a shard
+ * is missing or of the wrong size, or if TF.js would load other values. Digests are not compared.
+ */
+MUST_CHECK bool stored_weights_open(struct stored_weights *weights, const struct model_json *json,
+                                    const struct limits *limits, struct diagnostic *err);
+void stored_weights_free(struct stored_weights *weights);
+
+#endif

@@ -1,0 +1,27 @@
+/* The ways in which TF.js can store a float32 or int32 weight in fewer bytes. */
+#ifndef FORMATS_TFJS_QUANTIZATION_H
+#define FORMATS_TFJS_QUANTIZATION_H
+
+#include "tensor/dtype.h"
+
+enum encoding_kind { ENCODING_NONE, ENCODING_FLOAT16, ENCODING_UINT16, ENCODING_UINT8 };
+
+struct encoding {
+    enum encoding_kind kind;
+    double min, scale; /* a stored integer q stands for q * scale + min */
+};
+
+/* As in a manifest: "float16", "uint16" or "uint8". NULL for ENCODING_NONE. */
+const char *encoding_name(enum encoding_kind kind);
+/* ENCODING_NONE for any other name. */
+enum encoding_kind encoding_from_name(const char *name);
+/* Bytes per stored element of a plain dtype. */
+size_t encoded_size(enum encoding_kind kind, enum dtype dtype);
+
+/* Rounds to the nearest value that can be stored. `to` may be `from`. */
+void encode_floats(const struct encoding *encoding, const float *from, size_t count, void *to);
+/* Gives the very values that TF.js would, as DT_FLOAT or DT_INT32. `to` may be `from`. */
+void decode_elements(const struct encoding *encoding, enum dtype dtype, const void *from,
+                     size_t count, void *to);
+
+#endif

@@ -1,0 +1,48 @@
+/* Builds gathers, sorts and counts. */
+#include "ir/build/build.h"
+
+struct value *emit_count_to(struct builder *b, struct value *count)
+{
+    return emit3(b, OP_Range, emit_int(b, 0), count, emit_int(b, 1));
+}
+
+struct value *emit_gather(struct builder *b, struct value *x, struct value *indices, int axis)
+{
+    return emit3(b, OP_GatherV2, x, indices, emit_int(b, axis));
+}
+
+struct value *emit_prepend_row(struct builder *b, struct value *x, struct value *filler)
+{
+    struct value *sizes = emit_vector(b, VALUES(emit_int(b, 1), emit_sizes(b, x, 1, ALL_AXES)));
+
+    return emit_concat(b, VALUES(emit2(b, OP_BroadcastTo, filler, sizes), x), 0);
+}
+
+struct value *emit_argsort(struct builder *b, struct value *keys)
+{
+    struct value *top =
+        emit2(b, OP_TopKV2, emit_sub(b, emit_int(b, 0), keys), emit_dim(b, keys, 0));
+
+    return output(top->def, 1);
+}
+
+struct value *emit_bincount(struct builder *b, struct value *ids, struct value *count)
+{
+    return emit3(b, OP_Bincount, ids, count, emit_tensor(b, tensor_new(DT_INT32, &SHAPE(0))));
+}
+
+struct value *emit_positions_by_id(struct builder *b, struct value *ids, struct value *count)
+{
+    /* Row 0 takes the negative ids, and one more entry, so that no tensor is ever empty. */
+    struct value *keys =
+        emit_vector(b, VALUES(emit_int(b, 0), emit_at_least(b, emit_add_int(b, ids, 1), 0)));
+    struct value *order = emit_argsort(b, keys), *rows = emit_gather(b, keys, order, 0);
+    struct value *sorted = emit_expand(b, rows, 0);
+    struct value *columns = emit_sub(b, emit_count_to(b, emit_dim(b, keys, 0)),
+                                     emit_flatten(b, emit2(b, OP_LowerBound, sorted, sorted)));
+    struct value *places = emit(b, OP_Pack, VALUES(rows, columns), ATTRS(INT_ATTR("axis", 1)));
+    struct value *sizes = emit_vector(
+        b, VALUES(emit_add_int(b, count, 1), emit_add_int(b, emit_largest(b, columns), 1)));
+
+    return emit_slice_rows(b, emit3(b, OP_ScatterNd, places, order, sizes), emit_int(b, 1), count);
+}

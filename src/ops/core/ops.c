@@ -1,0 +1,53 @@
+#include "ops/core/ops.h"
+
+static const struct {
+    shape_rule *shape;
+    cpu_kernel *kernel;
+} ops[OP_COUNT] = {
+#define OP(name, inputs, outputs, flags, attributes, shape, kernel) {shape, kernel},
+#include "ir/ops.def"
+#undef OP
+};
+
+shape_rule *op_shape_rule(enum op op)
+{
+    return ops[op].shape;
+}
+
+cpu_kernel *op_cpu_kernel(enum op op)
+{
+    return ops[op].kernel;
+}
+
+bool shape_unknown(struct shape_call *call)
+{
+    for (int i = 0; i < call->out_count; i++)
+        call->out[i].dtype = DT_UNKNOWN;
+    return true;
+}
+
+bool shape_same(struct shape_call *call)
+{
+    call->out[0].shape = call->in[0].shape;
+    return true;
+}
+
+bool cpu_none(struct kernel_call *call)
+{
+    /* The reader makes a node that it cannot take an unknown one, and notes why. */
+    if (call->node->op == OP_Unknown && call->node->flaw)
+        return bad_input(call->err, "%s", call->node->flaw);
+    return bad_input(call->err, "tf2js cannot execute the op %s", call->node->op_name);
+}
+
+bool cpu_view(struct kernel_call *call)
+{
+    for (int i = 0; i < call->out_count; i++) {
+        const struct tensor *tensor = call->in[i];
+        const struct shape *shape = &call->out_types[i].shape;
+
+        call->out[i] = shape_equal(shape, &tensor->shape) ? tensor_retain(tensor)
+                                                          : tensor_view(tensor, 0, shape);
+    }
+    return true;
+}

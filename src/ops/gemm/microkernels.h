@@ -1,0 +1,61 @@
+/* The inner loops of float32 matrix products and convolutions. With AVX2 they round differently. */
+#ifndef OPS_GEMM_MICROKERNELS_H
+#define OPS_GEMM_MICROKERNELS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* A tile's sums fill twelve of AVX2's sixteen registers. */
+enum { TILE_ROWS = 6, PANEL_COLUMNS = 16 };
+
+/* What happens to each sum on its way out. */
+struct epilogue {
+    const float *bias; /* one for each column; may be NULL */
+    float lowest, highest;
+};
+
+/* Some rows of the left operand times one panel of the right. */
+struct panel_job {
+    const float *const *rows; /* readable up to a multiple of TILE_ROWS */
+    int row_count, column_count;
+    const int64_t *run_starts; /* a row's elements lie in runs, this far from its pointer */
+    int64_t run_count, run_length;
+    const float *panel; /* PANEL_COLUMNS floats for each element of a row */
+    float *out;
+    int64_t out_step; /* between rows */
+    struct epilogue epilogue;
+};
+
+/* One row of outputs of a depthwise convolution, or a stretch of it with the same taps inside. */
+struct depthwise_job {
+    const float *in, *filter; /* at the first tap of the first pixel */
+    int64_t rows, columns;    /* of taps */
+    int64_t in_row_step, in_column_step, in_pixel_step, filter_row_step;
+    int64_t pixels, channels;
+    float *out;
+    struct epilogue epilogue;
+};
+
+struct product_loops {
+    void (*multiply_panel)(const struct panel_job *job);
+    /* sums[j] += factors[k] * matrix[k * step + j], for k below `depth` in order. */
+    void (*add_scaled_rows)(float *sums, int64_t count, const float *factors, const float *matrix,
+                            int64_t step, int64_t depth);
+    float (*dot)(const float *x, const float *y, int64_t count);
+    void (*depthwise)(const struct depthwise_job *job);
+};
+
+extern const struct product_loops portable_product_loops;
+
+/* Takes the runtime's `avx2`. */
+const struct product_loops *product_loops(bool avx2);
+
+static inline float epilogue_apply(const struct epilogue *epilogue, float sum, int64_t column)
+{
+    sum = epilogue->bias ? sum + epilogue->bias[column] : sum;
+    return sum < epilogue->lowest    ? epilogue->lowest
+           : sum > epilogue->highest ? epilogue->highest
+                                     : sum;
+}
+
+#endif

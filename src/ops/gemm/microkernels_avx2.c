@@ -1,0 +1,45 @@
+/* The product loops for AVX2 and FMA. */
+#include "ops/gemm/microkernels.h"
+
+#ifdef __x86_64__
+
+#include <immintrin.h>
+
+#define TARGET __attribute__((target("avx2,fma")))
+
+typedef __m256 lanes;
+
+TARGET static inline lanes splat(float value)
+{
+    return _mm256_set1_ps(value);
+}
+
+TARGET static inline lanes multiply_add(lanes x, lanes y, lanes sum)
+{
+    return _mm256_fmadd_ps(x, y, sum);
+}
+
+/* In this order of operands, NaN passes through. */
+TARGET static inline lanes clamp(lanes x, lanes lowest, lanes highest)
+{
+    return _mm256_min_ps(highest, _mm256_max_ps(lowest, x));
+}
+
+#include "ops/gemm/microkernels_body.h"
+
+const struct product_loops *product_loops(bool avx2)
+{
+    static const struct product_loops loops = {multiply_panel, add_scaled_rows, dot, depthwise};
+
+    return avx2 ? &loops : &portable_product_loops;
+}
+
+#else
+
+const struct product_loops *product_loops(bool avx2)
+{
+    (void)avx2;
+    return &portable_product_loops;
+}
+
+#endif

@@ -1,0 +1,28 @@
+/* Builds a counted While loop that stacks what each of its steps gives. */
+#ifndef PASSES_CONTROL_SCAN_H
+#define PASSES_CONTROL_SCAN_H
+
+#include "ir/build/build.h"
+
+struct scan {
+    struct builder body;
+    struct value *step; /* in the body: 0, 1, ... as an int32 scalar */
+
+    /* Private. */
+    struct builder *outer;
+    value_vec initial;
+};
+
+/* `steps` is an int32 scalar. TF.js cannot stack nothing, so it must be positive. */
+void scan_begin(struct scan *scan, struct builder *b, struct value *steps);
+/* Gives the body a value from outside. */
+struct value *scan_capture(struct scan *scan, struct value *value);
+/* The body's slice of such a value along its first axis. */
+struct value *scan_slice(struct scan *scan, struct value *value);
+/* A value that changes from step to step, and what it is in the next one. */
+struct value *scan_state(struct scan *scan, struct value *initial);
+void scan_update(struct scan *scan, const struct value *state, struct value *next);
+/* Replaces each of the body's values by the stack of it over all steps. */
+void scan_end(struct scan *scan, struct value **collected, int count);
+
+#endif

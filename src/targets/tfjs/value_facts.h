@@ -1,0 +1,28 @@
+/*
+ * What the nodes just before a value tell about its elements, so that predicates need not warn of
+ * traps that cannot be sprung. Each looks only a little way back, and says no when in doubt.
+ */
+#ifndef TARGETS_TFJS_VALUE_FACTS_H
+#define TARGETS_TFJS_VALUE_FACTS_H
+
+#include "ir/graph.h"
+
+/* Up to here, every integer is a float32. */
+enum { EXACT_INTEGERS = 1 << 24 };
+
+/* Whether it is a small constant with an element beyond `bound`, on either side of 0. */
+bool holds_number_beyond(const struct value *value, double bound);
+bool is_never_negative(const struct value *value);
+/* Made from sizes, positions and constants within EXACT_INTEGERS. */
+bool is_size_like(const struct value *value);
+/* Whether it holds only the elements that passed some test, and so may well hold none. */
+bool is_filtered(const struct value *value);
+/* Whether broadcasting may have to shrink an axis of `operand` from 1 to a filter's 0. */
+bool may_broadcast_to_empty(const struct value *operand, const struct value *result);
+/*
+ * For a Sum or Mean: the last of several axes that together hold so many floats that adding them
+ * one by one, as wasm does, loses 1e-4 or more. Else UNKNOWN.
+ */
+int last_axis_of_long_sum(const struct node *node);
+
+#endif

@@ -1,0 +1,24 @@
+/* Made-up inputs that suit a graph: shapes that its layers take, and ids within its tables. */
+#ifndef VERIFY_SYNTHETIC_H
+#define VERIFY_SYNTHETIC_H
+
+#include "ir/graph.h"
+#include "tensor/named.h"
+
+/* No graph tells all that it needs, so there are several ways to guess, the likeliest first. */
+enum { SHAPE_GUESSES = 70, VALUE_GUESSES = 6 };
+
+struct guess {
+    int shape, values;
+    uint64_t seed;
+    int64_t batch; /* where the model leaves it open */
+};
+
+/*
+ * Appends a tensor to `inputs` for each argument that has none. It fails, and appends nothing, if
+ * this guess repeats an earlier one's shapes or inference shows that they cannot work.
+ */
+MUST_CHECK bool make_up_inputs(const struct module *module, struct guess guess,
+                               named_tensors *inputs, struct diagnostic *err);
+
+#endif
