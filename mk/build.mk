@@ -17,7 +17,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvl
 	$(if $(WERROR),-Werror)
 # No contraction into FMA: folded weights must have the same bits on every machine.
 LANGUAGE := -std=c11 -D_XOPEN_SOURCE=700 -D_FILE_OFFSET_BITS=64 -ffp-contract=off -fno-math-errno
-PROJECT_FLAGS = $(LANGUAGE) -Isrc -I$(BUILD)/gen -DTF2JS_VERSION='"$(VERSION)"' \
+PROJECT_FLAGS = $(LANGUAGE) -Iinclude -Isrc -Itests -I$(BUILD)/gen -DTF2JS_VERSION='"$(VERSION)"' \
 	$(LIBRARY_CFLAGS)
 COMPILE = $(CC) $(PROJECT_FLAGS) $(WARNINGS) $(CPPFLAGS) $(CFLAGS) $(VARIANT_FLAGS) -pthread -MMD -MP
 LINK = $(CC) $(CFLAGS) $(VARIANT_FLAGS) $(LDFLAGS) -pthread

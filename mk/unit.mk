@@ -1,6 +1,6 @@
 # The Check tests: one program, with a suite for each tests/unit/*_test.c.
 
-UNIT_SOURCES := $(sort $(wildcard tests/unit/*.c))
+UNIT_SOURCES := $(sort $(shell find tests/unit -name "*.c"))
 UNIT_OBJECTS := $(UNIT_SOURCES:%.c=$(BUILD)/%.o)
 SANITIZE := BUILD=build/sanitize CFLAGS='-O1 -g1' \
 	VARIANT_FLAGS='-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer'

@@ -6,7 +6,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/limits.h"
 #include "base/os.h"
 #include "base/text.h"
 
@@ -34,7 +33,7 @@ struct buffer *buffer_new(size_t size)
     return buffer_wrap(data, size, free);
 }
 
-static struct buffer *read_stream(int fd, struct diagnostic *err)
+static struct buffer *read_stream(int fd, const struct limits *limits, struct diagnostic *err)
 {
     struct text bytes = {0};
     char chunk[16 << 10];
@@ -45,7 +44,8 @@ static struct buffer *read_stream(int fd, struct diagnostic *err)
             continue;
         if (got < 0)
             error_set_errno(err, "cannot be read");
-        if (got < 0 || !limit_check(&default_limits, LIMIT_DECOMPRESSED_BYTES, bytes.size, err)) {
+        if (got < 0 || (limits && !limit_check(limits, LIMIT_DECOMPRESSED_BYTES,
+                                               bytes.size + (size_t)got, err))) {
             text_free(&bytes);
             return NULL;
         }
@@ -74,7 +74,7 @@ static struct buffer *map_file(int fd, size_t size, struct diagnostic *err)
     return buffer;
 }
 
-static struct buffer *load_descriptor(int fd, struct diagnostic *err)
+static struct buffer *load_descriptor(int fd, const struct limits *limits, struct diagnostic *err)
 {
     struct stat status;
 
@@ -82,16 +82,19 @@ static struct buffer *load_descriptor(int fd, struct diagnostic *err)
         error_set_errno(err, "cannot be read");
     else if (S_ISDIR(status.st_mode))
         error_set(err, CAUSE_INPUT, "is a folder, not a file");
-    else if (S_ISREG(status.st_mode) && status.st_size >= SMALLEST_MAPPED)
+    else if (S_ISREG(status.st_mode) && status.st_size >= SMALLEST_MAPPED && limits &&
+             limits->may_map_files)
         return map_file(fd, (size_t)status.st_size, err);
-    else if (S_ISREG(status.st_mode) || S_ISFIFO(status.st_mode))
-        return read_stream(fd, err);
+    else if (S_ISREG(status.st_mode))
+        return read_stream(fd, NULL, err);
+    else if (S_ISFIFO(status.st_mode))
+        return read_stream(fd, limits ? limits : &default_limits, err);
     else
         error_set(err, CAUSE_INPUT, "is a device, not a file");
     return NULL;
 }
 
-struct buffer *buffer_open(const char *path, struct diagnostic *err)
+struct buffer *buffer_open(const char *path, const struct limits *limits, struct diagnostic *err)
 {
     int fd = open(path, O_RDONLY | O_CLOEXEC);
 
@@ -100,12 +103,12 @@ struct buffer *buffer_open(const char *path, struct diagnostic *err)
                               errno == ELOOP || errno == ENAMETOOLONG;
 
         error_set_errno(err, "%s", path);
-        if (input_at_fault)
+        if (input_at_fault && err)
             err->cause = CAUSE_INPUT;
         return NULL;
     }
 
-    struct buffer *buffer = load_descriptor(fd, err);
+    struct buffer *buffer = load_descriptor(fd, limits, err);
 
     close(fd);
     if (buffer)

@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "base/arena.h"
+#include "base/limits.h"
 
 struct buffer {
     uint8_t *data;
@@ -24,8 +25,10 @@ struct buffer {
 struct buffer *buffer_new(size_t size) NEVER_NULL;
 /* Takes over `data`, which `destroy` (such as free) receives after the last release. */
 struct buffer *buffer_wrap(void *data, size_t size, void (*destroy)(void *data)) NEVER_NULL;
-/* Maps a file read-only, or reads it if it is small or a pipe. A missing file is bad input. */
-MUST_CHECK struct buffer *buffer_open(const char *path, struct diagnostic *err);
+/* Maps a file read-only, or reads it if it is small, a pipe, or may not be mapped. A missing file
+ * is bad input. `limits` may be NULL for a side file, which is then read. */
+MUST_CHECK struct buffer *buffer_open(const char *path, const struct limits *limits,
+                                      struct diagnostic *err);
 struct buffer *buffer_retain(struct buffer *buffer);
 void buffer_release(struct buffer *buffer);
 bool buffer_is_shared(const struct buffer *buffer);

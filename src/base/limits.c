@@ -4,7 +4,9 @@
 
 #include "base/mention.h"
 
-const struct limits default_limits = {.most = {
+const struct limits default_limits = {.may_map_files = true,
+                                      .may_fork = true,
+                                      .most = {
                                           [LIMIT_NODES] = 2000000,
                                           [LIMIT_TENSOR_BYTES] = UINT64_C(4) << 30,
                                           [LIMIT_DECOMPRESSED_BYTES] = UINT64_C(4) << 30,

@@ -20,6 +20,9 @@ enum limit {
 
 struct limits {
     uint64_t most[LIMIT_COUNT];
+    /* What the process allows. A mapped file that shrinks raises SIGBUS, and fork needs a host
+     * without other threads, so the library does neither unless it is told to. */
+    bool may_map_files, may_fork;
     const atomic_bool *cancelled; /* set from any thread to stop the work; may be NULL */
 };
 

@@ -25,6 +25,8 @@ struct cli {
     bool has_drawn;
 };
 
+extern const char *this_command;
+
 /* Prints one line of results, unless --quiet or --json. Control characters are spelled out. */
 void say(struct cli *cli, const char *format, ...) PRINTF_LIKE(2);
 /*

@@ -68,7 +68,7 @@ static bool optimize(struct cli *cli, struct conversion *c)
 
     option_items(&cli->args, OPT_DUMP_AFTER, &dumper.passes);
     for (int i = 0; ok && i < dumper.passes.count; i++)
-        ok = check_pass_name(dumper.passes.items[i], false, &cli->err);
+        ok = check_pass_name(&tfjs_target, dumper.passes.items[i], false, &cli->err);
     ok = ok &&
          source_conclude(cli, &c->source, run_pipeline(&c->pass, &dumper.watcher, &c->backends));
     vec_free(&dumper.passes);
@@ -106,15 +106,15 @@ static bool prepare_to_write(struct cli *cli, struct conversion *c)
 static bool blame(struct cli *cli, const struct conversion *c)
 {
     const struct checking *checking = &c->checking;
-    const char *culprit =
-        blame_pass(c->source.module, &c->source.options, &checking->options, &checking->result);
+    const char *culprit = blame_pass(c->source.module, &tfjs_target, &c->source.options,
+                                     &checking->options, &checking->result);
     struct diagnostic ignored;
 
     if (!culprit)
         return false;
     cJSON_AddStringToObject(cli->json, "pass_at_fault", culprit);
     add_remedy(&cli->err, "The pass at fault is %s. That is a bug in tf2js.", culprit);
-    if (check_pass_name(culprit, true, &ignored))
+    if (check_pass_name(&tfjs_target, culprit, true, &ignored))
         add_remedy(&cli->err, "Until it is fixed, try --disable-pass %s.", culprit);
     return true;
 }

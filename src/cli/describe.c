@@ -108,7 +108,7 @@ void describe_stripping(struct cli *cli, const struct source *source, const stru
 
 void describe_runtime(struct cli *cli, const struct module *module, unsigned backends)
 {
-    const struct node *async = tfjs_first_async_node(module);
+    const struct node *async = first_async_node(&tfjs_target, module);
 
     cJSON_AddItemToObject(cli->json, "backends", backends_json(backends));
     cJSON_AddStringToObject(cli->json, "call", async ? "executeAsync" : "execute");

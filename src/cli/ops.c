@@ -12,7 +12,7 @@ static const char *support_on(enum op op, enum tfjs_backend backend)
 {
     if (tfjs_backends_with(op) & 1U << backend)
         return tfjs_is_unconditional(op) ? "yes" : "checked";
-    return has_lowering(op) ? "rewritten" : "no";
+    return has_lowering(&tfjs_target, op) ? "rewritten" : "no";
 }
 
 static void describe_op(struct cli *cli, cJSON *list, enum op op)

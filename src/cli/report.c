@@ -8,6 +8,8 @@
 #include "base/shell.h"
 #include "cli/cli.h"
 
+const char *this_command = "";
+
 enum { BAR_WIDTH = 24 };
 
 static const double QUIET_START_SECONDS = 0.3, REDRAW_SECONDS = 0.1;
@@ -60,7 +62,7 @@ void report_begin(struct cli *cli)
 static bool spell_flag(void *context, const char *name, const char *value, struct text *out)
 {
     (void)context;
-    text_addf(out, "%s%s", *name ? "--" : "tf2js convert MODEL OUT_DIR", name);
+    text_addf(out, "%s%s", *name ? "--" : this_command, name);
     if (value)
         add_shell_word(out, value);
     return true;

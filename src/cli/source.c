@@ -41,9 +41,9 @@ bool source_take_options(struct cli *cli, struct source *source)
     for (int i = 0; i < args->values[OPT_SET].count; i++)
         vec_push(&chosen->settings, args->values[OPT_SET].items[i]);
     for (int i = 0; i < chosen->disabled.count; i++)
-        if (!check_pass_name(chosen->disabled.items[i], true, &cli->err))
+        if (!check_pass_name(&tfjs_target, chosen->disabled.items[i], true, &cli->err))
             return false;
-    chosen->command = command_line(args);
+    this_command = command_line(args);
     if (!option_choice(args, OPT_STATE, &state, &cli->err))
         return false;
     chosen->state = state == UNKNOWN ? STATE_UNSET : state == 0 ? STATE_RESET : STATE_IO;
@@ -53,6 +53,7 @@ bool source_take_options(struct cli *cli, struct source *source)
 struct pass source_pass(struct cli *cli, const struct source *source, struct module *module)
 {
     return (struct pass){.module = module,
+                         .target = &tfjs_target,
                          .options = &source->options,
                          .diagnostics = &cli->diagnostics,
                          .err = &cli->err};

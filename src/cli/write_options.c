@@ -10,7 +10,7 @@ static bool read_metadata(struct cli *cli, int index, struct write_options *writ
     if (!option_pair(&cli->args, OPT_METADATA, index, &name, &path, &cli->err))
         return false;
 
-    struct buffer *file = buffer_open(path, &cli->err);
+    struct buffer *file = buffer_open(path, &cli->limits, &cli->err);
 
     if (!file)
         return false;

@@ -59,7 +59,7 @@ static bool add_file(struct sample_source *source, const char *given, struct dia
                *path = equals ? equals + 1 : given;
     const char *name =
         equals ? arena_strndup(&source->arena, given, (size_t)(equals - given)) : path_base(path);
-    struct buffer *file = buffer_open(path, err);
+    struct buffer *file = buffer_open(path, source->options->limits, err);
     bool ok = file && (is_npy(file) ? add_array(source, name, path,
                                                 &(struct zip_entry){file, 0, file->size}, err)
                                     : add_archive(source, file, path, err));

@@ -53,7 +53,7 @@ static bool load_image(const struct sample_source *self, int64_t index, struct t
                        int64_t *label, struct diagnostic *err)
 {
     const struct image_file *entry = &((const struct image_files *)self->state)->files.items[index];
-    struct buffer *file = buffer_open(entry->path, err);
+    struct buffer *file = buffer_open(entry->path, self->options->limits, err);
 
     if (!file)
         return false;

@@ -17,7 +17,7 @@ struct listing {
 /* KIND_COUNT if it is none of them. An empty file has a kind only if it was named. */
 static bool kind_of_file(const char *path, bool was_named, enum kind *kind, struct diagnostic *err)
 {
-    struct buffer *file = buffer_open(path, err);
+    struct buffer *file = buffer_open(path, &default_limits, err);
 
     if (!file)
         return false;

@@ -152,7 +152,8 @@ static bool add_state(struct text *out, const struct pass *pass, int index, stru
 
 static void add_runtime(struct text *out, const struct loader_request *request)
 {
-    const char *call = tfjs_first_async_node(request->pass->module) ? "executeAsync" : "execute";
+    const char *call =
+        first_async_node(&tfjs_target, request->pass->module) ? "executeAsync" : "execute";
 
     json_add_member(out, "format", request->is_layers ? "layers-model" : "graph-model");
     json_add_member(out, "call", request->is_layers ? "predict" : call);

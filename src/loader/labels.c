@@ -110,7 +110,7 @@ static void drop_numbering(name_vec *labels)
 
 bool labels_read(const char *path, struct arena *arena, name_vec *labels, struct diagnostic *err)
 {
-    struct buffer *file = buffer_open(path, err);
+    struct buffer *file = buffer_open(path, NULL, err);
     struct text text = {0};
 
     if (!file)

@@ -4,7 +4,7 @@
 
 #include "base/diagnostic_list.h"
 #include "ir/build/build.h"
-#include "targets/tfjs/tfjs.h"
+#include "passes/target.h"
 
 enum state_mode { STATE_UNSET, STATE_RESET, STATE_IO };
 
@@ -17,8 +17,6 @@ struct pass_options {
     struct support_policy support;
     bool evens_channels; /* because weights may be stored in 8 bits */
     name_vec disabled;   /* passes and rules */
-    /* The user's command line, for messages that give one to copy: "tf2js convert a.pb out". */
-    const char *command;
 };
 
 /* An input, with the value that it must have for the source and the result to agree. */
@@ -33,14 +31,18 @@ struct removal {
     int count;
 };
 
+struct rule;
+
 struct pass {
     struct module *module;
+    const struct target *target; /* may be NULL while preparing */
     const struct pass_options *options;
     struct diagnostics *diagnostics; /* an error here ends the conversion, once all are collected */
     VEC(struct fixed_input) pinned_inputs; /* of the source: training switches and rates */
     VEC(struct fixed_input) fixed_inputs;  /* of the result: variables, under --state io */
     bool bypassed_dropout;                 /* dropout at a constant rate was removed */
     VEC(struct removal) removals;
+    void (*on_firing)(const struct rule *rule); /* lets tests see that every rule fires; or NULL */
     struct diagnostic *err;
 };
 

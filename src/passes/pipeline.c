@@ -6,55 +6,6 @@
 #include "passes/strip/dropout.h"
 #include "passes/tensor_names.h"
 
-#define SETS(...) ((const struct rule_set *const[]){__VA_ARGS__, NULL})
-#define SIMPLIFYING &simplify_rules, &control_rules
-#define OPTIMIZING                                                                                 \
-    SIMPLIFYING, &algebra_rules, &reshape_rules, &transpose_rules, &activation_rules,              \
-        &window_rules, &weight_rules
-
-static const struct rule_set *const lowering[] = {
-    &lower_unary_rules,  &lower_binary_rules, &lower_reduce_rules,
-    &lower_random_rules, &lower_signal_rules, &lower_shape_rules,
-    &lower_layout_rules, &lower_index_rules,  &lower_sparse_rules,
-    &lower_string_rules, &lower_matmul_rules, &lower_conv_rules,
-    &lower_pool_rules,   &lower_image_rules,  &lower_control_rules,
-    &lower_list_rules,   &lower_table_rules,  NULL,
-};
-
-/* Passes that strip come first, and decide what the source must be fed to agree with the result. */
-enum trait { REQUIRED = 0, STRIPS = 1, OPTIONAL = 2 };
-
-/* A pass is a function, or rule sets for the rewrite driver. */
-static const struct stage {
-    const char *name;
-    unsigned traits;
-    pass_function *run;
-    const struct rule_set *const *general, *const *lowering;
-} stages[] = {
-    {"pin-training-inputs", STRIPS | OPTIONAL, pin_training_inputs, NULL, NULL},
-    {"freeze-variables", STRIPS, freeze_variables, NULL, NULL},
-    {"raise-control-flow", STRIPS, raise_control_flow, NULL, NULL},
-    {"strip-debugging", STRIPS, strip_debugging, NULL, NULL},
-    {"float-8bit-arithmetic", STRIPS, float_8bit_arithmetic, NULL, NULL},
-    {"simplify", STRIPS, NULL, SETS(SIMPLIFYING), NULL},
-    {"strip-dropout", STRIPS | OPTIONAL, strip_dropout, NULL, NULL},
-    {"dissolve-lists", REQUIRED, dissolve_lists, NULL, NULL},
-    {"lower-quantized", REQUIRED, NULL, SETS(SIMPLIFYING), SETS(&lower_quantized_rules)},
-    {"narrow-types", REQUIRED, narrow_types, NULL, NULL},
-    {"lower", REQUIRED, NULL, SETS(SIMPLIFYING), lowering},
-    {"merge-subexpressions", OPTIONAL, merge_subexpressions, NULL, NULL},
-    {"optimize", OPTIONAL, NULL, SETS(OPTIMIZING), lowering},
-    {"optimize-loops", OPTIONAL, NULL, SETS(OPTIMIZING, &loop_rules), lowering},
-    {"merge-subexpressions", OPTIONAL, merge_subexpressions, NULL, NULL},
-    {"optimize-layouts", OPTIONAL, NULL, SETS(OPTIMIZING, &unit_transpose_rules), lowering},
-    {"even-channels", OPTIONAL, even_channels, NULL, NULL},
-    {"fuse", OPTIONAL, NULL, SETS(&fuse_rules), lowering},
-    {"merge-duplicates", OPTIONAL, merge_duplicates, NULL, NULL},
-    {"shrink-constants", OPTIONAL, shrink_constants, NULL, NULL},
-    {"guard-edge-cases", REQUIRED, NULL, SETS(&empty_guard_rules, &overlap_tie_rules), NULL},
-    {"lower-guards", REQUIRED, NULL, NULL, lowering},
-};
-
 static bool run_stage(struct pass *pass, const struct stage *stage)
 {
     /* The driver itself leaves the module tidy. */
@@ -71,7 +22,7 @@ static bool has_errors(const struct pass *pass)
 /* Every pass counts on the stripping ones. After those, errors pile up, to be reported at once. */
 static bool run_stages(struct pass *pass, bool stripping, struct pipeline_watcher *watcher)
 {
-    for (const struct stage *stage = stages; stage < stages + COUNT_OF(stages); stage++) {
+    for (const struct stage *stage = pass->target->stages; stage->name; stage++) {
         if ((bool)(stage->traits & STRIPS) != stripping ||
             (stage->traits & OPTIONAL && pass_is_disabled(pass, stage->name)))
             continue;
@@ -85,19 +36,16 @@ static bool run_stages(struct pass *pass, bool stripping, struct pipeline_watche
 
 bool run_stripping(struct pass *pass)
 {
-    return run_stages(pass, true, NULL);
+    return run_stages(pass, true, NULL) && diagnostics_check(pass->diagnostics, pass->err);
 }
 
 bool run_pipeline(struct pass *pass, struct pipeline_watcher *watcher, unsigned *backends)
 {
-    if (!run_stages(pass, true, watcher))
+    if (!run_stages(pass, true, watcher) || !diagnostics_check(pass->diagnostics, pass->err) ||
+        !run_stages(pass, false, watcher))
         return false;
-    if (has_errors(pass))
-        return true;
-    if (!run_stages(pass, false, watcher))
-        return false;
-    *backends = tfjs_review(pass->module, &pass->options->support, pass->diagnostics);
-    return true;
+    *backends = pass->target->review(pass->module, &pass->options->support, pass->diagnostics);
+    return diagnostics_check(pass->diagnostics, pass->err);
 }
 
 bool pin_reference(struct module *reference, const struct pass *stripped, struct diagnostic *err)
@@ -130,9 +78,9 @@ static bool has_rule(const struct rule_set *const *sets, const char *name)
     return false;
 }
 
-bool pass_strips(const char *name)
+bool pass_strips(const struct target *target, const char *name)
 {
-    for (const struct stage *stage = stages; stage < stages + COUNT_OF(stages); stage++)
+    for (const struct stage *stage = target->stages; stage->name; stage++)
         if (streq(stage->name, name))
             return stage->traits & STRIPS;
     return false;
@@ -144,11 +92,11 @@ bool is_resolved_on_reading(enum op op)
                                   "PartitionedCall StatefulPartitionedCall");
 }
 
-bool has_lowering(enum op op)
+bool has_lowering(const struct target *target, enum op op)
 {
     if (is_resolved_on_reading(op))
         return true;
-    for (const struct stage *stage = stages; stage < stages + COUNT_OF(stages); stage++)
+    for (const struct stage *stage = target->stages; stage->name; stage++)
         for (const struct rule_set *const *sets = stage->lowering; sets && *sets; sets++)
             for (int i = 0; i < (*sets)->count; i++)
                 if ((*sets)->rules[i].op == op)
@@ -156,12 +104,13 @@ bool has_lowering(enum op op)
     return false;
 }
 
-bool check_pass_name(const char *name, bool to_disable, struct diagnostic *err)
+bool check_pass_name(const struct target *target, const char *name, bool to_disable,
+                     struct diagnostic *err)
 {
     struct text names = {0};
     bool found = !to_disable && streq(name, "all");
 
-    for (const struct stage *stage = stages; stage < stages + COUNT_OF(stages); stage++) {
+    for (const struct stage *stage = target->stages; stage->name; stage++) {
         bool applies = !to_disable || stage->traits & OPTIONAL;
 
         found = found || (applies && streq(name, stage->name)) ||

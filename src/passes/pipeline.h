@@ -2,7 +2,18 @@
 #ifndef PASSES_PIPELINE_H
 #define PASSES_PIPELINE_H
 
-#include "passes/pass.h"
+#include "passes/rewrite.h"
+
+/* Passes that strip come first, and decide what the source must be fed to agree with the result. */
+enum stage_trait { REQUIRED = 0, STRIPS = 1, OPTIONAL = 2 };
+
+/* A pass is a function, or rule sets for the rewrite driver. */
+struct stage {
+    const char *name;
+    unsigned traits;
+    pass_function *run;
+    const struct rule_set *const *general, *const *lowering;
+};
 
 /* Told of the module after each pass. Returning false ends the pipeline with `pass->err`. */
 struct pipeline_watcher {
@@ -10,9 +21,8 @@ struct pipeline_watcher {
 };
 
 /*
- * Turns the prepared module into one for TF.js. What cannot be converted is reported as error
- * diagnostics; it returns false only where it cannot go on. `backends` gets the ON_ bits of those
- * that run the result.
+ * Turns the prepared module into one for the target. Each thing that cannot be converted is added
+ * to the diagnostics as an error, and then it fails. `backends` gets those that run the result.
  */
 MUST_CHECK bool run_pipeline(struct pass *pass, struct pipeline_watcher *watcher,
                              unsigned *backends);
@@ -23,12 +33,13 @@ MUST_CHECK bool pin_reference(struct module *reference, const struct pass *strip
                               struct diagnostic *err);
 
 /* Whether the pass is one of those that run_stripping runs. */
-bool pass_strips(const char *name);
+bool pass_strips(const struct target *target, const char *name);
 /* Whether preparing turns the op into others, so that it runs without a kernel. */
 bool is_resolved_on_reading(enum op op);
 /* Whether some rule rewrites the op where TF.js lacks it or gets it wrong. */
-bool has_lowering(enum op op);
+bool has_lowering(const struct target *target, enum op op);
 /* Wrong usage, with the names that there are, unless --dump-after or --disable-pass takes it. */
-MUST_CHECK bool check_pass_name(const char *name, bool to_disable, struct diagnostic *err);
+MUST_CHECK bool check_pass_name(const struct target *target, const char *name, bool to_disable,
+                                struct diagnostic *err);
 
 #endif

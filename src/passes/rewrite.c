@@ -1,4 +1,5 @@
 #include "passes/rewrite.h"
+#include "targets/tfjs/tfjs.h"
 
 /* Far above what real graphs take, even where one node is lowered into thousands. */
 enum { MOST_ROUNDS = 200, SPARE_FIRINGS = 200000, FIRINGS_PER_NODE = 50 };
@@ -105,6 +106,8 @@ static bool try_rule(struct rewriter *rw, const struct rule *rule, struct node *
         return false;
     }
     rw->firings++;
+    if (rw->pass->on_firing)
+        rw->pass->on_firing(rule);
     rw->last_rule = rule->name;
     adopt_result(rw, node, result, first_new);
     return true;

@@ -103,7 +103,7 @@ static const char *latest_checkpoint(struct locator *l, const char *folder)
     const char *path = file_in(l, folder, "checkpoint"), *prefix = NULL;
     struct diagnostic ignored;
     struct messages messages = {0};
-    struct buffer *text = path ? buffer_open(path, &ignored) : NULL;
+    struct buffer *text = path ? buffer_open(path, NULL, &ignored) : NULL;
     struct buffer *wire = text ? text_format_parse(type, span_of_buffer(text), &ignored) : NULL;
     const Tf__CheckpointState *state =
         wire ? message_unpack(&messages, type, span_of_buffer(wire), &ignored) : NULL;

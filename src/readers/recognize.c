@@ -205,7 +205,7 @@ static bool recognize_wrapped(struct buffer *file, const struct limits *limits,
 bool recognize_file(const char *path, const struct limits *limits, struct recognized *found,
                     struct diagnostic *err)
 {
-    struct buffer *file = buffer_open(path, err);
+    struct buffer *file = buffer_open(path, limits, err);
 
     if (!file)
         return false;

@@ -32,11 +32,11 @@ static bool check_after(struct pipeline_watcher *self, struct pass *pass, const 
         return false;
     }
     /* Until stripping is over, there may be training ops that cannot run, or live dropout. */
-    if (pass_strips(name) && !still_agrees(blamer, pass->module)) {
+    if (pass_strips(pass->target, name) && !still_agrees(blamer, pass->module)) {
         blamer->suspect = blamer->suspect ? blamer->suspect : name;
         return true;
     }
-    if (pass_strips(name) || still_agrees(blamer, pass->module)) {
+    if (pass_strips(pass->target, name) || still_agrees(blamer, pass->module)) {
         blamer->suspect = NULL;
         return true;
     }
@@ -44,7 +44,8 @@ static bool check_after(struct pipeline_watcher *self, struct pass *pass, const 
     return false;
 }
 
-const char *blame_pass(const struct module *prepared, const struct pass_options *pass_options,
+const char *blame_pass(const struct module *prepared, const struct target *target,
+                       const struct pass_options *pass_options,
                        const struct verify_options *options, const struct verification *failed)
 {
     struct blamer blamer = {
@@ -53,6 +54,7 @@ const char *blame_pass(const struct module *prepared, const struct pass_options 
     struct diagnostics diagnostics = {0};
     struct diagnostic ignored;
     struct pass pass = {.module = module_clone(prepared),
+                        .target = target,
                         .options = pass_options,
                         .diagnostics = &diagnostics,
                         .err = &ignored};

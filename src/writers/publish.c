@@ -117,7 +117,7 @@ static bool read_list(struct staging *staging, const char *folder, const char *n
     if (!exists(AT_FDCWD, path))
         return true;
 
-    struct buffer *file = buffer_open(path, err);
+    struct buffer *file = buffer_open(path, NULL, err);
 
     if (!file)
         return false;

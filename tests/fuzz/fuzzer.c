@@ -22,7 +22,7 @@ static void report_hang(int number)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     const char *name = getenv("FUZZ_TARGET"), *parent = getenv("TMPDIR");
-    const struct target *target = name ? find_target(name) : NULL;
+    const struct fuzz_target *target = name ? find_target(name) : NULL;
 
     if (!target) {
         fputs("FUZZ_TARGET must name one of the targets in tests/fuzz/targets.c\n", stderr);

@@ -13,6 +13,7 @@
 #include "passes/prepare.h"
 #include "readers/readers.h"
 #include "targets.h"
+#include "targets/targets.h"
 
 enum { LARGEST_SEED = 100 << 10, EXCERPTS_PER_OP = 5, EXCERPT_DEPTH = 4 };
 
@@ -45,7 +46,7 @@ static void for_each_path(struct seeder *s, const char *pattern,
 
 static void add_file(struct seeder *s, const char *name, const char *path)
 {
-    struct buffer *file = buffer_open(path, &s->err);
+    struct buffer *file = buffer_open(path, &default_limits, &s->err);
 
     demand(s, file);
     bundle_add(&s->input, name, span_of_buffer(file));
@@ -109,8 +110,8 @@ static void seed_nodes(struct seeder *s, const char *path)
     struct read_options reading = {&default_limits, .takes_any_signature = true,
                                    .diagnostics = &diagnostics};
     struct model_info info;
-    struct pass pass = {model_read(path, &reading, &info, &s->err),
-                        &(struct pass_options){.command = "tf2js"}, &diagnostics, .err = &s->err};
+    struct pass pass = {model_read(path, &reading, &info, &s->err), &tfjs_target,
+                        &(struct pass_options){0}, &diagnostics, .err = &s->err};
 
     demand(s, pass.module && expand_module(&pass) && infer_graph(pass.module->main, &s->err));
     for_each_graph (graph, pass.module)
@@ -176,7 +177,7 @@ static void add_entry(struct seeder *s, struct zip_archive *zip, const char *ent
 
 static void seed_keras(struct seeder *s, const char *path)
 {
-    struct buffer *file = buffer_open(path, &s->err);
+    struct buffer *file = buffer_open(path, &default_limits, &s->err);
     bool is_keras_3 = strstr(path, "keras3");
 
     demand(s, file);
@@ -231,7 +232,7 @@ static void save_with_models(struct seeder *s, const char *target, const char *n
 
 static void seed_samples(struct seeder *s, const char *path)
 {
-    struct buffer *file = buffer_open(path, &s->err);
+    struct buffer *file = buffer_open(path, &default_limits, &s->err);
     struct records records = {0};
     bool has_records = strstr(path, ".tfrecord");
 

@@ -15,13 +15,16 @@
 #include "readers/keras/config.h"
 #include "readers/keras/network.h"
 #include "seal.h"
+#include "targets/targets.h"
 #include "verify/runner.h"
 #include "verify/synthetic.h"
 
 /* Of CPU time, so that a busy machine raises no false alarm. */
 enum { MOST_SECONDS = 20 };
 
-static const struct limits small_limits = {.most = {
+static const struct limits small_limits = {.may_map_files = true,
+                                           .may_fork = true,
+                                           .most = {
                                                [LIMIT_NODES] = 5000,
                                                [LIMIT_TENSOR_BYTES] = 64 << 10,
                                                [LIMIT_DECOMPRESSED_BYTES] = 1 << 20,
@@ -88,15 +91,14 @@ static bool demand_sound_ir(struct pipeline_watcher *self, struct pass *pass, co
 /* Frees the module, which may be NULL. */
 static void run_module(struct trial *trial, struct module *module, bool after_passes)
 {
-    struct pass_options chosen = {.command = "tf2js", .state = STATE_RESET};
-    struct pass pass = {module, &chosen, &trial->diagnostics, .err = &trial->err};
+    struct pass_options chosen = {.state = STATE_RESET};
+    struct pass pass = {module, &tfjs_target, &chosen, &trial->diagnostics, .err = &trial->err};
     unsigned backends;
     bool ok = module && expand_module(&pass) && choose_interface(&pass);
 
     ok = ok && trial->diagnostics.totals[SEVERITY_ERROR] == 0;
     if (ok && after_passes)
-        ok = run_pipeline(&pass, &(struct pipeline_watcher){demand_sound_ir}, &backends) &&
-             trial->diagnostics.totals[SEVERITY_ERROR] == 0;
+        ok = run_pipeline(&pass, &(struct pipeline_watcher){demand_sound_ir}, &backends);
     if (ok)
         run_on_made_up_inputs(module, &trial->err);
     pass_free(&pass);
@@ -151,7 +153,8 @@ static void try_checkpoint(struct trial *trial)
 {
     struct diagnostic *err = &trial->err;
     struct checkpoint *checkpoint = checkpoint_open(path_of(trial, "model"), &small_limits, err);
-    struct buffer *index = checkpoint ? buffer_open(path_of(trial, "model.index"), err) : NULL;
+    struct buffer *index =
+        checkpoint ? buffer_open(path_of(trial, "model.index"), &default_limits, err) : NULL;
     table_row_vec rows = {0};
     bool ok = index &&
               sorted_table_read((struct span){index->data, index->size}, &trial->arena, &rows, err);
@@ -216,7 +219,7 @@ static void try_keras(struct trial *trial)
     run_module(trial, module, false);
 }
 
-static const struct target {
+static const struct fuzz_target {
     const char *name;
     void (*attempt)(struct trial *trial);
 } targets[] = {
@@ -227,7 +230,7 @@ static const struct target {
     {"kernels", try_kernels},        {"passes", try_passes},
 };
 
-const struct target *find_target(const char *name)
+const struct fuzz_target *find_target(const char *name)
 {
     for (size_t i = 0; i < COUNT_OF(targets); i++)
         if (streq(targets[i].name, name))
@@ -257,7 +260,7 @@ static int remove_entry(const char *path, const struct stat *status, int kind, s
     return remove(path);
 }
 
-void run_target(const struct target *target, struct span input, const char *folder)
+void run_target(const struct fuzz_target *target, struct span input, const char *folder)
 {
     struct trial trial = {.folder = folder};
 

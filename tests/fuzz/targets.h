@@ -6,15 +6,15 @@
 #include "base/limits.h"
 #include "bundle.h"
 
-struct target;
+struct fuzz_target;
 
 /* NULL if there is none. */
-const struct target *find_target(const char *name);
+const struct fuzz_target *find_target(const char *name);
 /*
  * Unpacks the bundle into `folder`, which it makes and removes again, and hands it to the target.
  * A refusal is a fine outcome. A finding ends the process, as does using too much CPU time.
  */
-void run_target(const struct target *target, struct span input, const char *folder);
+void run_target(const struct fuzz_target *target, struct span input, const char *folder);
 
 /* Runs a command line in this process. */
 bool run_words(const char *const *words, const struct limits *limits);

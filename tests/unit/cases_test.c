@@ -4,10 +4,11 @@
 #include "base/path.h"
 #include "formats/json.h"
 #include "formats/samples/tensor_file.h"
-#include "harness.h"
 #include "passes/pipeline.h"
 #include "passes/prepare.h"
 #include "readers/readers.h"
+#include "targets/targets.h"
+#include "unit/support/harness.h"
 #include "verify/compare.h"
 #include "verify/runner.h"
 
@@ -54,6 +55,7 @@ static void read_model(struct recorded *c)
                                     c->path, json_string(c->json, "model"));
 
     c->pass = (struct pass){.module = model_read(path, &reading, &info, &c->err),
+                            .target = &tfjs_target,
                             .options = &c->options,
                             .diagnostics = &c->diagnostics,
                             .err = &c->err};

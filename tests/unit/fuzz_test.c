@@ -1,9 +1,9 @@
 /* Replays each input with which a fault was found. See tests/fuzz/README.md. */
 #include <glob.h>
 
-#include "../fuzz/targets.h"
 #include "base/path.h"
-#include "harness.h"
+#include "fuzz/targets.h"
+#include "unit/support/harness.h"
 
 static const char PATTERN[] = "tests/fuzz/kept/*/*";
 
@@ -17,7 +17,7 @@ START_TEST(survives_a_kept_input)
 
     const char *path = paths.gl_pathv[_i], *input = read_file(path, &size);
     char *folder = path_folder(path);
-    const struct target *target = find_target(path_base(folder));
+    const struct fuzz_target *target = find_target(path_base(folder));
 
     ck_assert_msg(target, "%s names no target", folder);
     ck_assert_msg(starts_with(input, "==> "), "%s is no bundle", path);

@@ -138,7 +138,7 @@ struct constant *checkpoint_stored(struct checkpoint *checkpoint, const Tf__Bund
 
 static struct buffer *open_file(const char *path, struct diagnostic *err)
 {
-    return path_refuse_pipe(path, err) ? buffer_open(path, err) : NULL;
+    return path_refuse_pipe(path, err) ? buffer_open(path, &default_limits, err) : NULL;
 }
 
 static bool open_shard(struct checkpoint *checkpoint, int index, struct diagnostic *err)

@@ -113,7 +113,7 @@ static struct tensor *decode(struct buffer *file, const struct limits *limits,
 struct tensor *tensor_file_read(const char *path, const struct limits *limits,
                                 struct diagnostic *err)
 {
-    struct buffer *file = buffer_open(path, err);
+    struct buffer *file = buffer_open(path, limits, err);
     struct tensor *tensor = file ? decode(file, limits, err) : NULL;
 
     if (file && !tensor)

@@ -79,7 +79,7 @@ static bool list_records(struct records *records, const struct buffer *file, uin
 bool records_add_file(struct records *records, const char *path, const struct limits *limits,
                       struct diagnostic *err)
 {
-    struct buffer *file = buffer_open(path, err);
+    struct buffer *file = buffer_open(path, &default_limits, err);
 
     if (!file)
         return false;
@@ -105,7 +105,7 @@ struct buffer *records_read(const struct records *records, int index, struct dia
 {
     const struct record_place *place = &records->places.items[index];
     const struct record_file *entry = &records->files.items[place->file];
-    struct buffer *file = entry->is_spilled ? NULL : buffer_open(entry->path, err);
+    struct buffer *file = entry->is_spilled ? NULL : buffer_open(entry->path, &default_limits, err);
 
     if (!file && !entry->is_spilled)
         return NULL;

@@ -18,7 +18,7 @@ static bool describes_layers(const cJSON *root, const cJSON *topology)
 
 static bool parse_file(struct model_json *json, struct diagnostic *err)
 {
-    struct buffer *file = buffer_open(json->path, err);
+    struct buffer *file = buffer_open(json->path, &default_limits, err);
 
     if (!file)
         return false;

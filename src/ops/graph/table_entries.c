@@ -154,7 +154,9 @@ static bool read_vocabulary(const struct node *table, const struct node *filler,
                          name->strings[0].bytes);
 
     char *path = path_join(folder, name->strings[0].bytes);
-    struct buffer *bytes = check_links(path, folder, err) ? buffer_open(path, err) : NULL;
+    struct buffer *bytes = check_links(path, folder, err)
+                               ? buffer_open(path, table->graph->module->limits, err)
+                               : NULL;
     bool ok = bytes != NULL;
 
     if (ok) {

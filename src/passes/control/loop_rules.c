@@ -4,6 +4,7 @@
 #include "passes/control/loops.h"
 #include "passes/passes.h"
 #include "passes/prepare/inline.h"
+#include "targets/tfjs/tfjs.h"
 
 /*
  * The most nodes that a model's loops may become together. `execute` runs an unrolled GRU 2.4 times

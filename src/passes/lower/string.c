@@ -250,7 +250,7 @@ static struct value *pick_through_table(struct builder *b, struct node *node)
     const struct module *module = node->graph->module;
 
     if (!labels || labels->dtype != DT_STRING || labels->count == 0 ||
-        node->graph != module->main || !tfjs_first_async_node(module))
+        node->graph != module->main || !first_async_node(&tfjs_target, module))
         return NULL;
 
     struct value *positions =

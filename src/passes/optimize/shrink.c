@@ -1,6 +1,7 @@
 /* A few bytes of a GraphDef can declare a huge constant of one value. It must not be downloaded. */
 #include "passes/passes.h"
 #include "passes/roles.h"
+#include "targets/tfjs/tfjs.h"
 
 /* TF.js fills it again on every run, and wasm then packs a layer's weights again too. */
 enum { MOST_STORED = 1 << 14, MOST_STORED_WEIGHTS = 1 << 20 };

@@ -1,5 +1,6 @@
 /* TF.js decodes no files, but the browser does. This finds where to hand over its pixels or
  * samples. */
+#include "base/mention.h"
 #include "base/shell.h"
 #include "ops/core/ops.h"
 #include "passes/control/flow_depth.h"
@@ -76,8 +77,7 @@ static void report(struct pass *pass, const struct node *first, const struct sea
     if (s->settings.size > 0)
         text_addf(&advice, " (put the model's own sample rate in place of %d)", USUAL_SAMPLE_RATE);
     if (s->cuts.size > 0) {
-        text_addf(&advice, ":\n  %s --inputs",
-                  pass->options->command ? pass->options->command : "tf2js convert MODEL OUT_DIR");
+        text_addf(&advice, ":\n  %s --inputs", THIS_COMMAND);
         add_shell_word(&advice, text_string(&s->cuts));
         text_add(&advice, text_string(&s->settings));
     } else {

@@ -111,6 +111,7 @@ static struct findings try_pins(const struct search *search)
     struct diagnostics diagnostics = {0};
     struct diagnostic ignored;
     struct pass trial = {.module = module_clone(pass->module),
+                         .target = pass->target,
                          .options = pass->options,
                          .diagnostics = &diagnostics,
                          .err = &ignored};

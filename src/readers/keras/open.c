@@ -102,7 +102,8 @@ static bool read_entry(const struct container *container, const char *name, stru
         return zip_archive_read(container->zip, name, container->limits, entry, err);
 
     char *path = path_join(container->folder, name);
-    struct buffer *file = path_refuse_pipe(path, err) ? buffer_open(path, err) : NULL;
+    struct buffer *file =
+        path_refuse_pipe(path, err) ? buffer_open(path, container->limits, err) : NULL;
 
     free(path);
     *entry = (struct zip_entry){file, 0, file ? file->size : 0};

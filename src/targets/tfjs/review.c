@@ -51,14 +51,6 @@ static void add_verdict(fault_vec *faults, const struct node *node, const struct
     }
 }
 
-bool support_allows(const struct support_policy *policy, const struct node *node)
-{
-    for (int i = 0; policy->allowed_ops && i < policy->allowed_ops->count; i++)
-        if (streq(policy->allowed_ops->items[i], node->op_name))
-            return true;
-    return false;
-}
-
 static void describe_fault(const struct fault *fault, struct text *message)
 {
     static const char *const effects[] = {[OUTCOME_RISKY] = "may differ from TensorFlow",

@@ -87,14 +87,6 @@ bool tfjs_is_async(enum op op)
     return false;
 }
 
-const struct node *tfjs_first_async_node(const struct module *module)
-{
-    for_each_node (node, module->main)
-        if (tfjs_is_async(node->op))
-            return node;
-    return NULL;
-}
-
 static void judge_value(const struct value *value, bool any_rank, struct verdict *verdict)
 {
     enum dtype dtype = dtype_of(value);
@@ -135,14 +127,4 @@ struct verdict tfjs_judge(const struct node *node)
     if (!node->flaw && predicates[node->op])
         predicates[node->op](node, &verdict);
     return verdict;
-}
-
-unsigned verdict_backends(const struct verdict *verdict, enum outcome least)
-{
-    unsigned backends = 0;
-
-    for (int i = 0; i < TFJS_BACKEND_COUNT; i++)
-        if (verdict->on[i].outcome >= least)
-            backends |= 1U << i;
-    return backends;
 }

@@ -4,9 +4,9 @@
 #include <stdio.h>
 
 #include "base/rng.h"
-#include "harness.h"
 #include "readers/keras/config.h"
 #include "readers/keras/functions.h"
+#include "unit/support/harness.h"
 #include "writers/layers_model.h"
 
 #define MODELS "testdata/cases/keras/*_keras[23].[hk]*"

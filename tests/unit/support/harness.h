@@ -18,7 +18,7 @@
 
 void register_suite(const char *name, void (*add_tests)(TCase *tests));
 
-#define assert_ok(call, err) ck_assert_msg(call, "%s failed: %s", #call, (err)->message)
+#define assert_ok(call, err) ck_assert_msg(call, "%s failed: %s", #call, error_line(err).text)
 #define assert_contains(text, part)                                                                \
     ck_assert_msg(strstr(text, part), "\"%s\" is not in \"%.1500s\"", part, text)
 

@@ -2,8 +2,8 @@
 
 #include "formats/protobuf/text_format.h"
 #include "formats/unicode.h"
-#include "harness.h"
 #include "tensor/dtype.h"
+#include "unit/support/harness.h"
 
 struct parsed {
     struct messages messages;

@@ -1,5 +1,5 @@
-#include "harness.h"
 #include "tensor/shape.h"
+#include "unit/support/harness.h"
 
 static struct shape parsed(const char *text)
 {

@@ -1,11 +1,11 @@
-#include "ir_parser.h"
+#include "unit/support/ir_parser.h"
 
 #include <ctype.h>
 
 #include "base/rng.h"
-#include "harness.h"
 #include "ir/calls.h"
 #include "ir/text.h"
+#include "unit/support/harness.h"
 
 enum { MOST_LIST_ITEMS = 64 };
 

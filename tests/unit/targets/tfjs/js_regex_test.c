@@ -1,6 +1,6 @@
 #include "targets/tfjs/js_regex.h"
 
-#include "harness.h"
+#include "unit/support/harness.h"
 
 static const struct {
     const char *pattern, *spelling; /* NULL if the two share none */

@@ -1,4 +1,4 @@
-#include "harness.h"
+#include "unit/support/harness.h"
 
 #include <ftw.h>
 #include <stdio.h>
@@ -63,7 +63,7 @@ void write_text_file(const char *path, const char *text)
 const char *read_file(const char *path, size_t *size)
 {
     struct diagnostic err;
-    struct buffer *file = buffer_open(path, &err);
+    struct buffer *file = buffer_open(path, &default_limits, &err);
 
     assert_ok(file, &err);
 

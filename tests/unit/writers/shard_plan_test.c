@@ -3,7 +3,7 @@
 
 #include "base/rng.h"
 #include "formats/tfjs/model_json.h"
-#include "harness.h"
+#include "unit/support/harness.h"
 #include "writers/model_files.h"
 #include "writers/shard_plan.h"
 

@@ -6,8 +6,8 @@
 
 #include "base/alloc.h"
 #include "base/os.h"
-#include "harness.h"
 #include "ops/elementwise/float_math.h"
+#include "unit/support/harness.h"
 
 /* Every float whose bits are a multiple of this: all exponents, both signs, infinities and NaN. */
 enum { BITS_APART = 1 << 15, SAMPLES = 1 << 17 };

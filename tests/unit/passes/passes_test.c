@@ -1,11 +1,12 @@
 /* Runs the cases of tests/passes, which its README describes. */
 #include "base/path.h"
-#include "harness.h"
 #include "ir/check.h"
 #include "ir/text.h"
-#include "ir_parser.h"
 #include "passes/pipeline.h"
 #include "passes/prepare.h"
+#include "targets/targets.h"
+#include "unit/support/harness.h"
+#include "unit/support/ir_parser.h"
 #include "verify/verify.h"
 
 static const char FOLDER[] = "tests/passes";
@@ -111,21 +112,26 @@ static void run_case(const struct pass_case *c)
 {
     const char *text = c->text;
     char *disabled = find_line(text, "\ndisable "), *wanted = find_line(text, "\nwant ");
-    struct pass_options options = {.support = {.required = ON_CPU},
+    struct pass_options options = {.support = {.required = 1},
                                    .disabled = {(const char *[]){disabled}, disabled != NULL, 1}};
     struct diagnostics diagnostics = {0};
     struct diagnostic err;
-    struct pass preparing = {
-        .module = parse_ir(&text), .options = &options, .diagnostics = &diagnostics, .err = &err};
+    struct pass preparing = {.module = parse_ir(&text),
+                             .target = &tfjs_target,
+                             .options = &options,
+                             .diagnostics = &diagnostics,
+                             .err = &err};
     struct pass pass = preparing;
     unsigned backends;
 
     check_round_trip(preparing.module);
     assert_ok(expand_module(&preparing) && choose_interface(&preparing), &err);
     pass.module = module_clone(preparing.module);
-    ck_assert_msg(run_pipeline(&pass, &(struct pipeline_watcher){check_after_pass}, &backends),
-                  "%s: %s", c->title, error_line(&err).text);
-    ck_assert_msg((wanted != NULL) == (diagnostics.totals[SEVERITY_ERROR] == 0), "%s: %s", c->title,
+
+    bool converted = run_pipeline(&pass, &(struct pipeline_watcher){check_after_pass}, &backends);
+
+    ck_assert_msg(converted || diagnostics.count > 0, "%s: %s", c->title, error_line(&err).text);
+    ck_assert_msg(converted == (wanted != NULL), "%s: %s", c->title,
                   wanted ? diagnostics.items[0].message : "it was not refused");
     check_outcome(c, &pass);
     if (wanted)
@@ -151,7 +157,8 @@ static int find_case(int index, struct pass_case *found, struct arena *arena)
     for (int i = 0; i < names.count; i++) {
         struct buffer *file =
             ends_with(names.items[i], ".ir")
-                ? buffer_open(arena_format(arena, "%s/%s", FOLDER, names.items[i]), &err)
+                ? buffer_open(arena_format(arena, "%s/%s", FOLDER, names.items[i]), &default_limits,
+                              &err)
                 : NULL;
         const char *text =
             file ? arena_format(arena, "\n%.*s", (int)file->size, (const char *)file->data) : "";

@@ -1,7 +1,7 @@
 #include "formats/checkpoint/checkpoint.h"
 #include "formats/checkpoint/snappy.h"
 #include "formats/crc32c.h"
-#include "harness.h"
+#include "unit/support/harness.h"
 
 #define FORMATS "testdata/cases/formats/"
 #define DATA ".data-00000-of-00001"

@@ -4,9 +4,9 @@
 #include <stdio.h>
 
 #include "gl/layout.h"
-#include "harness.h"
 #include "passes/prepare.h"
 #include "readers/readers.h"
+#include "unit/support/harness.h"
 #include "verify/compare.h"
 #include "verify/runner.h"
 #include "verify/synthetic.h"

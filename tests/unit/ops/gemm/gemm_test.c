@@ -1,7 +1,7 @@
 /* Sizes that the recorded cases are too small for: several blocks, slabs, batches and threads. */
 #include "base/os.h"
-#include "harness.h"
 #include "ops/nn/conv.h"
+#include "unit/support/harness.h"
 
 struct sizes {
     int64_t batches, rows, depth, columns;
@@ -198,7 +198,7 @@ START_TEST(convolutions_follow_the_definition)
 }
 END_TEST
 
-SUITE(product)
+SUITE(gemm)
 {
     tcase_add_loop_test(tests, products_follow_the_definition, 0, (int)COUNT_OF(products));
     tcase_add_loop_test(tests, threads_change_no_bit, 0, (int)COUNT_OF(products));
