@@ -1,6 +1,7 @@
 /* The TF.js target, and its pipeline. */
 #include "passes/passes.h"
 #include "passes/pipeline.h"
+#include "targets/tfjs/lowering.h"
 #include "targets/tfjs/tfjs.h"
 
 #define SETS(...) ((const struct rule_set *const[]){__VA_ARGS__, NULL})
@@ -8,15 +9,6 @@
 #define OPTIMIZING                                                                                 \
     SIMPLIFYING, &algebra_rules, &reshape_rules, &transpose_rules, &activation_rules,              \
         &window_rules, &weight_rules
-
-static const struct rule_set *const lowering[] = {
-    &lower_unary_rules,  &lower_binary_rules, &lower_reduce_rules,
-    &lower_random_rules, &lower_signal_rules, &lower_shape_rules,
-    &lower_layout_rules, &lower_index_rules,  &lower_sparse_rules,
-    &lower_string_rules, &lower_matmul_rules, &lower_conv_rules,
-    &lower_pool_rules,   &lower_image_rules,  &lower_control_rules,
-    &lower_list_rules,   &lower_table_rules,  NULL,
-};
 
 static const struct stage stages[] = {
     {"pin-training-inputs", STRIPS | OPTIONAL, pin_training_inputs, NULL, NULL},
@@ -29,18 +21,18 @@ static const struct stage stages[] = {
     {"dissolve-lists", REQUIRED, dissolve_lists, NULL, NULL},
     {"lower-quantized", REQUIRED, NULL, SETS(SIMPLIFYING), SETS(&lower_quantized_rules)},
     {"narrow-types", REQUIRED, narrow_types, NULL, NULL},
-    {"lower", REQUIRED, NULL, SETS(SIMPLIFYING), lowering},
+    {"lower", REQUIRED, NULL, SETS(SIMPLIFYING), tfjs_lowering},
     {"merge-subexpressions", OPTIONAL, merge_subexpressions, NULL, NULL},
-    {"optimize", OPTIONAL, NULL, SETS(OPTIMIZING), lowering},
-    {"optimize-loops", OPTIONAL, NULL, SETS(OPTIMIZING, &loop_rules), lowering},
+    {"optimize", OPTIONAL, NULL, SETS(OPTIMIZING), tfjs_lowering},
+    {"optimize-loops", OPTIONAL, NULL, SETS(OPTIMIZING, &loop_rules), tfjs_lowering},
     {"merge-subexpressions", OPTIONAL, merge_subexpressions, NULL, NULL},
-    {"optimize-layouts", OPTIONAL, NULL, SETS(OPTIMIZING, &unit_transpose_rules), lowering},
+    {"optimize-layouts", OPTIONAL, NULL, SETS(OPTIMIZING, &unit_transpose_rules), tfjs_lowering},
     {"even-channels", OPTIONAL, even_channels, NULL, NULL},
-    {"fuse", OPTIONAL, NULL, SETS(&fuse_rules), lowering},
+    {"fuse", OPTIONAL, NULL, SETS(&fuse_rules), tfjs_lowering},
     {"merge-duplicates", OPTIONAL, merge_duplicates, NULL, NULL},
     {"shrink-constants", OPTIONAL, shrink_constants, NULL, NULL},
     {"guard-edge-cases", REQUIRED, NULL, SETS(&empty_guard_rules, &overlap_tie_rules), NULL},
-    {"lower-guards", REQUIRED, NULL, NULL, lowering},
+    {"lower-guards", REQUIRED, NULL, NULL, tfjs_lowering},
     {0},
 };
 
