@@ -44,6 +44,11 @@ static bool is_control(const unsigned char *character, size_t length)
     return length == 2 && character[0] == 0xc2 && character[1] < 0xa0;
 }
 
+void text_add_item(struct text *list, const char *item)
+{
+    text_addf(list, "%s%s", list->size > 0 ? ", " : "", item);
+}
+
 void text_add_printable(struct text *text, const char *bytes, size_t size)
 {
     for (size_t at = 0; at < size;) {
