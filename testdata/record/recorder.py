@@ -155,9 +155,10 @@ def write_case(
     path.write_text("{\n" + body + "\n}\n", encoding="utf-8")
 
 
-def record(folder: Path, name: str, build: Build) -> None:
-    """Writes NAME.pb and NAME.case.json."""
+def record(folder: Path, name: str, build: Build, prefix: str = "") -> None:
+    """Writes PREFIXNAME.pb and PREFIXNAME.case.json. `name` alone seeds the numbers."""
     builder = Builder(name)
+    name = prefix + name
     with tf.Graph().as_default() as graph:
         results = tf.nest.flatten(build(builder))
         outputs = [tf.identity(t, name=f"out{k}") for k, t in enumerate(results)]
@@ -181,14 +182,14 @@ def record(folder: Path, name: str, build: Build) -> None:
     (folder / f"{name}.pb").write_bytes(graph_def.SerializeToString(deterministic=True))
 
 
-def main(topic: str, cases: Mapping[str, Build]) -> None:
+def main(topic: str, cases: Mapping[str, Build], prefix: str = "") -> None:
     """Records the cases whose names match the script's argument, and goes on after a failure."""
     pattern = sys.argv[1] if len(sys.argv) > 1 else ""
     failures = []
     for name, build in cases.items():
-        if re.search(pattern, name):
+        if re.search(pattern, prefix + name):
             try:
-                record(CASES / topic, name, build)
+                record(CASES / topic, name, build, prefix)
             except (tf.errors.OpError, TypeError, ValueError) as error:
                 failures.append(f"{name}: {str(error)[:400]}")
     if failures:

@@ -67,7 +67,7 @@ test('names and labels stay text', async t => {
 test('a sample runs for strings, state and layers, with a local TF.js and no network', async t => {
   const site = await openSite(t, { offline: true });
   for (const [name, source, ...args] of [['tables', 'control/tables.pb', '--outputs=out0,out1,out2,out3'],
-    ['state', 'variables/stateful_lstm', '--state=io'], ['layers', 'keras/merging_keras2.h5', '--to=layers']]) {
+    ['state', 'graph/stateful_lstm', '--state=io'], ['layers', 'keras/merging_keras2.h5', '--to=layers']]) {
     const folder = site.convert(recorded(source), name, ...args);
     fs.copyFileSync(packageFile('@tensorflow/tfjs/dist/tf.min.js'), path.join(folder, 'tf.min.js'));
     await openPage(site, name);

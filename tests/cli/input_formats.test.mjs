@@ -34,7 +34,7 @@ test('signature keys name the inputs and outputs, used or not', t => {
 test('a signature or tags that the model lacks get the ones it has', t => {
   const convert = (name, ...args) => ['convert', recorded(name), scratch(t), ...args];
   expectExit(2, convert('formats/signatures', '--signature=serve'), /multiples, serving_default/);
-  expectExit(2, convert('variables/trains'), /--signature: predict, train/);
+  expectExit(2, convert('graph/trains'), /--signature: predict, train/);
   expectExit(2, convert('formats/tf1_tags', '--tags=train'), /"gpu,serve", "serve"/);
   expectExit(2, convert('formats/text_graph.pb', '--tags=serve'), /only a SavedModel has/);
 });
@@ -88,18 +88,18 @@ test('a mistake in a text graph has its file, line and column', t => {
 test('an iterator or a queue becomes inputs with their dtypes and shapes', t => {
   const inputsOf = name => Object.entries(signatureOf(convertedText(t, recorded(name), '--outputs=y')).inputs)
     .map(([key, { dtype, tensorShape }]) => `${key} ${dtype} [${(tensorShape.dim ?? []).map(dim => dim.size)}]`);
-  assert.deepEqual(inputsOf('sources/iterator.pb'), ['IteratorGetNext:1 DT_FLOAT [-1,3]']);
-  assert.deepEqual(inputsOf('sources/queue.pb').sort(), ['fifo_queue_Dequeue:1 DT_INT32 []', 'fifo_queue_DequeueMany DT_FLOAT [2,3]']);
+  assert.deepEqual(inputsOf('graph/iterator.pb'), ['IteratorGetNext:1 DT_FLOAT [-1,3]']);
+  assert.deepEqual(inputsOf('graph/queue.pb').sort(), ['fifo_queue_Dequeue:1 DT_INT32 []', 'fifo_queue_DequeueMany DT_FLOAT [2,3]']);
 });
 
 test('a parser becomes one input for each feature that is used', t => {
-  const { inputs } = signatureOf(convertedText(t, recorded('sources/parse_example')));
+  const { inputs } = signatureOf(convertedText(t, recorded('graph/parse_example')));
   assert.deepEqual(Object.keys(inputs), ['ids', 'size', 'ragged']);
 });
 
 for (const [name, op] of [['decode_jpeg', 'DecodeJpeg'], ['decode_in_loop', 'DecodePng'], ['decode_wav', 'DecodeWav']]) {
   test(`${name}: the refusal gives a command that works`, t => {
-    const { stderr } = expectExit(3, ['convert', recorded(`sources/${name}.pb`), scratch(t)], new RegExp(`${op} cannot run in a browser`));
+    const { stderr } = expectExit(3, ['convert', recorded(`graph/${name}.pb`), scratch(t)], new RegExp(`${op} cannot run in a browser`));
     const words = stderr.match(/^ +tf2js (convert .*)$/m)[1].match(/'[^']*'|\S+/g).map(word => word.replaceAll("'", ''));
     assert.match(tf2js(...words).stdout, /Verified/);
   });

@@ -41,7 +41,7 @@ const CASES = [
   ['keras/classifier_keras3_keras', '--to=layers'], ['keras/merging_keras2_h5', '--to=layers', '--shards=fixed', '--shard-size=100'],
   ['keras/masked_text_keras2_h5', '--to=layers', '--quantize=uint16'], ['keras/classifier_keras2_h5', '--quantize=uint16', '--gzip'],
   ['keras/dense_keras3_keras', '--split-by-layer', '--named-results'], ['keras/recurrent_keras2_h5'],
-  ['control/tables'], ['control/loop-v2'], ['control/cond-v1'], ['control/map-v2'], ['text/splits'],
+  ['control/tables'], ['control/loop-v2'], ['control/cond-v1'], ['control/map-v2'], ['string/splits'],
 ];
 
 for (const [name, ...args] of CASES) {
@@ -63,7 +63,7 @@ for (const [name, ...args] of CASES) {
 
 for (const name of ['updates', 'tf1_state', 'stateful_lstm']) {
   test(`${name}: --state io is carried from call to call, until reset`, async t => {
-    const source = recorded(`variables/${name}`), first = readJson(`${source}.case.json`);
+    const source = recorded(`graph/${name}`), first = readJson(`${source}.case.json`);
     const model = await open(t, source, '--state=io'), given = shaped(first.inputs);
     const [one, two] = await Promise.all([model.predict(given), model.predict(given)]);
     assertOutputs(one, first.outputs);

@@ -7,17 +7,17 @@ import { fileWith, recorded } from './recorded.mjs';
 import { expectExit, readJson, scratch, tf2js } from './tool.mjs';
 
 test('a stateful model is refused with both choices', t => {
-  expectExit(3, ['convert', recorded('variables/stateful_lstm'), scratch(t)], /stateful[^]*--state reset[^]*--state io/);
+  expectExit(3, ['convert', recorded('graph/stateful_lstm'), scratch(t)], /stateful[^]*--state reset[^]*--state io/);
 });
 
 test('a training signature is refused with the other signatures', t => {
-  const args = ['convert', recorded('variables/trains'), scratch(t), '--signature=train', '--state=reset'];
+  const args = ['convert', recorded('graph/trains'), scratch(t), '--signature=train', '--state=reset'];
   expectExit(3, args, /--signature: predict\n[^]*ResourceApplyGradientDescent updates the variable w/);
 });
 
 for (const name of ['updates', 'writes_in_control_flow', 'tf1_state', 'stateful_lstm']) {
   test(`${name}: with --state io, feeding the state back gives TensorFlow's second call`, t => {
-    const model = recorded(`variables/${name}`), folder = scratch(t), out = path.join(folder, 'out');
+    const model = recorded(`graph/${name}`), folder = scratch(t), out = path.join(folder, 'out');
     const first = readJson(`${model}.case.json`), second = readJson(`${model}.second.json`);
     const file = key => path.join(folder, `${encodeURIComponent(key)}.npy`);
 
