@@ -92,7 +92,7 @@ static struct value *separate_stride_from_dilation(struct builder *b, struct nod
         !has_dilation(&window) || window_taps(&window) == UNKNOWN)
         return NULL;
 
-    struct value *x = pad_image(b, input(node, 0), &window, 0);
+    struct value *x = emit_padded_image(b, input(node, 0), &window, 0);
 
     for (int i = 0; i < window.rank; i++) {
         struct window_axis *axis = &window.axes[i];
@@ -118,7 +118,7 @@ static struct value *write_out_padding(struct builder *b, struct node *node)
         window_taps(&window) == UNKNOWN)
         return NULL;
 
-    struct value *x = pad_image(b, input(node, 0), &window, 0);
+    struct value *x = emit_padded_image(b, input(node, 0), &window, 0);
 
     return emit_window_op(b, node->op, node, VALUES(x, input(node, 1)), &window);
 }
@@ -145,14 +145,14 @@ static struct value *dilation_by_taps(struct builder *b, struct node *node)
         window_taps(&window) > MOST_PIECES)
         return NULL;
 
-    struct value *x = pad_image(b, input(node, 0), &window, -FLT_MAX);
+    struct value *x = emit_padded_image(b, input(node, 0), &window, -FLT_MAX);
     struct value *weights = emit_reshape(b, input(node, 1), &SHAPE(window_taps(&window), UNKNOWN));
 
     for (int64_t y = 0, tap = 0; y < window.axes[0].size; y++) {
-        struct value *rows = tap_along(b, x, &window, 0, y);
+        struct value *rows = emit_tap(b, x, &window, 0, y);
 
         for (int64_t column = 0; column < window.axes[1].size; column++, tap++) {
-            struct value *sum = emit_add(b, tap_along(b, rows, &window, 1, column),
+            struct value *sum = emit_add(b, emit_tap(b, rows, &window, 1, column),
                                          emit_gather(b, weights, emit_int(b, tap), 0));
 
             largest_sum = largest_sum ? emit2(b, OP_Maximum, largest_sum, sum) : sum;
@@ -188,7 +188,7 @@ static struct value *stack_taps(struct builder *b, struct value *x, const struct
         size % along->size == 0)
         return tile_patches(b, x, axis + 1, along->size);
     for (int64_t tap = 0; tap < along->size; tap++)
-        vec_push(&taps, tap_along(b, x, window, axis, tap));
+        vec_push(&taps, emit_tap(b, x, window, axis, tap));
 
     struct value *joined = emit_concat(b, VALUES_OF(taps), window->rank + 1);
 
@@ -205,7 +205,7 @@ static struct value *patches_by_slicing(struct builder *b, struct node *node)
         window.axes[0].size + window.axes[1].size + window.axes[2].size > MOST_PIECES)
         return NULL;
 
-    struct value *x = pad_image(b, input(node, 0), &window, 0);
+    struct value *x = emit_padded_image(b, input(node, 0), &window, 0);
 
     for (int axis = window.rank - 1; axis >= 0; axis--)
         x = stack_taps(b, x, &window, axis);

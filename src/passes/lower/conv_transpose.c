@@ -35,7 +35,7 @@ static struct value *spread_axis(struct builder *b, struct value *x, const struc
     struct value *stride = emit_int(b, window->axes[axis].stride);
     struct value *zeros = emit_add_int(b, emit_dim(b, x, axis + 1), -1);
     struct value *places = emit_sub(b, emit_count_to(b, emit_add(b, size, reach)),
-                                    emit_sub(b, reach, padding_before(b, window, axis, size)));
+                                    emit_sub(b, reach, emit_padding_before(b, window, axis, size)));
     struct value *sources = emit2(b, OP_FloorDiv, emit_at_least(b, places, 0), stride);
     struct value *is_hit = emit2(b, OP_Equal, emit_mul(b, sources, stride), places);
 

@@ -26,7 +26,7 @@ static struct value *write_out_pool_padding(struct builder *b, struct node *node
     if (!window_of_node(node, &window) || window.padding != PADDING_EXPLICIT)
         return NULL;
 
-    struct value *x = pad_image(b, input(node, 0), &window, -FLT_MAX);
+    struct value *x = emit_padded_image(b, input(node, 0), &window, -FLT_MAX);
 
     return emit_window_op(b, OP_MaxPool, node, VALUES(x), &window);
 }
@@ -89,7 +89,7 @@ static struct value *window_origins(struct builder *b, const struct node *node, 
 
         if (axis < 3)
             starts = emit_sub(b, emit_mul(b, starts, emit_int(b, window->axes[axis - 1].stride)),
-                              padding_before(b, window, axis - 1, size));
+                              emit_padding_before(b, window, axis - 1, size));
         origins = emit_add(b, emit_expand(b, emit_mul(b, origins, size), axis), starts);
     }
     return origins;
@@ -99,17 +99,17 @@ static struct value *window_origins(struct builder *b, const struct node *node, 
 static struct value *find_maxima(struct builder *b, struct value *x, struct value *maxima,
                                  struct window window)
 {
-    struct value *padded = pad_image(b, x, &window, -INFINITY), *found = NULL;
+    struct value *padded = emit_padded_image(b, x, &window, -INFINITY), *found = NULL;
     struct value *row_step = emit_size(b, x, 2, 4), *column_step = emit_dim(b, x, 3);
 
     for (int64_t y = window.axes[0].size - 1; y >= 0; y--) {
-        struct value *rows = tap_along(b, padded, &window, 0, y);
+        struct value *rows = emit_tap(b, padded, &window, 0, y);
 
         for (int64_t column = window.axes[1].size - 1; column >= 0; column--) {
             struct value *distance = emit_add(b, emit_mul(b, row_step, emit_int(b, y)),
                                               emit_mul(b, column_step, emit_int(b, column)));
             struct value *is_largest =
-                emit2(b, OP_GreaterEqual, tap_along(b, rows, &window, 1, column), maxima);
+                emit2(b, OP_GreaterEqual, emit_tap(b, rows, &window, 1, column), maxima);
 
             found = found ? emit_select(b, is_largest, distance, found) : distance;
         }
