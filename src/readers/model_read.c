@@ -1,5 +1,6 @@
 #include "base/path.h"
 #include "readers/keras/keras.h"
+#include "readers/keras/model.h"
 #include "readers/tensorflow/tensorflow.h"
 #include "readers/tfjs/tfjs.h"
 
@@ -13,6 +14,13 @@ const char *model_format_name(enum model_format format)
     };
 
     return names[format];
+}
+
+void model_info_free(struct model_info *info)
+{
+    vec_free(&info->signatures);
+    keras_close(info->keras);
+    info->keras = NULL;
 }
 
 static struct module *read_json(const char *path, const struct read_options *options,

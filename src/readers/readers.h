@@ -24,6 +24,7 @@ struct read_options {
     bool keep_all_nodes;
     /* Where no signature or tag set is the default, take the first instead of asking. */
     bool takes_any_signature;
+    bool keeps_keras_model;          /* hand it over in model_info, to write a layers model */
     struct diagnostics *diagnostics; /* for warnings; never NULL */
 };
 
@@ -33,10 +34,14 @@ struct model_info {
     const char *producer;  /* such as "TensorFlow 2.19.0"; NULL if the file does not say */
     const char *signature; /* the one that was read, or NULL */
     const char *tags;
-    name_vec signatures; /* all that the file has; the caller frees the vector */
+    name_vec signatures; /* all that the file has */
     uint64_t file_bytes; /* of all the files that make up the model */
     bool misleads_tfjs;  /* TF.js takes it otherwise than it is meant; the warnings say where */
+    struct keras_model *keras; /* only if it was asked for, and the format has layers */
 };
+
+/* Frees what the struct owns, and leaves it safe to free again. */
+void model_info_free(struct model_info *info);
 
 /* "frozen GraphDef", "SavedModel" */
 const char *model_format_name(enum model_format format);

@@ -3,18 +3,30 @@
 #define WRITERS_LAYERS_MODEL_H
 
 #include "readers/keras/model.h"
-#include "targets/tfjs/tfjs.h"
+#include "targets/targets.h"
 #include "writers/writers.h"
 
 struct layers_model;
 
+struct layers_options {
+    const struct target *target;
+    unsigned required; /* a fault on these back ends is an error, and on the others a warning */
+    const struct limits *limits;
+    struct diagnostics *diagnostics; /* receives those faults, and warnings about training */
+};
+
 /*
- * Rewrites exactly what TF.js lacks or computes differently, or else fails, naming the layer. A
- * fault on some back ends only is a diagnostic, and an error if they are among `required`.
+ * Rewrites what TF.js lacks or computes differently into an exact equivalent, or fails and names
+ * the layer. The result does not refer to `source`.
  */
-MUST_CHECK struct layers_model *layers_model_new(const struct keras_model *source,
-                                                 const struct read_options *options,
-                                                 unsigned required, struct diagnostic *err);
+MUST_CHECK struct layers_model *layers_model_from_keras(const struct keras_model *source,
+                                                        const struct layers_options *options,
+                                                        struct diagnostic *err);
+#define layers_model_new(source, reading, required, err)                                           \
+    layers_model_from_keras(source,                                                                \
+                            &(struct layers_options){&tfjs_target, required, (reading)->limits,    \
+                                                     (reading)->diagnostics},                      \
+                            err)
 void layers_model_free(struct layers_model *model);
 /* The ON_ bits of the back ends on which it computes rightly. */
 unsigned layers_model_backends(const struct layers_model *model);

@@ -301,7 +301,10 @@ static struct module *module_from(struct keras_model *model, const char *path,
         error_add_context(err, "%s", path);
     }
     network_free(network);
-    keras_close(model);
+    if (module && options->keeps_keras_model)
+        info->keras = model;
+    else
+        keras_close(model);
     return module;
 }
 

@@ -232,6 +232,8 @@ static void list_weights(struct layers_model *model, const struct draft *draft,
 /* For these ops the layers call the very kernels that a graph model does, faults and all. */
 static void judge_kernels(struct translation *t, const struct network *written)
 {
+    const struct target *target = t->options->target;
+
     for_each_node (node, written->module->main) {
         const struct draft_layer *layer =
             strmap_get_bytes(&t->draft.by_name, node->name, strcspn(node->name, GENERATED_MARK));
@@ -240,15 +242,16 @@ static void judge_kernels(struct translation *t, const struct network *written)
                        "Conv2D Conv3D DepthwiseConv2dNative MaxPool3D AvgPool3D Prelu"))
             continue;
 
-        struct verdict verdict = tfjs_judge(node);
+        struct verdict verdict = target->judge(node);
 
         if (layer && layer->nodes.items[0]->origin)
             t->call = (struct layer_call *)layer->nodes.items[0]->origin;
-        for (int backend = 0; backend < TFJS_BACKEND_COUNT; backend++)
+        for (int backend = 0; backend < target->backend_count; backend++)
             if (verdict.on[backend].outcome >= OUTCOME_THROWS)
                 exclude_backends(t, 1U << backend,
                                  arena_format(&t->draft.arena, "%s on %s: %s", node->op_name,
-                                              tfjs_backend_name(backend), verdict.on[backend].why));
+                                              target->backend_names[backend],
+                                              verdict.on[backend].why));
     }
 }
 
@@ -285,16 +288,16 @@ static bool finish(struct layers_model *model, struct translation *t, const stru
     return ok;
 }
 
-struct layers_model *layers_model_new(const struct keras_model *source,
-                                      const struct read_options *options, unsigned required,
-                                      struct diagnostic *err)
+struct layers_model *layers_model_from_keras(const struct keras_model *source,
+                                             const struct layers_options *options,
+                                             struct diagnostic *err)
 {
     /* Reading the model for its graph has given these warnings already. */
     struct diagnostics repeated = {0};
     struct read_options quiet = {options->limits, .diagnostics = &repeated};
     struct network *network = network_build(source, &quiet, err);
     struct layers_model *model = xcalloc(1, sizeof *model);
-    struct translation t = {.required = required, .backends = ON_ALL};
+    struct translation t = {.options = options, .backends = all_backends(options->target)};
     struct mask_watch watch = {0};
     bool ok = network != NULL;
 

@@ -21,7 +21,7 @@ void exclude_backends(struct translation *t, unsigned backends, const char *why)
     t->backends &= ~backends;
     if (strmap_put(&t->warned, why, t))
         return;
-    diagnose(diagnostics, backends & t->required ? SEVERITY_ERROR : SEVERITY_WARNING,
+    diagnose(diagnostics, backends & t->options->required ? SEVERITY_ERROR : SEVERITY_WARNING,
              CAUSE_UNSUPPORTED, t->call->name, "%s", why);
     diagnose_remedy(diagnostics, "For that back end, convert with --to graph.");
 }

@@ -7,13 +7,15 @@
 
 #include "readers/keras/call.h"
 #include "writers/layers/draft.h"
+#include "writers/layers_model.h"
 
 struct translation {
     struct draft draft;
     struct port *ports; /* by the id of the source's tensor */
     struct layer_call *call;
     struct port x; /* the end of the chain so far */
-    unsigned required, backends;
+    const struct layers_options *options;
+    unsigned backends; /* those that compute everything so far correctly */
     struct strmap warned;
 };
 

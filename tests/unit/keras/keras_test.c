@@ -117,9 +117,9 @@ static void list_numbers(cJSON *item, json_vec *numbers)
 static void survive(const struct keras_model *model)
 {
     struct diagnostics diagnostics = {0};
-    struct read_options options = {&default_limits, .diagnostics = &diagnostics};
+    struct layers_options options = {&tfjs_target, 0, &default_limits, &diagnostics};
     struct diagnostic err = {0};
-    struct layers_model *written = layers_model_new(model, &options, ON_CPU, &err);
+    struct layers_model *written = layers_model_from_keras(model, &options, &err);
 
     ck_assert_msg(written || err.message[0], "a failure has no message");
     layers_model_free(written);
