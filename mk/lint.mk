@@ -1,6 +1,6 @@
 # Formatting, linters and type checkers. `make -j lint` runs them side by side.
 
-C_FILES := $(sort $(shell find src tests bench -name '*.[ch]' 2>/dev/null))
+C_FILES := $(sort $(shell find include src examples tests bench -name '*.[ch]' 2>/dev/null))
 PYTHON_FILES := $(sort $(shell find testdata bench -name '*.py' 2>/dev/null))
 TIDY_STAMPS := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
 
@@ -15,8 +15,8 @@ lint-includes:
 	scripts/check-includes.sh
 
 lint-python:
-	flake8 $(PYTHON_FILES)
-	mypy --cache-dir=$(BUILD)/mypy $(PYTHON_FILES)
+	$(call say,FLAKE8,testdata bench) flake8 $(PYTHON_FILES)
+	$(call say,MYPY,testdata bench) mypy --cache-dir=$(BUILD)/mypy $(PYTHON_FILES)
 
 lint-js: node_modules
 	npx eslint .
@@ -24,8 +24,8 @@ lint-js: node_modules
 
 $(BUILD)/tidy/%.ok: %.c .clang-tidy $(filter %.h,$(C_FILES)) | generated
 	@mkdir -p $(@D)
-	@clang-tidy --quiet $< -- $(PROJECT_FLAGS) 2> $@.log || { cat $@.log; false; }
+	$(call say,TIDY,$<) clang-tidy --quiet $< -- $(PROJECT_FLAGS) 2> $@.log || { cat $@.log; false; }
 	@touch $@
 
 format: ## Format the C sources
-	clang-format -i $(C_FILES)
+	$(Q)clang-format -i $(C_FILES)

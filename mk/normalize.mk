@@ -1,2 +1,0 @@
-# Honours `omp simd`, which changes no result.
-$(BUILD)/src/ops/nn/normalize.o: LANGUAGE += -fopenmp-simd
