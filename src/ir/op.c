@@ -3,8 +3,8 @@
 #include <string.h>
 
 static const struct op_info ops[OP_COUNT] = {
-#define OP(name, inputs, outputs, flags, attributes, ...)                                          \
-    {#name, inputs, outputs, attributes, flags},
+#define OP(name, inputs, outputs, traits, attributes, ...)                                         \
+    {#name, inputs, outputs, attributes, traits},
 #include "ir/ops.def"
 #undef OP
 };
@@ -19,9 +19,9 @@ const char *op_name(enum op op)
     return ops[op].name;
 }
 
-bool op_has(enum op op, enum op_flag flag)
+bool op_has(enum op op, unsigned traits)
 {
-    return ops[op].flags & flag;
+    return ops[op].traits & traits;
 }
 
 bool op_takes(enum op op, int input_count)
