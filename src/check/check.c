@@ -5,6 +5,7 @@
 #include "ops/core/infer.h"
 #include "readers/keras/keras.h"
 #include "readers/tfjs/tfjs.h"
+#include "targets/targets.h"
 
 struct model_check {
     const struct check_options *options;
@@ -18,40 +19,26 @@ struct model_check {
 static void move_diagnostics(struct diagnostics *to, struct diagnostics *from)
 {
     for (int i = 0; i < from->count; i++)
-        vec_push(to, from->items[i]);
-    vec_free(from);
+        diagnostics_add(to, &from->items[i]);
+    diagnostics_free(from);
 }
 
-static const char *without_file(const char *message, const char *file)
+/* Turns the error from reading model.json into a finding, unless the file is missing. */
+static bool explain_unparsed(struct model_check *check, const struct diagnostic *err)
 {
-    const char *rest = starts_with(message, file) ? message + strlen(file) : "";
-
-    return starts_with(rest, ": ") ? rest + strlen(": ") : message;
-}
-
-static void diagnose_error(struct diagnostics *found, const char *file,
-                           const struct diagnostic *err)
-{
-    add_error(found, CAUSE_INPUT, file, "%s", without_file(error_line(err).text, file));
-    if (*err->remedy)
-        diagnose_remedy(found, "%s", err->remedy);
-}
-
-/* A file that is there, but is no model, is a finding. */
-static bool explain_unparsed(struct check_report *report, struct diagnostic *err)
-{
-    struct file_facts facts = survey_file(report->json_path, SURVEY_HEAD, 0);
+    const char *path = check->report->json_path;
+    struct diagnostics *found = &check->report->of_files;
+    struct file_facts facts = survey_file(path, SURVEY_HEAD, 0, check->options->limits);
 
     if (is_fatal(err) || facts.failure)
         return false;
-    if (facts.impostor || facts.size == 0) {
-        add_error(&report->of_files, CAUSE_INPUT, report->json_path, "invalid JSON: this is %s",
-                  facts.impostor ? facts.impostor : "an empty file");
-        diagnose_remedy(&report->of_files, "%s",
-                        facts.impostor ? facts.impostor_remedy : "Copy it again.");
+    if (facts.stand_in || facts.size == 0) {
+        add_error(found, CAUSE_INPUT, path, "invalid JSON: this is %s",
+                  facts.stand_in ? facts.stand_in->what : "an empty file");
+        diagnose_remedy(found, "%s", facts.stand_in ? facts.stand_in->remedy : "Copy it again.");
     } else {
-        diagnose_error(&report->of_files, report->json_path, err);
-        diagnose_remedy(&report->of_files, "It may have been cut short or edited. Copy it again.");
+        diagnostics_add(found, err);
+        diagnose_remedy(found, "It may have been cut short or edited. Copy it again.");
     }
     return true;
 }
@@ -84,7 +71,7 @@ static bool open_weights(struct model_check *check, struct diagnostic *err)
     if (!check->has_weights && is_fatal(err))
         return false;
     if (!check->has_weights)
-        diagnose_error(found, json->path, err);
+        diagnostics_add(found, err);
     else if (weights->used_bytes < weights->shard_bytes)
         add_error(found, CAUSE_INPUT, json->path,
                   "the shards are too long: they hold %" PRIu64
@@ -99,10 +86,10 @@ static void review(struct model_check *check, struct module *module)
     struct diagnostic err;
 
     if (!infer_graph(module->main, &err)) {
-        add_error(&report->of_topology, CAUSE_INPUT, NULL, "%s", error_line(&err).text);
+        diagnostics_add(&report->of_topology, &err);
         return;
     }
-    report->backends = tfjs_review(module, &check->options->policy, &report->of_topology);
+    report->backends = tfjs_target.review(module, &check->options->policy, &report->of_topology);
     report->is_reviewed = true;
 }
 
@@ -142,9 +129,15 @@ static void check_layers_model(struct model_check *check)
 
     struct module *module = read_tfjs_layers(check->json, &options, &info, &err);
 
-    if (!module)
-        add_warning(found, NULL, "stock TF.js may fail to load it: %s",
-                    without_file(error_line(&err).text, check->json->path));
+    if (!module) {
+        /* The place starts with the file, which the report names already. */
+        const char *layer = starts_with(err.place, check->json->path)
+                                ? err.place + strlen(check->json->path)
+                                : err.place;
+
+        add_warning(found, layer + strspn(layer, ": "), "stock TF.js may fail to load it: %s",
+                    err.message);
+    }
     vec_free(&info.signatures);
     module_free(module);
 }
@@ -195,12 +188,12 @@ bool check_model(const char *path, const struct check_options *options, struct c
     *report = (struct check_report){.json_path = model_json_path(path)};
 
     struct model_check check = {
-        .options = options, .report = report, .json = model_json_open(path, err)};
-    bool ok = check.json ? check_parsed(&check, err) : explain_unparsed(report, err);
+        .options = options, .report = report, .json = model_json_read(path, options->limits, err)};
+    bool ok = check.json ? check_parsed(&check, err) : explain_unparsed(&check, err);
 
     stored_weights_free(&check.weights);
     model_json_free(check.json);
-    return ok;
+    return ok && check_not_cancelled(options->limits, err);
 }
 
 void check_report_free(struct check_report *report)

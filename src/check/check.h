@@ -5,7 +5,7 @@
 #include "base/limits.h"
 #include "base/pool.h"
 #include "base/progress.h"
-#include "targets/tfjs/tfjs.h"
+#include "passes/target.h"
 
 struct check_options {
     const struct limits *limits;
@@ -22,7 +22,7 @@ struct check_report {
     int weight_count, shard_count;
     uint64_t bytes;
     bool is_reviewed;  /* the back ends' rules were applied */
-    unsigned backends; /* then the ON_ bits of those that compute it correctly */
+    unsigned backends; /* if so, a bit for each that computes it correctly */
 };
 
 /*
@@ -47,8 +47,9 @@ struct download {
 };
 
 /* What a visitor who has cached the old model must fetch. Free the result either way. */
-MUST_CHECK bool measure_download(const char *old_path, const char *new_path, struct pool *pool,
-                                 struct download *download, struct diagnostic *err);
+MUST_CHECK bool diff_models(const char *old_path, const char *new_path, const struct limits *limits,
+                            struct pool *pool, struct download *download, struct diagnostic *err);
+#define measure_download(old, new, ...) diff_models(old, new, &(struct limits){0}, __VA_ARGS__)
 void download_free(struct download *download);
 
 #endif

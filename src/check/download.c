@@ -7,6 +7,7 @@
 #include "formats/tfjs/model_json.h"
 
 struct version {
+    const struct limits *limits;
     struct model_json *json;
     struct file_facts topology, *shards;
 };
@@ -26,28 +27,31 @@ static void survey_shards(void *context, int64_t begin, int64_t end)
         } else {
             char *path = path_join(version->json->folder, shard->path);
 
-            *facts = survey_file(path, SURVEY_DIGEST, UINT64_MAX);
+            *facts = survey_file(path, SURVEY_DIGEST, UINT64_MAX, version->limits);
             free(path);
         }
     }
 }
 
-static bool check_survey(const struct file_facts *facts, const char *folder, const char *name,
-                         struct diagnostic *err)
+static bool check_readable(const struct version *version, int failure, const char *name,
+                           struct diagnostic *err)
 {
-    if (!facts->failure)
-        return true;
-    errno = facts->failure;
-    error_set_errno(err, "%s/%s", folder, name);
-    if (!is_system_failure(facts->failure))
+    char *path = path_join(version->json->folder, name);
+    bool ok = check_surveyed(failure, path, version->limits, err);
+
+    if (ok && failure) {
+        errno = failure;
+        ok = failed_system(err, "%s", path);
         err->cause = CAUSE_INPUT;
-    return false;
+    }
+    free(path);
+    return ok;
 }
 
 static bool version_open(struct version *version, const char *path, struct pool *pool,
                          struct diagnostic *err)
 {
-    const struct model_json *json = version->json = model_json_open(path, err);
+    const struct model_json *json = version->json = model_json_read(path, version->limits, err);
 
     if (!json || !model_json_check(json, err))
         return false;
@@ -55,13 +59,13 @@ static bool version_open(struct version *version, const char *path, struct pool 
     int count = json->manifest.shards.count;
 
     version->shards = xcalloc((size_t)count, sizeof *version->shards);
-    version->topology = survey_file(json->path, SURVEY_DIGEST, UINT64_MAX);
+    version->topology = survey_file(json->path, SURVEY_DIGEST, UINT64_MAX, version->limits);
     parallel_for(pool, count, 1, survey_shards, version);
     for (int i = 0; i < count; i++)
-        if (!check_survey(&version->shards[i], json->folder, json->manifest.shards.items[i].path,
-                          err))
+        if (!check_readable(version, version->shards[i].failure,
+                            json->manifest.shards.items[i].path, err))
             return false;
-    return check_survey(&version->topology, json->folder, path_base(json->path), err);
+    return check_readable(version, version->topology.failure, path_base(json->path), err);
 }
 
 static void version_close(struct version *version)
@@ -96,10 +100,10 @@ static void compare_versions(const struct version *old, const struct version *ne
     strmap_free(&cached);
 }
 
-bool measure_download(const char *old_path, const char *new_path, struct pool *pool,
-                      struct download *download, struct diagnostic *err)
+bool diff_models(const char *old_path, const char *new_path, const struct limits *limits,
+                 struct pool *pool, struct download *download, struct diagnostic *err)
 {
-    struct version old = {0}, new = {0};
+    struct version old = {.limits = limits}, new = old;
     bool ok = version_open(&old, old_path, pool, err) && version_open(&new, new_path, pool, err);
 
     *download = (struct download){0};

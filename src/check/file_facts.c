@@ -2,47 +2,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
 
-#include "base/text.h"
-
 enum { HEAD_SIZE = 256, CHUNK_SIZE = 128 << 10 };
-
-#define NOT_FOUND_REMEDY                                                                           \
-    "A server sent this in place of the file, most often for a 404 or a login. Fetch it again "    \
-    "from its raw address."
-
-static const struct impostor {
-    const char *start, *kind, *remedy;
-} impostors[] = {
-    {"<!doctype html", "an HTML page", NOT_FOUND_REMEDY},
-    {"<html", "an HTML page", NOT_FOUND_REMEDY},
-    {"<head>", "an HTML page", NOT_FOUND_REMEDY},
-    {"<?xml ", "an XML error page", NOT_FOUND_REMEDY},
-    {"404: not found", "a server's error message", NOT_FOUND_REMEDY},
-    {"version https://git-lfs", "a Git LFS pointer",
-     "Run `git lfs pull`, and make the deployment fetch LFS files too."},
-};
-
-static void recognize(struct file_facts *facts, const char *bytes, size_t size)
-{
-    char head[HEAD_SIZE + 1] = {0};
-
-    memcpy(head, bytes, MIN(size, HEAD_SIZE));
-
-    const char *text = head + (starts_with(head, "\xef\xbb\xbf") ? 3 : 0);
-
-    text += strspn(text, " \t\r\n");
-    for (size_t i = 0; i < COUNT_OF(impostors); i++) {
-        if (strncasecmp(text, impostors[i].start, strlen(impostors[i].start)) == 0) {
-            facts->impostor = impostors[i].kind;
-            facts->impostor_remedy = impostors[i].remedy;
-        }
-    }
-}
 
 static void count_newlines(struct file_facts *facts, const char *bytes, size_t size, char *previous)
 {
@@ -73,7 +37,7 @@ static ssize_t read_chunk(int fd, gzFile gzip, char *to, unsigned size)
 }
 
 static void read_through(struct file_facts *facts, int fd, gzFile gzip, enum survey_depth depth,
-                         uint64_t most)
+                         uint64_t most, const struct limits *limits)
 {
     unsigned chunk_size = depth == SURVEY_HEAD ? HEAD_SIZE : CHUNK_SIZE;
     char *chunk = xmalloc(chunk_size), previous = '\0';
@@ -82,9 +46,11 @@ static void read_through(struct file_facts *facts, int fd, gzFile gzip, enum sur
     SHA256_CTX hash;
 
     SHA256_Init(&hash);
-    while (done <= most && (got = read_chunk(fd, gzip, chunk, chunk_size)) > 0) {
+    while (done <= most && check_not_cancelled(limits, NULL) &&
+           (got = read_chunk(fd, gzip, chunk, chunk_size)) > 0) {
         if (done == 0)
-            recognize(facts, chunk, (size_t)got);
+            facts->stand_in =
+                find_stand_in((struct span){(uint8_t *)chunk, MIN((size_t)got, HEAD_SIZE)});
         done += (uint64_t)got;
         if (depth == SURVEY_HEAD)
             break;
@@ -100,7 +66,8 @@ static void read_through(struct file_facts *facts, int fd, gzFile gzip, enum sur
     free(chunk);
 }
 
-struct file_facts survey_file(const char *path, enum survey_depth depth, uint64_t most)
+struct file_facts survey_file(const char *path, enum survey_depth depth, uint64_t most,
+                              const struct limits *limits)
 {
     struct file_facts facts = {0};
     struct stat status;
@@ -115,7 +82,7 @@ struct file_facts survey_file(const char *path, enum survey_depth depth, uint64_
         facts.failure = ENOMEM;
     } else {
         facts.size = (uint64_t)status.st_size;
-        read_through(&facts, fd, gzip, depth, most);
+        read_through(&facts, fd, gzip, depth, most, limits);
     }
     if (gzip)
         gzclose(gzip);
@@ -124,7 +91,11 @@ struct file_facts survey_file(const char *path, enum survey_depth depth, uint64_
     return facts;
 }
 
-bool is_system_failure(int failure)
+bool check_surveyed(int failure, const char *path, const struct limits *limits,
+                    struct diagnostic *err)
 {
-    return failure == EMFILE || failure == ENFILE || failure == ENOMEM || failure == EIO;
+    errno = failure;
+    if (failure == EMFILE || failure == ENFILE || failure == ENOMEM || failure == EIO)
+        return failed_system(err, "%s", path);
+    return check_not_cancelled(limits, err);
 }

@@ -2,10 +2,9 @@
 #ifndef CHECK_FILE_FACTS_H
 #define CHECK_FILE_FACTS_H
 
-#include <stdint.h>
-
-#include "base/diagnostic.h"
+#include "base/limits.h"
 #include "formats/sha256.h"
+#include "formats/wrong_file.h"
 
 enum survey_depth {
     SURVEY_HEAD,     /* its size and its first bytes */
@@ -17,15 +16,16 @@ enum survey_depth {
 struct file_facts {
     int failure; /* an errno; EISDIR for anything but a plain file, EILSEQ for bad gzip */
     uint64_t size;
-    const char *impostor; /* "an HTML page", if it starts like one; else NULL */
-    const char *impostor_remedy;
+    const struct stand_in *stand_in; /* NULL unless the file starts like one */
     struct digest digest;
     uint64_t newlines, crlf_pairs;
 };
 
-/* Reads at most `most` bytes; `size` is then above that, but need not be the file's. */
-struct file_facts survey_file(const char *path, enum survey_depth depth, uint64_t most);
-/* Whether the failure says nothing of the file: too many are open, or the disk is bad. */
-bool is_system_failure(int failure);
+/* Stops after about `most` bytes: an inflated `size` above that may be short of the whole. */
+struct file_facts survey_file(const char *path, enum survey_depth depth, uint64_t most,
+                              const struct limits *limits);
+/* Fails if the host has cancelled, or for an errno that is not the file's fault, such as EIO. */
+MUST_CHECK bool check_surveyed(int failure, const char *path, const struct limits *limits,
+                               struct diagnostic *err);
 
 #endif

@@ -7,6 +7,7 @@
 #include <pthread.h>
 #include <strings.h>
 
+#include "base/mention.h"
 #include "base/path.h"
 #include "check/file_facts.h"
 #include "check/parts.h"
@@ -37,19 +38,14 @@ struct shard_check {
     atomic_int surveyed;
 };
 
-static char *gzip_path(const char *path)
+/* A server may send the .gz copy in the shard's place, so it must match, whoever made it. */
+static void survey_with_copy(struct shard *shard, bool wants_digest, const struct limits *limits)
 {
-    return xformat("%s.gz", path);
-}
+    char *copy = xformat("%s.gz", shard->path);
+    enum survey_depth depth = wants_digest || path_is_file(copy) ? SURVEY_DIGEST : SURVEY_HEAD;
 
-/* A server may send either, so a compressed copy must match whoever made it. */
-static void survey_with_copy(struct shard *shard, bool wants_digest)
-{
-    char *copy = gzip_path(shard->path);
-
-    shard->facts = survey_file(
-        shard->path, wants_digest || path_is_file(copy) ? SURVEY_DIGEST : SURVEY_HEAD, UINT64_MAX);
-    shard->inflated = survey_file(copy, SURVEY_INFLATED, shard->facts.size);
+    shard->facts = survey_file(shard->path, depth, UINT64_MAX, limits);
+    shard->inflated = survey_file(copy, SURVEY_INFLATED, shard->facts.size, limits);
     free(copy);
 }
 
@@ -58,7 +54,8 @@ static void survey_shards(void *context, int64_t begin, int64_t end)
     struct shard_check *check = context;
 
     for (int64_t i = begin; i < end; i++) {
-        survey_with_copy(&check->shards[i], check->json->manifest.has_record);
+        survey_with_copy(&check->shards[i], check->json->manifest.has_record,
+                         check->options->limits);
         check->surveyed++;
         if (pthread_equal(pthread_self(), check->main_thread))
             progress_update(check->options->progress, "Checking", (uint64_t)check->surveyed,
@@ -68,7 +65,7 @@ static void survey_shards(void *context, int64_t begin, int64_t end)
 
 static void check_copy(const struct shard_check *check, const struct shard *plain)
 {
-    char *path = gzip_path(plain->path);
+    char *path = xformat("%s.gz", plain->path);
 
     if (plain->inflated.failure == ENOENT && check->json->manifest.has_gzip) {
         add_warning(check->found, path, "this compressed copy is missing");
@@ -78,22 +75,20 @@ static void check_copy(const struct shard_check *check, const struct shard *plai
         add_error(check->found, CAUSE_INPUT, path,
                   "this compressed copy is %s, and a server may send it in place of %s",
                   plain->inflated.failure ? "damaged" : "stale", path_base(plain->path));
-        diagnose_remedy(check->found, "Remove it, or convert again with --gzip.");
+        diagnose_remedy(check->found, "Remove it, or convert again with " OPTION("gzip") ".");
     }
     free(path);
 }
 
 static void report_missing(struct shard_check *check, const struct shard *shard)
 {
-    struct diagnostic ignored;
-
     add_error(check->found, CAUSE_INPUT, shard->path, "this shard is missing");
     diagnose_remedy(check->found, "Copy it beside model.json. Some bundlers and hosts leave out "
                                   ".bin files unless they are told to keep them.");
     if (shard->inflated.failure != ENOENT)
         diagnose_remedy(check->found,
                         "Only its .gz copy is here, and TF.js asks for the plain name.");
-    if (check->listing.count == 0 && !path_list(check->json->folder, &check->listing, &ignored))
+    if (check->listing.count == 0 && !path_list(check->json->folder, &check->listing, NULL))
         return;
     for (int i = 0; i < check->listing.count; i++)
         if (strcasecmp(check->listing.items[i], shard->entry->path) == 0 &&
@@ -110,30 +105,32 @@ static bool matches_record(const struct shard *shard)
 /* Whether the file is absent, or something else altogether. */
 static bool is_no_shard(const struct shard *shard)
 {
-    return shard->facts.failure || (shard->facts.impostor && !matches_record(shard));
+    return shard->facts.failure || (shard->facts.stand_in && !matches_record(shard));
 }
 
 static void report_no_shard(struct shard_check *check, const struct shard *shard)
 {
     int failure = shard->facts.failure;
+    char reason[256] = "it is not a plain file";
 
     if (failure == ENOENT || failure == ENOTDIR) {
         report_missing(check, shard);
     } else if (failure) {
-        add_error(check->found, CAUSE_INPUT, shard->path, "this shard cannot be read: %s",
-                  failure == EISDIR ? "it is not a plain file" : strerror(failure));
+        if (failure != EISDIR)
+            strerror_r(failure, reason, sizeof reason);
+        add_error(check->found, CAUSE_INPUT, shard->path, "this shard cannot be read: %s", reason);
     } else {
         add_error(check->found, CAUSE_INPUT, shard->path, "this is %s, not a shard",
-                  shard->facts.impostor);
-        diagnose_remedy(check->found, "%s", shard->facts.impostor_remedy);
+                  shard->facts.stand_in->what);
+        diagnose_remedy(check->found, "%s", shard->facts.stand_in->remedy);
     }
 }
 
 /* How a transfer as text would explain the shard's size, or NULL. */
-static const char *text_mode_damage(const struct shard *shard)
+static const char *text_mode_damage(const struct shard *shard, const struct limits *limits)
 {
     uint64_t size = shard->facts.size, expected = shard->expected_size;
-    struct file_facts lines = survey_file(shard->path, SURVEY_NEWLINES, UINT64_MAX);
+    struct file_facts lines = survey_file(shard->path, SURVEY_NEWLINES, UINT64_MAX, limits);
 
     if (size > expected && lines.crlf_pairs == lines.newlines && size - expected <= lines.newlines)
         return "every LF in it was expanded to CRLF";
@@ -146,7 +143,7 @@ static const char *text_mode_damage(const struct shard *shard)
 static void report_size(struct shard_check *check, const struct shard *shard)
 {
     bool is_short = shard->facts.size < shard->expected_size;
-    const char *damage = text_mode_damage(shard);
+    const char *damage = text_mode_damage(shard, check->options->limits);
     const char *usual = is_short
                             ? "it was truncated in transfer, or is stale, from another conversion"
                             : "something was appended, or it is stale, from another conversion";
@@ -324,10 +321,10 @@ static bool judge_shards(struct shard_check *check, struct diagnostic *err)
 
     for (int i = 0; i < check->count; i++) {
         const struct shard *shard = &check->shards[i];
+        int failure = shard->facts.failure ? shard->facts.failure : shard->inflated.failure;
 
-        errno = shard->facts.failure ? shard->facts.failure : shard->inflated.failure;
-        if (is_system_failure(errno))
-            return failed_system(err, "%s", shard->path);
+        if (!check_surveyed(failure, shard->path, check->options->limits, err))
+            return false;
         if (is_no_shard(shard))
             report_no_shard(check, shard);
         else if (check->json->manifest.has_record)
@@ -337,7 +334,7 @@ static bool judge_shards(struct shard_check *check, struct diagnostic *err)
     }
     if (check->json->manifest_is_whole)
         check_groups(check);
-    survey_with_copy(&topology, false);
+    survey_with_copy(&topology, false, check->options->limits);
     check_copy(check, &topology);
     return true;
 }

@@ -22,7 +22,7 @@ static bool add_array(struct sample_source *source, const char *name, const char
 {
     struct arrays *arrays = source->state;
     struct constant *values =
-        npy_open_part(bytes->buffer, bytes->offset, bytes->size, source->options->limits, err);
+        npy_open(bytes->buffer, bytes->offset, bytes->size, source->options->limits, err);
     const char *key = arena_strndup(&source->arena, name,
                                     strlen(name) - (ends_with(name, ".npy") ? strlen(".npy") : 0));
 

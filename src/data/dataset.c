@@ -1,6 +1,7 @@
 /* Shuffling and batching. */
 #include "data/dataset.h"
 
+#include "base/mention.h"
 #include "base/rng.h"
 #include "data/cache.h"
 #include "data/sample_source.h"
@@ -127,7 +128,8 @@ static bool load_sample(struct dataset *dataset, int64_t position, bool keeps,
     int64_t index = dataset->order[position];
 
     *label = UNKNOWN;
-    if (!cache_get(dataset->cache, index, tensors, label, err))
+    if (!check_not_cancelled(dataset->source.options->limits, err) ||
+        !cache_get(dataset->cache, index, tensors, label, err))
         return false;
     if (*tensors)
         return true;
@@ -169,7 +171,8 @@ static bool fill_row(const struct dataset *dataset, struct tensor *const *sample
             error_set(err, CAUSE_INPUT, "%s: samples of shapes %s and %s cannot share a batch",
                       batch->inputs.items[i].name, shape_label(&shape).text,
                       shape_label(&sample[i]->shape).text);
-            return with_remedy(err, "Pass --batch 1, or fix the input's shape with --inputs.");
+            return with_remedy(err, "Pass %s, or fix the input's shape with %s.",
+                               OPTION_IS("batch", "1"), OPTION("inputs"));
         }
         tensor_copy(to, is_whole ? 0 : row * sample[i]->count, sample[i], 0, sample[i]->count);
     }

@@ -110,8 +110,7 @@ static bool load_example(const struct sample_source *self, int64_t index, struct
 
 static bool holds_image(const struct feature *feature)
 {
-    struct diagnostic ignored; /* it is met again if the feature is used */
-    struct tensor *values = feature_values(feature, &ignored);
+    struct tensor *values = feature_values(feature, NULL);
     bool is_image = values && is_encoded_image(values);
 
     tensor_release(values);

@@ -1,4 +1,5 @@
 /* Matching arrays and features to a model's inputs. */
+#include "base/mention.h"
 #include "data/sample_source.h"
 
 static const char USUAL_LABEL_KEYS[] = "label labels y class target image/class/label";
@@ -35,10 +36,10 @@ static bool refuse_key(const char *name, const char *key, const name_vec *keys,
     struct text list = {0};
 
     for (int i = 0; i < keys->count; i++)
-        text_addf(&list, "%s%s", i ? ", " : "", keys->items[i]);
+        text_add_item(&list, keys->items[i]);
     error_set(err, CAUSE_USAGE, "%s: the data has nothing named %s", name, key ? key : name);
-    set_remedy(err, "Say where it is with --feature %s=KEY. The keys are: %s.", name,
-               text_string(&list));
+    set_remedy(err, "Say where it is with %s. The keys are: %s.",
+               option_is("feature", "%s=KEY", name).text, text_string(&list));
     text_free(&list);
     return false;
 }

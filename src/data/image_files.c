@@ -1,6 +1,7 @@
 /* Samples from image files. As in Keras, a folder's subfolders in sorted order are the classes. */
 #include <strings.h>
 
+#include "base/mention.h"
 #include "base/path.h"
 #include "data/sample_source.h"
 
@@ -92,7 +93,8 @@ bool open_image_files(struct sample_source *source, const name_vec *paths, struc
     if (source->count > 0 && source->options->inputs.count != 1) {
         error_set(err, CAUSE_USAGE, "%s: images feed one input, but the model has %d",
                   paths->items[0], source->options->inputs.count);
-        return with_remedy(err, "Give the others with --feed NAME=FILE or --set NAME=VALUE.");
+        return with_remedy(err, "Give the others with %s or %s.", OPTION_IS("feed", "NAME=FILE"),
+                           OPTION_IS("set", "NAME=VALUE"));
     }
     return source->count == 0 || field_expect_images(source->fields, err);
 }

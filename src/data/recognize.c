@@ -1,38 +1,41 @@
 /* Tells the kinds of data apart, by content. */
 #include <glob.h>
 
+#include "base/mention.h"
 #include "base/path.h"
 #include "data/sample_source.h"
 #include "formats/images/image.h"
 #include "formats/samples/npy.h"
 #include "formats/samples/tfrecord.h"
+#include "formats/wrong_file.h"
 
 enum kind { KIND_IMAGES, KIND_ARRAYS, KIND_EXAMPLES, KIND_COUNT };
 
 struct listing {
     name_vec paths[KIND_COUNT];
     struct arena *arena;
+    const struct limits *limits;
 };
 
 /* KIND_COUNT if it is none of them. An empty file has a kind only if it was named. */
-static bool kind_of_file(const char *path, bool was_named, enum kind *kind, struct diagnostic *err)
+static bool kind_of_file(const struct listing *listing, const char *path, bool was_named,
+                         enum kind *kind, struct diagnostic *err)
 {
-    struct buffer *file = buffer_open(path, &default_limits, err);
+    struct buffer *file = buffer_open(path, listing->limits, err);
 
     if (!file)
         return false;
 
     struct span bytes = span_of_buffer(file);
 
-    if (is_npy(file) || (file->size >= 4 && memcmp(file->data, "PK\3\4", 4) == 0 &&
-                         (was_named || ends_with(path, ".npz"))))
+    if (is_npy(file) || (HAS_MAGIC(bytes, 0, "PK\3\4") && (was_named || ends_with(path, ".npz"))))
         *kind = KIND_ARRAYS;
     else if (is_jpeg(bytes) || is_png(bytes))
         *kind = KIND_IMAGES;
     else
         *kind = (was_named || file->size > 0) && is_tfrecord(file) ? KIND_EXAMPLES : KIND_COUNT;
     buffer_release(file);
-    return true;
+    return check_not_cancelled(listing->limits, err);
 }
 
 /* A folder is one of images unless arrays or records lie directly in it. */
@@ -46,7 +49,7 @@ static bool add_folder(struct listing *listing, const char *folder, struct diagn
         enum kind kind = KIND_COUNT;
 
         if (names.items[i][0] != '.' && !has_image_extension(path) && path_is_file(path))
-            ok = kind_of_file(path, strstr(names.items[i], "tfrec") != NULL, &kind, err);
+            ok = kind_of_file(listing, path, strstr(names.items[i], "tfrec") != NULL, &kind, err);
         if (kind == KIND_COUNT && strstr(names.items[i], ".tfrec") && names.items[i][0] != '.')
             kind = KIND_EXAMPLES; /* a damaged one, which must not pass for a stray file */
         if (kind == KIND_ARRAYS || kind == KIND_EXAMPLES) {
@@ -66,14 +69,17 @@ static bool add_path(struct listing *listing, const char *path, struct diagnosti
 
     if (path_is_folder(path))
         return add_folder(listing, path, err);
-    if ((path_is_file(path) || !strchr(path, '=')) && !kind_of_file(path, true, &kind, err))
+    if ((path_is_file(path) || !strchr(path, '=')) &&
+        !kind_of_file(listing, path, true, &kind, err))
         return false;
     if (kind == KIND_COUNT) {
         error_set(err, CAUSE_INPUT,
                   "%s: it is no kind of data that tf2js knows, or it is damaged at its start",
                   path);
-        return with_remedy(err, "--data takes .npy, .npz, JPEG and PNG images or a folder of them, "
-                                "and TFRecord files.");
+        return with_remedy(err,
+                           "%s takes .npy, .npz, JPEG and PNG images or a folder of them, "
+                           "and TFRecord files.",
+                           OPTION("data"));
     }
     vec_push(&listing->paths[kind], path);
     return true;
@@ -115,7 +121,7 @@ static bool open_listed(struct sample_source *source, const struct listing *list
 bool open_sample_source(struct sample_source *source, struct diagnostic *err)
 {
     const name_vec *patterns = &source->options->paths;
-    struct listing listing = {.arena = &source->arena};
+    struct listing listing = {.arena = &source->arena, .limits = source->options->limits};
     bool ok = true;
 
     for (int i = 0; ok && i < patterns->count; i++)

@@ -7,11 +7,8 @@
 #include <pthread.h>
 #include <stdio.h>
 
-/* Left to itself, cJSON reports a lack of memory as bad syntax. */
-static void use_checked_allocation(void)
-{
-    cJSON_InitHooks(&(cJSON_Hooks){xmalloc, free});
-}
+/* cJSON's parser and printer write to globals: the last error, and localeconv()'s result. */
+static pthread_mutex_t cjson_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static void report_syntax(const char *text, size_t size, size_t at, struct diagnostic *err)
 {
@@ -34,12 +31,18 @@ static void report_syntax(const char *text, size_t size, size_t at, struct diagn
 
 cJSON *json_parse(const char *text, size_t size, struct diagnostic *err)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
     const char *end = text;
 
-    pthread_once(&once, use_checked_allocation);
+    pthread_mutex_lock(&cjson_lock);
+    errno = 0;
 
     cJSON *root = cJSON_ParseWithLengthOpts(text, size, &end, false);
+    bool lacks_memory = !root && errno == ENOMEM; /* cJSON itself reports that as bad syntax */
+
+    pthread_mutex_unlock(&cjson_lock);
+    if (lacks_memory)
+        out_of_memory(size);
+
     size_t at = MIN((size_t)(end - text), size);
 
     while (root && at < size && text[at] && strchr(" \t\r\n", text[at]))
@@ -49,6 +52,22 @@ cJSON *json_parse(const char *text, size_t size, struct diagnostic *err)
     cJSON_Delete(root);
     report_syntax(text, size, at, err);
     return NULL;
+}
+
+char *json_print(const cJSON *item, bool is_indented)
+{
+    pthread_mutex_lock(&cjson_lock);
+
+    char *printed = is_indented ? cJSON_Print(item) : cJSON_PrintUnformatted(item);
+
+    pthread_mutex_unlock(&cjson_lock);
+    if (!printed)
+        out_of_memory(sizeof *item);
+
+    char *text = xstrdup(printed); /* the host may have given cJSON another allocator */
+
+    cJSON_free(printed);
+    return text;
 }
 
 const cJSON *json_member(const cJSON *object, const char *name)

@@ -6,7 +6,41 @@
 
 #include "base/text.h"
 
-/* Accepts a BOM, but nothing after the value. An error gives line and column. */
+static inline cJSON *json_checked(cJSON *item)
+{
+    if (!item)
+        out_of_memory(sizeof *item);
+    return item;
+}
+
+static inline cJSON *json_copy(const cJSON *item, bool is_deep)
+{
+    return item ? json_checked(cJSON_Duplicate(item, is_deep)) : NULL;
+}
+
+/*
+ * When memory runs out cJSON drops the item and goes on, and its allocator hooks belong to the
+ * host. So its calls that allocate are wrapped, to end in out_of_memory(). Print with json_print.
+ */
+#define cJSON_CreateArray() json_checked(cJSON_CreateArray())
+#define cJSON_CreateObject() json_checked(cJSON_CreateObject())
+#define cJSON_CreateNull() json_checked(cJSON_CreateNull())
+#define cJSON_CreateNumber(...) json_checked(cJSON_CreateNumber(__VA_ARGS__))
+#define cJSON_CreateString(...) json_checked(cJSON_CreateString(__VA_ARGS__))
+#define cJSON_AddArrayToObject(...) json_checked(cJSON_AddArrayToObject(__VA_ARGS__))
+#define cJSON_AddObjectToObject(...) json_checked(cJSON_AddObjectToObject(__VA_ARGS__))
+#define cJSON_AddBoolToObject(...) json_checked(cJSON_AddBoolToObject(__VA_ARGS__))
+#define cJSON_AddTrueToObject(...) json_checked(cJSON_AddTrueToObject(__VA_ARGS__))
+#define cJSON_AddFalseToObject(...) json_checked(cJSON_AddFalseToObject(__VA_ARGS__))
+#define cJSON_AddNullToObject(...) json_checked(cJSON_AddNullToObject(__VA_ARGS__))
+#define cJSON_AddNumberToObject(...) json_checked(cJSON_AddNumberToObject(__VA_ARGS__))
+#define cJSON_AddStringToObject(...) json_checked(cJSON_AddStringToObject(__VA_ARGS__))
+#define cJSON_AddItemToObject(...) (cJSON_AddItemToObject(__VA_ARGS__) ? (void)0 : out_of_memory(1))
+#define cJSON_Duplicate json_copy
+
+/* The caller releases the text with free(). */
+char *json_print(const cJSON *item, bool is_indented) NEVER_NULL;
+/* Accepts a byte order mark, but nothing after the value. An error gives line and column. */
 MUST_CHECK cJSON *json_parse(const char *text, size_t size, struct diagnostic *err);
 
 /* Case-sensitive. NULL if it is absent or null, or if `object` is NULL or no object. */

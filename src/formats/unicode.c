@@ -1,5 +1,7 @@
 #include "formats/unicode.h"
 
+#include <iconv.h>
+
 #include "formats/wrong_file.h"
 
 void put_utf8(struct text *out, uint32_t code_point)
@@ -12,30 +14,37 @@ void put_utf8(struct text *out, uint32_t code_point)
         text_add_bytes(out, &(uint8_t){(uint8_t)(0x80 | (code_point >> (6 * tail) & 0x3f))}, 1);
 }
 
+struct span skip_byte_order_mark(struct span text)
+{
+    size_t size = HAS_MAGIC(text, 0, UTF8_BYTE_ORDER_MARK) ? strlen(UTF8_BYTE_ORDER_MARK) : 0;
+
+    return size > 0 ? (struct span){text.data + size, text.size - size} : text;
+}
+
 bool is_utf16(struct span text)
 {
     return HAS_MAGIC(text, 0, "\xff\xfe") || HAS_MAGIC(text, 0, "\xfe\xff");
 }
 
-static uint32_t utf16_unit(struct span text, size_t at)
+struct buffer *utf8_from_utf16(struct span text, struct diagnostic *err)
 {
-    size_t high = text.data[0] == 0xff;
+    iconv_t converter = iconv_open("UTF-8", "UTF-16");
 
-    return at + 1 < text.size ? (uint32_t)text.data[at + high] << 8 | text.data[at + !high] : 0;
-}
-
-struct buffer *utf8_from_utf16(struct span text)
-{
-    struct text out = {0};
-
-    for (size_t at = 2; at + 1 < text.size; at += 2) {
-        uint32_t unit = utf16_unit(text, at), next = utf16_unit(text, at + 2);
-
-        if ((unit & 0xfc00) == 0xd800 && (next & 0xfc00) == 0xdc00) {
-            unit = 0x10000 + ((unit & 0x3ff) << 10 | (next & 0x3ff));
-            at += 2;
-        }
-        put_utf8(&out, unit);
+    if ((intptr_t)converter == -1) {
+        error_set_errno(err, "this system cannot decode UTF-16");
+        return NULL;
     }
-    return buffer_from_text(&out);
+
+    size_t left = text.size & ~(size_t)1, room = left / 2 * 3;
+    struct buffer *utf8 = buffer_new(room);
+    char *from = (char *)text.data, *to = (char *)utf8->data;
+
+    iconv(converter, &from, &left, &to, &room);
+    iconv_close(converter);
+    utf8->size -= room;
+    if (left == 0)
+        return utf8;
+    error_set(err, CAUSE_INPUT, "byte %zu is not UTF-16 text", text.size - left);
+    buffer_release(utf8);
+    return NULL;
 }

@@ -6,8 +6,11 @@
 
 void put_utf8(struct text *out, uint32_t code_point);
 
-/* By its byte order mark. Windows' editors and PowerShell save text like this. */
+#define UTF8_BYTE_ORDER_MARK "\xef\xbb\xbf"
+struct span skip_byte_order_mark(struct span text);
+
+/* Whether the text starts with UTF-16's byte order mark, as Windows and PowerShell save it. */
 bool is_utf16(struct span text);
-struct buffer *utf8_from_utf16(struct span text) NEVER_NULL;
+MUST_CHECK struct buffer *utf8_from_utf16(struct span text, struct diagnostic *err);
 
 #endif

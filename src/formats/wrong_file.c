@@ -3,8 +3,26 @@
 #include <ctype.h>
 #include <strings.h>
 
+#include "formats/unicode.h"
+
 static const char GIVE_MODEL[] = "Give tf2js the model itself.";
 static const char PICKLE[] = "a Python pickle, as from PyTorch or scikit-learn";
+static const char FETCH_RAW[] =
+    "A server sent this in place of the file, most often for a 404 or a "
+    "login. Fetch it again from its raw address.";
+static const char HTML[] = "an HTML page";
+
+static const struct stand_in stand_ins[] = {
+    {"<!doctype", HTML, FETCH_RAW},
+    {"<html", HTML, FETCH_RAW},
+    {"<head", HTML, FETCH_RAW},
+    {"<body", HTML, FETCH_RAW},
+    {"<!--", HTML, FETCH_RAW},
+    {"<?xml", "an XML error page", FETCH_RAW},
+    {"404: not found", "a server's error message", FETCH_RAW},
+    {"version https://git-lfs", "a Git LFS pointer",
+     "Run `git lfs pull`, and make any deployment fetch LFS files too."},
+};
 
 #define MAGIC(offset, bytes) offset, bytes, sizeof(bytes) - 1
 
@@ -43,36 +61,34 @@ bool has_magic(struct span head, size_t offset, const char *magic, size_t size)
     return head.size >= offset + size && memcmp(head.data + offset, magic, size) == 0;
 }
 
-static bool is_web_page(struct span head)
+const struct stand_in *find_stand_in(struct span head)
 {
-    static const char *const openings[] = {"<!doctype", "<html", "<head", "<body", "<?xml", "<!--"};
-    size_t at = HAS_MAGIC(head, 0, "\xef\xbb\xbf") ? 3 : 0;
+    struct span text = skip_byte_order_mark(head);
 
-    while (at < head.size && isspace(head.data[at]))
-        at++;
-    for (size_t i = 0; i < COUNT_OF(openings); i++)
-        if (head.size - at >= strlen(openings[i]) &&
-            strncasecmp((const char *)head.data + at, openings[i], strlen(openings[i])) == 0)
-            return true;
-    return false;
+    while (text.size > 0 && isspace(*text.data))
+        text = (struct span){text.data + 1, text.size - 1};
+    for (size_t i = 0; i < COUNT_OF(stand_ins); i++) {
+        size_t size = strlen(stand_ins[i].start);
+
+        if (text.size >= size &&
+            strncasecmp((const char *)text.data, stand_ins[i].start, size) == 0)
+            return &stand_ins[i];
+    }
+    return NULL;
 }
 
 bool check_not_stand_in(struct span head, struct diagnostic *err)
 {
-    if (head.size == 0) {
-        error_set(err, CAUSE_INPUT, "the file is empty");
-        return with_remedy(err, "Download or copy it again.");
+    const struct stand_in *found = find_stand_in(head);
+
+    if (found) {
+        error_set(err, CAUSE_INPUT, "this is %s, not a model", found->what);
+        return with_remedy(err, "%s", found->remedy);
     }
-    if (HAS_MAGIC(head, 0, "version https://git-lfs")) {
-        error_set(err, CAUSE_INPUT, "this is a Git LFS pointer, not the file that it stands for");
-        return with_remedy(err, "Fetch the file with: git lfs pull");
-    }
-    if (is_web_page(head)) {
-        error_set(err, CAUSE_INPUT, "this is an HTML or XML page, not a model");
-        return with_remedy(err, "The download gave a sign-in, preview or error page. Use the link "
-                                "to the raw file.");
-    }
-    return true;
+    if (head.size > 0)
+        return true;
+    error_set(err, CAUSE_INPUT, "the file is empty");
+    return with_remedy(err, "Download or copy it again.");
 }
 
 bool check_not_foreign(struct span head, struct diagnostic *err)

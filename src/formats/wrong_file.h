@@ -13,7 +13,14 @@ enum { TELLING_BYTES = 4096 };
 bool has_magic(struct span head, size_t offset, const char *magic, size_t size);
 #define HAS_MAGIC(head, offset, magic) has_magic(head, offset, magic, sizeof(magic) - 1)
 
-/* Fails on what a bad download leaves: nothing, a web page or a Git LFS pointer. */
+/* What a bad download leaves in place of a file. */
+struct stand_in {
+    const char *start, *what, *remedy; /* `what` is like "an HTML page" */
+};
+
+/* Returns the web page or Git LFS pointer that the file starts like, or NULL. */
+const struct stand_in *find_stand_in(struct span head);
+/* Fails on one of those, and on an empty file. */
 MUST_CHECK bool check_not_stand_in(struct span head, struct diagnostic *err);
 /* Also fails on archives, other frameworks' models, and data. */
 MUST_CHECK bool check_not_foreign(struct span head, struct diagnostic *err);

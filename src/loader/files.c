@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/mention.h"
 #include "base/path.h"
 #include "loader/loader.h"
 
@@ -137,6 +138,6 @@ void loader_remove(const char *folder, struct diagnostics *found)
     }
     if (removed > 0) {
         add_note(found, folder, "the previous model's loader has been removed");
-        diagnose_remedy(found, "Convert with --loader for a new one.");
+        diagnose_remedy(found, "Convert with " OPTION("loader") " for a new one.");
     }
 }

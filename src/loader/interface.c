@@ -4,7 +4,7 @@
 #include "data/image_layout.h"
 #include "formats/json.h"
 #include "loader/loader.h"
-#include "targets/tfjs/tfjs.h"
+#include "targets/targets.h"
 
 struct js_type {
     const char *dtype, *accepted, *storage;
@@ -158,9 +158,9 @@ static void add_runtime(struct text *out, const struct loader_request *request)
     json_add_member(out, "format", request->is_layers ? "layers-model" : "graph-model");
     json_add_member(out, "call", request->is_layers ? "predict" : call);
     json_add_raw(out, "\"backends\":[");
-    for (int i = 0; i < TFJS_BACKEND_COUNT; i++)
+    for (int i = 0; i < tfjs_target.backend_count; i++)
         if (request->backends & 1U << i)
-            json_add_string(out, tfjs_backend_name(i));
+            json_add_string(out, tfjs_target.backend_names[i]);
     text_add(out, "]");
 }
 

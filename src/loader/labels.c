@@ -7,22 +7,28 @@
 #include "formats/unicode.h"
 #include "loader/loader.h"
 
-static void decode(const struct buffer *file, struct text *out)
+static bool read_as_utf8(const char *path, struct text *out, struct diagnostic *err)
 {
-    struct span bytes = {file->data, file->size};
-    struct buffer *converted = is_utf16(bytes) ? utf8_from_utf16(bytes) : NULL;
-    const struct buffer *text = converted ? converted : file;
+    struct buffer *file = buffer_open(path, NULL, err);
 
-    if (text->size > 0)
+    if (!file)
+        return false;
+
+    struct span bytes = span_of_buffer(file);
+    struct buffer *text = is_utf16(bytes) ? utf8_from_utf16(bytes, err) : buffer_retain(file);
+
+    if (text)
         text_add_bytes(out, text->data, text->size);
-    buffer_release(converted);
+    buffer_release(text);
+    buffer_release(file);
+    return text != NULL || with_context(err, "%s", path);
 }
 
 /* With the no-break space, the zero-width space, the byte order mark and DOS's end of file. */
 static char *trim(char *line)
 {
-    static const char *const blanks[] = {" ",   "\t", "\xc2\xa0", "\xe2\x80\x8b", "\xef\xbb\xbf",
-                                         "\x1a"};
+    static const char *const blanks[] = {
+        " ", "\t", "\xc2\xa0", "\xe2\x80\x8b", UTF8_BYTE_ORDER_MARK, "\x1a"};
     size_t size = strlen(line), before;
 
     do {
@@ -69,8 +75,7 @@ static bool split_lines(const struct text *text, struct arena *arena, name_vec *
 /* Returns false, and adds nothing, unless the text is a JSON list of strings. */
 static bool take_json_list(const struct text *text, struct arena *arena, name_vec *labels)
 {
-    struct diagnostic ignored;
-    cJSON *list = json_parse(text_string(text), text->size, &ignored);
+    cJSON *list = json_parse(text_string(text), text->size, NULL);
     bool is_list = cJSON_IsArray(list);
 
     json_for_each_item (item, list) {
@@ -110,13 +115,10 @@ static void drop_numbering(name_vec *labels)
 
 bool labels_read(const char *path, struct arena *arena, name_vec *labels, struct diagnostic *err)
 {
-    struct buffer *file = buffer_open(path, NULL, err);
     struct text text = {0};
 
-    if (!file)
+    if (!read_as_utf8(path, &text, err))
         return false;
-    decode(file, &text);
-    buffer_release(file);
 
     bool is_json = take_json_list(&text, arena, labels);
     bool ok = (is_json || split_lines(&text, arena, labels, err)) &&

@@ -87,7 +87,7 @@ static bool run_trial(struct search *search, const struct samples *samples, stru
                       struct diagnostic *err)
 {
     struct trial trial = {.search = search, .module = module_clone(search->module)};
-    bool ok = true;
+    bool ok = check_not_cancelled(search->module->limits, err);
 
     for_each_graph (graph, trial.module)
         for_each_node (node, graph)

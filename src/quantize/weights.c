@@ -152,7 +152,8 @@ bool find_weights(const struct module *module, weight_vec *weights, struct diagn
 
             if (ok && constant_slot(node) &&
                 !strmap_put_bytes(&settled, constant_slot(node), sizeof(struct constant *), node))
-                ok = add_weight(weights, node->name, *constant_slot(node), err);
+                ok = check_not_cancelled(module->limits, err) &&
+                     add_weight(weights, node->name, *constant_slot(node), err);
             if (weights->count > before)
                 vec_last(weights).user_name = output(node, 0)->uses->user->name;
         }

@@ -101,12 +101,11 @@ static const char *latest_checkpoint(struct locator *l, const char *folder)
 {
     const ProtobufCMessageDescriptor *type = &tf__checkpoint_state__descriptor;
     const char *path = file_in(l, folder, "checkpoint"), *prefix = NULL;
-    struct diagnostic ignored;
     struct messages messages = {0};
-    struct buffer *text = path ? buffer_open(path, NULL, &ignored) : NULL;
-    struct buffer *wire = text ? text_format_parse(type, span_of_buffer(text), &ignored) : NULL;
+    struct buffer *text = path ? buffer_open(path, NULL, NULL) : NULL;
+    struct buffer *wire = text ? text_format_parse(type, span_of_buffer(text), NULL) : NULL;
     const Tf__CheckpointState *state =
-        wire ? message_unpack(&messages, type, span_of_buffer(wire), &ignored) : NULL;
+        wire ? message_unpack(&messages, type, span_of_buffer(wire), NULL) : NULL;
 
     if (state) {
         const char *name = path_base(state->model_checkpoint_path),
@@ -163,9 +162,9 @@ static bool report_no_model(struct locator *l, const char *folder, const path_ve
     struct text list = {0};
     int listed = 0;
 
-    for (int i = 0; i < names->count && listed < MOST_LISTED; i++)
-        if (looks_like_model(l, folder, names->items[i]))
-            text_addf(&list, "%s%s", listed++ > 0 ? ", " : "", joined(l, folder, names->items[i]));
+    for (int i = 0; i < names->count; i++)
+        if (looks_like_model(l, folder, names->items[i]) && listed++ < MOST_LISTED)
+            text_add_item(&list, joined(l, folder, names->items[i]));
     if (file_in(l, folder, "variables/variables.index"))
         error_set(l->err, CAUSE_INPUT,
                   "%s: the folder holds weights without a model: saved_model.pb is missing",

@@ -187,9 +187,10 @@ static struct buffer *inflate_model(const struct buffer *file, const struct limi
 static bool recognize_wrapped(struct buffer *file, const struct limits *limits,
                               struct recognized *found, struct diagnostic *err)
 {
-    struct buffer *plain = is_gzip(file)                    ? inflate_model(file, limits, err)
-                           : is_utf16(span_of_buffer(file)) ? utf8_from_utf16(span_of_buffer(file))
-                                                            : buffer_retain(file);
+    struct buffer *plain = is_gzip(file) ? inflate_model(file, limits, err)
+                           : is_utf16(span_of_buffer(file))
+                               ? utf8_from_utf16(span_of_buffer(file), err)
+                               : buffer_retain(file);
     bool ok = plain && recognize_plain(plain, found, err);
 
     /* The other readers open the file themselves. */

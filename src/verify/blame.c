@@ -12,12 +12,12 @@ struct blamer {
     const char *suspect, *culprit;
 };
 
-static bool still_agrees(const struct blamer *blamer, const struct module *module)
+static bool still_agrees(const struct blamer *blamer, const struct pass *pass)
 {
     named_tensors outputs = {0};
-    struct diagnostic ignored;
-    bool agrees = run_by_name(module, &blamer->exec, &blamer->failed->inputs, &outputs, &ignored) &&
-                  all_agree(&outputs, &blamer->failed->reference, blamer->tolerance);
+    bool agrees =
+        run_by_name(pass->module, &blamer->exec, &blamer->failed->inputs, &outputs, pass->err) &&
+        all_agree(&outputs, &blamer->failed->reference, blamer->tolerance);
 
     named_free(&outputs);
     return agrees;
@@ -31,16 +31,15 @@ static bool check_after(struct pipeline_watcher *self, struct pass *pass, const 
         blamer->culprit = name;
         return false;
     }
-    /* Until stripping is over, there may be training ops that cannot run, or live dropout. */
-    if (pass_strips(pass->target, name) && !still_agrees(blamer, pass->module)) {
-        blamer->suspect = blamer->suspect ? blamer->suspect : name;
-        return true;
-    }
-    if (pass_strips(pass->target, name) || still_agrees(blamer, pass->module)) {
+    if (still_agrees(blamer, pass)) {
         blamer->suspect = NULL;
         return true;
     }
-    blamer->culprit = blamer->suspect ? blamer->suspect : name;
+    blamer->suspect = blamer->suspect ? blamer->suspect : name;
+    /* Until stripping is over, there may be training ops that cannot run, or live dropout. */
+    if (pass_strips(pass->target, name))
+        return true;
+    blamer->culprit = blamer->suspect;
     return false;
 }
 
@@ -52,17 +51,17 @@ const char *blame_pass(const struct module *prepared, const struct target *targe
         {check_after}, failed, {.pool = options->exec.pool}, verify_tolerance(prepared, options),
         NULL,          NULL};
     struct diagnostics diagnostics = {0};
-    struct diagnostic ignored;
+    struct diagnostic err = {0};
     struct pass pass = {.module = module_clone(prepared),
                         .target = target,
                         .options = pass_options,
                         .diagnostics = &diagnostics,
-                        .err = &ignored};
+                        .err = &err};
     unsigned backends;
     bool finished = run_pipeline(&pass, &blamer.watcher, &backends);
 
     pass_free(&pass);
     module_free(pass.module);
     diagnostics_free(&diagnostics);
-    return finished ? NULL : blamer.culprit;
+    return finished || is_fatal(&err) ? NULL : blamer.culprit;
 }

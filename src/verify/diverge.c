@@ -69,14 +69,14 @@ bool find_divergence(const struct module *source, const struct module *converted
     struct tracer tracer = {.observer = {record_source}, .tolerance = tolerance, .found = found};
     struct exec_options on_cpu = {.pool = options->pool, .observer = &tracer.observer},
                         watched = *options;
-    named_tensors ignored = {0};
+    named_tensors source_outputs = {0};
 
     for_each_node (node, converted->main) {
         vec_push(&tracer.records, xcalloc(1, sizeof(struct record)));
         strmap_put(&tracer.by_name, node->name, vec_last(&tracer.records));
     }
 
-    bool ok = run_by_name(source, &on_cpu, inputs, &ignored, err);
+    bool ok = run_by_name(source, &on_cpu, inputs, &source_outputs, err);
 
     tracer.observer.see = compare_converted;
     watched.observer = &tracer.observer;
@@ -87,6 +87,6 @@ bool find_divergence(const struct module *source, const struct module *converted
     }
     vec_free(&tracer.records);
     strmap_free(&tracer.by_name);
-    named_free(&ignored);
+    named_free(&source_outputs);
     return ok;
 }

@@ -55,6 +55,13 @@ static bool evaluate_batch(void *context, const struct batch *batch, struct diag
                blame_converted_model(err)) &&
               judge_batch(e, batch, &got, &reference, err);
 
+    /* blame_pass needs one batch with its reference: the one that failed, else the first. */
+    if (reference.count > 0 && (!ok || e->result->reference.count == 0)) {
+        named_free(&e->result->inputs);
+        named_free(&e->result->reference);
+        named_add_all(&e->result->inputs, &batch->inputs);
+        named_add_all(&e->result->reference, &reference);
+    }
     named_free(&reference);
     named_free(&got);
     return ok;

@@ -33,11 +33,10 @@ static void note_gather(struct input_hints *hints, const struct node *node)
 static void note_table(struct input_hints *hints, const struct node *table)
 {
     const struct attr *keys = attr_find(table, "keys");
-    struct diagnostic ignored; /* running the model will report it */
 
     if (!hints->vocabulary && keys && keys->kind == ATTR_TENSOR && keys->count == 1 &&
         keys->constants[0]->dtype == DT_STRING && keys->constants[0]->count > 0)
-        hints->vocabulary = constant_load(keys->constants[0], &ignored);
+        hints->vocabulary = constant_load(keys->constants[0], NULL);
 }
 
 static void note_reshape(struct input_hints *hints, const struct node *node)

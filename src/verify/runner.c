@@ -1,5 +1,7 @@
 #include "verify/runner.h"
 
+#include "base/mention.h"
+
 static struct tensor *stand_in_for(const struct value *arg, struct diagnostic *err)
 {
     struct shape shape = rank_of(arg) == UNKNOWN ? SCALAR_SHAPE : *shape_of(arg);
@@ -30,7 +32,8 @@ static struct tensor *tensor_for(const struct graph *graph, int index, const nam
     } else {
         error_set(err, CAUSE_USAGE, "this input, %s%s, has no value", dtype_name(dtype_of(arg)),
                   shape_label(shape_of(arg)).text);
-        set_remedy(err, "Give it one with --feed %s=FILE or --set %s=VALUE.", name, name);
+        set_remedy(err, "Give it one with %s or %s.", option_is("feed", "%s=FILE", name).text,
+                   option_is("set", "%s=VALUE", name).text);
     }
     if (!tensor)
         error_add_context(err, "%s", name);
@@ -45,7 +48,7 @@ bool run_session_by_name(struct session *session, const struct module *module,
     struct tensor **args = xcalloc((size_t)graph->args.count + (size_t)graph_result_count(graph),
                                    sizeof(struct tensor *));
     struct tensor **results = args + graph->args.count;
-    bool ok = true;
+    bool ok = check_not_cancelled(module->limits, err);
 
     for (int i = 0; ok && i < graph->args.count; i++) {
         args[i] = tensor_for(graph, i, inputs, err);

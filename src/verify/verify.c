@@ -125,12 +125,6 @@ struct guessing {
     bool is_over;
 };
 
-/* Other values might end the loop, but finding that they do not takes too long. */
-static bool looped_without_end(const struct diagnostic *err)
-{
-    return err->cause == CAUSE_ENDLESS_LOOP;
-}
-
 /* Keeps the first error, since the first guess is the likeliest one. */
 static bool try_shape(struct verifier *v, int shape, struct guessing *state)
 {
@@ -147,8 +141,9 @@ static bool try_shape(struct verifier *v, int shape, struct guessing *state)
         }
         state->runs += ok;
         state->failed_runs += ran && !ok;
+        /* Other values might end an endless loop, but finding that they do not takes too long. */
         state->is_over = !v->result->made_up_inputs || has_good_reference(v->result, values + 1) ||
-                         (!ok && looped_without_end(err));
+                         (!ok && err->cause == CAUSE_ENDLESS_LOOP);
         if (!ran || (shape > 0 && values > 0 && (!ok || merit_of(&v->result->reference) == 0)))
             break;
     }
@@ -210,15 +205,16 @@ static bool explain_mismatch(struct verifier *v)
 {
     struct divergence found = {0};
     struct diagnostic mismatch = *v->err;
-    double ignored = 0;
+    double max_error = 0;
     bool ran = find_divergence(v->source, v->converted, &v->result->inputs, &v->options->exec,
                                v->tolerance, &found, v->err);
     bool is_rounding =
         ran && !found.node && v->options->budget < 0 &&
-        outputs_agree(v, &found.outputs, &v->result->reference, "the source", &ignored);
+        outputs_agree(v, &found.outputs, &v->result->reference, "the source", &max_error);
 
     named_free(&found.outputs);
-    *v->err = mismatch;
+    if (ran || !is_fatal(v->err))
+        *v->err = mismatch;
     if (is_rounding) {
         add_warning(v->options->diagnostics, NULL,
                     "the model magnifies rounding on these inputs, as at a near tie: %s",
@@ -227,7 +223,7 @@ static bool explain_mismatch(struct verifier *v)
                         "Each of %d nodes does match when given the source's numbers, so the "
                         "conversion is right.",
                         found.nodes_compared);
-    } else if (found.node) {
+    } else if (found.node && !is_fatal(v->err)) {
         set_remedy(v->err, "The first node that diverges is %s (%s): %s.", found.node->name,
                    found.node->op_name, found.difference.text);
     }
@@ -323,7 +319,7 @@ bool verify_conversion(const struct module *source, const struct module *convert
         if (is_fatal(err) || !result->made_up_inputs)
             return false;
         return give_up(
-            &v, xformat("the source does not run on made-up inputs (%s)", error_line(err).text));
+            &v, xformat("the source does not run on synthetic inputs (%s)", error_line(err).text));
     }
 
     bool ok = run_converted(&v, &outputs) && compare_runs(&v, &outputs);

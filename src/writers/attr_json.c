@@ -2,7 +2,7 @@
 
 #include "formats/base64.h"
 #include "ir/attr_fields.h"
-#include "targets/tfjs/tfjs.h"
+#include "targets/targets.h"
 
 static void add_shape(struct text *out, const struct shape *shape)
 {
@@ -104,7 +104,7 @@ static bool is_zero_or_empty(const struct attr *attr)
 static bool default_goes_without_saying(const struct node *node, const struct attr *attr)
 {
     /* A kernel that the user registers is given no defaults at all. */
-    if (!tfjs_backends_with(node->op))
+    if (!tfjs_target.backends_with(node->op))
         return false;
     if (streq(attr->name, "data_format"))
         return node->op != OP_Conv3D && node->op != OP_DepthToSpace;

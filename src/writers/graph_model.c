@@ -2,7 +2,7 @@
 #include "formats/tfjs/node_names.h"
 #include "ir/build/build.h"
 #include "ir/calls.h"
-#include "targets/tfjs/tfjs.h"
+#include "targets/targets.h"
 #include "writers/attr_json.h"
 #include "writers/model_files.h"
 #include "writers/staging.h"
@@ -81,7 +81,7 @@ static const char *declare_constant(struct graph_writer *writer, struct text *ou
     return weight->name;
 }
 
-static const char *made_up_label(struct graph_writer *writer, const char *scope, const char *role)
+static const char *generated_label(struct graph_writer *writer, const char *scope, const char *role)
 {
     return arena_format(&writer->arena, "%s" GENERATED_MARK "%s", scope, role);
 }
@@ -95,12 +95,12 @@ static void fill_table(struct graph_writer *writer, const struct node *table)
     if (attr_get(table, "keys")->count == 0 || attr_get(table, "values")->count == 0)
         return;
     for (size_t i = 1; i < COUNT_OF(inputs); i++)
-        inputs[i] = declare_constant(writer, out, NULL, made_up_label(writer, name, inputs[i]),
+        inputs[i] = declare_constant(writer, out, NULL, generated_label(writer, name, inputs[i]),
                                      attr_constant(table, inputs[i]));
     open_node(out, name, table->op_name);
     add_node_attrs(out, table, NULL);
     text_add(out, "}");
-    open_node(out, unique_name(&writer->names, made_up_label(writer, name, "import")),
+    open_node(out, unique_name(&writer->names, generated_label(writer, name, "import")),
               op_name(OP_LookupTableImportV2));
     add_inputs(out, inputs, (int)COUNT_OF(inputs));
     text_add(out, "}");
@@ -159,7 +159,7 @@ static bool needs_identity(const struct graph_writer *writer, const struct value
 static const char *write_identity(struct graph_writer *writer, const struct value *value)
 {
     const char *source = reference(writer, value);
-    const char *name = unique_name(&writer->names, made_up_label(writer, source, "Identity"));
+    const char *name = unique_name(&writer->names, generated_label(writer, source, "Identity"));
 
     open_node(&writer->out, name, op_name(OP_Identity));
     add_inputs(&writer->out, &source, 1);
@@ -191,10 +191,10 @@ static void name_results(struct graph_writer *writer, const struct graph *graph)
 static bool check_writable(const struct node *node, struct diagnostic *err)
 {
     if (node->control_count > 0)
-        return bad_input(err, "%s: TF.js would take its control inputs for data", node->name);
-    if (node->op == OP_Const && !tfjs_has_dtype(attr_constant(node, "value")->dtype))
-        return bad_input(err, "%s: TF.js cannot load a weight of %s", node->name,
-                         dtype_name(attr_constant(node, "value")->dtype));
+        return unsupported(err, "%s: TF.js would take its control inputs for data", node->name);
+    if (node->op == OP_Const && !tfjs_target.has_dtype(attr_constant(node, "value")->dtype))
+        return unsupported(err, "%s: TF.js cannot load a weight of %s", node->name,
+                           dtype_name(attr_constant(node, "value")->dtype));
     return true;
 }
 
@@ -216,7 +216,7 @@ static bool write_nodes(struct graph_writer *writer, const struct graph *graph, 
 
         for (int k = 0; ok && k < node->input_count; k++)
             ok = writer->node_names[input(node, k)->def->id] ||
-                 bad_input(err, "%s: the loop that it belongs to cannot be written", node->name);
+                 unsupported(err, "%s: the loop that it belongs to cannot be written", node->name);
         ok = ok && check_writable(node, err);
         if (ok)
             write_node(writer, node);

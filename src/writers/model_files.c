@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/mention.h"
 #include "formats/sha256.h"
 #include "formats/tfjs/model_json.h"
 #include "writers/shard_plan.h"
@@ -83,9 +84,8 @@ static void add_shards(struct model_writer *writer, const planned_shard_vec *sha
         job->offset = writer->total_bytes;
         job->size = shards->items[i].size;
         writer->total_bytes += job->size;
-        vec_push(&writer->manifest.shards, (struct manifest_shard){.group = shards->items[i].group,
-
-                                                                   .size = job->size});
+        vec_push(&writer->manifest.shards,
+                 (struct manifest_shard){.group = shards->items[i].group, .size = job->size});
     }
 }
 
@@ -125,7 +125,8 @@ static bool write_shard(struct model_writer *writer, struct shard_job *job, uint
     for (uint64_t done = 0; ok && done < job->size; done += STREAM_CHUNK) {
         size_t size = (size_t)MIN(job->size - done, STREAM_CHUNK);
 
-        ok = weight_stream_read(writer->stream, job->offset + done, size, chunk, err) &&
+        ok = staging_may_go_on(writer->staging, err) &&
+             weight_stream_read(writer->stream, job->offset + done, size, chunk, err) &&
              staged_file_write(&file, chunk, size, err);
         if (ok)
             SHA256_Update(&hash, chunk, size);
@@ -290,7 +291,7 @@ static void warn_of_sizes(const struct model_writer *writer, uint64_t json_bytes
                     size_label(json_bytes).text);
     if (writer->options->shard_size > INT32_MAX && writer->total_bytes > INT32_MAX) {
         add_warning(found, NULL, "many browsers cannot load a shard above 2 GiB");
-        diagnose_remedy(found, "Give a smaller --shard-size.");
+        diagnose_remedy(found, "Give a smaller " OPTION("shard-size") ".");
     }
 }
 

@@ -14,6 +14,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/mention.h"
 #include "formats/tfjs/model_json.h"
 #include "writers/staging.h"
 
@@ -81,15 +82,19 @@ static bool is_shard_name(const char *name)
 static bool read_current_model(struct staging *staging, struct current_model *model,
                                struct diagnostic *err)
 {
+    struct diagnostic unread;
+
     *model = (struct current_model){0};
     if (!exists(staging->folder_fd, MODEL_JSON_NAME))
         return true;
 
-    struct model_json *json = model_json_open(staging->folder, err);
+    struct model_json *json = model_json_read(staging->folder, staging->options->limits, &unread);
 
     model->is_unreadable = !json;
+    if (!json && err)
+        *err = unread;
     if (!json)
-        return !is_fatal(err);
+        return !is_fatal(&unread);
     model->has_gzip = json->manifest.has_gzip;
     for (int i = 0; i < json->manifest.shards.count; i++) {
         const struct manifest_shard *shard = &json->manifest.shards.items[i];
@@ -382,7 +387,7 @@ static void mention_others_files(const struct publication *pub)
         add_warning(found, staging->folder,
                     "a server may go on sending the old " JSON_GZIP_NAME
                     ", which tf2js did not write");
-        diagnose_remedy(found, "Remove it, or convert with --gzip.");
+        diagnose_remedy(found, "Remove it, or convert with " OPTION("gzip") ".");
     }
 }
 
@@ -390,7 +395,6 @@ bool staging_publish(struct staging *staging, struct diagnostic *err)
 {
     struct publication pub = {.staging = staging};
     sigset_t endings, before;
-    struct diagnostic ignored;
 
     sigemptyset(&endings);
     sigaddset(&endings, SIGINT);
@@ -398,12 +402,12 @@ bool staging_publish(struct staging *staging, struct diagnostic *err)
     sigaddset(&endings, SIGHUP);
     pthread_sigmask(SIG_BLOCK, &endings, &before);
 
-    bool ok = prepare(&pub, err) && replace_model(&pub, err);
+    bool ok = staging_may_go_on(staging, err) && prepare(&pub, err) && replace_model(&pub, err);
 
     if (ok)
         remove_old_files(&pub);
     /* If this fails too, the journal stays for the next run. */
-    if (!ok && staging_recover(staging, &ignored) && pub.is_committed)
+    if (!ok && staging_recover(staging, NULL) && pub.is_committed)
         set_remedy(err, "The new model is in place and whole. Convert again to finish.");
     if (ok && staging->options->diagnostics)
         mention_others_files(&pub);

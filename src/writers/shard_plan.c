@@ -5,6 +5,7 @@
  */
 #include "writers/shard_plan.h"
 
+#include "base/mention.h"
 #include "formats/tfjs/manifest.h"
 
 enum {
@@ -193,5 +194,5 @@ bool plan_shards(struct planned_weight *weights, int count, const struct write_o
         return true;
     error_set(err, CAUSE_USAGE, "%s of weights would make more than %d shards of %s",
               size_label(total).text, MOST_SHARDS, size_label(shard_size).text);
-    return with_remedy(err, "Give a larger --shard-size.");
+    return with_remedy(err, "Give a larger " OPTION("shard-size") ".");
 }

@@ -2,13 +2,15 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #define STAGING_NAME ".tf2js-staging"
 #define LOCK_NAME "lock"
 
-enum { MOST_LOCK_ATTEMPTS = 1000 }; /* each failed one means that another conversion has ended */
+enum { MOST_LOCK_ATTEMPTS = 1000, LOCK_POLL_NANOSECONDS = 10000000 };
 
 struct staged_name {
     struct staged_name *next;
@@ -84,21 +86,10 @@ static void close_descriptors(struct staging *staging)
     }
 }
 
-static bool wait_for_lock(const struct staging *staging, int fd)
-{
-    struct flock whole = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
-
-    /* A file system without locks is no reason to refuse. */
-    if (fcntl(fd, F_SETLK, &whole) == 0 || errno == ENOLCK)
-        return true;
-    progress_update(staging->options->progress, "Waiting for another conversion", 0, 1);
-    while (fcntl(fd, F_SETLKW, &whole) != 0)
-        if (errno != EINTR)
-            return false;
-    return true;
-}
-
-/* Fails with ENOENT if the lock's last holder removed it, or the folders, meanwhile. */
+/*
+ * Sets errno to EWOULDBLOCK if another conversion has the lock, and to ENOENT if its last holder
+ * removed it, or the folders, meanwhile. Unlike fcntl's locks, flock also excludes other threads.
+ */
 static bool try_to_lock(struct staging *staging)
 {
     const int as_folder = O_RDONLY | O_DIRECTORY | O_CLOEXEC;
@@ -119,8 +110,9 @@ static bool try_to_lock(struct staging *staging)
     if (fd < 0)
         return false;
 
-    bool ok = wait_for_lock(staging, fd) && fstat(fd, &locked) == 0 &&
-              fstatat(staging->fd, LOCK_NAME, &named, 0) == 0;
+    /* A file system without locks is no reason to refuse. */
+    bool ok = (flock(fd, LOCK_EX | LOCK_NB) == 0 || errno == ENOLCK || errno == ENOSYS) &&
+              fstat(fd, &locked) == 0 && fstatat(staging->fd, LOCK_NAME, &named, 0) == 0;
     int cause = ok ? ENOENT : errno;
 
     if (ok && locked.st_ino == named.st_ino) {
@@ -134,10 +126,15 @@ static bool try_to_lock(struct staging *staging)
 
 static bool lock_folder(struct staging *staging, struct diagnostic *err)
 {
-    for (int attempt = 1; !try_to_lock(staging); attempt++) {
-        if (errno != ENOENT || attempt == MOST_LOCK_ATTEMPTS)
+    for (int attempts = 0; !try_to_lock(staging); close_descriptors(staging)) {
+        if (errno == EWOULDBLOCK) {
+            progress_update(staging->options->progress, "Waiting for another conversion", 0, 1);
+            nanosleep(&(struct timespec){.tv_nsec = LOCK_POLL_NANOSECONDS}, NULL);
+        } else if (errno != ENOENT || ++attempts == MOST_LOCK_ATTEMPTS) {
             return failed_system(err, "%s: cannot write into this folder", staging->folder);
-        close_descriptors(staging);
+        }
+        if (!staging_may_go_on(staging, err))
+            return false;
     }
     return true;
 }
@@ -155,7 +152,8 @@ static bool clear_leftovers(struct staging *staging, struct diagnostic *err)
     return true;
 }
 
-static struct staging *staging_new(const char *folder, const struct write_options *options)
+struct staging *staging_open(const char *folder, const struct write_options *options,
+                             struct diagnostic *err)
 {
     struct staging *staging = xcalloc(1, sizeof *staging);
 
@@ -163,14 +161,6 @@ static struct staging *staging_new(const char *folder, const struct write_option
     staging->folder = xstrdup(folder);
     staging->path = path_join(folder, STAGING_NAME);
     staging->folder_fd = staging->fd = staging->lock_fd = -1;
-    return staging;
-}
-
-struct staging *staging_open(const char *folder, const struct write_options *options,
-                             struct diagnostic *err)
-{
-    struct staging *staging = staging_new(folder, options);
-
     if (lock_folder(staging, err) && clear_leftovers(staging, err))
         return staging;
     staging_close(staging);

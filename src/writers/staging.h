@@ -34,6 +34,12 @@ const char *staged_gzip_name(const char *name);
 /* Removes the staged model, but not the extra files. */
 void staging_drop_model(struct staging *staging);
 
+/* Fails if the host has cancelled. Safe from any thread. */
+static inline bool staging_may_go_on(const struct staging *staging, struct diagnostic *err)
+{
+    return !staging->options->limits || check_not_cancelled(staging->options->limits, err);
+}
+
 /* A file being written, on any thread. */
 struct staged_file {
     const struct staging *staging;

@@ -39,7 +39,8 @@ struct write_options {
     bool sync;
     VEC(struct user_metadata) metadata;
     VEC(struct encoded_constant) encodings;
-    const char *generated_by; /* what made the source model; may be NULL */
+    const char *generated_by;    /* what made the source model; may be NULL */
+    const struct limits *limits; /* for cancelling; may be NULL */
     struct pool *pool;
     struct progress *progress;
     struct diagnostics *diagnostics; /* for warnings; may be NULL */
@@ -64,7 +65,10 @@ const char *staging_path(const struct staging *staging);
 /* A file to publish beside the model, such as its loader. `name` has no folder part. */
 MUST_CHECK bool staging_add_file(struct staging *staging, const char *name, const void *bytes,
                                  size_t size, struct diagnostic *err);
-/* Replaces the folder's model. If it fails, the previous model is whole. */
+/*
+ * Replaces the folder's model, unless the host has cancelled. If it fails, the folder holds a whole
+ * model. SIGINT, SIGTERM and SIGHUP are held back on the calling thread until it returns.
+ */
 MUST_CHECK bool staging_publish(struct staging *staging, struct diagnostic *err);
 /* Removes whatever was not published, and the folder itself if it is new and empty. */
 void staging_close(struct staging *staging);

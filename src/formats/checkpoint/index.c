@@ -136,9 +136,10 @@ struct constant *checkpoint_stored(struct checkpoint *checkpoint, const Tf__Bund
     return constant_new(dtype, &shape, dtype == DT_STRING ? &strings : &plain, stored);
 }
 
-static struct buffer *open_file(const char *path, struct diagnostic *err)
+static struct buffer *open_file(const char *path, const struct limits *limits,
+                                struct diagnostic *err)
 {
-    return path_refuse_pipe(path, err) ? buffer_open(path, &default_limits, err) : NULL;
+    return path_refuse_pipe(path, err) ? buffer_open(path, limits, err) : NULL;
 }
 
 static bool open_shard(struct checkpoint *checkpoint, int index, struct diagnostic *err)
@@ -146,9 +147,9 @@ static bool open_shard(struct checkpoint *checkpoint, int index, struct diagnost
     char *path =
         xformat("%s.data-%05d-of-%05d", checkpoint->prefix, index, checkpoint->shard_count);
 
-    checkpoint->shards[index] = open_file(path, err);
+    checkpoint->shards[index] = open_file(path, checkpoint->limits, err);
     free(path);
-    if (!checkpoint->shards[index] && err->cause == CAUSE_INPUT)
+    if (!checkpoint->shards[index] && err && err->cause == CAUSE_INPUT)
         set_remedy(err, "This file holds the values of the model's variables. Copy it too.");
     return checkpoint->shards[index] != NULL;
 }
@@ -228,7 +229,7 @@ static bool read_header(struct checkpoint *checkpoint, const table_row_vec *rows
     if (!header)
         return false;
     if (header->big_endian)
-        return bad_input(err, "the checkpoint is big-endian, which tf2js cannot read");
+        return unsupported(err, "the checkpoint is big-endian, which tf2js cannot read");
     if (header->num_shards < 0 || header->num_shards > MOST_SHARDS)
         return bad_input(err, "the file is damaged: it claims %d shards", header->num_shards);
     checkpoint->shard_count = header->num_shards;
@@ -259,7 +260,7 @@ struct checkpoint *checkpoint_open(const char *prefix, const struct limits *limi
 
     checkpoint->limits = limits;
     checkpoint->prefix = arena_strdup(arena, prefix);
-    checkpoint->index = open_file(arena_format(arena, "%s.index", prefix), err);
+    checkpoint->index = open_file(arena_format(arena, "%s.index", prefix), limits, err);
     if (checkpoint->index && read_index(checkpoint, err))
         return checkpoint;
     checkpoint_close(checkpoint);

@@ -1,6 +1,7 @@
 #include "formats/containers/hdf5.h"
 
 #include <errno.h>
+#include <pthread.h>
 #include <signal.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -12,13 +13,13 @@
 /* The child's allowance of processor time, far above what an intact file takes. */
 enum { LEAST_SECONDS = 3, BYTES_PER_SECOND = 2 << 20 };
 
-struct image {
+struct file_image {
     struct buffer *buffer;
     size_t offset, size;
     const struct limits *limits;
 };
 
-static _Noreturn void run_child(const struct image *image, int fd)
+static _Noreturn void run_child(const struct file_image *image, int fd)
 {
     rlim_t seconds = LEAST_SECONDS + image->size / BYTES_PER_SECOND;
     FILE *out = fdopen(fd, "w");
@@ -30,10 +31,8 @@ static _Noreturn void run_child(const struct image *image, int fd)
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     if (fd != STDERR_FILENO)
         close(STDERR_FILENO);
-    if (out) {
-        hdf5_scan(image->buffer->data + image->offset, image->size, image->limits, out);
+    if (out && hdf5_scan(image->buffer->data + image->offset, image->size, image->limits, out))
         fflush(out);
-    }
     _exit(0);
 }
 
@@ -49,8 +48,8 @@ static struct buffer *read_to_end(int fd)
     return buffer_from_text(&bytes);
 }
 
-/* All that the child wrote before it ended, in whatever way. */
-static struct buffer *scan_in_child(const struct image *image, struct diagnostic *err)
+/* Returns all that the child wrote, whether it finished, crashed or ran out of time. */
+static struct buffer *scan_in_child(const struct file_image *image, struct diagnostic *err)
 {
     struct buffer *report = NULL;
     int ends[2];
@@ -77,6 +76,26 @@ static struct buffer *scan_in_child(const struct image *image, struct diagnostic
     return report;
 }
 
+static struct buffer *scan_in_process(const struct file_image *image)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* HDF5 is not thread-safe */
+    char *bytes = NULL;
+    size_t size = 0;
+    FILE *out = open_memstream(&bytes, &size);
+
+    if (!out)
+        out_of_memory(BUFSIZ);
+    pthread_mutex_lock(&lock);
+
+    bool is_written =
+        hdf5_scan(image->buffer->data + image->offset, image->size, image->limits, out);
+
+    pthread_mutex_unlock(&lock);
+    if (fclose(out) != 0 || !is_written || !bytes)
+        out_of_memory(size);
+    return buffer_wrap(bytes, size, free);
+}
+
 static bool damaged(struct diagnostic *err)
 {
     error_set(err, CAUSE_INPUT, "is a damaged or incomplete HDF5 file");
@@ -95,15 +114,15 @@ static void add_attribute(struct hdf5_file *file, const char *path, const char *
     strmap_put(&file->attribute_by_path, path, texts);
 }
 
-/* `room` is where the elements must lie, starting at the record's offset. */
+/* The elements start at the record's offset, and must lie within `room`. */
 static bool add_dataset(struct hdf5_file *file, const char *path, const struct hdf5_record *record,
-                        const struct image *room, struct diagnostic *err)
+                        const struct file_image *room, struct diagnostic *err)
 {
     enum dtype dtype = dtype_from_number(record->dtype);
     struct shape shape;
 
     if (!dtype_is_plain(dtype) || record->shape.rank < 0 ||
-        !shape_from_dims(&shape, record->shape.dims, record->shape.rank, err) ||
+        !shape_from_dims(&shape, record->shape.dims, record->shape.rank, NULL) ||
         !shape_is_known(&shape) || record->offset > room->size ||
         (uint64_t)shape_elements(&shape) * dtype_size(dtype) > room->size - record->offset)
         return damaged(err);
@@ -118,12 +137,12 @@ static bool add_dataset(struct hdf5_file *file, const char *path, const struct h
     return true;
 }
 
-static bool add_record(struct hdf5_file *file, const struct image *image, const char *path,
+static bool add_record(struct hdf5_file *file, const struct file_image *image, const char *path,
                        struct hdf5_record *record, struct diagnostic *err)
 {
     const char *payload = path + record->path_size;
-    struct image decoded = {file->report, (size_t)(payload - (char *)file->report->data),
-                            record->payload_size, image->limits};
+    struct file_image decoded = {file->report, (size_t)(payload - (char *)file->report->data),
+                                 record->payload_size, image->limits};
 
     switch (record->kind) {
     case HDF5_ATTRIBUTE:
@@ -137,12 +156,14 @@ static bool add_record(struct hdf5_file *file, const struct image *image, const 
     default:
         if (record->payload_size != sizeof *err)
             return damaged(err);
-        memcpy(err, payload, sizeof *err);
+        if (err)
+            memcpy(err, payload, sizeof *err);
         return false;
     }
 }
 
-static bool read_report(struct hdf5_file *file, const struct image *image, struct diagnostic *err)
+static bool read_report(struct hdf5_file *file, const struct file_image *image,
+                        struct diagnostic *err)
 {
     const char *at = (char *)file->report->data, *end = at + file->report->size;
     struct hdf5_record record;
@@ -168,10 +189,10 @@ static bool read_report(struct hdf5_file *file, const struct image *image, struc
 struct hdf5_file *hdf5_read(struct buffer *buffer, size_t offset, size_t size,
                             const struct limits *limits, struct diagnostic *err)
 {
-    struct image image = {buffer, offset, size, limits};
+    struct file_image image = {buffer, offset, size, limits};
     struct hdf5_file *file = xcalloc(1, sizeof *file);
 
-    file->report = scan_in_child(&image, err);
+    file->report = limits->may_fork ? scan_in_child(&image, err) : scan_in_process(&image);
     if (file->report && read_report(file, &image, err))
         return file;
     hdf5_free(file);

@@ -1,6 +1,6 @@
 /*
  * The arrays and text attributes of an HDF5 file. The HDF5 library can crash or spin on a damaged
- * file, so it is loaded in a child process, which reports where everything lies.
+ * file, so it runs in a child process if the limits allow a fork, and otherwise in this one.
  */
 #ifndef FORMATS_CONTAINERS_HDF5_H
 #define FORMATS_CONTAINERS_HDF5_H

@@ -1,4 +1,4 @@
-/* The child process's side of hdf5.h, and the records that it sends. */
+/* The part of hdf5.h that calls the HDF5 library. It describes a file as a stream of records. */
 #ifndef FORMATS_CONTAINERS_HDF5_SCAN_H
 #define FORMATS_CONTAINERS_HDF5_SCAN_H
 
@@ -25,7 +25,10 @@ struct hdf5_record {
 /* Stands between a group's path and the name of its attribute. */
 #define HDF5_ATTRIBUTE_MARK "//"
 
-/* Never unloads the library, nor frees all that it takes: the process should end next. */
-void hdf5_scan(const void *image, size_t size, const struct limits *limits, FILE *out);
+/*
+ * Returns false if writing fails. A damaged file gives neither HDF5_DONE nor HDF5_FAILED. Only one
+ * thread may call it at a time. The library stays loaded, with the settings that it had before.
+ */
+bool hdf5_scan(const void *image, size_t size, const struct limits *limits, FILE *out);
 
 #endif

@@ -19,9 +19,8 @@ struct zip_archive {
 static zip_int64_t read_file(struct zip_archive *archive, void *to, zip_uint64_t wanted)
 {
     size_t size = MIN(wanted, archive->file->size - archive->position);
-    struct diagnostic err;
 
-    if (!buffer_read(archive->file, archive->position, size, to, &err)) {
+    if (!buffer_read(archive->file, archive->position, size, to, NULL)) {
         zip_error_set(&archive->error, ZIP_ER_READ, 0);
         return -1;
     }

@@ -4,7 +4,6 @@
 #include <stdio.h>
 
 #include "formats/unicode.h"
-#include "formats/wrong_file.h"
 
 enum { LAST_CODE_POINT = 0x10ffff };
 
@@ -61,9 +60,9 @@ struct token tokens_take(struct tokens *tokens)
 
 struct tokens tokens_open(struct span text)
 {
-    const char *bytes = (const char *)text.data;
-    const char *start = bytes + (HAS_MAGIC(text, 0, "\xef\xbb\xbf") ? 3 : 0);
-    struct tokens tokens = {start, bytes + text.size, {TOKEN_END, start, start}};
+    struct span body = skip_byte_order_mark(text);
+    const char *start = (const char *)body.data;
+    struct tokens tokens = {start, start + body.size, {TOKEN_END, start, start}};
 
     tokens_take(&tokens);
     return tokens;

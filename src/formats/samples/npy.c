@@ -158,13 +158,8 @@ static struct tensor *rearrange(const struct header *header, const uint8_t *data
     return tensor;
 }
 
-struct constant *npy_open(struct buffer *file, const struct limits *limits, struct diagnostic *err)
-{
-    return npy_open_part(file, 0, file->size, limits, err);
-}
-
-struct constant *npy_open_part(struct buffer *file, size_t offset, size_t size,
-                               const struct limits *limits, struct diagnostic *err)
+struct constant *npy_open(struct buffer *file, size_t offset, size_t size,
+                          const struct limits *limits, struct diagnostic *err)
 {
     struct header header = {0};
 

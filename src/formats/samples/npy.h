@@ -5,12 +5,12 @@
 #include "tensor/constant.h"
 
 bool is_npy(const struct buffer *file);
-/* Any byte order, C or Fortran order, numbers or strings. The usual layout stays in `file`. */
-MUST_CHECK struct constant *npy_open(struct buffer *file, const struct limits *limits,
-                                     struct diagnostic *err);
-/* The same for a part of a file, such as an entry of an .npz. */
-MUST_CHECK struct constant *npy_open_part(struct buffer *file, size_t offset, size_t size,
-                                          const struct limits *limits, struct diagnostic *err);
+/*
+ * Opens the array in a range of `file`, such as an entry of an .npz. It takes either byte order, C
+ * or Fortran order, numbers or strings. Little-endian numbers in C order are left in the file.
+ */
+MUST_CHECK struct constant *npy_open(struct buffer *file, size_t offset, size_t size,
+                                     const struct limits *limits, struct diagnostic *err);
 /* Half floats are widened, since few readers take them. */
 MUST_CHECK bool npy_write(const char *path, const struct tensor *tensor, struct diagnostic *err);
 

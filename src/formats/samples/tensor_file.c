@@ -92,7 +92,7 @@ static struct tensor *decode(struct buffer *file, const struct limits *limits,
     struct tensor *tensor = NULL;
 
     if (is_npy(file) || ends_with(file->path, ".npy")) {
-        struct constant *array = npy_open(file, limits, err);
+        struct constant *array = npy_open(file, 0, file->size, limits, err);
 
         if (array && tensor_check_size(array->dtype, &array->shape, limits, err))
             tensor = constant_load(array, err);
@@ -149,7 +149,7 @@ static bool write_json(const char *path, const struct tensor *tensor, struct dia
     for (int64_t i = 0; i < tensor->count; i++)
         cJSON_AddItemToArray(values, element_json(tensor, i));
 
-    char *text = cJSON_PrintUnformatted(object);
+    char *text = json_print(object, false);
     bool ok = path_write(path, text, strlen(text), err);
 
     free(text);

@@ -5,6 +5,7 @@
 
 #include "formats/containers/gzip.h"
 #include "formats/crc32c.h"
+#include "formats/file_range.h"
 
 /* A record is a length of 8 bytes, its CRC, the data, and the data's CRC. */
 enum { LENGTH_BYTES = 8, CRC_BYTES = 4, HEADER_BYTES = LENGTH_BYTES + CRC_BYTES };
@@ -34,17 +35,7 @@ bool is_tfrecord(const struct buffer *file)
     return size == sizeof header ? crc_follows(header, LENGTH_BYTES) : size == 0 && is_gzip(file);
 }
 
-/* `file` is NULL for one that is spilled. */
-static bool read_bytes(const struct records *records, const struct buffer *file, uint64_t offset,
-                       size_t size, void *to, struct diagnostic *err)
-{
-    if (!file)
-        return spill_read(&records->spill, offset, size, to, err);
-    if (offset > file->size || size > file->size - offset)
-        return bad_input(err, "the file has shrunk");
-    return buffer_read(file, offset, size, to, err);
-}
-
+/* `file` is NULL if the record lies in the spill. */
 static bool measure_record(const struct records *records, const struct buffer *file,
                            struct record_place *place, uint64_t end, struct diagnostic *err)
 {
@@ -53,7 +44,8 @@ static bool measure_record(const struct records *records, const struct buffer *f
 
     if (rest < HEADER_BYTES + CRC_BYTES)
         return bad_input(err, "the file ends in the middle of it");
-    if (!read_bytes(records, file, place->offset, sizeof header, header, err))
+    if (file ? !buffer_read(file, place->offset, sizeof header, header, err)
+             : !spill_read(&records->spill, place->offset, sizeof header, header, err))
         return false;
     memcpy(&size, header, sizeof size);
     if (!crc_follows(header, LENGTH_BYTES))
@@ -79,7 +71,7 @@ static bool list_records(struct records *records, const struct buffer *file, uin
 bool records_add_file(struct records *records, const char *path, const struct limits *limits,
                       struct diagnostic *err)
 {
-    struct buffer *file = buffer_open(path, &default_limits, err);
+    struct buffer *file = buffer_open(path, limits, err);
 
     if (!file)
         return false;
@@ -98,26 +90,22 @@ bool records_add_file(struct records *records, const char *path, const struct li
     else
         ok = with_context(err, "%s", path);
     buffer_release(file);
-    return ok;
+    return ok && check_not_cancelled(limits, err);
 }
 
 struct buffer *records_read(const struct records *records, int index, struct diagnostic *err)
 {
     const struct record_place *place = &records->places.items[index];
     const struct record_file *entry = &records->files.items[place->file];
-    struct buffer *file = entry->is_spilled ? NULL : buffer_open(entry->path, &default_limits, err);
-
-    if (!file && !entry->is_spilled)
-        return NULL;
-
     struct buffer *record = buffer_new((size_t)place->size + CRC_BYTES);
-    bool ok =
-        read_bytes(records, file, place->offset + HEADER_BYTES, record->size, record->data, err) &&
-        (crc_follows(record->data, place->size) ||
-         bad_input(err, "its CRC is wrong, so the file is damaged"));
+    uint64_t offset = place->offset + HEADER_BYTES;
+    bool ok = entry->is_spilled
+                  ? spill_read(&records->spill, offset, record->size, record->data, err)
+                  : read_file_range(entry->path, offset, record->size, record->data, err);
 
+    ok = ok && (crc_follows(record->data, place->size) ||
+                bad_input(err, "its CRC is wrong, so the file is damaged"));
     record->size = place->size;
-    buffer_release(file);
     if (ok)
         return record;
     records_add_context(records, index, err);

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/mention.h"
 #include "base/path.h"
 
 static bool read_dtype(const char *name, enum dtype *dtype, struct diagnostic *err)
@@ -246,7 +247,7 @@ void manifest_review_sizes(const struct manifest *manifest, const char *file,
                     total > wasm_heap ? "the wasm back end, for model.save and for many browsers"
                                       : "model.save and for some browsers");
         diagnose_remedy(found, "Load them with {streamWeights: true}, or convert the model in "
-                               "parts with --inputs and --outputs.");
+                               "parts with " OPTION("inputs") " and " OPTION("outputs") ".");
     }
 }
 

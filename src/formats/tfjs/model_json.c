@@ -16,31 +16,29 @@ static bool describes_layers(const cJSON *root, const cJSON *topology)
     return !json_member(topology, "node") && format && streq(format, "layers-model");
 }
 
-static bool parse_file(struct model_json *json, struct diagnostic *err)
+static bool parse_file(struct model_json *json, const struct limits *limits, struct diagnostic *err)
 {
-    struct buffer *file = buffer_open(json->path, &default_limits, err);
+    struct buffer *file = buffer_open(json->path, limits, err);
 
     if (!file)
         return false;
     json->size = file->size;
     json->root = json_parse((const char *)file->data, file->size, err);
     buffer_release(file);
-    if (!json->root)
-        return with_context(err, "%s", json->path);
     json->topology = json_member(json->root, "modelTopology");
-    if (!cJSON_IsObject(json->topology))
-        return bad_input(err, "%s: it has no modelTopology, so it is not a TF.js model",
-                         json->path);
-    return true;
+    if (json->root && !cJSON_IsObject(json->topology))
+        error_set(err, CAUSE_INPUT, "it has no modelTopology, so it is not a TF.js model");
+    return cJSON_IsObject(json->topology) || with_context(err, "%s", json->path);
 }
 
-struct model_json *model_json_open(const char *path, struct diagnostic *err)
+struct model_json *model_json_read(const char *path, const struct limits *limits,
+                                   struct diagnostic *err)
 {
     struct model_json *json = xcalloc(1, sizeof *json);
 
     json->path = model_json_path(path);
     json->folder = path_folder(json->path);
-    if (!parse_file(json, err)) {
+    if (!parse_file(json, limits, err)) {
         model_json_free(json);
         return NULL;
     }
@@ -68,7 +66,8 @@ bool model_json_check(const struct model_json *json, struct diagnostic *err)
         const struct diagnostic *problem = &json->problems.items[i];
 
         if (problem->severity == SEVERITY_ERROR) {
-            error_set(err, CAUSE_INPUT, "%s: %s", problem->place, problem->message);
+            if (err)
+                *err = *problem;
             return with_remedy(err, CHECK_REMEDY);
         }
     }

@@ -1,11 +1,9 @@
 /* Reads weights from shards, which TF.js joins into one stream of bytes. */
-#include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/path.h"
+#include "formats/file_range.h"
 #include "formats/tfjs/model_json.h"
 
 /* A shard is opened for each read, so that any number of them holds no descriptor or mapping. */
@@ -37,12 +35,10 @@ static bool measure_shard(const char *path, const uint64_t *recorded, uint64_t *
     struct stat status;
 
     if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
-        return bad_input(err, "%s: this shard is missing", path);
+        return bad_input(err, "this shard is missing");
     *size = (uint64_t)status.st_size;
-    if (recorded && *size != *recorded)
-        return bad_input(err, "%s: this shard has %" PRIu64 " bytes, not %" PRIu64, path, *size,
-                         *recorded);
-    return true;
+    return !recorded || *size == *recorded ||
+           bad_input(err, "this shard has %" PRIu64 " bytes, not %" PRIu64, *size, *recorded);
 }
 
 static bool measure_shards(struct shard_stream *stream, const struct model_json *json,
@@ -58,7 +54,7 @@ static bool measure_shards(struct shard_stream *stream, const struct model_json 
         vec_push(&stream->paths, path_join(json->folder, shard->path));
         if (!measure_shard(stream->paths.items[i], json->manifest.has_record ? &shard->size : NULL,
                            &stream->sizes[i], err))
-            return false;
+            return with_context(err, "%s", stream->paths.items[i]);
         stream->starts[i] = stream->size;
         stream->size += stream->sizes[i];
     }
@@ -76,25 +72,6 @@ static int find_shard(const struct shard_stream *stream, uint64_t offset)
         *(stream->starts[middle] <= offset ? &low : &high) = middle;
     }
     return low;
-}
-
-static bool read_file_range(const char *path, uint64_t offset, size_t size, uint8_t *to,
-                            struct diagnostic *err)
-{
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    bool ok = fd >= 0 || failed_system(err, "%s", path);
-
-    for (size_t done = 0; ok && done < size;) {
-        ssize_t got = pread(fd, to + done, size - done, (off_t)(offset + done));
-
-        if (got == 0)
-            error_set(err, CAUSE_SYSTEM, "%s: the file shrank while it was read", path);
-        ok = got > 0 || (got < 0 && (errno == EINTR || failed_system(err, "%s", path)));
-        done += (size_t)MAX(got, 0);
-    }
-    if (fd >= 0)
-        close(fd);
-    return ok;
 }
 
 /* The range lies within the stream. */

@@ -244,15 +244,15 @@ static bool check_attr(const struct node_reader *reader, const struct attr *attr
     if (attrs_find(op_schema(reader->def->module, reader->op), attr->name)) {
         for (int i = 0; attr->kind == ATTR_TYPE && i < attr->count; i++)
             if (attr->ints[i] == DT_UNKNOWN)
-                return bad_input(err, "the attribute %s is a type that tf2js does not know",
-                                 attr->name);
+                return unsupported(err, "the attribute %s is a type that tf2js does not know",
+                                   attr->name);
         return true;
     }
     if (attr->kind == ATTR_TYPE || attr->count == 0 || attr->name[0] == '_' ||
         is_one_of(attr->name, harmless_attrs))
         return true;
-    return bad_input(err, "%s has the attribute %s, whose meaning tf2js does not know",
-                     reader->message->op, attr->name);
+    return unsupported(err, "%s has the attribute %s, whose meaning tf2js does not know",
+                       reader->message->op, attr->name);
 }
 
 static bool check_const_dtype(struct attrs attrs, struct diagnostic *err)

@@ -82,9 +82,10 @@ static bool choose_trace(struct method_call *c, const Tf__SavedObject__Traces *t
             c->function = graph_def_declare_function(&meta->def, traces->concrete_functions[i]);
     }
     strmap_free(&untried);
-    return ok && (c->function ||
-                  bad_input(meta->err,
-                            "it was traced only with an argument, such as training, set to True"));
+    return ok &&
+           (c->function ||
+            unsupported(meta->err,
+                        "it was traced only with an argument, such as training, set to True"));
 }
 
 static bool read_saved_objects(struct method_call *c)
@@ -150,7 +151,7 @@ static bool add_capture(struct method_call *c, int32_t id)
              !capture_variable(c, (size_t)id, object->variable))
         return false;
     if (!object || !c->captures[id])
-        return bad_input(
+        return unsupported(
             c->meta->err,
             "it uses a table, an asset or another object that only a signature can reach");
     vec_push(&c->inputs, c->captures[id]);
@@ -162,7 +163,7 @@ static bool add_inputs(struct method_call *c)
     const struct graph *function = c->function;
 
     if ((size_t)c->args.tensors.count + c->trace->n_bound_inputs != (size_t)function->args.count)
-        return bad_input(c->meta->err, "not all of its arguments are dense tensors");
+        return unsupported(c->meta->err, "not all of its arguments are dense tensors");
     for (int i = 0; i < c->args.tensors.count; i++)
         vec_push(&c->inputs, graph_add_arg(c->meta->def.module->main, function->arg_names.items[i],
                                            attr_dtype(function->args.items[i], "dtype"),
@@ -182,7 +183,7 @@ static bool add_call(struct method_call *c, const char *name)
         return false;
     if (c->results.tensors.count != graph_result_count(c->function) ||
         c->results.tensors.count > MAX_OUTPUTS)
-        return bad_input(meta->err, "not all of its results are dense tensors");
+        return unsupported(meta->err, "not all of its results are dense tensors");
 
     struct node *call = node_new(graph, OP_StatefulPartitionedCall, name, VALUES_OF(c->inputs),
                                  ATTRS(FUNC_ATTR("f", c->function)));

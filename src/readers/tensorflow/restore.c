@@ -69,13 +69,12 @@ static const char *string_input(const struct node *node, int index, int element,
 {
     struct constant *constant =
         index < node->input_count ? constant_of(input_origin(node, index, scope)) : NULL;
-    struct diagnostic ignored;
 
     if (!constant || constant->dtype != DT_STRING || element >= constant->count ||
         constant->count > MAX_OUTPUTS)
         return NULL;
 
-    const struct tensor *strings = constant_pin(constant, &ignored);
+    const struct tensor *strings = constant_pin(constant, NULL);
 
     return strings ? strings->strings[element].bytes : NULL;
 }
@@ -100,15 +99,14 @@ static struct constant *read_fill(const struct node *fill, const struct scope *s
     struct constant *element = constant_of(input_origin(fill, 1, scope));
     int64_t sizes[MAX_RANK];
     struct shape shape;
-    struct diagnostic ignored;
 
     if (!dims || !element || !dtype_is_integer(dims->dtype) || dims->count > MAX_RANK ||
-        element->count != 1 || !constant_pin(dims, &ignored) || !constant_pin(element, &ignored))
+        element->count != 1 || !constant_pin(dims, NULL) || !constant_pin(element, NULL))
         return NULL;
     for (int i = 0; i < dims->count; i++)
         sizes[i] = tensor_get_int(dims->tensor, i);
-    if (!shape_from_dims(&shape, sizes, dims->count, &ignored) ||
-        !tensor_check_size(element->dtype, &shape, fill->graph->module->limits, &ignored))
+    if (!shape_from_dims(&shape, sizes, dims->count, NULL) ||
+        !tensor_check_size(element->dtype, &shape, fill->graph->module->limits, NULL))
         return NULL;
     return constant_repeat(tensor_view(element->tensor, 0, &SCALAR_SHAPE), &shape);
 }

@@ -1,6 +1,7 @@
 /* A SavedModel's tags and signatures. */
 #include <ctype.h>
 
+#include "base/mention.h"
 #include "formats/protobuf/tensor_proto.h"
 #include "ir/build/build.h"
 #include "readers/tensorflow/meta_graph.h"
@@ -119,7 +120,7 @@ bool choose_tags(struct meta_graph *meta, const Tf__SavedModel *model, int *inde
     } else {
         error_set(meta->err, CAUSE_USAGE, "no graph has the tags \"%s\"",
                   wanted ? wanted : "serve");
-        set_remedy(meta->err, "Choose one of these with --tags: \"%s\"",
+        set_remedy(meta->err, "Choose one of these with " OPTION("tags") ": \"%s\"",
                    join(arena, &sets, "\", \""));
     }
     vec_free(&sets);
@@ -132,13 +133,13 @@ static bool report_no_signature(struct meta_graph *meta)
     const char *wanted = meta->options->signature;
 
     if (keys->count == 0) {
-        error_set(meta->err, CAUSE_INPUT,
+        error_set(meta->err, CAUSE_UNSUPPORTED,
                   "the SavedModel has no signatures, so it does not say what to compute");
         return with_remedy(meta->err, EXPORT_WITH_SIGNATURE);
     }
     error_set(meta->err, CAUSE_USAGE, "there is no signature named %s",
               wanted ? wanted : "serving_default");
-    return with_remedy(meta->err, "Choose one of these with --signature: %s",
+    return with_remedy(meta->err, "Choose one of these with " OPTION("signature") ": %s",
                        join(&meta->messages.arena, keys, ", "));
 }
 
@@ -328,7 +329,7 @@ void warn_of_training_signature(struct meta_graph *meta)
                 optimizer->op_name);
     if (others.count > 0)
         diagnose_remedy(meta->options->diagnostics,
-                        "Choose one of the other signatures with --signature: %s",
+                        "Choose one of the other signatures with " OPTION("signature") ": %s",
                         join(&meta->messages.arena, &others, ", "));
     vec_free(&others);
 }

@@ -32,7 +32,7 @@ static bool flatten_fields(struct flattener *f, Tf__Structure__Field *const *fie
 static bool flatten(struct flattener *f, ProtobufCBinaryData bytes, const char *key, int depth)
 {
     if (depth > DEEPEST)
-        return bad_input(f->err, "its arguments or results nest more than %d deep", DEEPEST);
+        return unsupported(f->err, "its arguments or results nest more than %d deep", DEEPEST);
 
     Tf__Structure *value = message_unpack(f->messages, &tf__structure__descriptor,
                                           (struct span){bytes.data, bytes.len}, f->err);

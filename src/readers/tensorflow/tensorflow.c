@@ -94,7 +94,7 @@ static bool open_weights(struct meta_graph *meta, const char *prefix, bool was_a
     const Tf__Saver *saver = meta->message->saver_def;
 
     if (!path_is_file(index) && path_is_file(prefix)) {
-        error_set(meta->err, CAUSE_INPUT,
+        error_set(meta->err, CAUSE_UNSUPPORTED,
                   "%s: tf2js cannot read checkpoints in the single-file format of TensorFlow 0.11",
                   prefix);
         return with_remedy(meta->err,

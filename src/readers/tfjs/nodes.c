@@ -28,11 +28,10 @@ static void compare_with_manifest(struct tfjs_reader *reader, const cJSON *entry
     const cJSON *tensor = json_member(entry_attr(entry, "value"), "tensor");
     enum dtype dtype = entry_dtype(entry, "dtype");
     struct shape shape;
-    struct diagnostic ignored;
 
     if (!is_one_of(dtype_name(dtype), MANIFEST_DTYPES))
         dtype = weight->dtype;
-    if (!read_tensor_shape(json_member(tensor, "tensorShape"), &shape, &ignored))
+    if (!read_tensor_shape(json_member(tensor, "tensorShape"), &shape, NULL))
         shape = UNKNOWN_SHAPE;
     if (dtype != weight->dtype || !shape_compatible(&shape, &weight->shape))
         add_trap(reader, SEVERITY_ERROR, weight->name,

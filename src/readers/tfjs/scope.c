@@ -68,8 +68,8 @@ static bool count_outputs(struct scope *scope, int count)
     reader->extra_outputs += (uint64_t)MAX(count, 0);
     if (limit_check(limits, LIMIT_NODES, reader->extra_outputs, &err))
         return true;
-    add_fault(reader, NULL, "with each output counted as a node: %s", error_line(&err).text);
-    diagnose_remedy(&reader->found->faults, "%s", err.remedy);
+    error_add_context(&err, "with each output counted as a node");
+    diagnostics_add(&reader->found->faults, &err);
     return false;
 }
 
@@ -172,8 +172,7 @@ void read_nodes(struct scope *scope, const cJSON *entries)
 
     scope->size += (uint64_t)count;
     if (!limit_check(module->limits, LIMIT_NODES, (uint64_t)(module->node_count + count), &err)) {
-        add_fault(scope->reader, NULL, "%s", error_line(&err).text);
-        diagnose_remedy(&scope->reader->found->faults, "%s", err.remedy);
+        diagnostics_add(&scope->reader->found->faults, &err);
         return;
     }
 

@@ -16,7 +16,7 @@ static void report_needed_flaws(struct tfjs_reader *reader, bool keep_all_nodes)
             if (node->flaw && !keep_all_nodes)
                 add_fault(reader, node->name, "%s", node->flaw);
         if (!graph_sort(graph, &err))
-            add_fault(reader, NULL, "%s", error_line(&err).text);
+            diagnostics_add(&reader->found->faults, &err);
     }
 }
 
@@ -38,7 +38,7 @@ static void apply_declared_dtypes(struct tfjs_reader *reader)
     struct diagnostic err;
 
     if (!infer_graph(reader->module->main, &err)) {
-        add_fault(reader, NULL, "%s", error_line(&err).text);
+        diagnostics_add(&reader->found->faults, &err);
         return;
     }
     for (int i = 0; i < reader->declared.count; i++) {
@@ -84,15 +84,6 @@ struct module *read_tfjs_topology(const struct model_json *json, const struct st
     return module;
 }
 
-static void fail_with(const struct diagnostic *fault, const char *file, struct diagnostic *err)
-{
-    error_set(err, CAUSE_INPUT, "%s", fault->message);
-    set_remedy(err, "%s", *fault->remedy ? fault->remedy : CHECK_REMEDY);
-    if (*fault->place)
-        error_add_context(err, "%s", fault->place);
-    error_add_context(err, "%s", file);
-}
-
 struct module *read_tfjs_graph(const struct model_json *json, const struct read_options *options,
                                struct model_info *info, struct diagnostic *err)
 {
@@ -110,8 +101,12 @@ struct module *read_tfjs_graph(const struct model_json *json, const struct read_
                             .producer = module && producer ? module_intern(module, producer) : NULL,
                             .file_bytes = json->size + weights.shard_bytes,
                             .misleads_tfjs = found.traps.totals[SEVERITY_ERROR] > 0};
-    if (!module)
-        fail_with(&found.faults.items[0], json->path, err);
+    if (!module && err) {
+        *err = found.faults.items[0];
+        if (!*err->remedy)
+            set_remedy(err, CHECK_REMEDY);
+        error_add_context(err, "%s", json->path);
+    }
     for (int i = 0; module && i < found.traps.count; i++)
         add_warning(options->diagnostics, found.traps.items[i].place, "%s",
                     found.traps.items[i].message);

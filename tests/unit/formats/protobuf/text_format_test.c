@@ -108,9 +108,13 @@ START_TEST(converts_utf16_of_either_byte_order)
 {
     static const uint8_t texts[][10] = {{0xff, 0xfe, 'a', 0, 0xe9, 0, 0x3d, 0xd8, 0, 0xde},
                                         {0xfe, 0xff, 0, 'a', 0, 0xe9, 0xd8, 0x3d, 0xde, 0}};
-    struct buffer *utf8 = utf8_from_utf16((struct span){texts[_i], sizeof texts[_i]});
+    struct buffer *utf8 = utf8_from_utf16((struct span){texts[_i], sizeof texts[_i]}, NULL);
+    struct diagnostic err;
 
-    ck_assert_str_eq((const char *)utf8->data, "a\xc3\xa9\xf0\x9f\x98\x80");
+    ck_assert_int_eq(utf8->size, 7);
+    ck_assert_mem_eq(utf8->data, "a\xc3\xa9\xf0\x9f\x98\x80", 7);
+    ck_assert(!utf8_from_utf16((struct span){texts[_i], 8}, &err));
+    assert_contains(err.message, "byte 6 is not UTF-16");
     buffer_release(utf8);
 }
 END_TEST
