@@ -1,6 +1,7 @@
 /* Properties of the shard plan, and weights on their way through shards and back. */
 #include <math.h>
 
+#include "base/mention.h"
 #include "base/rng.h"
 #include "formats/tfjs/model_json.h"
 #include "unit/support/harness.h"
@@ -64,7 +65,7 @@ START_TEST(too_many_shards_are_refused)
     struct diagnostic err;
 
     ck_assert(!plan_shards(&weight, 1, &(struct write_options){.shard_size = 8}, &shards, &err));
-    assert_contains(err.remedy, "--shard-size");
+    assert_contains(err.remedy, OPTION("shard-size"));
 }
 END_TEST
 
@@ -86,7 +87,7 @@ static struct tensor *round_trip(struct tensor *tensor, struct encoding encoding
     assert_ok(write_model_files(staging, &files, &summary, &err), &err);
     ck_assert_uint_eq(summary.weight_bytes, stored_bytes);
 
-    struct model_json *json = model_json_open(staging_path(staging), &err);
+    struct model_json *json = model_json_read(staging_path(staging), NULL, &err);
 
     assert_ok(json && stored_weights_open(&weights, json, &default_limits, &err), &err);
 
