@@ -70,7 +70,7 @@ const char *op_name(enum op op);
 bool op_has(enum op op, unsigned traits);
 
 /* Whether the op is one of those listed: op_among(op, OP_Floor, OP_Ceil). */
-#define op_among(op, ...) op_in_list(op, (const enum op[]){__VA_ARGS__, OP_COUNT})
+#define op_among(which, ...) op_in_list(which, (const enum op[]){__VA_ARGS__, OP_COUNT})
 
 static inline bool op_in_list(enum op op, const enum op *list)
 {
