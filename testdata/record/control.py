@@ -5,12 +5,11 @@ from typing import Any
 
 import numpy as np
 import tensorflow as tf
-from recorder import Build, Builder, main
+from recorder import ALL, Build, Builder, main
 from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 
 R = tf.raw_ops
 v1 = tf.compat.v1
-EVERYWHERE = ("cpu", "wasm", "webgl")
 F32 = tf.float32
 
 
@@ -276,7 +275,7 @@ def case_frozen(b: Builder) -> Any:
 
 def tensor_condition(b: Builder) -> Any:
     x = b.f(2)
-    b.trap("If", *EVERYWHERE)
+    b.trap("If", wrong=ALL)
     spec = tf.TensorSpec([2])
     then, other = (tf.function(f).get_concrete_function(spec) for f in (tf.square, tf.negative))
     test = b.feed([False, True])
@@ -284,7 +283,7 @@ def tensor_condition(b: Builder) -> Any:
 
 
 def tensor_loop_condition(b: Builder) -> Any:
-    b.trap("While", *EVERYWHERE)
+    b.trap("While", wrong=ALL)
     specs = tf.TensorSpec([None], tf.int32), tf.TensorSpec([], tf.int32)
     test = tf.function(lambda rest, _: rest).get_concrete_function(*specs)
     body = tf.function(lambda rest, s: (rest[1:], s + rest[0])).get_concrete_function(*specs)
@@ -347,9 +346,9 @@ def list_ops(b: Builder) -> Any:
     )
 
 
-def trap(op: str, build: Build) -> Build:
+def trap(op: str, kind: str, build: Build) -> Build:
     def trapped(b: Builder) -> Any:
-        b.trap(op, *EVERYWHERE)
+        b.trap(op, **{kind: ALL})
         return build(b)
 
     return trapped
@@ -517,19 +516,19 @@ CASES: dict[str, Build] = {
     "calls": calls,
     "optionals": optionals,
     "list-ops": list_ops,
-    "list-shared": trap("TensorListSetItem", list_shared),
-    "list-item-freed": trap("TensorListSetItem", list_item_freed),
-    "list-unwritten": trap("TensorListGetItem", list_unwritten),
-    "list-gather": trap("TensorListGather", list_gather),
+    "list-shared": trap("TensorListSetItem", "wrong", list_shared),
+    "list-item-freed": trap("TensorListSetItem", "throws", list_item_freed),
+    "list-unwritten": trap("TensorListGetItem", "throws", list_unwritten),
+    "list-gather": trap("TensorListGather", "wrong", list_gather),
     "list-length": trap(
-        "TensorListLength", lambda b: R.TensorListLength(input_handle=reserved(count(b, 3)))
+        "TensorListLength", "wrong", lambda b: R.TensorListLength(input_handle=reserved(count(b, 3)))
     ),
-    "list-pop": trap("TensorListPopBack", list_pop),
-    "list-split": trap("TensorListSplit", list_split),
-    "list-concat": trap("TensorListConcatV2", list_concat),
+    "list-pop": trap("TensorListPopBack", "throws", list_pop),
+    "list-split": trap("TensorListSplit", "throws", list_split),
+    "list-concat": trap("TensorListConcatV2", "throws", list_concat),
     "list-ragged": list_ragged,
     "tables": tables,
-    "table-matrix": trap("LookupTableFindV2", table_matrix),
+    "table-matrix": trap("LookupTableFindV2", "wrong", table_matrix),
     "first-tables": first_tables,
     "mutable-table": mutable_table,
     "fed-table": fed_table,

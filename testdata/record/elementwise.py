@@ -4,10 +4,9 @@ from typing import Any
 
 import numpy as np
 import tensorflow as tf
-from recorder import Build, Builder, main
+from recorder import ALL, Build, Builder, main
 
 R = tf.raw_ops
-ALL = ("cpu", "wasm", "webgl")
 INF, NAN = float("inf"), float("nan")
 
 
@@ -91,14 +90,20 @@ def signed_operands(b: Builder) -> tuple[tf.Tensor, tf.Tensor]:
 
 
 def integer_division(b: Builder) -> Any:
-    b.trap("Div", *ALL)
-    b.trap("Mod", *ALL)
+    b.trap("Div", wrong=ALL)
+    b.trap("Mod", wrong=ALL)
     return each("Div Mod TruncateDiv TruncateMod FloorDiv FloorMod", *signed_operands(b))
 
 
+def integer_real_div(b: Builder) -> Any:
+    """RealDiv is declared for integers, but TensorFlow's CPU kernel for them is Div's alone."""
+    x, y = signed_operands(b)
+    return b.as_op(R.Div(x=x, y=y), "RealDiv", [x, y])
+
+
 def float_division(b: Builder) -> Any:
-    b.trap("FloorDiv", "cpu", "webgl")
-    b.trap("Mod", *ALL)
+    b.trap("FloorDiv", wrong=["cpu", "webgl"])
+    b.trap("Mod", wrong=ALL)
     x, y = floats(b, 7.3, -7.3, 7.3, -7.3, 0.2), floats(b, 0.6, 2.2, -0.6, -2.2, 3)
     return each("FloorDiv FloorMod Mod TruncateDiv TruncateMod", x, y)
 
@@ -117,13 +122,13 @@ def large_integers(b: Builder) -> Any:
 
 
 def integer_pow(b: Builder) -> Any:
-    b.trap("Pow", "webgl")
+    b.trap("Pow", wrong=["webgl"])
     x = ints(b, 3, -3, 7, 0, 11, -1, 2, 5, 13)
     return [x ** ints(b, 13, 5, 8, 0, 6, 45, 20, 10, 6), x**3, x**0]
 
 
 def bitwise(b: Builder) -> Any:
-    b.trap("BitwiseAnd", *ALL)
+    b.trap("BitwiseAnd", throws=ALL)
     x, y = b.i(2, 4, lo=-300, hi=300), b.i(4, lo=-300, hi=300)
     return [
         each("BitwiseAnd BitwiseOr BitwiseXor", x, y),
@@ -134,7 +139,7 @@ def bitwise(b: Builder) -> Any:
 
 
 def cast(b: Builder) -> Any:
-    b.trap("Cast", "wasm")
+    b.trap("Cast", wrong=["wasm"])
     x, i, m = floats(b, 0, 0.5, -2.7, 256, 3.9), ints(b, 0, 256, -1, 2), b.mask(5)
     return [
         [tf.cast(x, tf.bool), tf.cast(x, tf.int32), tf.cast(i, tf.float32)],
@@ -153,17 +158,16 @@ def clip(b: Builder) -> Any:
 
 
 def clip_by_tensor(b: Builder) -> Any:
-    b.trap("ClipByValue", *ALL)
+    b.trap("ClipByValue", wrong=ALL)
     return R.ClipByValue(t=b.f(9), clip_value_min=b.f(9, hi=0), clip_value_max=b.w(9, lo=0))
 
 
 def clip_integers(b: Builder) -> Any:
-    b.trap("ClipByValue", "wasm")
+    b.trap("ClipByValue", wrong=["wasm"])
     return R.ClipByValue(t=b.i(9), clip_value_min=-2, clip_value_max=4)
 
 
 def select_rows(b: Builder) -> Any:
-    b.trap("Select", *ALL)
     rows, x, y = b.feed([True, False, True]), b.batch(3, 3), b.f(3, 3)
     unranked = b.feed(b.uniform([3, 2, 2], -2, 2), "any")
     return [
@@ -176,14 +180,20 @@ def select_rows(b: Builder) -> Any:
     ]
 
 
+def select_rows_of_a_square(b: Builder) -> Any:
+    """Only where rows and columns are as many does TF.js not throw."""
+    b.trap("Select", wrong=ALL)
+    return R.Select(condition=b.feed([True, False, False]), x=b.f(3, 3), y=b.f(3, 3))
+
+
 def select_bools(b: Builder) -> Any:
-    b.trap("SelectV2", "wasm")
+    b.trap("SelectV2", wrong=["wasm"])
     return tf.where(b.mask(3, 8), b.mask(8), b.mask(3, 1))
 
 
 def select_rank_5(b: Builder) -> Any:
-    b.trap("SelectV2", "webgl")
-    b.trap("DivNoNan", "webgl")
+    b.trap("SelectV2", throws=["webgl"])
+    b.trap("DivNoNan", throws=["webgl"])
     x = b.batch(2, 1, 2, 2, 2)
     return [
         tf.where(x > 0, x, 1.0),
@@ -193,21 +203,26 @@ def select_rank_5(b: Builder) -> Any:
 
 
 def rank_7(b: Builder) -> Any:
-    b.trap("AddV2", "wasm", "webgl")
+    b.trap("AddV2", throws=["webgl"], wrong=["wasm"])
     x = b.batch(2, 1, 2, 1, 2, 2, 2)
     return [tf.tanh(x), x + b.f(2, 2), x * x]
 
 
 def bias_nchw(b: Builder) -> Any:
-    b.trap("BiasAdd", *ALL)
+    b.trap("BiasAdd", wrong=ALL)
     unranked = b.feed(b.uniform([1, 2, 2], -2, 2), "any")
     return [
         R.BiasAdd(value=x, bias=b.w(2), data_format="NCHW") for x in (b.batch(1, 2, 2, 2), unranked)
     ]
 
 
+def bias_v1_unsimplified(b: Builder) -> Any:
+    b.note(convert_args=["--disable-pass=bias_add_as_add_v2"])
+    return R.BiasAddV1(value=b.batch(2, 2, 3), bias=b.w(3))
+
+
 def prelu(b: Builder) -> Any:
-    b.trap("Prelu", "wasm")
+    b.trap("Prelu", wrong=["wasm"])
     x = b.batch(2, 3, 2)
     shapes: list[list[int]] = [[], [2], [1, 1, 2], [3, 1], [2, 1, 1]]
     slopes = [b.w(*shape) for shape in shapes]
@@ -215,14 +230,14 @@ def prelu(b: Builder) -> Any:
 
 
 def unlike_shapes(b: Builder) -> Any:
-    b.trap("Equal", *ALL)
+    b.trap("Equal", throws=ALL)
     x, y = b.i(2), b.i(3)
     return [op(x=x, y=y, incompatible_shape_error=False) for op in (R.Equal, R.NotEqual)] + [x + 1]
 
 
 def compare_strings(b: Builder) -> Any:
     b.note(fails_on=["wasm"], unverifiable=True)
-    b.trap("Equal", "wasm")
+    b.trap("Equal", wrong=["wasm"])
     words = b.feed(["a", "B", "", "b"])
     return [tf.equal(words, "b"), tf.not_equal(words, "")]
 
@@ -234,7 +249,7 @@ def join_strings(b: Builder) -> Any:
 
 def select_strings(b: Builder) -> Any:
     b.note(fails_on=["wasm"], unverifiable=True)
-    b.trap("SelectV2", "cpu", "webgl")
+    b.trap("SelectV2", throws=["cpu", "webgl"])
     return tf.where(b.feed([True, False]), b.feed(["a", "bc"]), "none")
 
 
@@ -288,7 +303,8 @@ BUILDS: list[Build] = [
     large_integers, integer_pow, bitwise, cast, clip, clip_by_tensor, clip_integers, select_rows,
     select_bools, select_rank_5, rank_7, bias_nchw, prelu, unlike_shapes, compare_strings,
     join_strings, select_strings, empty, narrow_integers, narrow_floats, narrow_int64,
-    wide_constant, wide_product, float_bits, gamma,
+    wide_constant, wide_product, float_bits, gamma, integer_real_div, bias_v1_unsimplified,
+    select_rows_of_a_square,
 ]  # fmt: skip
 
 if __name__ == "__main__":

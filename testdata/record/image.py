@@ -4,11 +4,10 @@ from typing import Any
 
 import numpy as np
 import tensorflow as tf
-from recorder import Build, Builder, main
+from recorder import ALL, Build, Builder, main
 from windows import open_sized
 
 R = tf.raw_ops
-ALL = ("cpu", "wasm", "webgl")
 MODES: list[dict[str, bool]] = [{}, {"align_corners": True}, {"half_pixel_centers": True}]
 KERNELS = "lanczos1 lanczos3 lanczos5 gaussian box triangle keyscubic mitchellcubic"
 
@@ -23,14 +22,14 @@ def resizes(op: str, modes: int = 3) -> Build:
 
 
 def resize_integers(b: Builder) -> Any:
-    b.trap("ResizeNearestNeighbor", "wasm")
+    b.trap("ResizeNearestNeighbor", wrong=["wasm"])
     x = b.i(1, 2, 3, 2, lo=0, hi=256, dtype=np.uint8)
     ops = (R.ResizeNearestNeighbor, R.ResizeBilinear, R.ResizeArea)
     return [op(images=x, size=[3, 2]) for op in ops]
 
 
 def nearest_rounding(b: Builder) -> Any:
-    b.trap("ResizeNearestNeighbor", "cpu")
+    b.trap("ResizeNearestNeighbor", wrong=["cpu"])
     return R.ResizeNearestNeighbor(images=b.f(1, 1, 26, 1), size=[2, 22])
 
 
@@ -45,7 +44,7 @@ def scale_and_translate(b: Builder) -> Any:
 
 
 def crops(b: Builder) -> Any:
-    b.trap("CropAndResize", "webgl")
+    b.trap("CropAndResize", wrong=["webgl"])
     x = b.batch(2, 5, 6, 2)
     corners = [[0.1, 0.2, 0.8, 0.93], [-0.2, 0.05, 0.55, 1.1], [0.9, 0.72, 0.2, 0.15]]
     boxes, which = b.feed(np.array(corners, np.float32), [None, 4]), [1, 0, 1]
@@ -62,7 +61,7 @@ SKEW = [1.91, 0.43, -3.27, -0.61, 1.73, -1.19, 0.02, 0.01]
 
 
 def transforms(b: Builder) -> Any:
-    b.trap("ImageProjectiveTransformV3", "wasm")
+    b.trap("ImageProjectiveTransformV3", wrong=["wasm"])
     common = {"images": b.f(1, 4, 5, 1), "transforms": [SKEW], "output_shape": [5, 6]}
     return [
         R.ImageProjectiveTransformV3(fill_value=0.5, interpolation=way, fill_mode=mode, **common)
@@ -72,7 +71,7 @@ def transforms(b: Builder) -> Any:
 
 
 def transform_batch(b: Builder) -> Any:
-    b.trap("ImageProjectiveTransformV3", "cpu")
+    b.trap("ImageProjectiveTransformV3", wrong=["cpu"])
     shift = [1, 0, 0.3, 0, 1, -0.6, 0, 0]
     common = {"images": b.batch(2, 3, 4, 2), "output_shape": [3, 3], "interpolation": "BILINEAR"}
     return [
@@ -86,7 +85,7 @@ def transform_batch(b: Builder) -> Any:
 
 
 def transform_integers(b: Builder) -> Any:
-    b.trap("ImageProjectiveTransformV3", *ALL)
+    b.trap("ImageProjectiveTransformV3", throws=ALL)
     return R.ImageProjectiveTransformV3(
         images=b.i(1, 4, 4, 1),
         transforms=[SKEW],
@@ -136,10 +135,10 @@ def versions(b: Builder) -> Any:
     ]
 
 
-def suppression(version: int, outputs: int = 3, **attrs: Any) -> Build:
+def suppression(version: int, outputs: int = 3, kind: str = "wrong", **attrs: Any) -> Build:
     def build(b: Builder) -> Any:
         op = f"NonMaxSuppressionV{version}"
-        b.trap(op, *ALL)
+        b.trap(op, **{kind: ALL})
         return tf.nest.flatten(getattr(R, op)(**(LIMITS | attrs), **detections(b)))[:outputs]
 
     return build
@@ -155,7 +154,7 @@ def soft_wide(b: Builder) -> Any:
 def on_a_grid(threshold: float, *backends: str) -> Build:
     def build(b: Builder) -> Any:
         if backends:
-            b.trap("NonMaxSuppressionV3", *backends)
+            b.trap("NonMaxSuppressionV3", wrong=backends)
         boxes = b.feed(
             np.array([[0, 0, 2, 2], [0, 0, 1, 2], [0, 0, 2, 2], [5, 5, 6, 6]], np.float32)
         )
@@ -164,6 +163,10 @@ def on_a_grid(threshold: float, *backends: str) -> Build:
         )
 
     return build
+
+
+def second_version_at_zero(b: Builder) -> Any:
+    return R.NonMaxSuppressionV2(max_output_size=8, iou_threshold=0.0, **detections(b))
 
 
 def combined(b: Builder) -> Any:
@@ -199,11 +202,12 @@ CASES: dict[str, Build] = {
     "nms-versions": versions,
     "nms-padded-beyond-boxes": suppression(4, max_output_size=15, pad_to_max_output_size=True),
     "nms-v5-padded": suppression(5, 2, soft_nms_sigma=0.0, pad_to_max_output_size=True),
-    "nms-v5-count": suppression(5, soft_nms_sigma=0.0),
+    "nms-v5-count": suppression(5, kind="throws", soft_nms_sigma=0.0),
     "nms-soft": suppression(5, 2, soft_nms_sigma=0.5),
     "nms-soft-wide": soft_wide,
     "nms-threshold-0": on_a_grid(0.0, *ALL),
     "nms-threshold-1": on_a_grid(1.0, *ALL),
+    "nms-v2-threshold-0": second_version_at_zero,
     "nms-tie": on_a_grid(0.5),
     "nms-combined": combined,
     "nms-combined-open": combined_open,

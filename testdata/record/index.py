@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 import tensorflow as tf
-from layout import ALL, R, ints, loose, words
-from recorder import Build, Builder, main
+from layout import R, ints, loose, words
+from recorder import ALL, Build, Builder, main
 
 
 def some(b: Builder, values: Any, dtype: type = np.int32) -> tf.Tensor:
@@ -28,7 +28,7 @@ def gathers(b: Builder) -> Any:
 
 
 def gather_batches(b: Builder) -> Any:
-    b.trap("GatherV2", "wasm")
+    b.trap("GatherV2", throws=["wasm"])
     x, picks = b.batch(3, 4, 2), some(b, [[1, 0], [0, 0], [1, 1]])
     return [
         [R.GatherV2(params=x, indices=picks, axis=axis, batch_dims=1) for axis in (1, 2)],
@@ -38,9 +38,9 @@ def gather_batches(b: Builder) -> Any:
 
 
 def gather_empty(b: Builder) -> Any:
-    b.trap("GatherV2", "wasm")
-    b.trap("GatherNd", *ALL)
-    b.trap("Transpose", "wasm")
+    b.trap("GatherV2", wrong=["wasm"])
+    b.trap("GatherNd", throws=ALL)
+    b.trap("Transpose", throws=["wasm"])
     x = b.f(0, 3)
     return [
         tf.transpose(b.f(0, 3, 4), [0, 2, 1]),
@@ -80,8 +80,8 @@ def unknown_ranks(b: Builder) -> Any:
 
 def bad_indices_ignored(b: Builder) -> Any:
     x, picks, policy = b.f(2, 3), ints(b, [[0, 1], [0, 3], [-1, 0], [1, 2]]), "IGNORE"
-    b.trap("GatherNd", "cpu")
-    b.trap("ScatterNd", "cpu")
+    b.trap("GatherNd", throws=["cpu"])
+    b.trap("ScatterNd", throws=["cpu"])
     return [
         R.GatherNd(params=x, indices=picks, bad_indices_policy=policy),
         R.ScatterNd(indices=picks, updates=b.f(4), shape=[2, 3], bad_indices_policy=policy),
@@ -99,7 +99,7 @@ def scatters(b: Builder) -> Any:
 
 
 def scatter_forms(b: Builder) -> Any:
-    b.trap("ScatterNd", "webgl")
+    b.trap("ScatterNd", throws=["webgl"])
     return [
         tf.scatter_nd(ints(b, [[1, 0, 1, 0, 1]]), b.f(1), [2, 1, 2, 1, 2]),
         tf.scatter_nd(b.i(0, 1), b.f(0), [3]),
@@ -107,19 +107,19 @@ def scatter_forms(b: Builder) -> Any:
 
 
 def scatter_bools(b: Builder) -> Any:
-    b.trap("ScatterNd", "cpu", "webgl")
+    b.trap("ScatterNd", wrong=["cpu", "webgl"])
     mask = tf.scatter_nd(ints(b, [[1], [1], [3]]), b.feed([True, True, False]), [4])
     return tf.cast(mask, tf.float32)
 
 
 def scatter_update_shared(b: Builder) -> Any:
-    b.trap("TensorScatterUpdate", "cpu")
+    b.trap("TensorScatterUpdate", wrong=["cpu"])
     x = b.batch(3, 2)
     return tf.tensor_scatter_nd_update(x, ints(b, [[2], [0]]), b.f(2, 2)) - x
 
 
 def scatter_update_repeats(b: Builder) -> Any:
-    b.trap("TensorScatterUpdate", "webgl")
+    b.trap("TensorScatterUpdate", wrong=["webgl"])
     places = some(b, [[1, 0], [0, 2], [1, 0]])
     return [
         tf.tensor_scatter_nd_update(tf.fill([2, 3], -np.inf), places, b.batch(3)),
@@ -128,7 +128,7 @@ def scatter_update_repeats(b: Builder) -> Any:
 
 
 def one_hot_floats(b: Builder) -> Any:
-    b.trap("OneHot", "wasm")
+    b.trap("OneHot", throws=["wasm"])
     classes = some(b, [[0, 2], [-1, 5]], np.int64)
     return [
         [
@@ -141,18 +141,18 @@ def one_hot_floats(b: Builder) -> Any:
 
 
 def one_hot_axis(b: Builder) -> Any:
-    b.trap("OneHot", *ALL)
+    b.trap("OneHot", wrong=ALL)
     return [tf.one_hot(b.i(2, 3, lo=0, hi=4), 4, 1, 0, axis) for axis in (0, 1)]
 
 
 def one_hot_depth(b: Builder) -> Any:
-    b.trap("OneHot", *ALL)
+    b.trap("OneHot", throws=ALL)
     classes = ints(b, [0, 1, 0])
     return [tf.one_hot(classes, depth, 1, 0) for depth in (1, ints(b, 3))]
 
 
 def band_parts(b: Builder) -> Any:
-    b.trap("MatrixBandPart", *ALL)
+    b.trap("MatrixBandPart", throws=["wasm"], wrong=["cpu", "webgl"])
     x, limits = loose(b, 2, 3, 4), [(-1, 0), (0, -1), (1, 2), (1, 1), (ints(b, -1), 1)]
     band = tf.linalg.band_part
     return [[band(x, *pair) for pair in limits], band(b.mask(3, 3), 0, 1), band(b.i(3, 2), 0, 0)]
@@ -183,7 +183,7 @@ def diagonal_bands(b: Builder) -> Any:
 
 
 def wheres(b: Builder) -> Any:
-    b.trap("Where", "wasm")
+    b.trap("Where", wrong=["wasm"])
     return [
         tf.where(b.mask(2, 3, 2)),
         tf.where(b.feed(np.array([0, 0.5, 256, -1], np.float32))),
@@ -221,14 +221,18 @@ def searches(b: Builder) -> Any:
 
 
 def search_nothing(b: Builder) -> Any:
-    b.trap("LowerBound", *ALL)
+    b.trap("LowerBound", throws=ALL)
     return [R.LowerBound(sorted_inputs=b.f(1, 0), values=b.f(1, 2)), b.f(2) * 2]
+
+
+def search_nothing_from_the_right(b: Builder) -> Any:
+    return [R.UpperBound(sorted_inputs=b.f(1, 0), values=b.f(1, 2)), b.f(2) * 2]
 
 
 def bincounts(b: Builder) -> Any:
     x, none = b.i(2, 5, lo=0, hi=5), np.array([], np.float32)
-    b.trap("Bincount", "wasm")
-    b.trap("DenseBincount", "cpu", "webgl")
+    b.trap("Bincount", wrong=["wasm"])
+    b.trap("DenseBincount", wrong=["cpu", "webgl"])
     return [
         [
             R.Bincount(arr=x, size=4, weights=weights)
@@ -337,15 +341,15 @@ def ragged_rows(b: Builder) -> Any:
 
 
 def sparse_traps(b: Builder) -> Any:
-    b.trap("SparseToDense", "webgl")
-    b.trap("SparseFillEmptyRows", "wasm")
+    b.trap("SparseToDense", wrong=["webgl"])
+    b.trap("SparseFillEmptyRows", wrong=["wasm"])
     filled, _ = tf.sparse.fill_empty_rows(sparse(b, b.mask(3)), True)
     return [tf.sparse.to_dense(sparse(b, b.f(3)), -np.inf), filled.values]
 
 
 def sparse_strings(b: Builder) -> Any:
     b.note(fails_on=["wasm"])
-    b.trap("SparseFillEmptyRows", "cpu", "webgl")
+    b.trap("SparseFillEmptyRows", throws=["cpu", "webgl"])
     filled, _ = tf.sparse.fill_empty_rows(sparse(b, words(b, 3)), "None")
     return tf.sparse.to_dense(filled, "")
 
@@ -389,6 +393,7 @@ CASES: list[Build] = [
         ragged_rows,
         unknown_ranks,
     ),
+    search_nothing_from_the_right,
 ]
 
 if __name__ == "__main__":

@@ -4,10 +4,9 @@ from typing import Any
 
 import numpy as np
 import tensorflow as tf
-from recorder import Build, Builder, main
+from recorder import ALL, Build, Builder, main
 
 R = tf.raw_ops
-ALL = ("cpu", "wasm", "webgl")
 
 
 def loose(b: Builder, *shape: int) -> tf.Tensor:
@@ -21,12 +20,12 @@ def ints(b: Builder, values: Any) -> tf.Tensor:
 
 def words(b: Builder, *shape: int, declared: Any = None) -> tf.Tensor:
     texts = [f"Wé{i}" for i in range(int(np.prod(shape)))]
-    return b.feed(np.reshape(texts, shape), declared)
+    return b.feed(np.reshape(np.array(texts, str), shape), declared)
 
 
 def measures(b: Builder) -> Any:
     x, y = loose(b, 2, 3), b.feed(b.uniform((1, 2, 2), -2, 2), "any")
-    b.trap("ShapeN", *ALL)
+    b.trap("ShapeN", wrong=ALL)
     shapes = R.ShapeN(input=[x, y])
     return [shapes, R.Shape(input=y), R.Size(input=x), R.Rank(input=y), x + 1]
 
@@ -42,8 +41,30 @@ def reshapes(b: Builder) -> Any:
 
 
 def reshape_empty(b: Builder) -> Any:
-    b.trap("Reshape", *ALL)
+    b.trap("Reshape", throws=ALL)
     return [R.Reshape(tensor=b.f(0, 6), shape=[0, -1, 2]), b.f(2) * 2]
+
+
+def reshape_open_beside_zero(b: Builder) -> Any:
+    return [R.Reshape(tensor=loose(b, 0, 6), shape=[0, -1, 2]), b.f(2) * 2]
+
+
+def scalar_shapes(b: Builder) -> Any:
+    """Old graphs give a scalar for the shape of a vector."""
+    size = ints(b, 6)
+    return [
+        b.as_op(tf.reshape(x := b.f(2, 3), [size]), "Reshape", [x, size]),
+        b.as_op(tf.fill([size], k := b.f()), "Fill", [size, k]),
+    ]
+
+
+def zeros_of_seven_axes(b: Builder) -> Any:
+    return [R.ZerosLike(x=b.batch(2, 1, 2, 1, 1, 2, 1)), b.f(2) * 2]
+
+
+def empty_unsimplified(b: Builder) -> Any:
+    b.note(convert_args=["--disable-pass=empty_as_constant"])
+    return [tf.strings.length(tf.transpose(words(b, 0, 2))), b.f(2) * 2]
 
 
 def fills(b: Builder) -> Any:
@@ -67,7 +88,7 @@ def broadcasts(b: Builder) -> Any:
 
 
 def broadcast_to_nothing(b: Builder) -> Any:
-    b.trap("BroadcastTo", *ALL)
+    b.trap("BroadcastTo", wrong=ALL)
     return [tf.broadcast_to(b.f(1, 2), [0, 2]), b.f(2) * 2]
 
 
@@ -81,12 +102,12 @@ def ranges(b: Builder) -> Any:
 
 
 def range_fractional(b: Builder) -> Any:
-    b.trap("Range", *ALL)
+    b.trap("Range", wrong=ALL)
     return [tf.range(0.0, b.feed(np.float32(0.3)), 0.1), tf.range(b.f(), -3.0, -0.75)]
 
 
 def lin_space_long(b: Builder) -> Any:
-    b.trap("LinSpace", "cpu")
+    b.trap("LinSpace", wrong=["cpu"])
     return R.LinSpace(start=b.feed(np.float32(100)), stop=101.0, num=300_000)[::100_000]
 
 
@@ -116,7 +137,7 @@ def splits(b: Builder) -> Any:
 
 
 def split_open_first(b: Builder) -> Any:
-    b.trap("SplitV", *ALL)
+    b.trap("SplitV", throws=ALL)
     return [tf.split(b.f(2, 5), [-1, 2], 1), tf.split(loose(b, 2, 5), [-1, 1, 1], -1)]
 
 
@@ -131,13 +152,13 @@ def slices(b: Builder) -> Any:
 
 def slice_scalar(b: Builder) -> Any:
     none = np.zeros([0], np.int32)
-    b.trap("Slice", *ALL)
+    b.trap("Slice", throws=ALL)
     return R.Slice(input=b.f(), begin=none, size=none)
 
 
 def slice_index_and_stride(b: Builder) -> Any:
     x, y, i = b.f(3, 4, 3), loose(b, 3, 5, 2), ints(b, -2)
-    b.trap("StridedSlice", *ALL)
+    b.trap("StridedSlice", throws=["cpu", "webgl"], wrong=["wasm"])
     return [
         [x[1, ::2], x[::-1, None, -1, 1:], x[..., ::-2, 0], x[0, 3:1:2]],
         [y[i, ::-1], y[1:, i::-2, None, 0], y[-1, 9:i:i], y[0, -9:i:-i], y[0, ::i]],
@@ -145,12 +166,12 @@ def slice_index_and_stride(b: Builder) -> Any:
 
 
 def slice_strided_ints(b: Builder) -> Any:
-    b.trap("StridedSlice", "wasm")
+    b.trap("StridedSlice", wrong=["wasm"])
     return [b.i(3, 4)[::-1, 1::2], b.mask(2, 5)[:, ::2], tf.shape(loose(b, 1, 2, 3))[::-1]]
 
 
 def slice_backwards(b: Builder) -> Any:
-    b.trap("StridedSlice", *ALL)
+    b.trap("StridedSlice", throws=ALL)
     return [b.f(2, 4)[:, 2:1], b.batch(2, 4)[:, 3:1], b.f(2) * 2]
 
 
@@ -183,7 +204,7 @@ def reverses(b: Builder) -> Any:
 
 
 def reverse_bools(b: Builder) -> Any:
-    b.trap("ReverseV2", "wasm")
+    b.trap("ReverseV2", wrong=["wasm"])
     return tf.reverse(b.mask(3, 5), [1])
 
 
@@ -223,8 +244,8 @@ def batch_blocks(b: Builder) -> Any:
 
 def batch_blocks_3d(b: Builder) -> Any:
     margins, block = [[1, 0], [0, 0], [0, 1]], [2, 3, 2]
-    b.trap("SpaceToBatchND", "webgl")
-    b.trap("BatchToSpaceND", "webgl")
+    b.trap("SpaceToBatchND", throws=["webgl"])
+    b.trap("BatchToSpaceND", throws=["webgl"])
     return [
         R.SpaceToBatchND(input=b.batch(2, 3, 3, 1, 2), block_shape=block, paddings=margins),
         R.BatchToSpaceND(input=loose(b, 24, 1, 1, 2, 1), block_shape=block, crops=margins),
@@ -240,7 +261,7 @@ def depth_blocks(b: Builder) -> Any:
 
 
 def depth_to_space_ints(b: Builder) -> Any:
-    b.trap("DepthToSpace", *ALL)
+    b.trap("DepthToSpace", throws=ALL)
     return tf.nn.depth_to_space(b.i(2, 2, 1, 18), 3)
 
 
@@ -252,7 +273,7 @@ def depth_blocks_nchw(b: Builder) -> Any:
         y = tf.transpose(y, [0, 3, 1, 2])
         return b.as_op(y, op, [x], block_size=2, data_format="NCHW")
 
-    b.trap("DepthToSpace", "cpu")
+    b.trap("DepthToSpace", throws=["cpu"])
     return [
         channels_first("DepthToSpace", b.batch(2, 8, 1, 2)),
         channels_first("SpaceToDepth", b.batch(1, 3, 2, 4)),
@@ -262,7 +283,7 @@ def depth_blocks_nchw(b: Builder) -> Any:
 def five_axes(b: Builder) -> Any:
     x, margins = b.batch(2, 2, 1, 3, 2), [[0, 0], [1, 0], [0, 0], [0, 1], [0, 0]]
     for op in ("Pad", "PadV2", "MirrorPad", "ReverseV2", "StridedSlice"):
-        b.trap(op, "webgl")
+        b.trap(op, throws=["webgl"])
     return [
         [tf.pad(x, margins), tf.pad(x, ints(b, margins), constant_values=3.0)],
         [tf.pad(x, margins, "REFLECT"), tf.reverse(x, [1, -1]), x[:, 1:, :, ::-2]],
@@ -272,7 +293,7 @@ def five_axes(b: Builder) -> Any:
 
 def seven_axes(b: Builder) -> Any:
     x = b.batch(2, 1, 2, 1, 3, 1, 2)
-    b.trap("Transpose", "webgl")
+    b.trap("Transpose", throws=["webgl"])
     return [
         [tf.transpose(x, order) for order in ([0, 4, 5, 1, 2, 3, 6], [6, 4, 2, 0, 1, 5, 3])],
         [tf.concat([x, x], 2), tf.stack([x[0], x[1]], 3), tf.unstack(x, axis=-3)],
@@ -294,13 +315,13 @@ def moves(x: tf.Tensor) -> Any:
 
 def move_complex(b: Builder) -> Any:
     z = tf.complex(b.batch(2, 3), b.batch(2, 3))
-    b.trap("GatherV2", "cpu", "webgl")
+    b.trap("GatherV2", throws=["cpu", "webgl"])
     return [tf.math.real(y) - 2 * tf.math.imag(y) for y in tf.nest.flatten(moves(z))]
 
 
 def move_strings(b: Builder) -> Any:
-    b.trap("Transpose", *ALL)
-    b.trap("Tile", "wasm")
+    b.trap("Transpose", throws=ALL)
+    b.trap("Tile", throws=["wasm"])
     x = words(b, 2, 3)
     return [moves(x), R.ZerosLike(x=x), tf.fill([2], x[0, 0])]
 
@@ -318,6 +339,7 @@ CASES: list[Build] = [
     *(tiles, reverses, reverse_bools, reverse_sequences, rolls, pads, batch_blocks),
     *(batch_blocks_3d, depth_blocks, depth_to_space_ints, depth_blocks_nchw, five_axes),
     *(seven_axes, move_complex, move_strings, move_strings_batch),
+    *(reshape_open_beside_zero, scalar_shapes, zeros_of_seven_axes, empty_unsimplified),
 ]
 
 if __name__ == "__main__":

@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 import tensorflow as tf
-from recorder import Build, Builder, main
+from recorder import ALL, Backends, Build, Builder, main
 
 R = tf.raw_ops
-ALL = ("cpu", "wasm", "webgl")
 STEPS: dict[str, Callable[[tf.Tensor], tf.Tensor]] = {
     "Relu": tf.nn.relu,
     "Relu6": tf.nn.relu6,
@@ -47,19 +46,19 @@ def batched(b: Builder) -> Any:
 
 
 def broadcast(b: Builder) -> Any:
-    b.trap("BatchMatMulV2", *ALL)
+    b.trap("BatchMatMulV2", throws=["webgl"], wrong=["cpu", "wasm"])
     x = b.batch(2, 1, 2, 3)
     return [x @ b.f(3, 3, 2), b.batch(2, 3, 1, 2) @ x, b.batch(2, 3, 1, 2) @ b.w(3, 2, 2)]
 
 
 def shared_operand(b: Builder) -> Any:
-    b.trap("MatMul", "wasm")
+    b.trap("MatMul", wrong=["wasm"])
     y = b.f(4, 3)
     return [b.f(2, 4) @ y, b.f(2, 3) @ tf.reshape(y, [3, 4]), b.f(2, 6) @ tf.reshape(y, [6, 2])]
 
 
 def integers(b: Builder) -> Any:
-    b.trap("MatMul", "wasm")
+    b.trap("MatMul", throws=["wasm"])
     small = b.i(2, 2, 3, lo=-128, hi=128, dtype=np.int8)
     return [
         tf.matmul(b.i(4, 3), b.i(2, 4), transpose_a=True, transpose_b=True),
@@ -69,7 +68,7 @@ def integers(b: Builder) -> Any:
 
 
 def complex_numbers(b: Builder) -> Any:
-    b.trap("MatMul", "cpu", "webgl")
+    b.trap("MatMul", throws=["cpu", "webgl"])
     x, y = tf.complex(b.f(3, 2), b.f(3, 2)), tf.complex(b.f(3, 4), b.f(3, 4))
     results = [R.MatMul(a=x, b=y, transpose_a=True), R.BatchMatMulV2(x=y, y=y, adj_y=True)]
     return [part(z) for z in results for part in (tf.math.real, tf.math.imag)]
@@ -77,6 +76,25 @@ def complex_numbers(b: Builder) -> Any:
 
 def empty(b: Builder) -> Any:
     return [b.f(2, 0) @ b.f(0, 3) + b.f(3), b.f(0, 2) @ b.w(2, 3)]
+
+
+def batched_empty(b: Builder) -> Any:
+    x, y = b.f(2, 3, 0), b.f(2, 0, 2)
+    return [op(x=x, y=y) + b.f(2) for op in (R.BatchMatMul, R.BatchMatMulV2)]
+
+
+def batched_shared_operand(b: Builder) -> Any:
+    def pair(op: Any) -> list[tf.Tensor]:
+        y = b.f(1, 4, 3)
+        return [op(x=b.f(1, 2, 4), y=y), op(x=b.f(1, 2, 3), y=tf.reshape(y, [1, 3, 4]))]
+
+    return [pair(R.BatchMatMul), pair(R.BatchMatMulV2)]
+
+
+def batched_v1_dtypes(b: Builder) -> Any:
+    x = tf.complex(b.f(2, 3, 2), b.f(2, 3, 2))
+    z = R.BatchMatMul(x=x, y=x, adj_x=True)
+    return [tf.math.real(z), tf.math.imag(z), R.BatchMatMul(x=b.i(2, 2, 3), y=b.i(2, 3, 2))]
 
 
 def fused(b: Builder, x: tf.Tensor, names: list[str], transpose_b: bool = False) -> tf.Tensor:
@@ -99,20 +117,22 @@ def fused_forms(b: Builder) -> Any:
     return [fused(b, x, names) for names in forms]
 
 
-def fused_trap(shape: list[int], forms: list[list[str]], *backends: str, **attrs: bool) -> Build:
+def fused_trap(
+    shape: list[int], forms: list[list[str]], transpose_b: bool = False, **kinds: Backends
+) -> Build:
     def build(b: Builder) -> Any:
-        b.trap("_FusedMatMul", *backends)
+        b.trap("_FusedMatMul", **kinds)
         x = b.f(*shape)
-        return [fused(b, x, names, **attrs) for names in forms]
+        return [fused(b, x, names, transpose_b) for names in forms]
 
     return build
 
 
-def einsum(backends: tuple[str, ...], *equations: str) -> Build:
+def einsum(*equations: str, **kinds: Backends) -> Build:
     sizes = {"a": 2, "b": 3, "c": 2, "d": 4, "e": 3, "B": 3}
 
     def build(b: Builder) -> Any:
-        b.trap("Einsum", *backends)
+        b.trap("Einsum", **kinds)
         results = []
         for equation in equations:
             terms = equation.split("->")[0].replace("...", "ab").split(",")
@@ -166,21 +186,24 @@ CASES: dict[str, Build] = {
     "integers": integers,
     "complex": complex_numbers,
     "empty": empty,
+    "batched-empty": batched_empty,
+    "batched-shared-operand": batched_shared_operand,
+    "batched-v1-dtypes": batched_v1_dtypes,
     "fused": fused_forms,
     "fused-other-activations": fused_trap(
-        [2, 3], [["BiasAdd", name] for name in ("Tanh", "GeluExact", "GeluApproximate")], *ALL
+        [2, 3], [["BiasAdd", name] for name in ("Tanh", "GeluExact", "GeluApproximate")], throws=ALL
     ),
-    "fused-prelu-without-bias": fused_trap([2, 3], [["NoOp", "Prelu"]], *ALL),
-    "fused-transposed": fused_trap([2, 3], [["BiasAdd", "Relu"]], "wasm", transpose_b=True),
-    "fused-batched": fused_trap([2, 2, 3], [["BiasAdd"]], "wasm"),
+    "fused-prelu-without-bias": fused_trap([2, 3], [["NoOp", "Prelu"]], throws=ALL),
+    "fused-transposed": fused_trap([2, 3], [["BiasAdd", "Relu"]], transpose_b=True, wrong=["wasm"]),
+    "fused-batched": fused_trap([2, 2, 3], [["BiasAdd"]], wrong=["wasm"]),
     "einsum": einsum(
-        ("wasm",),
         *("aecd,abcd->acbe", "acbe,aecd->abcd", "abc->ca", "ab,cd->da", "a,a->"),
         *("ab,b->ab", "a,bc->bac", ",ab->ba", "abd,ad->ab"),
+        throws=["wasm"],
     ),
-    "einsum-ellipsis": einsum(ALL, "...c,cd->...d", "c...,...->...c", "...c->c..."),
-    "einsum-diagonals": einsum(ALL, "aa->", "bab->ab", "bb,bc->cb", "ab->aba"),
-    "einsum-capitals": einsum(ALL, "aB,ab->Bb"),
+    "einsum-ellipsis": einsum("...c,cd->...d", "c...,...->...c", "...c->c...", throws=ALL),
+    "einsum-diagonals": einsum("aa->", "bab->ab", "bb,bc->cb", "ab->aba", throws=ALL),
+    "einsum-capitals": einsum("aB,ab->Bb", throws=["wasm"], wrong=["cpu", "webgl"]),
     "einsum-weights": einsum_weights,
     "recurrent-cells": cells,
     "recurrent-sequences": sequences,

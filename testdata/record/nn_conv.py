@@ -5,11 +5,10 @@ from typing import Any
 
 import numpy as np
 import tensorflow as tf
-from recorder import Build, Builder, main
+from recorder import ALL, Backends, Build, Builder, main
 from windows import open_sized, reordered, steps, with_channels_first
 
 R = tf.raw_ops
-ALL = ("cpu", "wasm", "webgl")
 MARGINS = [0, 0, 1, 2, 3, 0, 0, 0]
 ACTIVATIONS: dict[str, Callable[[tf.Tensor], tf.Tensor]] = {
     "Relu": tf.nn.relu,
@@ -65,7 +64,7 @@ def depthwise_dilated(stride: int) -> Build:
         attrs = {"strides": steps(stride, stride), "padding": "SAME"}
         y = R.DepthwiseConv2dNative(input=x, filter=dilated(w, [2, 3]), **attrs)
         if stride > 1:
-            b.trap("DepthwiseConv2dNative", "cpu", "webgl")
+            b.trap("DepthwiseConv2dNative", throws=["cpu", "webgl"])
         return b.as_op(y, "DepthwiseConv2dNative", [x, w], dilations=steps(2, 3), **attrs)
 
     return build
@@ -87,8 +86,22 @@ def tfjs_spellings(b: Builder) -> Any:
     ]
 
 
+def tfjs_depthwise(b: Builder) -> Any:
+    """TF.js's DepthwiseConv2d in the forms that must be rewritten."""
+    op, x, w, small = "DepthwiseConv2d", b.batch(2, 7, 8, 2), b.w(3, 2, 2, 2), b.w(2, 2, 2, 1)
+    run = tf.nn.depthwise_conv2d
+    halving: dict[str, Any] = {"strides": steps(2, 2), "padding": "SAME"}
+    skipping: dict[str, Any] = {"strides": steps(4, 4), "padding": "SAME"}
+    spaced = run(x, dilated(w, [2, 3]), **halving)
+    return [
+        with_channels_first(b, op, [b.f(1, 2, 4, 5), w], lambda t: run(t, w, **halving), **halving),
+        b.as_op(spaced, op, [x, w], dilations=steps(2, 3), **halving),
+        b.as_op(run(x, small, **skipping), op, [x, small], **skipping),
+    ]
+
+
 def grouped(b: Builder) -> Any:
-    b.trap("Conv2D", *ALL)
+    b.trap("Conv2D", throws=ALL)
     x = b.batch(2, 5, 4, 6)
     return [
         tf.nn.conv2d(x, b.w(3, 3, 2, 6), 1, "SAME"),
@@ -98,7 +111,7 @@ def grouped(b: Builder) -> Any:
 
 
 def stride_and_dilation(b: Builder) -> Any:
-    b.trap("Conv2D", *ALL)
+    b.trap("Conv2D", throws=ALL)
     x = open_sized(b, 1, 9, 10, 2)
     return [
         tf.nn.conv2d(x, b.w(3, 3, 2, 2), 2, "SAME", dilations=2),
@@ -107,9 +120,9 @@ def stride_and_dilation(b: Builder) -> Any:
     ]
 
 
-def nchw(op: str, stride: int, *backends: str) -> Build:
+def nchw(op: str, stride: int, **kinds: Backends) -> Build:
     def build(b: Builder) -> Any:
-        b.trap(op, *backends)
+        b.trap(op, **kinds)
         x, w = b.batch(2, 3, 5, 6), b.w(3, 2, 3, 2)
         attrs: dict[str, Any] = {
             "strides": steps(stride, stride),
@@ -124,7 +137,7 @@ def nchw(op: str, stride: int, *backends: str) -> Build:
 
 
 def skipping(b: Builder) -> Any:
-    b.trap("Conv2D", "wasm")
+    b.trap("Conv2D", wrong=["wasm"])
     x, free = b.f(1, 5, 4, 2), open_sized(b, 1, 2, 8, 1)
     return [
         tf.nn.conv2d(x, b.w(1, 2, 2, 3), [3, 2], "SAME"),
@@ -134,7 +147,7 @@ def skipping(b: Builder) -> Any:
 
 
 def dtypes(b: Builder) -> Any:
-    b.trap("Conv2D", *ALL)
+    b.trap("Conv2D", throws=ALL)
     x, w = b.i(1, 4, 4, 2), b.i(2, 2, 2, 3)
     return [
         tf.nn.conv2d(x, w, 1, "SAME"),
@@ -146,6 +159,20 @@ def dtypes(b: Builder) -> Any:
 def empty(b: Builder) -> Any:
     x = b.f(1, 4, 4, 2)
     return [tf.nn.conv2d(b.f(0, 4, 4, 2), b.w(3, 3, 2, 2), 1, "SAME"), x + 1]
+
+
+def no_rows(b: Builder) -> Any:
+    """With an open batch size, the empty results cannot become constants."""
+    x, clip, w = b.batch(2, 0, 4, 2), b.batch(2, 0, 4, 4, 2), b.w(1, 1, 2, 2)
+    attrs: dict[str, Any] = {"strides": steps(1, 1), "padding": "SAME"}
+    return [
+        tf.nn.conv2d(x, w, **attrs),
+        tf.nn.depthwise_conv2d(x, w, **attrs),
+        b.as_op(tf.nn.depthwise_conv2d(x, w, **attrs), "DepthwiseConv2d", [x, w], **attrs),
+        tf.nn.conv3d(clip, b.w(1, 1, 1, 2, 3), steps(1, 1, 1), "SAME"),
+        tf.nn.dilation2d(x, b.w(1, 1, 2), steps(1, 1), "SAME", "NHWC", steps(1, 1)),
+        b.f(2) * 2,
+    ]
 
 
 def fused(
@@ -186,17 +213,17 @@ def fused_forms(op: str) -> Build:
     return build
 
 
-def fused_trap(op: str, names: list[str], shapes: list[list[int]], *backends: str) -> Build:
+def fused_trap(op: str, names: list[str], shapes: list[list[int]], **kinds: Backends) -> Build:
     def build(b: Builder) -> Any:
-        if backends:
-            b.trap(op, *backends)
+        if kinds:
+            b.trap(op, **kinds)
         return fused(b, op, b.f(1, 3, 4, 2), names, [b.w(*s, lo=0.1, hi=0.9) for s in shapes])
 
     return build
 
 
 def fused_nchw(b: Builder) -> Any:
-    b.trap("_FusedConv2D", "wasm")
+    b.trap("_FusedConv2D", throws=["wasm"])
     x, w, bias, slopes = b.f(1, 2, 3, 4), b.w(2, 2, 2, 3), b.w(3), b.w(3)
     attrs: dict[str, Any] = {"strides": steps(1, 1), "padding": "SAME"}
 
@@ -242,12 +269,12 @@ def transposed(b: Builder) -> Any:
 
 
 def transposed_two_sizes(b: Builder) -> Any:
-    b.trap("Conv2DBackpropInput", *ALL)
+    b.trap("Conv2DBackpropInput", throws=ALL)
     return tf.nn.conv2d_transpose(b.batch(2, 2, 3, 3), b.w(3, 3, 2, 3), [4, 5], 2)
 
 
 def transposed_dilated(b: Builder) -> Any:
-    b.trap("Conv2DBackpropInput", *ALL)
+    b.trap("Conv2DBackpropInput", wrong=ALL)
     x, w, results = open_sized(b, 2, 3, 3, 2), b.w(2, 3, 3, 2), []
     for stride in (1, 2):
         sizes = tf.shape(x) * steps(stride, stride) + [0, 0, 0, 1]
@@ -260,15 +287,26 @@ def transposed_dilated(b: Builder) -> Any:
 
 
 def transposed_grouped(b: Builder) -> Any:
-    b.trap("Conv2DBackpropInput", *ALL)
+    b.trap("Conv2DBackpropInput", throws=ALL)
     x, w, attrs = b.f(1, 2, 3, 4), b.w(3, 3, 3, 4), {"strides": steps(2, 2), "padding": "SAME"}
     pairs = zip(tf.split(x, 2, 3), tf.split(w, 2, 3), strict=True)
     y = tf.concat([tf.nn.conv2d_transpose(*pair, [1, 4, 5, 3], **attrs) for pair in pairs], 3)
     return b.as_op(y, "Conv2DBackpropInput", [tf.constant([1, 4, 5, 6]), w, x], **attrs)
 
 
+def transposed_nchw_cube(b: Builder) -> Any:
+    """Only where the width equals the number of channels does TF.js not throw."""
+    b.trap("Conv2DBackpropInput", wrong=ALL)
+    x, w, sizes = b.f(1, 3, 3, 3), b.w(2, 2, 3, 3), tf.constant([1, 3, 3, 3])
+    attrs: dict[str, Any] = {"strides": steps(1, 1), "padding": "SAME"}
+
+    def compute(image: tf.Tensor) -> tf.Tensor:
+        return tf.nn.conv2d_transpose(image, w, sizes, **attrs)
+
+    return with_channels_first(b, "Conv2DBackpropInput", [sizes, w, x], compute, image=2, **attrs)
+
+
 def transposed_nchw(b: Builder) -> Any:
-    b.trap("Conv2DBackpropInput", *ALL)
     x, w, sizes = b.f(1, 2, 3, 2), b.w(3, 3, 3, 2), [1, 6, 4, 3]
     attrs: dict[str, Any] = {"strides": steps(2, 2), "padding": "SAME"}
     return with_channels_first(
@@ -289,6 +327,40 @@ def transposed_depthwise(b: Builder) -> Any:
     ]
 
 
+def transposed_from_nothing(b: Builder) -> Any:
+    """Without input channels, each result is a sum over nothing."""
+    x, clip, w = b.f(1, 2, 2, 0), b.f(1, 2, 2, 2, 0), b.w(2, 2, 3, 0)
+    sizes, attrs = tf.constant([1, 2, 2, 3]), {"strides": steps(1, 1), "padding": "SAME"}
+    dense = tf.nn.conv2d_transpose(x, w, sizes, **attrs)
+    zeros = [
+        dense,
+        # TensorFlow's own depthwise kernel leaves this result uninitialized.
+        b.as_op(dense, "DepthwiseConv2dNativeBackpropInput", [sizes, w, x], **attrs),
+        tf.nn.conv3d_transpose(clip, b.w(2, 2, 2, 3, 0), [1, 2, 2, 2, 3], 1),
+    ]
+    return [y + b.f(3) for y in zeros]
+
+
+def transposed_integers(b: Builder) -> Any:
+    return tf.nn.conv2d_transpose(b.i(1, 2, 3, 2), b.i(2, 2, 3, 2), [1, 4, 6, 3], 2)
+
+
+def transposed_depthwise_forms(b: Builder) -> Any:
+    """With the channels first, and with only the height and width for input_sizes."""
+    op, w, sizes = "DepthwiseConv2dNativeBackpropInput", b.w(3, 3, 2, 2), [1, 6, 4, 2]
+    attrs: dict[str, Any] = {"strides": steps(2, 2), "padding": "SAME"}
+    x, first = b.f(1, 3, 2, 4), b.f(1, 4, 3, 2)
+
+    def compute(image: tf.Tensor) -> tf.Tensor:
+        return tf.nn.depthwise_conv2d_backprop_input(sizes, w, image, **attrs)
+
+    inputs = [tf.constant(reordered(sizes)), w, first]
+    return [
+        with_channels_first(b, op, inputs, compute, image=2, **attrs),
+        b.as_op(compute(x), op, [tf.constant(sizes[1:3]), w, x], **attrs),
+    ]
+
+
 def volume(b: Builder) -> Any:
     x, w = b.batch(2, 3, 4, 5, 2), b.w(2, 2, 3, 2, 2)
     attrs = {"strides": steps(1, 1, 1), "padding": "VALID"}
@@ -301,12 +373,12 @@ def volume(b: Builder) -> Any:
 
 
 def volume_skipping(b: Builder) -> Any:
-    b.trap("Conv3D", *ALL)
+    b.trap("Conv3D", wrong=ALL)
     return tf.nn.conv3d(b.f(1, 4, 4, 3, 2), b.w(1, 1, 2, 2, 3), steps(2, 2, 2), "SAME")
 
 
 def volume_grouped_ncdhw(b: Builder) -> Any:
-    b.trap("Conv3D", *ALL)
+    b.trap("Conv3D", throws=ALL)
     x, w = b.f(1, 4, 3, 5, 4), b.w(2, 2, 2, 2, 4)
     attrs: dict[str, Any] = {"strides": steps(1, 2, 2), "padding": "SAME"}
 
@@ -326,8 +398,26 @@ def volume_transposed(b: Builder) -> Any:
     ]
 
 
+def volume_transposed_forms(b: Builder) -> Any:
+    """With the channels first, with only the spatial input_sizes, and in two groups."""
+    op, w, sizes = "Conv3DBackpropInputV2", b.w(2, 2, 2, 3, 4), [1, 4, 3, 2, 3]
+    attrs: dict[str, Any] = {"strides": steps(2, 2, 1), "padding": "SAME"}
+    x, first = b.f(1, 2, 2, 2, 4), b.f(1, 4, 2, 2, 2)
+
+    def compute(image: tf.Tensor, taps: tf.Tensor = w) -> tf.Tensor:
+        return tf.nn.conv3d_transpose(image, taps, sizes, **attrs)
+
+    inputs = [tf.constant(reordered(sizes)), w, first]
+    groups = [compute(*pair) for pair in zip(tf.split(x, 2, 4), tf.split(w, 2, 4), strict=True)]
+    return [
+        with_channels_first(b, op, inputs, compute, image=2, **attrs),
+        b.as_op(compute(x), op, [tf.constant(sizes[1:4]), w, x], **attrs),
+        b.as_op(tf.concat(groups, 4), op, [tf.constant([*sizes[:4], 6]), w, x], **attrs),
+    ]
+
+
 def dilation(b: Builder) -> Any:
-    b.trap("Dilation2D", "wasm")
+    b.trap("Dilation2D", wrong=["wasm"])
     x = open_sized(b, 2, 5, 6, 2) - 2
     return [
         tf.nn.dilation2d(x, b.w(2, 3, 2), steps(2, 2), "SAME", "NHWC", steps(1, 1)),
@@ -353,26 +443,30 @@ CASES: dict[str, Build] = {
     "depthwise": depthwise,
     "depthwise-dilated": depthwise_dilated(1),
     "depthwise-stride-and-dilation": depthwise_dilated(2),
-    "depthwise-nchw": nchw("DepthwiseConv2dNative", 1, *ALL),
+    "depthwise-nchw": nchw("DepthwiseConv2dNative", 1, wrong=ALL),
     "tfjs-spellings": tfjs_spellings,
+    "tfjs-depthwise": tfjs_depthwise,
     "grouped": grouped,
     "stride-and-dilation": stride_and_dilation,
-    "nchw": nchw("Conv2D", 1, "wasm"),
-    "nchw-strided": nchw("Conv2D", 2, *ALL),
+    "nchw": nchw("Conv2D", 1, throws=["wasm"]),
+    "nchw-strided": nchw("Conv2D", 2, throws=["wasm"], wrong=["cpu", "webgl"]),
     "skipping": skipping,
     "dtypes": dtypes,
     "empty": empty,
+    "no-rows": no_rows,
     "fused": fused_forms(CONV),
     "fused-depthwise": fused_forms(DEPTHWISE),
     "fused-leaky-relu": fused_trap(CONV, ["BiasAdd", "LeakyRelu"], [[4]]),
-    "fused-depthwise-leaky-relu": fused_trap(DEPTHWISE, ["BiasAdd", "LeakyRelu"], [[4]], *ALL),
-    "fused-tanh": fused_trap(CONV, ["BiasAdd", "Tanh"], [[4]], *ALL),
-    "fused-lone-activation": fused_trap(CONV, ["Relu"], [], *ALL),
-    "fused-three-steps": fused_trap(CONV, ["BiasAdd", "Add", "Relu"], [[4], [1, 2, 2, 4]], *ALL),
-    "fused-batch-norm": fused_trap(CONV, ["FusedBatchNorm", "Relu"], [[4]] * 4, *ALL),
-    "fused-single-bias": fused_trap(CONV, ["BiasAdd"], [[1]], "wasm"),
-    "fused-slopes-by-row": fused_trap(CONV, ["NoOp", "Prelu"], [[2, 1, 4]], "wasm"),
-    "fused-slopes-of-two-axes": fused_trap(CONV, ["NoOp", "Prelu"], [[2, 4]], *ALL),
+    "fused-depthwise-leaky-relu": fused_trap(DEPTHWISE, ["BiasAdd", "LeakyRelu"], [[4]], wrong=ALL),
+    "fused-tanh": fused_trap(CONV, ["BiasAdd", "Tanh"], [[4]], throws=ALL),
+    "fused-lone-activation": fused_trap(CONV, ["Relu"], [], wrong=ALL),
+    "fused-three-steps": fused_trap(
+        CONV, ["BiasAdd", "Add", "Relu"], [[4], [1, 2, 2, 4]], throws=ALL
+    ),
+    "fused-batch-norm": fused_trap(CONV, ["FusedBatchNorm", "Relu"], [[4]] * 4, throws=ALL),
+    "fused-single-bias": fused_trap(CONV, ["BiasAdd"], [[1]], throws=["wasm"]),
+    "fused-slopes-by-row": fused_trap(CONV, ["NoOp", "Prelu"], [[2, 1, 4]], wrong=["wasm"]),
+    "fused-slopes-of-two-axes": fused_trap(CONV, ["NoOp", "Prelu"], [[2, 4]], throws=ALL),
     "fused-nchw": fused_nchw,
     "mirrored": mirrored,
     "transposed": transposed,
@@ -380,11 +474,16 @@ CASES: dict[str, Build] = {
     "transposed-dilated": transposed_dilated,
     "transposed-grouped": transposed_grouped,
     "transposed-nchw": transposed_nchw,
+    "transposed-nchw-cube": transposed_nchw_cube,
     "transposed-depthwise": transposed_depthwise,
+    "transposed-depthwise-forms": transposed_depthwise_forms,
+    "transposed-from-nothing": transposed_from_nothing,
+    "transposed-integers": transposed_integers,
     "volume": volume,
     "volume-skipping": volume_skipping,
     "volume-grouped-ncdhw": volume_grouped_ncdhw,
     "volume-transposed": volume_transposed,
+    "volume-transposed-forms": volume_transposed_forms,
     "dilation": dilation,
     "patches": patches,
 }

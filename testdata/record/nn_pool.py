@@ -4,11 +4,10 @@ from typing import Any
 
 import numpy as np
 import tensorflow as tf
-from recorder import Build, Builder, main
+from recorder import ALL, Build, Builder, main
 from windows import open_sized, steps, with_channels_first
 
 R = tf.raw_ops
-ALL = ("cpu", "wasm", "webgl")
 
 
 def plain(b: Builder) -> Any:
@@ -28,18 +27,18 @@ def single_tap(op: str) -> Build:
 
 
 def explicit_padding(b: Builder) -> Any:
-    b.trap("MaxPool", *ALL)
+    b.trap("MaxPool", throws=ALL)
     return tf.nn.max_pool2d(b.batch(2, 4, 4, 2) - 2, 3, 2, [[0, 0], [1, 2], [0, 1], [0, 0]])
 
 
 def across_channels(b: Builder) -> Any:
-    b.trap("MaxPool", *ALL)
+    b.trap("MaxPool", wrong=ALL)
     block = [1, 1, 1, 3]
     return R.MaxPool(input=b.batch(2, 2, 3, 6), ksize=block, strides=block, padding="VALID")
 
 
 def integers(b: Builder) -> Any:
-    b.trap("MaxPool", "wasm")
+    b.trap("MaxPool", throws=["wasm"])
     return [
         tf.nn.max_pool2d(b.i(1, 4, 5, 2), 2, 2, "SAME"),
         tf.nn.max_pool2d(b.i(1, 3, 3, 2, lo=0, hi=256, dtype=np.uint8), 2, 1, "VALID"),
@@ -48,7 +47,7 @@ def integers(b: Builder) -> Any:
 
 def first_channels(op: str) -> Build:
     def build(b: Builder) -> Any:
-        b.trap(op, *ALL)
+        b.trap(op, wrong=ALL)
         rank = 3 if op.endswith("3D") else 2
         x, size, stride = b.batch(2, 2, *[4] * rank), [3, 2, 2][:rank], [2, 1, 2][:rank]
         pool = tf.nn.max_pool if op.startswith("Max") else tf.nn.avg_pool
@@ -63,7 +62,7 @@ def first_channels(op: str) -> Build:
 
 
 def volume(b: Builder) -> Any:
-    b.trap("MaxPool3D", "wasm")
+    b.trap("MaxPool3D", wrong=["wasm"])
     x = open_sized(b, 2, 3, 4, 5, 1) - 2
     windows = [(2, 2, "SAME"), (3, 2, "SAME"), ([1, 2, 3], [1, 2, 1], "VALID")]
     pools = [pool(x, *w) for w in windows for pool in (tf.nn.max_pool3d, tf.nn.avg_pool3d)]
@@ -71,12 +70,12 @@ def volume(b: Builder) -> Any:
 
 
 def volume_skipping(b: Builder) -> Any:
-    b.trap("AvgPool3D", *ALL)
+    b.trap("AvgPool3D", wrong=ALL)
     return tf.nn.avg_pool3d(b.f(1, 4, 6, 3, 1), [1, 2, 2], [2, 3, 1], "SAME")
 
 
 def argmax(b: Builder) -> Any:
-    b.trap("MaxPoolWithArgmax", "wasm")
+    b.trap("MaxPoolWithArgmax", wrong=["wasm"])
     x, tied = b.batch(2, 4, 5, 2) - 2, tf.cast(b.i(2, 4, 4, 1, lo=0, hi=2), tf.float32)
     pool = tf.nn.max_pool_with_argmax
     return [
@@ -84,6 +83,16 @@ def argmax(b: Builder) -> Any:
         *pool(x, 2, 2, "VALID", include_batch_in_index=True),
         *pool(open_sized(b, 2, 3, 4, 1), [2, 3], 2, "SAME"),
         *pool(tied, 2, 2, "VALID"),
+    ]
+
+
+def empty(b: Builder) -> Any:
+    """With an open batch size, the results cannot become constants."""
+    image, clip = b.batch(2, 4, 4, 0), b.batch(2, 4, 4, 4, 0)
+    return [
+        [pool(image, 2, 2, "SAME") for pool in (tf.nn.max_pool2d, tf.nn.avg_pool2d)],
+        [pool(clip, 2, 2, "SAME") for pool in (tf.nn.max_pool3d, tf.nn.avg_pool3d)],
+        b.f(2) * 2,
     ]
 
 
@@ -103,23 +112,31 @@ def batch_norms(b: Builder) -> Any:
 
 
 def batch_norm_nchw(b: Builder) -> Any:
-    b.trap("FusedBatchNormV3", *ALL)
+    b.trap("FusedBatchNormV3", wrong=ALL)
     x = b.batch(2, 3, 2, 3)
     return norm(b, "FusedBatchNormV3", x, 3, is_training=False, data_format="NCHW")[0]
 
 
 def batch_norm_statistics(b: Builder) -> Any:
-    b.trap("FusedBatchNormV3", *ALL)
+    b.trap("FusedBatchNormV3", throws=ALL)
     return norm(b, "FusedBatchNormV3", b.batch(2, 2, 2, 3), 3, is_training=False)[:3]
 
 
 def batch_norm_training(b: Builder) -> Any:
-    b.trap("FusedBatchNormV3", *ALL)
+    b.trap("FusedBatchNormV3", throws=ALL)
     x, op = open_sized(b, 2, 3, 2, 3), "FusedBatchNormV3"
     return [
         *norm(b, op, x, 3, exponential_avg_factor=0.25)[:5],
         *norm(b, op, b.batch(2, 3, 2, 2), 3, data_format="NCHW")[:3],
         R.FusedBatchNorm(x=x, scale=b.w(3), offset=b.w(3), mean=[], variance=[])[0],
+    ]
+
+
+def older_batch_norms(b: Builder) -> Any:
+    x, first = b.batch(2, 3, 2, 3), {"is_training": False, "data_format": "NCHW"}
+    return [
+        *(norm(b, op, x, 3, **first)[0] for op in ("FusedBatchNorm", "FusedBatchNormV2")),
+        *norm(b, "FusedBatchNormV2", x, 3)[:3],
     ]
 
 
@@ -155,12 +172,14 @@ POOLS: dict[str, Build] = {
     "volume": volume,
     "volume-skipping": volume_skipping,
     "argmax": argmax,
+    "empty": empty,
 }
 NORMALIZATIONS: dict[str, Build] = {
     "batch-norms": batch_norms,
     "batch-norm-nchw": batch_norm_nchw,
     "batch-norm-statistics": batch_norm_statistics,
     "batch-norm-training": batch_norm_training,
+    "batch-norm-older-versions": older_batch_norms,
     "global-norm": global_norm,
     "lrn": lrn,
 }

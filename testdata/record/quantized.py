@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import tensorflow as tf
-from recorder import Build, Builder, main
+from recorder import ALL, Build, Builder, main
 
 R = tf.raw_ops
 MODES = ("MIN_COMBINED", "MIN_FIRST", "SCALED")
@@ -14,7 +14,7 @@ Coded = Sequence[tf.Tensor]
 
 
 def fake_quant(b: Builder) -> Any:
-    b.trap("FakeQuantWithMinMaxVars", "cpu", "wasm", "webgl")
+    b.trap("FakeQuantWithMinMaxVars", wrong=ALL)
     x = b.batch(4, 3)
     return [
         R.FakeQuantWithMinMaxArgs(inputs=x, min=-1, max=1.3, num_bits=5, narrow_range=True),

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 import tensorflow as tf
-from recorder import Build, Builder, main
+from recorder import ALL, Build, Builder, main
 
 R = tf.raw_ops
 # A mean of this many is off by 0.05, and so rounds differently, once in 1e20 runs.
@@ -29,14 +29,14 @@ def floats(b: Builder) -> Any:
 
 def integers(b: Builder) -> Any:
     b.note(unverifiable=True)
-    b.trap("RandomUniformInt", "cpu", "wasm", "webgl")
+    b.trap("RandomUniformInt", wrong=ALL)
     drawn = tf.random.uniform([DRAWS], -2, b.feed(np.int64(3)), tf.int64)
     return [tf.reduce_min(drawn), tf.reduce_max(drawn), to_tenths(tf.equal(drawn, 2))]
 
 
 def multinomial(b: Builder) -> Any:
     b.note(unverifiable=True)
-    b.trap("Multinomial", "cpu")
+    b.trap("Multinomial", wrong=["cpu"])
     logits = b.feed(np.log(np.array([[1, 4, 5], [5, 4, 1], [5, 4, 1]], np.float32)))
     drawn = tf.random.categorical(logits, DRAWS)
     return [to_tenths(tf.equal(drawn, 0), 1), to_tenths(tf.equal(drawn[1], drawn[2]))]
@@ -68,7 +68,20 @@ def fed_seed(b: Builder) -> Any:
     return stateless(b, b.i(2))
 
 
-BUILDS: list[Build] = [floats, integers, multinomial, constant_seed, fed_seed]
+def large_draws(b: Builder) -> Any:
+    """Too many numbers for constant folding, which does not let a model grow."""
+    given = {"shape": [5000], "seed": [3, -8]}
+    key, counter, algorithm = R.StatelessRandomGetKeyCounterAlg(seed=given["seed"])
+    keyed = {"shape": [5000], "key": key, "counter": counter, "alg": algorithm}
+    drawn = [
+        *(R.StatelessRandomUniform(**given), R.StatelessRandomNormal(**given)),
+        *(R.StatelessRandomUniformV2(**keyed), R.StatelessRandomNormalV2(**keyed)),
+    ]
+    places = b.i(6, lo=0, hi=5000)
+    return [tf.gather(numbers, places) for numbers in drawn]
+
+
+BUILDS: list[Build] = [floats, integers, multinomial, constant_seed, fed_seed, large_draws]
 
 if __name__ == "__main__":
     main("random", {build.__name__.replace("_", "-"): build for build in BUILDS})

@@ -17,6 +17,9 @@ import numpy as np
 import tensorflow as tf
 
 CASES = Path(__file__).resolve().parent.parent / "cases"
+ALL = ("cpu", "wasm", "webgl")
+
+Backends = Sequence[str]
 
 
 class Builder:
@@ -71,9 +74,10 @@ class Builder:
         """Adds keys to the case, such as `refused` or `convert_args`."""
         self.keys |= keys
 
-    def trap(self, op: str, *backends: str) -> None:
-        """Says that real TF.js gets this op wrong on these back ends unless it is lowered."""
-        self.keys.setdefault("traps", {})[op] = list(backends)
+    def trap(self, op: str, *, throws: Backends = (), wrong: Backends = ()) -> None:
+        """Says where real TF.js throws on this op, or gives wrong results, unless it is lowered."""
+        kinds = {"throws": list(throws), "wrong": list(wrong)}
+        self.keys.setdefault("traps", {})[op] = {kind: on for kind, on in kinds.items() if on}
 
     def as_op(
         self, result: tf.Tensor, op: str, inputs: Sequence[tf.Tensor], **attrs: Any

@@ -4,10 +4,9 @@ from typing import Any
 
 import numpy as np
 import tensorflow as tf
-from recorder import Build, Builder, main
+from recorder import ALL, Build, Builder, main
 
 R = tf.raw_ops
-ALL = ("cpu", "wasm", "webgl")
 NUMERIC = (R.Sum, R.Prod, R.Max, R.Min)
 
 
@@ -36,7 +35,7 @@ def fed_axes(b: Builder) -> Any:
 
 
 def mean_of_integers(b: Builder) -> Any:
-    b.trap("Mean", *ALL)
+    b.trap("Mean", wrong=ALL)
     x = b.feed(np.array([[1, 2, 4], [-7, -1, 0]], np.int32), [None, 3])
     return [tf.reduce_mean(x, 0), tf.reduce_mean(x, 1, keepdims=True), tf.reduce_mean(x)]
 
@@ -47,8 +46,8 @@ def bounded(x: tf.Tensor) -> tf.Tensor:
 
 
 def empty_axis(b: Builder) -> Any:
-    b.trap("Max", *ALL)
-    b.trap("Sum", "webgl")
+    b.trap("Max", throws=["webgl"], wrong=["cpu", "wasm"])
+    b.trap("Sum", throws=["webgl"])
     x = b.batch(2, 0)
     return [
         [bounded(op(input=x, axis=1)) for op in NUMERIC],
@@ -75,8 +74,16 @@ def rank_7(b: Builder) -> Any:
     return [tf.reduce_sum(x, [2, 3]), tf.reduce_max(x, -1), tf.reduce_mean(x, 0, keepdims=True)]
 
 
+def rank_7_others(b: Builder) -> Any:
+    x = b.batch(2, 1, 2, 1, 2, 2, 2)
+    return [
+        [tf.reduce_prod(x, [4, 5]), tf.reduce_min(x, [0, 1], keepdims=True)],
+        [tf.reduce_all(x > -1, [2, 3]), tf.reduce_any(x > 1, -1)],
+    ]
+
+
 def norms(b: Builder) -> Any:
-    b.trap("EuclideanNorm", *ALL)
+    b.trap("EuclideanNorm", throws=ALL)
     x = b.f(2, 3, 2)
     return [
         [R.EuclideanNorm(input=x, axis=axis) for axis in (1, [0, 2], [0, 1, 2])],
@@ -98,13 +105,17 @@ def scans(b: Builder) -> Any:
 
 
 def scan_negative_axis(b: Builder) -> Any:
-    b.trap("Cumsum", *ALL)
+    b.trap("Cumsum", throws=["wasm", "webgl"], wrong=["cpu"])
     return tf.cumsum(b.f(2, 3), -1)
 
 
 def scan_rank_5(b: Builder) -> Any:
-    b.trap("Cumprod", "webgl")
+    b.trap("Cumprod", throws=["webgl"])
     return tf.math.cumprod(b.batch(2, 1, 3, 2, 1), 2, reverse=True)
+
+
+def scans_rewritten(b: Builder) -> Any:
+    return [tf.cumsum(b.batch(2, 1, 3, 2, 1), 2, exclusive=True), tf.math.cumprod(b.f(2, 3), -2)]
 
 
 def softmax(b: Builder) -> Any:
@@ -133,7 +144,7 @@ def linear_systems(b: Builder) -> Any:
 BUILDS: list[Build] = [
     floats, long_rows, integers_and_bools, fed_axes, mean_of_integers, empty_axis, nothing_passes,
     long_sums, rank_7, norms, arg_extremes, scans, scan_negative_axis, scan_rank_5, softmax,
-    cross_entropy, linear_systems,
+    cross_entropy, linear_systems, rank_7_others, scans_rewritten,
 ]  # fmt: skip
 
 if __name__ == "__main__":

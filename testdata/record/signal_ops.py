@@ -52,7 +52,7 @@ def complex_interface(b: Builder) -> Any:
 
 def complex_broadcast(b: Builder) -> Any:
     b.note(fails_on=["wasm"])
-    b.trap("Complex", "cpu", "webgl")
+    b.trap("Complex", throws=["cpu", "webgl"])
     return tf.complex(b.f(2, 1), b.f(3))
 
 
@@ -61,19 +61,19 @@ def fft(b: Builder) -> Any:
 
 
 def rfft(b: Builder) -> Any:
-    b.trap("RFFT", "cpu", "wasm", "webgl")
+    b.trap("RFFT", throws=["wasm"], wrong=["cpu", "webgl"])
     x = b.batch(2, 1, 20)
     return parts(*(R.RFFT(input=x, fft_length=[n]) for n in (20, 15, 8)), tf.signal.rfft(x, [32]))
 
 
 def irfft(b: Builder) -> Any:
-    b.trap("IRFFT", "cpu", "wasm", "webgl")
+    b.trap("IRFFT", throws=["wasm"], wrong=["cpu", "webgl"])
     z = pair(b, 2, 10)
     return [R.IRFFT(input=z, fft_length=[n]) for n in (18, 19, 8, 1)]
 
 
 def irfft_rank_1(b: Builder) -> Any:
-    b.trap("IRFFT", "cpu", "webgl")
+    b.trap("IRFFT", wrong=["cpu", "webgl"])
     return tf.signal.irfft(tf.complex(b.f(5), b.f(5)))
 
 

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 import tensorflow as tf
-from layout import ALL, R, ints, words
-from recorder import Build, Builder, main
+from layout import R, ints, words
+from recorder import ALL, Build, Builder, main
 
 
 def sentences(b: Builder) -> tf.Tensor:
@@ -62,7 +62,7 @@ def plain_ngrams(b: Builder) -> Any:
 
 def capital_ngrams(b: Builder) -> Any:
     b.note(refused="lower-case ASCII")
-    b.trap("StringNGrams", *ALL)
+    b.trap("StringNGrams", wrong=ALL)
     return ngrams(b, [2], "START", 1, False)
 
 
@@ -77,7 +77,7 @@ def joins(b: Builder) -> Any:
 
 def patterns(b: Builder) -> Any:
     b.note(fails_on=["wasm"])
-    b.trap("StaticRegexReplace", "cpu", "webgl")
+    b.trap("StaticRegexReplace", wrong=["cpu", "webgl"])
     x = sentences(b)
     return [
         [replace(x, pattern, "_") for pattern in (r"[A-C]", r"\s+", r"\W+", "[[:punct:]]", "é|^")],
@@ -88,7 +88,7 @@ def patterns(b: Builder) -> Any:
 
 def patterns_refused(b: Builder) -> Any:
     b.note(refused="replacement must be")
-    b.trap("StaticRegexReplace", "cpu")
+    b.trap("StaticRegexReplace", throws=["cpu"])
     x = sentences(b)
     return [replace(x, r"(\w)(a)", r"\2\1"), replace(x, "a*", "-"), replace(x, "(?i)c|猫", "")]
 

@@ -8,7 +8,7 @@ import { attempt, expectExit, readJson, scratch, tf2js, tf2jsJson } from './tool
 
 const CASES = 'testdata/cases/gl';
 const NETWORK = `${CASES}/small-network.pb`;
-const skip = !process.env.CI && attempt(['run', NETWORK, '--backend=gl']).status === 4 && 'no GL here';
+const skip = !process.env.REQUIRE_GL && attempt(['run', NETWORK, '--backend=gl']).status === 4 && 'no GL here';
 
 /** Converts a case, and gives the arguments that verify it on its own inputs. */
 function verifying(t, name) {

@@ -5,7 +5,8 @@ import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import { parseArgs } from 'node:util';
-import { Runtimes } from './runtimes.mjs';
+import { MISJUDGED } from './misjudged.mjs';
+import { Runtimes, TfjsThrew } from './runtimes.mjs';
 import { extensionFor, fromCase, mismatch, readTensor, tfjsDtype, writeTensor } from './tensors.mjs';
 
 const { values: options } = parseArgs({
@@ -18,6 +19,10 @@ const { values: options } = parseArgs({
 });
 
 class Skip extends Error {}
+class WrongOutput extends Error {}
+
+/** The two kinds of trap, with the words in which `check` reports each. */
+const CHECK_SAYS = { throws: 'cannot run', wrong: 'gives wrong results' };
 
 const mapValues = (object, change) => Object.fromEntries(Object.entries(object).map(([k, v]) => [k, change(v)]));
 const tool = args => spawnSync(options.bin, args, { encoding: 'utf8', timeout: 120_000 });
@@ -62,7 +67,7 @@ function converted(c) {
   const run = expectStatus(convert(c), 0);
   const report = JSON.parse(run.stdout);
   if (!report.verified && !c.unverifiable) {
-    // Made-up inputs suit most graphs. The rest must verify on the case's own.
+    // Synthetic inputs suit most graphs. The rest must verify on the case's own.
     const feeds = tensorArgs('feed', c.inputs, true).map(({ arg }) => arg);
     expectStatus(convert(c, ['--require-verify', ...feeds]), 0);
   }
@@ -74,7 +79,7 @@ function compare(c, got, scale = 1) {
   if (got.length !== wanted.length) throw new Error(`${got.length} outputs, want ${wanted.length}`);
   wanted.forEach(([name, want], i) => {
     const why = mismatch(got[i], want, c.tolerance * scale);
-    if (why) throw new Error(`WRONG ${name}: ${why}`);
+    if (why) throw new WrongOutput(`WRONG ${name}: ${why}`);
   });
 }
 
@@ -82,16 +87,16 @@ function runInTool(c, model, backend, extra) {
   const fetches = tensorArgs('fetch', c.outputs, false);
   const tensors = [...tensorArgs('feed', c.inputs, true), ...fetches].map(({ arg }) => arg);
   const run = tool(['run', model, `--backend=${backend}`, ...extra, ...tensors]);
-  if (backend !== 'cpu' && run.status === 4 && !process.env.CI) throw new Skip('no GL here');
+  if (run.stderr.includes('GL is not available') && !process.env.REQUIRE_GL) throw new Skip('no GL here');
   expectStatus(run, 0);
   compare(c, fetches.map(({ file }) => readTensor(file)));
 }
 
-async function runInTfjs(c, folder, backend, layers = false) {
+async function runInTfjs(c, folder, backend, { layers = false, on = runtimes } = {}) {
   const feeds = mapValues(c.inputs, tensor => ({ ...tensor, dtype: tfjsDtype(tensor.dtype) }));
   const fetches = c.ordered ? undefined : Object.keys(c.outputs);
   // Twice, because a model can dispose of its own weights on the first run.
-  const { outputs } = await runtimes.predict(folder, { backend, layers, feeds, fetches, runs: 2 });
+  const { outputs } = await on.predict(folder, { backend, layers, feeds, fetches, runs: 2 });
   compare(c, outputs, backend === 'webgl' ? 10 : 1);
 }
 
@@ -114,16 +119,41 @@ async function testGraph(c, side, backend) {
 async function testLayers(c, backend) {
   const run = convert(c, ['--to=layers']);
   if (c.layers !== true) return expectStatus(run, 3, c.layers);
-  return runInTfjs(c, expectStatus(run, 0).folder, backend, true);
+  return runInTfjs(c, expectStatus(run, 0).folder, backend, { layers: true });
 }
 
-async function testTrap(c, op, backend) {
+/** Gives {kind, why}, where kind is 'right', 'throws' or 'wrong'. A timeout or a harness error is thrown on. */
+async function outcomeInTfjs(c, folder, backend) {
+  try {
+    await runInTfjs(c, folder, backend, { on: trapRuntimes });
+    return { kind: 'right', why: 'so it is no trap' };
+  } catch (error) {
+    if (error instanceof TfjsThrew) return { kind: 'throws', why: error.message };
+    if (error instanceof WrongOutput) return { kind: 'wrong', why: error.message };
+    throw error;
+  } finally {
+    // A wasm kernel that goes wrong may have written past its buffers.
+    if (backend === 'wasm') await trapRuntimes.reset(backend);
+  }
+}
+
+/** Gives {kind, why} as `check` predicts them. One node that throws hides the wrong results of others. */
+function outcomeByCheck(folder, op, backend) {
+  const run = expectStatus(tool(['check', '--json', path.join(work, folder), `--backends=${backend}`]), 1);
+  const errors = JSON.parse(run.stdout).diagnostics.filter(found => found.severity === 'error').map(found => found.message);
+  // If and While may be written as StatelessIf and StatelessWhile.
+  const says = key => errors.some(message => new RegExp(`^(Stateless)?${op} ${CHECK_SAYS[key]}`).test(message));
+  const kind = Object.keys(CHECK_SAYS).find(says);
+  return { kind, why: errors.join('; ') };
+}
+
+async function testTrap(c, op, backend, kind) {
   const { folder } = expectStatus(convert(c, [`--allow-op=${op}`, '--no-verify']), 0);
-  expectStatus(tool(['check', path.join(work, folder), `--backends=${backend}`]), 1, op);
-  const failed = await runInTfjs(c, folder, backend).then(() => false, () => true);
-  // A wasm kernel that goes wrong may have written past its buffers.
-  if (backend === 'wasm') await runtimes.reset(backend);
-  if (!failed) throw new Error('TF.js gets this right, so it is no trap');
+  const real = await outcomeInTfjs(c, folder, backend), predicted = outcomeByCheck(folder, op, backend);
+  if (real.kind !== kind) throw new Error(`the case declares "${kind}", but TF.js shows "${real.kind}": ${real.why}`);
+  const listed = MISJUDGED[`${c.name} ${op}`]?.includes(backend), wanted = listed ? 'wrong' : kind;
+  if (listed && predicted.kind === kind) throw new Error('check is right now, so take this out of misjudged.mjs');
+  if (predicted.kind !== wanted) throw new Error(`check does not say "${op} ${CHECK_SAYS[wanted]}": ${predicted.why}`);
 }
 
 function testsOf(c, target) {
@@ -131,8 +161,10 @@ function testsOf(c, target) {
   const tests = [[target, () => testGraph(c, side, backend)]];
   if (side !== 'tfjs') return tests;
   if (c.layers) tests.push([`${target} as layers`, () => testLayers(c, backend)]);
-  for (const [op, backends] of Object.entries(c.traps)) {
-    if (backends.includes(backend)) tests.push([`${target} with ${op} unlowered`, () => testTrap(c, op, backend)]);
+  for (const [op, kinds] of Object.entries(c.traps)) {
+    for (const [kind, backends] of Object.entries(kinds)) {
+      if (backends.includes(backend)) tests.push([`${target} with ${op} unlowered`, () => testTrap(c, op, backend, kind)]);
+    }
   }
   return tests;
 }
@@ -141,6 +173,8 @@ const files = fs.readdirSync(options.cases, { recursive: true }).sort()
   .filter(file => file.endsWith('.case.json') && new RegExp(options.match).test(file));
 const work = fs.mkdtempSync(path.join(os.tmpdir(), 'tf2js-cases-'));
 const runtimes = await Runtimes.start(work);
+// Traps run apart, so that how one fails does not depend on what other cases left in wasm's heap.
+const trapRuntimes = await Runtimes.start(work);
 const tally = { passed: 0, failed: 0, skipped: 0 };
 let nextFolder = 0;
 
@@ -157,6 +191,7 @@ for (const c of files.map(loadCase)) {
   }
 }
 await runtimes.stop();
+await trapRuntimes.stop();
 fs.rmSync(work, { recursive: true, force: true });
 console.log(`${tally.passed} passed, ${tally.failed} failed, ${tally.skipped} skipped`);
 process.exit(tally.failed > 0 || files.length === 0 ? 1 : 0);

@@ -9,7 +9,10 @@ import { Worker, isMainThread, parentPort } from 'node:worker_threads';
 const require = createRequire(import.meta.url);
 const CONTENT_TYPES = { '.html': 'text/html', '.js': 'text/javascript', '.mjs': 'text/javascript', '.wasm': 'application/wasm' };
 
-// Also runs inside the browser page, so it refers to nothing outside itself.
+/** TF.js itself threw while it ran a model. Any other error is the harness's, or a timeout. */
+export class TfjsThrew extends Error {}
+
+// Gives {outputs, milliseconds} or {thrown}. Also runs in the browser, so it refers to nothing outside itself.
 async function predict(tf, { url, backend, layers, feeds, fetches, runs = 1 }) {
   if (!(await tf.setBackend(backend))) throw new Error(`TF.js has no ${backend} back end here`);
   const model = await (layers ? tf.loadLayersModel(url) : tf.loadGraphModel(url));
@@ -17,17 +20,24 @@ async function predict(tf, { url, backend, layers, feeds, fetches, runs = 1 }) {
     ? tf.complex(...[0, 1].map(part => tf.tensor(values.filter((_, i) => i % 2 === part), shape)))
     : tf.tensor(values, shape, dtype));
   const milliseconds = [];
-  let outputs;
-  for (let run = 0; run < runs; run++) {
-    const inputs = Object.fromEntries(Object.entries(feeds).map(([name, t]) => [name, toTensor(t)]));
-    const start = performance.now();
-    const results = [layers ? model.predict(Object.values(inputs)) : await model.executeAsync(inputs, fetches)].flat();
-    outputs = [];
-    for (const t of results) outputs.push({ dtype: t.dtype, shape: t.shape, values: Array.from(await t.data()) });
-    milliseconds.push(performance.now() - start);
-    tf.dispose([inputs, results]);
+  let outputs, executed = false;
+  try {
+    for (let run = 0; run < runs; run++) {
+      const inputs = Object.fromEntries(Object.entries(feeds).map(([name, t]) => [name, toTensor(t)]));
+      const start = performance.now();
+      executed = true;
+      const results = [layers ? model.predict(Object.values(inputs)) : await model.executeAsync(inputs, fetches)].flat();
+      outputs = [];
+      for (const t of results) outputs.push({ dtype: t.dtype, shape: t.shape, values: Array.from(await t.data()) });
+      milliseconds.push(performance.now() - start);
+      tf.dispose([inputs, results]);
+    }
+    model.dispose();
+  } catch (error) {
+    // A wasm kernel that damages the heap may make only a later call throw.
+    if (executed) return { thrown: String(error?.message ?? error) };
+    throw error;
   }
-  model.dispose();
   return { outputs, milliseconds };
 }
 
@@ -83,7 +93,9 @@ export class Runtimes {
       timer = setTimeout(() => reject(new Error(`no answer in ${this.seconds} s`)), this.seconds * 1000);
     });
     try {
-      return await Promise.race([late, job.backend === 'webgl' ? this.#inBrowser(full) : this.#inNode(full)]);
+      const result = await Promise.race([late, job.backend === 'webgl' ? this.#inBrowser(full) : this.#inNode(full)]);
+      if ('thrown' in result) throw new TfjsThrew(result.thrown);
+      return result;
     } catch (error) {
       await this.reset(job.backend);
       throw error;

@@ -1,8 +1,6 @@
 /* How the GL executor stores and moves tensors. `make test-gl` checks its numbers. */
 #include "gl/gl.h"
 
-#include <stdio.h>
-
 #include "gl/layout.h"
 #include "passes/prepare.h"
 #include "readers/readers.h"
@@ -27,9 +25,9 @@ static bool lacks_gl(void)
     struct diagnostic err;
     struct gl *gl = gl_new(&(struct gl_options){0}, &err);
 
-    ck_assert_msg(gl || !getenv("CI"), "%s", error_line(&err).text);
+    ck_assert_msg(gl || !getenv("REQUIRE_GL"), "%s", error_line(&err).text);
     if (!gl)
-        fprintf(stderr, "skipped: %s\n", error_line(&err).text);
+        skip_test(error_line(&err).text);
     gl_free(gl);
     return gl == NULL;
 }

@@ -15,11 +15,18 @@ static struct {
 static int suite_count;
 static char *scratch_folder;
 static struct arena test_memory;
+static FILE *skips; /* a line for each skipped test: a file, because each test is a process */
 
 void register_suite(const char *name, void (*add_tests)(TCase *tests))
 {
     suites[suite_count].name = name;
     suites[suite_count++].add_tests = add_tests;
+}
+
+void skip_test(const char *why)
+{
+    fprintf(skips, "skipped %s: %.*s\n", tcase_name(), (int)strcspn(why, "\n"), why);
+    fflush(skips);
 }
 
 const char *scratch_path(const char *name)
@@ -75,8 +82,26 @@ const char *read_file(const char *path, size_t *size)
     return bytes;
 }
 
+/* Prints the skips and the totals, and returns whether the run is a success. */
+static bool report(SRunner *runner)
+{
+    int run = srunner_ntests_run(runner), failed = srunner_ntests_failed(runner), skipped = 0;
+
+    fseek(skips, 0, SEEK_SET);
+    for (int c; (c = getc(skips)) != EOF; putchar(c))
+        skipped += c == '\n';
+    printf("%d passed, %d failed, %d skipped\n", run - failed - skipped, failed, skipped);
+    return failed == 0 && run > 0;
+}
+
 int main(void)
 {
+    skips = tmpfile();
+    if (!skips) {
+        perror("tmpfile");
+        return EXIT_FAILURE;
+    }
+
     SRunner *runner = srunner_create(NULL);
 
     for (int i = 0; i < suite_count; i++) {
@@ -91,8 +116,9 @@ int main(void)
     }
     srunner_run_all(runner, CK_ENV);
 
-    bool passed = srunner_ntests_failed(runner) == 0 && srunner_ntests_run(runner) > 0;
+    bool passed = report(runner);
 
     srunner_free(runner);
+    fclose(skips);
     return passed ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -22,6 +22,9 @@ void register_suite(const char *name, void (*add_tests)(TCase *tests));
 #define assert_contains(text, part)                                                                \
     ck_assert_msg(strstr(text, part), "\"%s\" is not in \"%.1500s\"", part, text)
 
+/* Counts the running test as skipped, not passed. Call it once, and then return from the test. */
+void skip_test(const char *why);
+
 /* A path inside an empty folder that is the running test's own and is removed after it. */
 const char *scratch_path(const char *name);
 void write_file(const char *path, const void *bytes, size_t size);
