@@ -12,20 +12,20 @@ fuzz_objects = $(patsubst %,$(BUILD)/tests/fuzz/%.o,bundle seal targets $(1))
 $(BUILD)/unit: $(call fuzz_objects)
 
 $(BUILD)/fuzzer: $(call fuzz_objects,fuzzer mutate_text mutate_wire) $(OBJECTS)
-	$(LINK) -fsanitize=fuzzer -o $@ $^ $(LIBRARY_LIBS)
+	$(call say,LINK,$@) $(LINK) -fsanitize=fuzzer -o $@ $^ $(LIBRARY_LIBS)
 
 # What the mutators themselves cover is no guide, and measuring it is slow.
 $(filter-out %/targets.o,$(call fuzz_objects,fuzzer mutate_text mutate_wire)): override VARIANT_FLAGS :=
 
 $(BUILD)/seeds: $(call fuzz_objects,seeds excerpt) $(OBJECTS)
-	$(LINK) -o $@ $^ $(LIBRARY_LIBS)
+	$(call say,LINK,$@) $(LINK) -o $@ $^ $(LIBRARY_LIBS)
 
 fuzzer:
-	$(MAKE) $(FUZZ) build/fuzz/fuzzer
+	$(Q)$(MAKE) $(FUZZ) build/fuzz/fuzzer
 
 fuzz-seeds: $(BUILD)/seeds
 	@mkdir -p build/fuzz/corpus
-	$< build/fuzz/corpus > build/fuzz/seeds.log 2>&1 || { tail -n 1 build/fuzz/seeds.log; false; }
+	$(Q)$< build/fuzz/corpus > build/fuzz/seeds.log 2>&1 || { tail -n 1 build/fuzz/seeds.log; false; }
 
 fuzz: $(FUZZ_TARGETS:%=fuzz-%) ## Fuzz each parser, the passes and the kernels for ten minutes
 

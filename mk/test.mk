@@ -1,3 +1,31 @@
+# The tests. tests/README.md says what is where.
+
+.PHONY: test
+test: test-unit test-cli test-tfjs test-gl ## Run every test that needs no browser
+
+# The Check tests: one program, with a suite for each *_test.c under tests/unit.
+
+UNIT_SOURCES := $(sort $(shell find tests/unit -name "*.c"))
+UNIT_OBJECTS := $(UNIT_SOURCES:%.c=$(BUILD)/%.o)
+SANITIZE := BUILD=build/sanitize CFLAGS='-O1 -g1' \
+	VARIANT_FLAGS='-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer'
+
+.PHONY: test-unit sanitize test-sanitize
+
+$(BUILD)/unit: $(UNIT_OBJECTS) $(OBJECTS)
+	$(call say,LINK,$@) $(LINK) -o $@ $^ $(LIBRARY_LIBS) $(shell $(PKG_CONFIG) --libs check)
+
+test-unit: $(BUILD)/unit $(BUILD)/tf2js ## Run the Check tests; CK_RUN_SUITE=name picks one suite
+	TF2JS=$(BUILD)/tf2js $(RUN_WITH) $(BUILD)/unit
+
+sanitize: ## Build build/sanitize/tf2js with ASan and UBSan
+	$(Q)$(MAKE) $(SANITIZE) all
+
+test-sanitize: ## Run the Check tests under ASan and UBSan
+	$(Q)$(MAKE) $(SANITIZE) test-unit
+
+-include $(UNIT_OBJECTS:.o=.d)
+
 # The tests that drive the program, and real TF.js, from Node.
 
 CASES = TF2JS=$(BUILD)/tf2js node tests/tfjs/cases.mjs
@@ -5,13 +33,11 @@ CASES = TF2JS=$(BUILD)/tf2js node tests/tfjs/cases.mjs
 SHADER_CASES ?= ^(?!keras/)
 NODE_TEST = TF2JS=$(BUILD)/tf2js node --test --test-reporter=spec
 
-.PHONY: test test-cli test-tfjs test-gl test-browser test-webgl test-pages
+.PHONY: test-cli test-tfjs test-gl test-browser test-webgl test-pages
 
 node_modules: package.json package-lock.json
 	npm ci --no-audit --no-fund --ignore-scripts
 	@touch $@
-
-test: test-unit test-cli test-tfjs test-gl ## Run every test that needs no browser
 
 test-cli: $(BUILD)/tf2js node_modules
 	$(NODE_TEST) tests/cli/*.test.mjs
@@ -30,3 +56,38 @@ test-webgl: $(BUILD)/tf2js node_modules
 
 test-pages: $(BUILD)/tf2js node_modules
 	$(NODE_TEST) tests/browser/*.test.mjs
+
+# The library with which tests/cli/faults.test.mjs makes calls fail. That test builds it.
+
+$(BUILD)/inject_faults.so: tests/cli/inject_faults.c
+	@mkdir -p $(@D)
+	$(call say,CC,$<) $(CC) -std=c11 $(WARNINGS) -O1 -shared -fPIC -o $@ $< -ldl
+
+.PHONY: test-faults
+test-faults: $(BUILD)/tf2js ## Fail every write, rename and allocation of a conversion in turn
+	EVERY_FAULT=1 TF2JS=$(BUILD)/tf2js node --test tests/cli/faults.test.mjs
+
+# The threaded code under ThreadSanitizer.
+
+THREADS := BUILD=build/threads CFLAGS='-O1 -g1' VARIANT_FLAGS=-fsanitize=thread
+
+.PHONY: test-threads
+
+# With randomized addresses, the sanitizer cannot lay out its memory on recent kernels.
+test-threads: node_modules ## Run the threaded code under ThreadSanitizer
+	$(Q)$(MAKE) $(THREADS) all
+	TF2JS=build/threads/tf2js TSAN_OPTIONS=halt_on_error=1 setarch -R \
+		node --test --test-reporter=spec tests/cli/threads.test.mjs
+
+# Line coverage of src/ by the tests that need no browser. It needs gcc and its gcov.
+
+LEAST_COVERAGE := 90
+COVERAGE := BUILD=build/coverage CFLAGS=-O0 VARIANT_FLAGS='--coverage -fprofile-update=prefer-atomic'
+
+.PHONY: coverage
+
+coverage: ## Measure the line coverage of src/, and fail under 90%
+	$(Q)$(MAKE) $(COVERAGE) all build/coverage/unit
+	$(Q)find build/coverage -name '*.gcda' -delete
+	$(Q)$(MAKE) $(COVERAGE) test
+	@scripts/coverage.sh $(LEAST_COVERAGE) $(SOURCES:%.c=build/coverage/%.o)

@@ -521,7 +521,9 @@ CASES: dict[str, Build] = {
     "list-unwritten": trap("TensorListGetItem", "throws", list_unwritten),
     "list-gather": trap("TensorListGather", "wrong", list_gather),
     "list-length": trap(
-        "TensorListLength", "wrong", lambda b: R.TensorListLength(input_handle=reserved(count(b, 3)))
+        "TensorListLength",
+        "wrong",
+        lambda b: R.TensorListLength(input_handle=reserved(count(b, 3))),
     ),
     "list-pop": trap("TensorListPopBack", "throws", list_pop),
     "list-split": trap("TensorListSplit", "throws", list_split),
