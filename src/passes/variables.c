@@ -1,6 +1,6 @@
 #include "passes/variables.h"
 
-#include "passes/control/forwarding.h"
+#include "passes/control/flow.h"
 #include "passes/control_edges.h"
 
 struct constant *saved_value(const struct node *variable)

@@ -1,5 +1,5 @@
 /* Recognizes activations that were spelled out, so that they can fuse. */
-#include "passes/optimize/layers.h"
+#include "passes/optimize/linear_layers.h"
 #include "passes/passes.h"
 
 enum { MOST_SCALES_PEELED = 3 };

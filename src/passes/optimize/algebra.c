@@ -1,7 +1,7 @@
 /* Identities of element-wise arithmetic. */
 #include <float.h>
 
-#include "passes/optimize/layers.h"
+#include "passes/optimize/linear_layers.h"
 #include "passes/passes.h"
 #include "passes/strip/dropout.h"
 

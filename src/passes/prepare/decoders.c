@@ -4,7 +4,7 @@
 #include "base/shell.h"
 #include "ops/core/ops.h"
 #include "passes/control/flow_depth.h"
-#include "passes/control/forwarding.h"
+#include "passes/control/flow.h"
 #include "passes/prepare/data_sources.h"
 
 enum { USUAL_SAMPLE_RATE = 16000 };

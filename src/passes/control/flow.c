@@ -1,4 +1,4 @@
-#include "passes/control/forwarding.h"
+#include "passes/control/flow.h"
 
 #include "ir/calls.h"
 

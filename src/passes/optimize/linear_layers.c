@@ -1,4 +1,4 @@
-#include "passes/optimize/layers.h"
+#include "passes/optimize/linear_layers.h"
 
 enum { MOST_USES_FOLLOWED = 12 };
 

@@ -1,7 +1,7 @@
 /* Moves batch norms, scales and shifts into the weights of the layers beside them. */
 #include <math.h>
 
-#include "passes/optimize/layers.h"
+#include "passes/optimize/linear_layers.h"
 #include "passes/passes.h"
 
 enum { MOST_WEIGHTS_READ = 1 << 20 };

@@ -1,6 +1,6 @@
 /* Convolutions and matrix products with constant weights, which can absorb scales and shifts. */
-#ifndef PASSES_OPTIMIZE_LAYERS_H
-#define PASSES_OPTIMIZE_LAYERS_H
+#ifndef PASSES_OPTIMIZE_LINEAR_LAYERS_H
+#define PASSES_OPTIMIZE_LINEAR_LAYERS_H
 
 #include "passes/optimize/affine.h"
 

@@ -5,7 +5,7 @@
  */
 #include <math.h>
 
-#include "passes/optimize/layers.h"
+#include "passes/optimize/linear_layers.h"
 #include "passes/passes.h"
 
 enum { ROUNDS = 3, LONGEST_LINK = 6 };

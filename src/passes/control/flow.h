@@ -1,6 +1,6 @@
 /* Where control flow takes a value: into functions, and out of them again. */
-#ifndef PASSES_CONTROL_FORWARDING_H
-#define PASSES_CONTROL_FORWARDING_H
+#ifndef PASSES_CONTROL_FLOW_H
+#define PASSES_CONTROL_FLOW_H
 
 #include "ir/graph.h"
 
