@@ -17,17 +17,6 @@ struct node *made_only_by(const struct value *value, enum op op)
     return node;
 }
 
-bool match_either(const struct node *node, enum op op, struct node **found, struct value **other)
-{
-    for (int i = 0; i < 2; i++) {
-        *found = made_only_by(input(node, i), op);
-        *other = input(node, 1 - i);
-        if (*found)
-            return true;
-    }
-    return false;
-}
-
 bool is_constant(const struct value *value)
 {
     return value->type.value || made_by(value, OP_Const);
@@ -35,11 +24,10 @@ bool is_constant(const struct value *value)
 
 struct tensor *load_constant(const struct value *value)
 {
-    struct diagnostic ignored; /* the writer will meet the same fault and report it */
-
     if (value->type.value)
         return tensor_retain(value->type.value);
-    return is_constant(value) ? constant_load(constant_of(value), &ignored) : NULL;
+    /* The writer will meet the same read error, and report it. */
+    return is_constant(value) ? constant_load(constant_of(value), NULL) : NULL;
 }
 
 bool is_uniform(const struct value *value, double *number)
@@ -86,18 +74,17 @@ bool broadcasts_into(const struct value *other, const struct value *value)
     return true;
 }
 
-/* The tensor that the value copies its shape from, for ops that are not element-wise. */
+/* Returns the tensor whose shape the node copies, for ops that are not element-wise; or NULL. */
 static const struct value *shape_model(const struct node *node)
 {
-    if (node->op == OP_ZerosLike || node->op == OP_OnesLike ||
-        starts_with(op_name(node->op), "FusedBatchNorm"))
+    if (op_among(node->op, OP_ZerosLike, OP_OnesLike) || op_has(node->op, FUSED_BATCH_NORM))
         return node->input_count > 0 ? input(node, 0) : NULL;
     if (node->op == OP_RandomUniform || node->op == OP_RandomStandardNormal || node->op == OP_Fill)
         return made_by(input(node, 0), OP_Shape) ? input(input(node, 0)->def, 0) : NULL;
     return NULL;
 }
 
-/* The earliest value that is sure to have this shape. `steps` bounds the search and its depth. */
+/* Returns the earliest value that is sure to have this shape. `steps` bounds the search. */
 static const struct value *shape_origin(const struct value *value, int *steps)
 {
     const struct node *node = value->def;

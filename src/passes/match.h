@@ -4,16 +4,14 @@
 
 #include "ir/build/build.h"
 
-/* The node whose output 0 the value is, if it is such an op and has no flaw; else NULL. */
+/* Returns the node whose output 0 the value is, if it is an `op` without a flaw; else NULL. */
 struct node *made_by(const struct value *value, enum op op);
-/* The same, if nothing else uses the node, so that absorbing it removes it. */
+/* Like made_by, but only if nothing else uses the node, so that absorbing it removes it. */
 struct node *made_only_by(const struct value *value, enum op op);
-/* For a node of two inputs: finds one that made_only_by accepts, and gives the other. */
-bool match_either(const struct node *node, enum op op, struct node **found, struct value **other);
 
-/* A Const of any size, or a small value that inference knows. */
+/* Whether the value is a Const of any size, or a small value that inference knows. */
 bool is_constant(const struct value *value);
-/* A new reference to the elements of such a value. NULL if it is none or cannot be read. */
+/* Returns a new reference to a constant value's elements, or NULL if there are none to read. */
 struct tensor *load_constant(const struct value *value);
 /* Whether all elements of a small real constant are one number. Mind its shape: it broadcasts. */
 bool is_uniform(const struct value *value, double *number);

@@ -36,3 +36,28 @@ void pass_free(struct pass *pass)
     vec_free(&pass->fixed_inputs);
     vec_free(&pass->removals);
 }
+
+void *value_map_get(const struct strmap *map, const struct value *value)
+{
+    return strmap_get_bytes(map, (const void *)&value, sizeof(struct value *));
+}
+
+/* The map borrows its keys, and a node's list of outputs lasts as long as the module. */
+void *value_map_put(struct strmap *map, const struct value *value, void *item)
+{
+    return strmap_put_bytes(map, (const void *)&value->def->outputs[value->index],
+                            sizeof(struct value *), item);
+}
+
+void copy_controls(struct node *node, const struct node *model)
+{
+    for (int i = 0; i < model->control_count; i++)
+        node_add_control(node, control_input(model, i));
+}
+
+void drop_controls_from(struct node *node, const bool *marked)
+{
+    for (int i = node->control_count - 1; i >= 0; i--)
+        if (marked[control_input(node, i)->id])
+            node_remove_control(node, i);
+}

@@ -15,11 +15,12 @@ struct pass_options {
     name_vec settings; /* "NAME=VALUE" */
     enum state_mode state;
     struct support_policy support;
-    bool evens_channels; /* because weights may be stored in 8 bits */
+    bool evens_channels; /* runs cross-layer equalization, for weights that may be stored in 8 bits
+                          */
     name_vec disabled;   /* passes and rules */
 };
 
-/* An input, with the value that it must have for the source and the result to agree. */
+/* An input, with the value that it must be fed for the source and the result to agree. */
 struct fixed_input {
     const char *name;
     struct constant *value;
@@ -31,15 +32,20 @@ struct removal {
     int count;
 };
 
+/* The loop's own node may be removed. `break` leaves only the current graph. */
+#define for_each_module_node(it, module)                                                           \
+    for_each_graph (it##_graph, module)                                                            \
+        for_each_node (it, it##_graph)
+
 struct rule;
 
 struct pass {
     struct module *module;
-    const struct target *target; /* may be NULL while preparing */
+    const struct target *target;
     const struct pass_options *options;
     struct diagnostics *diagnostics; /* an error here ends the conversion, once all are collected */
     VEC(struct fixed_input) pinned_inputs; /* of the source: training switches and rates */
-    VEC(struct fixed_input) fixed_inputs;  /* of the result: variables, under --state io */
+    VEC(struct fixed_input) fixed_inputs;  /* of the result: variables, under STATE_IO */
     bool bypassed_dropout;                 /* dropout at a constant rate was removed */
     VEC(struct removal) removals;
     void (*on_firing)(const struct rule *rule); /* lets tests see that every rule fires; or NULL */
@@ -48,6 +54,14 @@ struct pass {
 
 typedef bool pass_function(struct pass *pass);
 
+/* What a pass or a rule does to the nodes of one op, from least to most. */
+enum op_fate {
+    FATE_KEPT,
+    FATE_MAY_GO, /* some nodes are rewritten or removed */
+    FATE_GONE,   /* every node is, or else the model is refused */
+};
+typedef enum op_fate fate_function(enum op op);
+
 /* Adds to the summary. `what` is a plural noun phrase that outlives the pass. */
 void pass_count_removed(struct pass *pass, const char *what, int count);
 /* Retains `value`. */
@@ -55,5 +69,13 @@ void pass_fix_input(struct pass *pass, const char *name, struct constant *value)
 bool pass_is_disabled(const struct pass *pass, const char *name);
 /* Frees what the passes collected, but not the module. */
 void pass_free(struct pass *pass);
+
+/* A strmap keyed by values. The getter returns NULL for an absent one, the setter the old item. */
+void *value_map_get(const struct strmap *map, const struct value *value);
+void *value_map_put(struct strmap *map, const struct value *value, void *item);
+/* Makes `node` wait for whatever `model` waits for. */
+void copy_controls(struct node *node, const struct node *model);
+/* Drops the node's control edges from the nodes that are marked, by id. */
+void drop_controls_from(struct node *node, const bool *marked);
 
 #endif

@@ -8,27 +8,24 @@
 
 static bool run_stage(struct pass *pass, const struct stage *stage)
 {
-    /* The driver itself leaves the module tidy. */
+    /* The rewrite driver leaves the module pruned and inferred by itself. */
     if (!stage->run)
         return rewrite(pass, stage->general, stage->lowering);
     return stage->run(pass) && tidy_module(pass->module, pass->err);
 }
 
-static bool has_errors(const struct pass *pass)
-{
-    return pass->diagnostics->totals[SEVERITY_ERROR] > 0;
-}
-
-/* Every pass counts on the stripping ones. After those, errors pile up, to be reported at once. */
+/* An error while stripping stops the run, since later passes rely on that work. After stripping,
+ * errors are collected so that they can be reported together. */
 static bool run_stages(struct pass *pass, bool stripping, struct pipeline_watcher *watcher)
 {
     for (const struct stage *stage = pass->target->stages; stage->name; stage++) {
         if ((bool)(stage->traits & STRIPS) != stripping ||
             (stage->traits & OPTIONAL && pass_is_disabled(pass, stage->name)))
             continue;
-        if (!run_stage(pass, stage) || (watcher && !watcher->after(watcher, pass, stage->name)))
+        if (!check_not_cancelled(pass->module->limits, pass->err) || !run_stage(pass, stage) ||
+            (watcher && !watcher->after(watcher, pass, stage->name)))
             return false;
-        if (stripping && has_errors(pass))
+        if (stripping && pass->diagnostics->totals[SEVERITY_ERROR] > 0)
             break;
     }
     return true;
@@ -88,20 +85,52 @@ bool pass_strips(const struct target *target, const char *name)
 
 bool is_resolved_on_reading(enum op op)
 {
-    return is_one_of(op_name(op), "Variable VariableV2 Assign AssignAdd AssignSub ResourceGather "
-                                  "PartitionedCall StatefulPartitionedCall");
+    return op_has(op, RESOLVED);
+}
+
+static enum op_fate fate_by_rules(const struct rule_set *const *sets, enum op op,
+                                  enum op_fate least)
+{
+    enum op_fate fate = FATE_KEPT;
+
+    for (; sets && *sets; sets++)
+        for (int i = 0; i < (*sets)->count; i++)
+            if ((*sets)->rules[i].op == op)
+                fate = MAX(fate, MAX((*sets)->rules[i].fate, least));
+    return fate;
+}
+
+enum op_fate pipeline_fate(const struct target *target, enum op op)
+{
+    enum op_fate fate = fate_on_preparing(op);
+
+    for (const struct stage *stage = target->stages; stage->name; stage++) {
+        if (stage->traits & OPTIONAL)
+            continue;
+
+        enum op_fate declared = stage->fate ? stage->fate(op) : FATE_KEPT,
+                     general = fate_by_rules(stage->general, op, FATE_KEPT),
+                     lowered = fate_by_rules(stage->lowering, op, FATE_MAY_GO);
+
+        if (op_has(op, stage->removes))
+            return FATE_GONE;
+        fate = MAX(MAX(fate, declared), MAX(general, lowered));
+    }
+    return fate;
 }
 
 bool has_lowering(const struct target *target, enum op op)
 {
-    if (is_resolved_on_reading(op))
-        return true;
-    for (const struct stage *stage = target->stages; stage->name; stage++)
-        for (const struct rule_set *const *sets = stage->lowering; sets && *sets; sets++)
-            for (int i = 0; i < (*sets)->count; i++)
-                if ((*sets)->rules[i].op == op)
-                    return true;
-    return false;
+    return pipeline_fate(target, op) != FATE_KEPT;
+}
+
+static bool is_repeat(const struct target *target, const struct stage *stage)
+{
+    const struct stage *first = target->stages;
+
+    while (!streq(first->name, stage->name))
+        first++;
+    return first != stage;
 }
 
 bool check_pass_name(const struct target *target, const char *name, bool to_disable,
@@ -115,8 +144,8 @@ bool check_pass_name(const struct target *target, const char *name, bool to_disa
 
         found = found || (applies && streq(name, stage->name)) ||
                 (to_disable && (has_rule(stage->general, name) || has_rule(stage->lowering, name)));
-        if (applies && !strstr(text_string(&names), stage->name))
-            text_addf(&names, "%s%s", names.size ? ", " : "", stage->name);
+        if (applies && !is_repeat(target, stage))
+            text_add_item(&names, stage->name);
     }
     if (!found) {
         error_set(err, CAUSE_USAGE, "there is no %s named %s",

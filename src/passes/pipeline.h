@@ -4,7 +4,7 @@
 
 #include "passes/rewrite.h"
 
-/* Passes that strip come first, and decide what the source must be fed to agree with the result. */
+/* The passes that strip come first. They decide what the source must be fed to match the result. */
 enum stage_trait { REQUIRED = 0, STRIPS = 1, OPTIONAL = 2 };
 
 /* A pass is a function, or rule sets for the rewrite driver. */
@@ -13,9 +13,11 @@ struct stage {
     unsigned traits;
     pass_function *run;
     const struct rule_set *const *general, *const *lowering;
+    unsigned removes;    /* the traits of the ops that do not outlast it */
+    fate_function *fate; /* for other ops that its rule tables do not name; may be NULL */
 };
 
-/* Told of the module after each pass. Returning false ends the pipeline with `pass->err`. */
+/* Is shown the module after each pass. Returning false ends the pipeline with `pass->err`. */
 struct pipeline_watcher {
     bool (*after)(struct pipeline_watcher *self, struct pass *pass, const char *name);
 };
@@ -26,7 +28,7 @@ struct pipeline_watcher {
  */
 MUST_CHECK bool run_pipeline(struct pass *pass, struct pipeline_watcher *watcher,
                              unsigned *backends);
-/* Only as far as decides what the source must be fed to agree with the result. */
+/* Runs only the passes that strip, and fails likewise. */
 MUST_CHECK bool run_stripping(struct pass *pass);
 /* Gives a copy of the prepared module the training switches that `stripped` found and pinned. */
 MUST_CHECK bool pin_reference(struct module *reference, const struct pass *stripped,
@@ -36,9 +38,11 @@ MUST_CHECK bool pin_reference(struct module *reference, const struct pass *strip
 bool pass_strips(const struct target *target, const char *name);
 /* Whether preparing turns the op into others, so that it runs without a kernel. */
 bool is_resolved_on_reading(enum op op);
-/* Whether some rule rewrites the op where TF.js lacks it or gets it wrong. */
+/* Whether some rule or pass rewrites or removes the op. */
 bool has_lowering(const struct target *target, enum op op);
-/* Wrong usage, with the names that there are, unless --dump-after or --disable-pass takes it. */
+/* Returns what preparing and the target's required passes together do to the op. */
+enum op_fate pipeline_fate(const struct target *target, enum op op);
+/* Fails with a list of the passes unless `name` is one that can be dumped after, or disabled. */
 MUST_CHECK bool check_pass_name(const struct target *target, const char *name, bool to_disable,
                                 struct diagnostic *err);
 

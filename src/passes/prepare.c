@@ -1,7 +1,8 @@
 #include "passes/prepare.h"
 
-#include "passes/control_edges.h"
+#include "ops/graph/table.h"
 #include "passes/passes.h"
+#include "passes/roles.h"
 
 bool tidy_module(struct module *module, struct diagnostic *err)
 {
@@ -16,28 +17,22 @@ bool expand_module(struct pass *pass)
     return inline_calls(pass) && bind_tables(pass);
 }
 
+enum op_fate fate_on_preparing(enum op op)
+{
+    if (op_has(op, RESOLVED | READS_DATASET) || is_example_parser(op) || op_fills_table(op))
+        return FATE_GONE;
+    return op == OP_PlaceholderWithDefault ? FATE_MAY_GO : FATE_KEPT;
+}
+
 bool may_change_state(const struct node *node)
 {
     if (node->op != OP_Unknown || strstr(node->op_name, "Summary"))
         return false;
-    for (int i = 0; i < node->input_count; i++) {
-        enum op maker = input(node, i)->def->op;
-
-        if (dtype_of(input(node, i)) == DT_RESOURCE || maker == OP_Variable ||
-            maker == OP_VariableV2 || maker == OP_HashTable)
+    for (int i = 0; i < node->input_count; i++)
+        if (dtype_of(input(node, i)) == DT_RESOURCE ||
+            op_among(input(node, i)->def->op, OP_Variable, OP_VariableV2, OP_HashTable))
             return true;
-    }
     return false;
-}
-
-static bool changes_state(const struct node *node)
-{
-    return may_change_state(node) || node->op == OP_AssignVariableOp;
-}
-
-static bool is_unrunnable(const struct node *node)
-{
-    return !op_has_kernel(node->op) && !op_has(node->op, CONTROL);
 }
 
 bool drop_unrunnable_extras(struct module *module, struct diagnostic *err)
@@ -49,10 +44,11 @@ bool drop_unrunnable_extras(struct module *module, struct diagnostic *err)
         bool *tainted = xcalloc((size_t)graph->id_limit, sizeof *tainted);
 
         for_each_node (node, graph) {
-            tainted[node->id] = is_unrunnable(node);
+            tainted[node->id] = !op_has_kernel(node->op) && !op_has(node->op, CONTROL);
             for (int i = 0; i < node->input_count; i++)
                 tainted[node->id] = tainted[node->id] || tainted[input(node, i)->def->id];
-            tainted[node->id] = tainted[node->id] && !changes_state(node);
+            tainted[node->id] =
+                tainted[node->id] && !may_change_state(node) && node->op != OP_AssignVariableOp;
             drop_controls_from(node, tainted);
         }
         drop_controls_from(graph->sink, tainted);

@@ -6,11 +6,11 @@
 
 /* Inlines calls and binds tables. */
 MUST_CHECK bool expand_module(struct pass *pass);
-/*
- * Gives the expanded main graph its results and arguments, from the options, the signature or the
- * graph's own form; applies --set; and leaves it pruned, with its types inferred.
- */
+/* Gives the expanded main graph its results and arguments, from the options, the signature or the
+ * graph's own form, and pins the settings. Leaves it pruned, with its types inferred. */
 MUST_CHECK bool choose_interface(struct pass *pass);
+/* What those two do to an op. */
+fate_function fate_on_preparing;
 
 /* Prunes every graph, drops the unused ones and infers all types. */
 MUST_CHECK bool tidy_module(struct module *module, struct diagnostic *err);

@@ -1,17 +1,18 @@
 #include "passes/rewrite.h"
-#include "targets/tfjs/tfjs.h"
+
+#include "base/mention.h"
 
 /* Far above what real graphs take, even where one node is lowered into thousands. */
 enum { MOST_ROUNDS = 200, SPARE_FIRINGS = 200000, FIRINGS_PER_NODE = 50 };
 
-struct candidate {
+struct offer {
     const struct rule *rule;
     bool lowers;
 };
 
 struct rewriter {
     struct pass *pass;
-    VEC(struct candidate) by_op[OP_COUNT + 1];
+    VEC(struct offer) by_op[OP_COUNT + 1];
     node_vec pending; /* a stack */
     node_vec doomed;
     int64_t firings, budget;
@@ -26,7 +27,7 @@ static void index_rules(struct rewriter *rw, const struct rule_set *const *sets,
             const struct rule *rule = &(*sets)->rules[i];
 
             if (!pass_is_disabled(rw->pass, rule->name))
-                vec_push(&rw->by_op[rule->op], (struct candidate){rule, lowers});
+                vec_push(&rw->by_op[rule->op], (struct offer){rule, lowers});
         }
     }
 }
@@ -45,7 +46,7 @@ static void remove_if_unused(struct rewriter *rw, struct node *first)
     }
 }
 
-/* Nodes are appended, so those from id `first_new` on end the list. */
+/* Removes the unused nodes from id `first_new` on, which are the last of the list. */
 static void sweep_new_nodes(struct rewriter *rw, struct graph *graph, int first_new)
 {
     for (struct node *node = graph->last; node && node->id >= first_new; node = node->prev)
@@ -70,15 +71,16 @@ static void adopt_result(struct rewriter *rw, struct node *node, struct value *r
         vec_push(&rw->pending, added);
 }
 
-static unsigned rejecting_backends(const struct node *node)
+static unsigned rejecting_backends(const struct target *target, const struct node *node)
 {
-    struct verdict verdict = tfjs_judge(node);
+    struct verdict verdict = target->judge(node);
 
-    return node->flaw ? ON_ALL : verdict_backends(&verdict, OUTCOME_RISKY);
+    return node->flaw ? all_backends(target) : verdict_backends(&verdict, OUTCOME_RISKY);
 }
 
 /* Whether an optimization built something that lowering would only have to take apart again. */
-static bool loses_support(const struct node *node, const struct value *result, int first_new)
+static bool loses_support(const struct target *target, const struct node *node,
+                          const struct value *result, int first_new)
 {
     if (node->output_count != 1 || op_has(node->op, CONTROL) || result->def == node)
         return false;
@@ -87,9 +89,9 @@ static bool loses_support(const struct node *node, const struct value *result, i
         unsigned rejecting =
             added->op == OP_Const || (added->output_count == 1 && output(added, 0)->type.value)
                 ? 0
-                : rejecting_backends(added);
+                : rejecting_backends(target, added);
 
-        if (rejecting && (rejecting & ~rejecting_backends(node)))
+        if (rejecting && (rejecting & ~rejecting_backends(target, node)))
             return true;
     }
     return false;
@@ -101,7 +103,7 @@ static bool try_rule(struct rewriter *rw, const struct rule *rule, struct node *
     int first_new = node->graph->id_limit;
     struct value *result = rule->apply(&b, node);
 
-    if (!result || (guarded && loses_support(node, result, first_new))) {
+    if (!result || (guarded && loses_support(rw->pass->target, node, result, first_new))) {
         sweep_new_nodes(rw, node->graph, first_new);
         return false;
     }
@@ -116,10 +118,10 @@ static bool try_rule(struct rewriter *rw, const struct rule *rule, struct node *
 static bool try_rules_of(struct rewriter *rw, int op, struct node *node)
 {
     for (int i = 0; i < rw->by_op[op].count; i++) {
-        struct candidate candidate = rw->by_op[op].items[i];
+        struct offer offer = rw->by_op[op].items[i];
 
-        if ((!candidate.lowers || rejecting_backends(node)) &&
-            try_rule(rw, candidate.rule, node, rw->lowers && !candidate.lowers))
+        if ((!offer.lowers || rejecting_backends(rw->pass->target, node)) &&
+            try_rule(rw, offer.rule, node, rw->lowers && !offer.lowers))
             return true;
     }
     return false;
@@ -151,13 +153,13 @@ static void visit(struct rewriter *rw, struct node *node)
 
 static bool ran_away(const struct rewriter *rw)
 {
-    error_set(rw->pass->err, CAUSE_INPUT, "the rewrite rule %s never stops firing", rw->last_rule);
-    return with_remedy(rw->pass->err,
-                       "That is a bug in tf2js. Until it is fixed, try --disable-pass %s.",
-                       rw->last_rule);
+    error_set(rw->pass->err, CAUSE_UNSUPPORTED, "the rewrite rule %s never stops firing",
+              rw->last_rule);
+    return with_remedy(rw->pass->err, "That is a bug in tf2js. Until it is fixed, try %s.",
+                       option_is("disable-pass", "%s", rw->last_rule).text);
 }
 
-/* Inputs first, and what a rule builds straight away, so one round usually does it all. */
+/* Visits inputs before their users, and new nodes at once, so that one round usually suffices. */
 static bool rewrite_graph(struct rewriter *rw, struct graph *graph)
 {
     if (!graph_sort(graph, rw->pass->err))

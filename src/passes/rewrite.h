@@ -7,7 +7,7 @@
 
 /*
  * Returns the value that replaces output 0, or NULL to decline; whatever it built before declining
- * is swept away. It replaces further outputs itself, with value_replace, once it is sure to fire.
+ * is swept away. It replaces further outputs itself, with replace_outputs, once it is sure to fire.
  * It may return the node's own output after a change in place that leaves its values the same.
  * The node has no flaw and its inputs' dtypes are known, but any shape may be unknown.
  */
@@ -17,6 +17,7 @@ struct rule {
     enum op op;
     const char *name;
     rule_function *apply;
+    enum op_fate fate;
 };
 
 struct rule_set {
@@ -24,24 +25,20 @@ struct rule_set {
     int count;
 };
 
-#define RULE(op, function)                                                                         \
-    {                                                                                              \
-        OP_##op, #function, function                                                               \
-    }
+// clang-format off
+#define RULE(op, function) {OP_##op, #function, function, FATE_KEPT}
+/* A rule after which no node of the op is written. */
+#define REMOVING_RULE(op, function) {OP_##op, #function, function, FATE_GONE}
 /* A rule that is offered every node. */
-#define ANY_OP_RULE(function)                                                                      \
-    {                                                                                              \
-        OP_COUNT, #function, function                                                              \
-    }
-#define RULE_SET(rules)                                                                            \
-    {                                                                                              \
-        rules, (int)COUNT_OF(rules)                                                                \
-    }
+#define ANY_OP_RULE(function) {OP_COUNT, #function, function, FATE_KEPT}
+#define RULE_SET(rules) {rules, (int)COUNT_OF(rules)}
+// clang-format on
 
 /*
  * Folds constants and applies the NULL-terminated lists of sets to every graph, whose types must be
- * inferred. `lowering` is offered only the nodes that some TF.js back end rejects; either list may
- * be NULL. A rule that never stops firing is an error that names it.
+ * inferred. Either list may be NULL. `lowering` is offered only the nodes that some back end
+ * rejects; while it is given, a general rule that would build such a node is declined. A rule that
+ * never stops firing is an error that names it.
  */
 MUST_CHECK bool rewrite(struct pass *pass, const struct rule_set *const *general,
                         const struct rule_set *const *lowering);

@@ -2,7 +2,7 @@
 
 #include <strings.h>
 
-/* Words are looked for inside the op's name, and as the start of a scope of the node's. */
+/* `op_words` are sought in the names of ops that the table lacks, and `scopes` in node names. */
 static const struct {
     const char *label, *op_words, *scopes;
 } roles[ROLE_COUNT] = {
@@ -13,8 +13,8 @@ static const struct {
          "Adam Adagrad Adadelta Momentum RMSProp GradientDescent Ftrl AssignMovingAvg"},
     [ROLE_SAVER] = {"saver nodes", "save restore shardedfile mergev2checkpoints", "save"},
     [ROLE_SUMMARY] = {"summary nodes", "summary", ""},
-    [ROLE_LOSS] = {"loss and metric nodes", "crossentropy l2loss ctcloss intopk", ""},
-    [ROLE_INITIALIZER] = {"initializer nodes", "assign isvariableinit varisinit",
+    [ROLE_LOSS] = {"loss and metric nodes", "crossentropy ctcloss", ""},
+    [ROLE_INITIALIZER] = {"initializer nodes", "assign",
                           "Initializer report_uninitialized_variables"},
     [ROLE_DATA] = {"input pipeline nodes",
                    "dataset makeiterator enqueue queueclose queuesize iteratortostring", ""},
@@ -33,7 +33,7 @@ bool name_mentions(const char *name, const char *words)
     return false;
 }
 
-/* TensorFlow numbers a scope that is used again: "save_1". */
+/* Ignores the number that TensorFlow appends to a scope that is used again, as in "save_1". */
 static bool is_in_scope(const char *name, const char *scopes)
 {
     for (const char *part = name, *slash; *scopes && (slash = strchr(part, '/'));
@@ -58,7 +58,18 @@ enum role role_of(const struct node *node)
     for (enum role role = ROLE_GRADIENT; role < ROLE_COUNT; role++)
         if (is_in_scope(node->name, roles[role].scopes))
             return role;
-    if (node->op == OP_Unknown && strstr(node->op_name, "Grad") && !strstr(node->op_name, "Apply"))
+    if (op_among(node->op, OP_AssignAdd, OP_AssignSub, OP_AssignAddVariableOp,
+                 OP_AssignSubVariableOp))
+        return ROLE_OPTIMIZER;
+    if (op_among(node->op, OP_SoftmaxCrossEntropyWithLogits, OP_SparseSoftmaxCrossEntropyWithLogits,
+                 OP_L2Loss, OP_InTopK, OP_InTopKV2))
+        return ROLE_LOSS;
+    if (op_among(node->op, OP_Assign, OP_AssignVariableOp, OP_IsVariableInitialized,
+                 OP_VarIsInitializedOp))
+        return ROLE_INITIALIZER;
+    if (node->op != OP_Unknown)
+        return ROLE_OTHER;
+    if (strstr(node->op_name, "Grad") && !strstr(node->op_name, "Apply"))
         return ROLE_GRADIENT;
     for (enum role role = ROLE_GRADIENT; role < ROLE_COUNT; role++)
         if (name_mentions(node->op_name, roles[role].op_words))
@@ -73,5 +84,22 @@ const char *role_label(enum role role)
 
 bool is_layer(const struct node *node)
 {
-    return name_mentions(node->op_name, "conv matmul einsum lstm");
+    if (node->op == OP_Unknown)
+        return name_mentions(node->op_name, "conv matmul einsum lstm");
+    return op_has(node->op, DEPTHWISE_CONV | TRANSPOSED_CONV) ||
+           op_among(node->op, OP_Conv1D, OP_Conv2D, OP_Conv3D, OP__FusedConv2D, OP_FusedPadConv2D,
+                    OP_FusedResizeAndPadConv2D, OP_QuantizedConv2D, OP_MatMul, OP_BatchMatMul,
+                    OP_BatchMatMulV2, OP_BatchMatMulV3, OP__FusedMatMul, OP_QuantizedMatMul,
+                    OP_SparseMatMul, OP_SparseTensorDenseMatMul, OP_Einsum, OP_BlockLSTM,
+                    OP_BlockLSTMV2, OP_LSTMBlockCell);
+}
+
+bool is_example_parser(enum op op)
+{
+    return op_among(op, OP_ParseExample, OP_ParseExampleV2, OP_ParseSingleExample);
+}
+
+bool is_media_decoder(enum op op)
+{
+    return op_has(op, DECODES) && !is_example_parser(op);
 }

@@ -17,10 +17,13 @@ enum role {
 };
 
 enum role role_of(const struct node *node);
-/* A plural noun phrase for the summary: "gradient nodes". */
+/* Returns a plural noun phrase for the summary, such as "gradient nodes". */
 const char *role_label(enum role role);
-/* Whether the node applies weights: a product, a convolution or a recurrent cell. */
+/* Whether the node applies weights: a matrix multiplication, a convolution or a recurrent cell. */
 bool is_layer(const struct node *node);
+/* Of the ops that decode, these tell the tf.Example parsers from those for images and audio. */
+bool is_example_parser(enum op op);
+bool is_media_decoder(enum op op);
 /* Whether the name holds one of the space-separated lower-case words, in any case. */
 bool name_mentions(const char *name, const char *words);
 

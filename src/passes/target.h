@@ -21,7 +21,7 @@ enum outcome {
 
 struct finding {
     enum outcome outcome;
-    const char *why;     /* continues "Conv2D on wasm: ..." */
+    const char *why;     /* continues "Conv2D on BACKEND: ..." */
     const char *way_out; /* a whole sentence, or NULL for the general advice */
 };
 
@@ -31,7 +31,12 @@ struct verdict {
 };
 
 /* What becomes of an op on one back end, as `tf2js ops` shows it. */
-enum op_support { SUPPORT_NO, SUPPORT_REWRITTEN, SUPPORT_CHECKED, SUPPORT_YES };
+enum op_support {
+    SUPPORT_NO,        /* refused, unless constant folding removes it */
+    SUPPORT_REWRITTEN, /* replaced by other ops or removed, and refused where that fails */
+    SUPPORT_CHECKED,   /* written in some forms, and else rewritten or refused */
+    SUPPORT_YES,       /* written as it is */
+};
 
 /* What the user demands of the back ends. */
 struct support_policy {
@@ -46,6 +51,8 @@ struct target {
     const char *name;
     const char *const *backend_names; /* the first is required unless the user says otherwise */
     int backend_count;
+    /* For advice on decoders: where models run, and what decodes images and audio there. */
+    const char *host, *image_decoder, *audio_decoder;
     /* The passes of a conversion, in order. A stage without a name ends them. */
     const struct stage *stages;
 

@@ -17,7 +17,7 @@ void name_index_free(struct name_index *index);
 /* Which of a signature's two lists wins when both have the name. */
 enum name_side { PREFER_INPUTS, PREFER_OUTPUTS };
 
-/* Wrong usage, with the nearest names as the remedy, if there is no such tensor. */
+/* Returns NULL with a usage error, which suggests the nearest names, if there is no such tensor. */
 MUST_CHECK struct value *find_tensor(const struct name_index *index, const char *name,
                                      enum name_side side, struct diagnostic *err);
 

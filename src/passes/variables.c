@@ -1,7 +1,6 @@
 #include "passes/variables.h"
 
 #include "passes/control/flow.h"
-#include "passes/control_edges.h"
 
 struct constant *saved_value(const struct node *variable)
 {
@@ -12,7 +11,7 @@ struct constant *saved_value(const struct node *variable)
 
 struct variable *variable_of(const struct variables *variables, const struct value *value)
 {
-    return strmap_get_bytes(&variables->by_handle, &value, sizeof(struct value *));
+    return value_map_get(&variables->by_handle, value);
 }
 
 static void add_handle(struct variables *variables, struct variable *variable, struct value *handle)
@@ -24,9 +23,7 @@ static void add_handle(struct variables *variables, struct variable *variable, s
     if (known)
         return;
     vec_push(&variable->handles, handle);
-    /* The map borrows its keys, and a node's list of outputs lasts as long as the module. */
-    strmap_put_bytes(&variables->by_handle, &handle->def->outputs[handle->index],
-                     sizeof(struct value *), variable);
+    value_map_put(&variables->by_handle, handle, variable);
 }
 
 static void follow_handles(struct variables *variables, struct variable *variable,
@@ -62,18 +59,16 @@ void variables_trace(struct variables *variables, const struct module *module)
     struct node **owners = function_owners(module);
 
     *variables = (struct variables){0};
-    for_each_graph (graph, module) {
-        for_each_node (node, graph) {
-            if (node->op != OP_VarHandleOp)
-                continue;
+    for_each_module_node (node, module) {
+        if (node->op != OP_VarHandleOp)
+            continue;
 
-            struct variable *variable = xmalloc(sizeof *variable);
+        struct variable *variable = xmalloc(sizeof *variable);
 
-            *variable = (struct variable){
-                .node = node, .saved = saved_value(node), .index = variables->all.count};
-            vec_push(&variables->all, variable);
-            follow_handles(variables, variable, owners);
-        }
+        *variable = (struct variable){
+            .node = node, .saved = saved_value(node), .index = variables->all.count};
+        vec_push(&variables->all, variable);
+        follow_handles(variables, variable, owners);
     }
     spread_mixed_writes(variables);
     free(owners);

@@ -20,28 +20,28 @@ struct variables {
 
 void variables_trace(struct variables *variables, const struct module *module);
 void variables_free(struct variables *variables);
-/* NULL if the value is no variable's handle. */
+/* Returns the variable that the value is a handle of, or NULL. */
 struct variable *variable_of(const struct variables *variables, const struct value *value);
 
-/* NULL if the variable's node has no value. */
+/* Returns the value that loading the model gives the variable, or NULL. */
 struct constant *saved_value(const struct node *variable);
 /* Makes a function's argument take the variable's value in place of its handle. */
 void retype_handle(struct value *handle, const struct variable *variable);
-/* A new node that takes over the name, the outputs and the control edges of `old`, which goes. */
+/* Replaces `old` by a new node, which takes over its name, outputs and control edges. */
 struct node *replace_node(struct node *old, enum op op, struct values inputs, struct attrs attrs);
 
 /* Turns TF1's reference variables into constants, or into resource variables if they are written
  * (reference_variables.c). */
 void convert_reference_variables(struct graph *graph, struct diagnostics *diagnostics);
 
-/* A variable that a run changes, once it is gone from the main graph. */
+/* A variable that each run changes, once freezing has removed it from the main graph. */
 struct carried_state {
     const struct variable *variable;
     struct value *before; /* a Const of its saved value */
     struct value *after;
 };
 
-/* Does with them what --state says, or asks for it (carried_state.c). */
+/* Resets or exposes the variables as the option `state` says, or asks for it (carried_state.c). */
 void settle_state(struct pass *pass, const struct carried_state *states, int count);
 
 #endif

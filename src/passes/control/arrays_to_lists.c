@@ -2,7 +2,6 @@
 #include "ops/control/list_types.h"
 #include "passes/control/lists.h"
 #include "passes/control/switches.h"
-#include "passes/control_edges.h"
 
 /* An array that cannot be traced is taken to grow, which harms no model that runs. */
 static bool may_grow(const struct value *handle)
@@ -84,11 +83,11 @@ bool arrays_to_lists(struct graph *graph, struct diagnostic *err)
     bool ok = true;
 
     for_each_node (node, graph) {
-        if (node->op != OP_Unknown && starts_with(node->op_name, "TensorArray"))
+        if (op_has(node->op, ARRAY_OP))
             vec_push(&nodes, node);
         if (writes_array(node) && !output(node, 0)->uses) {
-            error_set(err, CAUSE_INPUT, "%s: only a control edge orders this write to an array",
-                      node->name);
+            error_set(err, CAUSE_UNSUPPORTED,
+                      "%s: only a control edge orders this write to an array", node->name);
             ok = with_remedy(err, "Go on with the array that the write returns, and export again.");
         }
     }

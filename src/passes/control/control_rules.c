@@ -1,4 +1,4 @@
-/* Simplifies If, Case and While: known branches, and what goes in and out without need. */
+/* Simplifies If, Case and While: resolves known branches, and drops needless inputs and outputs. */
 #include "ir/calls.h"
 #include "passes/control/lists.h"
 #include "passes/control/loops.h"
@@ -13,11 +13,10 @@ static struct value *take_known_branch(struct builder *b, struct node *node)
 {
     const struct tensor *selector = input(node, 0)->type.value;
     value_vec inputs = {0}, results = {0};
-    struct diagnostic ignored; /* inference has made it the node's flaw */
     int taken = 0;
 
     if (node_branch_count(node) > 1 &&
-        (!selector || !node_choose_branch(node, selector, &taken, &ignored)))
+        (!selector || !node_choose_branch(node, selector, &taken, NULL)))
         return NULL;
     node_list_inputs(node, &inputs);
     inline_function(b->graph, node_branch(node, taken), node->name,
@@ -61,8 +60,8 @@ static bool is_self_contained(const struct value *value)
            (value->def->op == OP_HashTableV2 && attr_get(value->def, "keys")->count > 0);
 }
 
-/* Serves the users of an argument with a copy of the constant that it is given, or else with the
- * earlier argument `twin`. Returns whether it had any. */
+/* Replaces an argument by the earlier argument `twin`, or if that is UNKNOWN by a copy of the
+ * constant `given`. Returns whether it had any uses. */
 static bool bypass_arg(const struct node *node, int arg, const struct value *given, int twin)
 {
     graph_vec functions = {0};
@@ -127,7 +126,7 @@ static bool all_of(const bool *flags, int count)
     return true;
 }
 
-/* The node again with only the marked inputs and outputs, for functions that were cut to suit. */
+/* Rebuilds the node with only the marked inputs and outputs, to match its trimmed functions. */
 static struct value *rebuild(struct builder *b, struct node *node, const bool *inputs,
                              const bool *outputs)
 {
@@ -254,7 +253,7 @@ static void need_variable(struct needs *needs, int variable)
     vec_free(&pending);
 }
 
-/* TF.js frees a list's element unless the body returns it, so one variable that does must stay. */
+/* Keeps a variable that returns a pushed item: a runtime may free what the body does not return. */
 static void need_carrier(struct needs *needs, const struct value *item)
 {
     int carrier = UNKNOWN;
@@ -326,7 +325,7 @@ static const struct rule rules[] = {
     RULE(TensorListLength, known_list_length),
     RULE(TensorListElementShape, known_element_shape),
     RULE(TensorListScatterIntoExistingList, scatter_in_order),
-    RULE(OptionalGetValue, read_optional),
+    REMOVING_RULE(OptionalGetValue, read_optional),
 };
 
 const struct rule_set control_rules = RULE_SET(rules);

@@ -8,12 +8,7 @@ static struct value *as_index(struct builder *b, struct value *value)
     return rank_of(value) == 0 ? value : emit_reshape(b, value, &SCALAR_SHAPE);
 }
 
-static struct value *gather_rows(struct builder *b, struct value *rows, struct value *indices)
-{
-    return emit3(b, OP_GatherV2, rows, indices, emit_int(b, 0));
-}
-
-/* `count`, followed by the sizes of `x` from that axis on. */
+/* Emits a shape: `count`, followed by the sizes of x from `axis` on. */
 static struct value *shape_with(struct builder *b, struct value *count, struct value *x, int axis)
 {
     struct value *rest =
@@ -32,7 +27,7 @@ struct value *emit_blank_rows(struct builder *b, struct value *count,
     vec_push(&sizes, as_index(b, count));
     for (int i = 0; i < shape->rank; i++) {
         struct value *size = shape->dims[i] == UNKNOWN && has_sizes
-                                 ? as_index(b, gather_rows(b, declared, emit_int(b, i)))
+                                 ? as_index(b, emit_gather(b, declared, emit_int(b, i), 0))
                                  : emit_int(b, shape->dims[i]);
 
         vec_push(&sizes, emit1(b, OP_Abs, size));
@@ -56,15 +51,14 @@ struct value *emit_resized(struct builder *b, struct value *rows, struct value *
     struct value *spare =
         emit2(b, OP_Fill, shape_with(b, emit_int(b, 1), rows, 1), emit_zero(b, dtype_of(rows)));
 
-    return gather_rows(b, emit_concat(b, VALUES(rows, spare), 0),
-                       emit2(b, OP_Minimum, emit_count_to(b, count), present));
+    return emit_gather(b, emit_concat(b, VALUES(rows, spare), 0),
+                       emit2(b, OP_Minimum, emit_count_to(b, count), present), 0);
 }
 
 static struct value *grown_past(struct builder *b, struct value *rows, struct value *index)
 {
-    return emit_resized(
-        b, rows,
-        emit2(b, OP_Maximum, emit_dim(b, rows, 0), emit_with_scalar(b, OP_AddV2, index, 1)));
+    return emit_resized(b, rows,
+                        emit2(b, OP_Maximum, emit_dim(b, rows, 0), emit_add_int(b, index, 1)));
 }
 
 static struct value *with_row(struct builder *b, struct value *rows, struct value *index,
@@ -88,8 +82,8 @@ static struct value *push_back(struct builder *b, const struct node *node, int r
 {
     struct value *rows = input(node, 0), *length = emit_dim(b, rows, 0);
 
-    return with_row(b, emit_resized(b, rows, emit_with_scalar(b, OP_AddV2, length, 1)), length,
-                    input(node, 1), rank);
+    return with_row(b, emit_resized(b, rows, emit_add_int(b, length, 1)), length, input(node, 1),
+                    rank);
 }
 
 static struct value *pop_back(struct builder *b, struct node *node)
@@ -97,8 +91,8 @@ static struct value *pop_back(struct builder *b, struct node *node)
     struct value *rows = input(node, 0),
                  *last = emit_with_scalar(b, OP_Sub, emit_dim(b, rows, 0), 1);
 
-    value_replace(output(node, 1), gather_rows(b, rows, last));
-    return gather_rows(b, rows, emit_count_to(b, last));
+    value_replace(output(node, 1), emit_gather(b, rows, last, 0));
+    return emit_gather(b, rows, emit_count_to(b, last), 0);
 }
 
 /* `rows` is NULL for a new list of at least `length` elements. */
@@ -107,17 +101,14 @@ static struct value *scatter(struct builder *b, struct value *rows, struct value
 {
     indices = emit_cast(b, indices, DT_INT32);
 
-    struct value *ends = emit_concat(b,
-                                     VALUES(emit_with_scalar(b, OP_AddV2, indices, 1),
-                                            emit1(b, OP_Pack, length), emit_ints(b, 0)),
-                                     0);
+    struct value *ends = emit_concat(
+        b, VALUES(emit_add_int(b, indices, 1), emit1(b, OP_Pack, length), emit_ints(b, 0)), 0);
     struct value *count = emit_reduce(b, OP_Max, ends, emit_int(b, 0), false);
     struct value *base = emit2(b, OP_BroadcastTo,
                                rows ? emit_resized(b, rows, count) : emit_zero(b, dtype_of(items)),
                                shape_with(b, count, items, 1));
 
-    return emit3(b, OP_TensorScatterUpdate, base, emit2(b, OP_ExpandDims, indices, emit_int(b, 1)),
-                 items);
+    return emit3(b, OP_TensorScatterUpdate, base, emit_expand(b, indices, 1), items);
 }
 
 static struct value *gather(struct builder *b, struct value *rows, struct value *indices)
@@ -127,7 +118,7 @@ static struct value *gather(struct builder *b, struct value *rows, struct value 
     if (counts_up(indices) &&
         same_value(range ? input(range, 1) : emit_dim(b, indices, 0), emit_dim(b, rows, 0)))
         return rows;
-    return gather_rows(b, rows, indices);
+    return emit_gather(b, rows, indices, 0);
 }
 
 static struct value *concat(struct builder *b, struct node *node)
@@ -140,10 +131,11 @@ static struct value *concat(struct builder *b, struct node *node)
     return emit2(b, OP_Reshape, rows, shape_with(b, emit2(b, OP_Mul, count, each), rows, 2));
 }
 
-/* The lengths are all the same. */
+/* Splits x into rows, given `lengths` that are all equal. */
 static struct value *split(struct builder *b, struct value *x, struct value *lengths)
 {
-    struct value *piece = shape_with(b, as_index(b, gather_rows(b, lengths, emit_int(b, 0))), x, 1);
+    struct value *piece =
+        shape_with(b, as_index(b, emit_gather(b, lengths, emit_int(b, 0), 0)), x, 1);
 
     return emit2(b, OP_Reshape, x,
                  emit_concat(b, VALUES(emit1(b, OP_Pack, emit_dim(b, lengths, 0)), piece), 0));
@@ -160,7 +152,7 @@ static struct value *dense_form(struct builder *b, struct node *node,
     case OP_TensorListReserve:
         return emit_blank_rows(b, input(node, 1), elements, first);
     case OP_TensorListGetItem:
-        return gather_rows(b, first, as_index(b, input(node, 1)));
+        return emit_gather(b, first, as_index(b, input(node, 1)), 0);
     case OP_TensorListGather:
         return gather(b, first, input(node, 1));
     case OP_TensorListSetItem:

@@ -66,7 +66,7 @@ static bool first_items(struct builder *b, const struct node *maker, value_vec *
     return true;
 }
 
-/* The elements of a list that straight-line code built; NULL for those that it did not write. */
+/* Lists the elements of a list that straight-line code built, with NULL for unwritten ones. */
 static bool known_items(struct builder *b, const struct value *list, value_vec *items)
 {
     node_vec writes = {0};
@@ -116,7 +116,7 @@ struct value *read_known_items(struct builder *b, struct node *node)
     return result;
 }
 
-/* The row that a GetItem reads and something needs, or UNKNOWN. */
+/* Returns the row that `reader` reads, if it is a used GetItem with a known index; else UNKNOWN. */
 static int64_t row_read(const struct node *reader, int64_t length)
 {
     int64_t row;
@@ -164,13 +164,13 @@ struct value *known_list_length(struct builder *b, struct node *node)
     return length == UNKNOWN ? NULL : emit_int(b, length);
 }
 
-/* To another list, a size that is left open is as good as the real one. */
+/* ElementShape(list) => a constant. Its sizes may be unknown if only list ops use it. */
 struct value *known_element_shape(struct builder *b, struct node *node)
 {
     struct shape declared = list_type_of(&input(node, 0)->type).declared;
 
     for_each_use (use, output(node, 0))
-        if (!shape_is_known(&declared) && !op_is_list(use->user->op))
+        if (!shape_is_known(&declared) && !op_has(use->user->op, LIST_OP))
             return NULL;
     return emit_cast(b, emit_element_shape(b, &declared), dtype_of(output(node, 0)));
 }

@@ -33,7 +33,7 @@ void loop_set_next(struct node *loop, int variable, struct value *next)
     node_set_input(loop_body(loop)->sink, variable, next);
 }
 
-/* Small enough that arithmetic on it cannot overflow. */
+/* Reads an integer scalar that is small enough that arithmetic on it cannot overflow. */
 static bool known_scalar(const struct value *value, int64_t *number)
 {
     return rank_of(value) == 0 && dtype_size(dtype_of(value)) >= sizeof(int32_t) &&
@@ -61,20 +61,20 @@ bool as_counter(const struct node *loop, const struct value *value, struct count
 }
 
 /* The condition, read as `low < high + slack`. */
-struct comparison {
+struct loop_test {
     const struct value *low, *high;
     int slack;
 };
 
-static bool as_comparison(const struct node *loop, struct comparison *comparison)
+static bool as_comparison(const struct node *loop, struct loop_test *comparison)
 {
     const struct node *test = graph_result(loop_cond(loop), 0)->def;
     bool is_less = test->op == OP_Less || test->op == OP_LessEqual;
 
     if (!is_less && test->op != OP_Greater && test->op != OP_GreaterEqual)
         return false;
-    *comparison = (struct comparison){input(test, !is_less), input(test, is_less),
-                                      test->op == OP_LessEqual || test->op == OP_GreaterEqual};
+    *comparison = (struct loop_test){input(test, !is_less), input(test, is_less),
+                                     test->op == OP_LessEqual || test->op == OP_GreaterEqual};
     return true;
 }
 
@@ -88,7 +88,7 @@ static bool as_counter_or_constant(const struct node *loop, const struct value *
 int64_t loop_trips(const struct node *loop)
 {
     const struct value *answer = graph_result(loop_cond(loop), 0);
-    struct comparison test;
+    struct loop_test test;
     struct counter low, high;
 
     if (rank_of(answer) == 0 && dtype_of(answer) == DT_BOOL && answer->type.value &&
@@ -107,7 +107,7 @@ int64_t loop_trips(const struct node *loop)
 
 bool loop_runs(const struct node *loop, const struct value *count)
 {
-    struct comparison test;
+    struct loop_test test;
     struct counter counter;
     int64_t trips;
 
@@ -156,8 +156,7 @@ void discard_function(struct graph *function)
 
 struct value *replace_by_values(struct node *node, struct values results)
 {
-    for (int i = 0; i < node->output_count; i++)
-        if (results.items[i])
-            value_replace(output(node, i), results.items[i]);
+    value_replace(output(node, 0), results.items[0]);
+    replace_outputs(node, results.items);
     return output(node, 0);
 }

@@ -1,6 +1,8 @@
 /*
- * Turns TF1's branches and loops into If and While, the innermost first. Each function is a copy
- * of what its results need from their region; the originals are pruned afterwards.
+ * Turns TF1's branches and loops into If and While, the innermost first. Each function is a copy of
+ * what its results need from their region; the originals are pruned afterwards.
+ *
+ *     Merge(f(Switch(x, p):0), g(Switch(x, p):1))   =>   If(p, x; then g, else f)
  */
 #include "passes/control/switches.h"
 #include "passes/passes.h"
@@ -20,18 +22,13 @@ struct raiser {
     struct diagnostic *err;
 };
 
-struct capture {
-    const struct value *value;
-    int arg;
-};
-
 /* The two functions of one If or While, which take the same arguments. */
 struct outline {
     struct raiser *raiser;
-    const struct region *region;
+    const struct flow_region *region;
     struct graph *functions[2];
     value_vec operands;
-    struct strmap captures;
+    struct strmap captures; /* from values outside to their indices among the operands */
     struct arena arena;
 };
 
@@ -42,7 +39,7 @@ static struct node_state *state_of(struct raiser *r, const struct node *node)
     return &r->states.items[node->id];
 }
 
-static void outline_begin(struct outline *o, struct raiser *r, const struct region *region,
+static void outline_begin(struct outline *o, struct raiser *r, const struct flow_region *region,
                           const char *first, const char *second)
 {
     *o = (struct outline){.raiser = r, .region = region};
@@ -50,21 +47,19 @@ static void outline_begin(struct outline *o, struct raiser *r, const struct regi
     o->functions[1] = graph_new(r->graph->module, second);
 }
 
-/* The argument that stands for `value`, and that the new node gets `operand` for. */
+/* Returns the index of the argument that stands for `value`. A new one is passed `operand`. */
 static int capture(struct outline *o, const struct value *value, struct value *operand)
 {
-    struct capture *found =
-        strmap_get_bytes(&o->captures, (const void *)&value, sizeof(struct value *));
+    int *found = value_map_get(&o->captures, value);
 
     if (!found) {
-        found =
-            arena_copy(&o->arena, &(struct capture){value, o->operands.count}, 1, sizeof *found);
-        strmap_put_bytes(&o->captures, (const void *)&found->value, sizeof(struct value *), found);
+        found = arena_copy(&o->arena, &o->operands.count, 1, sizeof *found);
+        value_map_put(&o->captures, value, found);
         vec_push(&o->operands, operand);
         for (int i = 0; i < 2; i++)
             graph_add_arg(o->functions[i], "arg", dtype_of(operand), &UNKNOWN_SHAPE);
     }
-    return found->arg;
+    return *found;
 }
 
 static struct node *outline_end(struct outline *o, enum op op, const char *scope,
@@ -83,8 +78,9 @@ static struct node *outline_end(struct outline *o, enum op op, const char *scope
     return node;
 }
 
-/* Steps back over what only leads a value into the region. */
-static struct value *source_of(struct raiser *r, const struct region *region, struct value *value)
+/* Returns the value behind the Switches and Enters that lead it into the region. */
+static struct value *source_of(struct raiser *r, const struct flow_region *region,
+                               struct value *value)
 {
     while ((value->def->op == OP_Switch || value->def->op == OP_Enter) &&
            live_region(&r->regions, value)->depth == region->depth)
@@ -92,12 +88,12 @@ static struct value *source_of(struct raiser *r, const struct region *region, st
     return value;
 }
 
-static bool lies_in(struct raiser *r, const struct region *region, const struct value *value)
+static bool lies_in(struct raiser *r, const struct flow_region *region, const struct value *value)
 {
     return live_region(&r->regions, value)->depth >= region->depth;
 }
 
-/* The value within the function, or NULL if its node has yet to be copied. */
+/* Returns the value's copy within the function, or NULL if its node has yet to be copied. */
 static struct value *counterpart(struct outline *o, struct graph *function, struct value *value)
 {
     value = source_of(o->raiser, o->region, value);
@@ -166,7 +162,7 @@ static void add_join(struct outline *o, const struct node *merge)
 
 static void raise_branches(struct raiser *r, const node_vec *joins)
 {
-    const struct region *region = r->regions.of.items[joins->items[0]->id];
+    const struct flow_region *region = r->regions.of.items[joins->items[0]->id];
     struct outline o;
     value_vec operands = {0};
     int next = 0;
@@ -203,7 +199,7 @@ static int leader_of(struct raiser *r, int join)
 static void group_join(struct raiser *r, int join)
 {
     const struct node *merge = r->regions.joins.items[join];
-    const struct region *region = r->regions.of.items[merge->id];
+    const struct flow_region *region = r->regions.of.items[merge->id];
     value_vec pending = {0};
 
     node_list_inputs(merge, &pending);
@@ -245,8 +241,8 @@ static void raise_joins(struct raiser *r, int depth)
     free(groups);
 }
 
-/* The loop's Merge, or the value from outside, that an Exit gives. */
-static struct value *exit_source(struct raiser *r, const struct region *loop,
+/* Returns the loop's Merge, or the value from outside, that an Exit gives; or NULL. */
+static struct value *exit_source(struct raiser *r, const struct flow_region *loop,
                                  const struct node *exit)
 {
     struct value *value = input(exit, 0);
@@ -261,18 +257,18 @@ static struct value *exit_source(struct raiser *r, const struct region *loop,
     return value->def->op == OP_Merge || !lies_in(r, loop, value) ? value : NULL;
 }
 
-static bool check_loop(struct raiser *r, const struct region *loop)
+static bool check_loop(struct raiser *r, const struct flow_region *loop)
 {
     if (!loop->frame->loop_cond)
         return bad_input(r->err, "%s: the loop has no LoopCond", loop->frame->name);
     for (int i = 0; i < loop->exits.count; i++)
         if (!exit_source(r, loop, loop->exits.items[i]))
-            return bad_input(r->err, "%s: this gives something other than a variable of its loop",
-                             loop->exits.items[i]->name);
+            return unsupported(r->err, "%s: this gives something other than a variable of its loop",
+                               loop->exits.items[i]->name);
     return true;
 }
 
-static void raise_loop(struct raiser *r, const struct region *loop)
+static void raise_loop(struct raiser *r, const struct flow_region *loop)
 {
     const node_vec *merges = &loop->variables;
     int *exits = xcalloc((size_t)loop->exits.count, sizeof *exits);
@@ -311,7 +307,7 @@ static bool raise_level(struct raiser *r, int depth)
 
     raise_joins(r, depth);
     for (int i = 1; i < r->regions.frames.all.count; i++) {
-        const struct region *loop = &r->regions.loops[i];
+        const struct flow_region *loop = &r->regions.loops[i];
 
         if (loop->depth != depth || loop->exits.count == 0)
             continue;
@@ -340,8 +336,9 @@ static bool drop_region_controls(struct raiser *r)
 {
     for_each_node (node, r->graph) {
         if (!is_ordinary(&r->regions, node) && may_change_state(node))
-            return bad_input(r->err, "%s: %s may change a variable, and tf2js does not know the op",
-                             node->name, node->op_name);
+            return unsupported(r->err,
+                               "%s: %s may change a variable, and tf2js does not know the op",
+                               node->name, node->op_name);
         drop_inner_controls(&r->regions, node);
     }
     drop_inner_controls(&r->regions, r->graph->sink);
@@ -383,5 +380,5 @@ bool raise_control_flow(struct pass *pass)
     /* The originals go first, or the functions that they share with their copies count twice. */
     for_each_graph (graph, module)
         graph_prune(graph);
-    return check_expansion(module, pass->err);
+    return check_expansion(pass);
 }

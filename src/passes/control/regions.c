@@ -1,7 +1,9 @@
 /* Finds the branches and loops of a TF1 graph, from where its values are live. */
+#include "base/mention.h"
 #include "passes/control/switches.h"
 
-static const char REMEDY[] = "Pin its predicate with --set, or choose outputs that lie outside it.";
+static const char REMEDY[] =
+    "Pin its predicate with " OPTION("set") ", or choose outputs that lie outside it.";
 
 bool is_loop_switch(const struct node *node)
 {
@@ -16,7 +18,7 @@ int back_edge_of(const struct node *merge)
     return UNKNOWN;
 }
 
-/* One predicate reaches its Switches by many ways. */
+/* Returns the predicate behind any Identity, Switch and Enter nodes that forward it. */
 static const struct value *origin(const struct value *predicate)
 {
     for (int i = 0; i < MAX_NESTING; i++) {
@@ -29,28 +31,28 @@ static const struct value *origin(const struct value *predicate)
     return predicate;
 }
 
-static struct region *branch_of(struct regions *regions, struct node *node, int side)
+static struct flow_region *branch_of(struct regions *regions, struct node *node, int side)
 {
     struct region_key key = {regions->of.items[node->id], origin(input(node, 1)), side};
-    struct region *branch = strmap_get_bytes(&regions->branches, &key, sizeof key);
+    struct flow_region *branch = strmap_get_bytes(&regions->branches, &key, sizeof key);
 
     if (!branch) {
         branch = arena_alloc(&regions->arena, 1, sizeof *branch);
-        *branch = (struct region){.key = key, .depth = key.parent->depth + 1, .opener = node};
+        *branch = (struct flow_region){.key = key, .depth = key.parent->depth + 1, .opener = node};
         strmap_put_bytes(&regions->branches, &branch->key, sizeof key, branch);
     }
     return branch;
 }
 
-static struct region *loop_entered_by(const struct regions *regions, const struct node *enter)
+static struct flow_region *loop_entered_by(const struct regions *regions, const struct node *enter)
 {
     return &regions->loops[frames_entered_by(&regions->frames, enter)->index];
 }
 
-/* Where the nodes run that wait for this one. */
-static struct region *region_after(const struct regions *regions, const struct node *node)
+/* Returns the region of the nodes that wait for this one. */
+static struct flow_region *region_after(const struct regions *regions, const struct node *node)
 {
-    struct region *region = regions->of.items[node->id];
+    struct flow_region *region = regions->of.items[node->id];
 
     if (node->op == OP_Enter)
         return loop_entered_by(regions, node);
@@ -59,7 +61,7 @@ static struct region *region_after(const struct regions *regions, const struct n
     return region;
 }
 
-struct region *live_region(struct regions *regions, const struct value *value)
+struct flow_region *live_region(struct regions *regions, const struct value *value)
 {
     if (value->def->op == OP_Switch && !is_loop_switch(value->def))
         return branch_of(regions, value->def, value->index);
@@ -67,10 +69,10 @@ struct region *live_region(struct regions *regions, const struct value *value)
 }
 
 /* Moves `region` down to `other` if that lies within it. Fails if neither holds the other. */
-static bool deepen(struct region **region, struct region *other)
+static bool deepen(struct flow_region **region, struct flow_region *other)
 {
-    struct region *inner = other->depth > (*region)->depth ? other : *region;
-    const struct region *outer = inner == other ? *region : other, *above = inner;
+    struct flow_region *inner = other->depth > (*region)->depth ? other : *region;
+    const struct flow_region *outer = inner == other ? *region : other, *above = inner;
 
     while (above->depth > outer->depth)
         above = above->key.parent;
@@ -81,16 +83,16 @@ static bool deepen(struct region **region, struct region *other)
 
 static bool unstructured(const struct node *node, const char *problem, struct diagnostic *err)
 {
-    error_set(err, CAUSE_INPUT, "%s: this %s %s, which If and While cannot express", node->name,
-              node->op_name, problem);
+    error_set(err, CAUSE_UNSUPPORTED, "%s: this %s %s, which If and While cannot express",
+              node->name, node->op_name, problem);
     return with_remedy(err, "%s", REMEDY);
 }
 
 /* A join is placed in one of the branches that it ends. */
 static bool place_join(struct regions *regions, struct node *merge, struct diagnostic *err)
 {
-    struct region *one = live_region(regions, input(merge, 0));
-    const struct region *other = live_region(regions, input(merge, merge->input_count - 1));
+    struct flow_region *one = live_region(regions, input(merge, 0));
+    const struct flow_region *other = live_region(regions, input(merge, merge->input_count - 1));
 
     if (merge->input_count != 2 || !one->opener || one->key.parent != other->key.parent ||
         one->key.predicate != other->key.predicate || one == other)
@@ -115,7 +117,7 @@ static bool place_variable(struct regions *regions, struct node *merge, struct d
 static bool place_node(struct regions *regions, struct node *node, const struct frame *frame,
                        struct diagnostic *err)
 {
-    struct region *loop = &regions->loops[frame->index], *region = loop;
+    struct flow_region *loop = &regions->loops[frame->index], *region = loop;
 
     if (node->op == OP_Merge)
         return back_edge_of(node) == UNKNOWN ? place_join(regions, node, err)
@@ -127,8 +129,8 @@ static bool place_node(struct regions *regions, struct node *node, const struct 
         deepen(&region, region_after(regions, control_input(node, i)));
     regions->of.items[node->id] = region;
     if (region->depth >= MAX_NESTING)
-        return bad_input(err, "%s: branches and loops nest more than %d deep", node->name,
-                         MAX_NESTING);
+        return unsupported(err, "%s: branches and loops nest more than %d deep", node->name,
+                           MAX_NESTING);
     if (node->op == OP_Enter && !deepen(&loop_entered_by(regions, node)->key.parent, region))
         return unstructured(node, "leads into a loop from a separate branch", err);
     if ((node->op == OP_Exit || node->op == OP_NextIteration || node->op == OP_LoopCond ||
@@ -145,7 +147,7 @@ static bool check_results(struct regions *regions, const struct graph *graph,
 {
     for (int i = 0; i < graph_result_count(graph); i++) {
         if (live_region(regions, graph_result(graph, i)) != regions->root) {
-            error_set(err, CAUSE_INPUT, "%s: this has a value only if its branch is taken",
+            error_set(err, CAUSE_UNSUPPORTED, "%s: this has a value only if its branch is taken",
                       value_name(graph_result(graph, i)));
             return with_remedy(err, "%s", REMEDY);
         }
@@ -156,7 +158,7 @@ static bool check_results(struct regions *regions, const struct graph *graph,
 /* The schedule has all the Enters of a loop before its beginning, which fixes its parent. */
 static bool place_event(struct regions *regions, const struct event *event, struct diagnostic *err)
 {
-    struct region *loop = &regions->loops[event->frame->index];
+    struct flow_region *loop = &regions->loops[event->frame->index];
 
     if (event->kind == EVENT_LOOP_BEGIN)
         loop->depth = loop->key.parent->depth + 1;
@@ -170,11 +172,12 @@ bool regions_find(struct regions *regions, struct graph *graph, struct diagnosti
     *regions = (struct regions){0};
     if (!frames_find(frames, graph, err))
         return false;
-    regions->loops = arena_alloc(&regions->arena, (size_t)frames->all.count, sizeof(struct region));
+    regions->loops =
+        arena_alloc(&regions->arena, (size_t)frames->all.count, sizeof(struct flow_region));
     regions->root = &regions->loops[0];
     for (int i = 1; i < frames->all.count; i++)
         regions->loops[i] =
-            (struct region){.key.parent = regions->root, .frame = frames->all.items[i]};
+            (struct flow_region){.key.parent = regions->root, .frame = frames->all.items[i]};
     while (regions->of.count < graph->id_limit)
         vec_push(&regions->of, regions->root);
     for (int i = 0; i < frames->schedule.count; i++)

@@ -27,7 +27,7 @@ void scan_begin(struct scan *scan, struct builder *b, struct value *steps)
     *scan = (struct scan){.body = {graph_new(b->graph->module, "step"), b->scope}, .outer = b};
     scan->step = scan_state(scan, emit_int(b, 0));
     scan_state(scan, steps);
-    scan_update(scan, scan->step, emit_with_scalar(&scan->body, OP_AddV2, scan->step, 1));
+    scan_update(scan, scan->step, emit_add_int(&scan->body, scan->step, 1));
 }
 
 struct value *scan_capture(struct scan *scan, struct value *value)
@@ -41,8 +41,7 @@ struct value *scan_capture(struct scan *scan, struct value *value)
 
 struct value *scan_slice(struct scan *scan, struct value *value)
 {
-    return emit3(&scan->body, OP_GatherV2, scan_capture(scan, value), scan->step,
-                 emit_int(&scan->body, 0));
+    return emit_gather(&scan->body, scan_capture(scan, value), scan->step, 0);
 }
 
 static struct graph *emit_condition(const struct scan *scan)
@@ -66,7 +65,7 @@ static int collect(struct scan *scan, struct value *item)
     int variable = scan->initial.count - 1;
 
     scan_update(scan, list, emit2(&scan->body, OP_TensorListPushBack, list, item));
-    /* TF.js frees an element that the body does not also return. */
+    /* The body also returns the item, since a runtime may free what a function does not return. */
     scan_update(scan, scan_state(scan, emit_zero(b, dtype_of(item))), item);
     return variable;
 }

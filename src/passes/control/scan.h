@@ -13,13 +13,13 @@ struct scan {
     value_vec initial;
 };
 
-/* `steps` is an int32 scalar. TF.js cannot stack nothing, so it must be positive. */
+/* `steps` is an int32 scalar. It must be positive: not every runtime can stack an empty list. */
 void scan_begin(struct scan *scan, struct builder *b, struct value *steps);
 /* Gives the body a value from outside. */
 struct value *scan_capture(struct scan *scan, struct value *value);
-/* The body's slice of such a value along its first axis. */
+/* Emits this step's row of a value from outside. */
 struct value *scan_slice(struct scan *scan, struct value *value);
-/* A value that changes from step to step, and what it is in the next one. */
+/* These add a value that changes from step to step, and set what it is in the next step. */
 struct value *scan_state(struct scan *scan, struct value *initial);
 void scan_update(struct scan *scan, const struct value *state, struct value *next);
 /* Replaces each of the body's values by the stack of it over all steps. */

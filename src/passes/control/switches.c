@@ -1,9 +1,7 @@
-/* Resolves Switches whose predicates are constant, by following dead values as a run would. */
+/* Simplifies Switches and Merges: resolves constant ones, and splits those of many branches. */
 #include "passes/control/switches.h"
 
-#include "passes/control_edges.h"
-
-/* Which output of the node is dead, if it is a Switch that can be resolved. */
+/* Returns which output is dead if the node is a Switch on a constant, else UNKNOWN. */
 static int untaken_side(const struct node *node)
 {
     const struct tensor *predicate = node->op == OP_Switch ? input(node, 1)->type.value : NULL;
@@ -31,7 +29,7 @@ static bool never_runs(const struct node *node, const bool *dead)
     return node->op == OP_Merge ? all : any && node->op != OP_ControlTrigger;
 }
 
-/* An Identity that takes over the node's place in the order of things. */
+/* Returns an Identity of `value` that takes over the node's control edges. */
 static struct node *stand_in(struct node *node, struct value *value)
 {
     struct node *identity = node_new(node->graph, OP_Identity, node->name, VALUES(value), NO_ATTRS);
@@ -100,4 +98,75 @@ bool resolve_constant_switches(struct graph *graph, struct diagnostic *err)
     vec_free(&order);
     free(dead);
     return ok;
+}
+
+/* All Switches on one branch index must share their predicates, to be raised as one Case. */
+struct test_cache {
+    struct strmap by_index; /* for each index, a value_vec of `index == branch` */
+    VEC(value_vec *) all;
+};
+
+static struct value *test_for(struct builder *b, struct test_cache *cache, struct value *index,
+                              int branch)
+{
+    value_vec *tests = value_map_get(&cache->by_index, index);
+
+    if (!tests) {
+        tests = xcalloc(1, sizeof *tests);
+        value_map_put(&cache->by_index, index, tests);
+        vec_push(&cache->all, tests);
+    }
+    if (branch == tests->count) {
+        struct value *equal = emit2(b, OP_Equal, index, emit_int(b, branch));
+
+        vec_push(tests, equal);
+    }
+    return tests->items[branch];
+}
+
+/* The last branch takes whatever the others leave, as with a Case. */
+static void expand_switch(struct node *node, struct test_cache *cache)
+{
+    struct builder b = {node->graph, node->name};
+    struct value *rest = emit1(&b, OP_Identity, input(node, 0));
+
+    copy_controls(rest->def, node);
+    node_move_waiters(node, rest->def);
+    for (int i = 0; i + 1 < node->output_count; i++) {
+        rest = emit2(&b, OP_Switch, rest, test_for(&b, cache, input(node, 1), i));
+        value_replace(output(node, i), output(rest->def, 1));
+    }
+    if (node->output_count > 0)
+        value_replace(output(node, node->output_count - 1), rest);
+    node_remove(node);
+}
+
+void expand_wide_switches(struct graph *graph)
+{
+    struct test_cache cache = {0};
+
+    for_each_node (node, graph)
+        if (node->op == OP__SwitchN)
+            expand_switch(node, &cache);
+    for (int i = 0; i < cache.all.count; i++) {
+        vec_free(cache.all.items[i]);
+        free(cache.all.items[i]);
+    }
+    vec_free(&cache.all);
+    strmap_free(&cache.by_index);
+}
+
+void expand_wide_merges(struct graph *graph)
+{
+    for_each_node (node, graph) {
+        if (node->op != OP_Merge || node->input_count <= 2 || output(node, 1)->uses ||
+            back_edge_of(node) != UNKNOWN)
+            continue;
+
+        struct value *rest = input(node, node->input_count - 1);
+
+        for (int i = node->input_count - 2; i > 0; i--)
+            rest = emit2(&(struct builder){graph, node->name}, OP_Merge, input(node, i), rest);
+        node_set_inputs(node, VALUES(input(node, 0), rest));
+    }
 }

@@ -1,10 +1,10 @@
-/* Recognizes activations that were spelled out, so that they can fuse. */
+/* Recognizes activations that were written as arithmetic, so that they can fuse. */
 #include "passes/optimize/linear_layers.h"
 #include "passes/passes.h"
 
 enum { MOST_SCALES_PEELED = 3 };
 
-/* For a float32 node of two inputs: finds the one that is a single number, and gives the other. */
+/* If one input of a binary float32 node is a single number, stores that and returns the other. */
 static struct value *beside_number(const struct node *node, double *number)
 {
     for (int i = 0; node && dtype_of(output(node, 0)) == DT_FLOAT && i < 2; i++)
@@ -80,7 +80,7 @@ static struct value *emit_leaky(struct builder *b, struct value *x, struct value
 
     if (is_uniform(slope, &alpha))
         return emit(b, OP_LeakyRelu, VALUES(x), ATTRS(FLOAT_ATTR("alpha", (float)alpha)));
-    /* wasm wants the slopes to match the trailing sizes. */
+    /* Some back ends need the slopes to match the trailing sizes. */
     while (trimmed.rank > 1 && trimmed.dims[0] == 1)
         shape_remove(&trimmed, 0);
     return emit2(b, OP_Prelu, x,
@@ -90,7 +90,7 @@ static struct value *emit_leaky(struct builder *b, struct value *x, struct value
 /* max(x, x * k) => leaky_relu(x, k), for k <= 1 */
 static struct value *maximum_as_leaky_relu(struct builder *b, struct node *node)
 {
-    struct step scale;
+    struct affine_step scale;
 
     for (int i = 0; i < 2; i++)
         if (is_lone_scale(input(node, i), &scale) && scale.x == input(node, 1 - i) &&
@@ -99,7 +99,7 @@ static struct value *maximum_as_leaky_relu(struct builder *b, struct node *node)
     return NULL;
 }
 
-/* The c for which the value is c * min(x, 0), or 0. */
+/* Returns the c for which the value is c * min(x, 0), or 0. */
 static double multiple_of_negative_part(const struct value *value, const struct value *x)
 {
     const struct node *relu = made_by(value, OP_Relu), *sub = made_by(value, OP_Sub);
@@ -113,11 +113,11 @@ static double multiple_of_negative_part(const struct value *value, const struct 
     return beside(made_by(value, OP_Minimum), 0) == x;
 }
 
-/* The constant k for which the value is k * min(x, 0), or NULL. */
+/* Emits the constant k for which the value is k * min(x, 0), or returns NULL. */
 static struct value *emit_negative_slope(struct builder *b, const struct value *value,
                                          const struct value *x)
 {
-    struct step scales[MOST_SCALES_PEELED];
+    struct affine_step scales[MOST_SCALES_PEELED];
     int count = 0;
 
     while (count < MOST_SCALES_PEELED && is_lone_scale(value, &scales[count]))

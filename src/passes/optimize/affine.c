@@ -4,50 +4,50 @@
 
 enum { MOST_ELEMENTS_READ = 1 << 20, MOST_NODES_FOLLOWED = 16 };
 
-static bool match_step(const struct node *node, struct step *step)
+static bool match_step(const struct node *node, struct affine_step *step)
 {
     if (node->flaw || dtype_of(output(node, 0)) != DT_FLOAT)
         return false;
     for (int i = 0; i < (op_has(node->op, COMMUTES) ? 2 : 1); i++) {
-        *step = (struct step){node, input(node, i), input(node, 1 - i)};
+        *step = (struct affine_step){node, input(node, i), input(node, 1 - i)};
         if (!is_constant(step->x) && is_own_constant(step->k) && broadcasts_into(step->k, step->x))
             return shape_elements(shape_of(step->k)) > 0;
     }
     return false;
 }
 
-bool as_scale(const struct node *node, struct step *step)
+bool as_scale(const struct node *node, struct affine_step *step)
 {
     if (node->op == OP_Neg) {
-        *step = (struct step){node, input(node, 0), NULL};
+        *step = (struct affine_step){node, input(node, 0), NULL};
         return dtype_of(step->x) == DT_FLOAT;
     }
     return (node->op == OP_Mul || node->op == OP_RealDiv) && match_step(node, step) &&
            isfinite(amount_size(step));
 }
 
-bool as_shift(const struct node *node, struct step *step)
+bool as_shift(const struct node *node, struct affine_step *step)
 {
     return (node->op == OP_AddV2 || node->op == OP_Sub) && match_step(node, step);
 }
 
-bool is_lone_scale(const struct value *value, struct step *step)
+bool is_lone_scale(const struct value *value, struct affine_step *step)
 {
     return has_one_use(value) && as_scale(value->def, step);
 }
 
-bool is_lone_shift(const struct value *value, struct step *step)
+bool is_lone_shift(const struct value *value, struct affine_step *step)
 {
     return has_one_use(value) && as_shift(value->def, step);
 }
 
-struct value *emit_amount(struct builder *b, const struct step *step)
+struct value *emit_amount(struct builder *b, const struct affine_step *step)
 {
     switch (step->node->op) {
     case OP_Neg:
-        return emit_scalar(b, DT_FLOAT, -1);
+        return emit_float(b, -1);
     case OP_RealDiv:
-        return emit2(b, OP_RealDiv, emit_scalar(b, DT_FLOAT, 1), step->k);
+        return emit2(b, OP_RealDiv, emit_float(b, 1), step->k);
     case OP_Sub:
         return emit1(b, OP_Neg, step->k);
     default:
@@ -55,12 +55,12 @@ struct value *emit_amount(struct builder *b, const struct step *step)
     }
 }
 
-static float amount_of(const struct step *step, float k)
+static float amount_of(const struct affine_step *step, float k)
 {
     return step->node->op == OP_RealDiv ? 1 / k : step->node->op == OP_Sub ? -k : k;
 }
 
-double amount_size(const struct step *step)
+double amount_size(const struct affine_step *step)
 {
     if (!step->k)
         return 1;
@@ -78,7 +78,7 @@ double amount_size(const struct step *step)
     return largest;
 }
 
-bool amount_is_uniform(const struct step *step, double *amount)
+bool amount_is_uniform(const struct affine_step *step, double *amount)
 {
     *amount = -1;
     if (!step->k)
@@ -89,7 +89,7 @@ bool amount_is_uniform(const struct step *step, double *amount)
     return true;
 }
 
-bool amount_is_per_channel(const struct step *step)
+bool amount_is_per_channel(const struct affine_step *step)
 {
     int64_t count = step->k ? shape_elements(shape_of(step->k)) : 1;
 
@@ -101,7 +101,8 @@ struct value *emit_vector_of(struct builder *b, double number, int64_t count)
     return emit_constant(b, constant_repeat(tensor_scalar(DT_FLOAT, number), &SHAPE(count)));
 }
 
-struct value *emit_channel_amount(struct builder *b, const struct step *step, int64_t channels)
+struct value *emit_channel_amount(struct builder *b, const struct affine_step *step,
+                                  int64_t channels)
 {
     double amount;
 
@@ -120,7 +121,8 @@ bool is_own_constant(const struct value *value)
 
 static bool rounds(const struct node *node)
 {
-    return is_one_of(op_name(node->op), "Floor Ceil Round Rint FloorDiv FloorMod Equal NotEqual") ||
+    return op_among(node->op, OP_Floor, OP_Ceil, OP_Round, OP_Rint, OP_FloorDiv, OP_FloorMod,
+                    OP_Equal, OP_NotEqual) ||
            (node->op == OP_Cast && !dtype_is_float(attr_dtype(node, "DstT")));
 }
 

@@ -10,30 +10,31 @@
  */
 enum { LARGEST_SHIFT = 512 };
 
-struct step {
+struct affine_step {
     const struct node *node;
     struct value *x;
     struct value *k; /* NULL for Neg */
 };
 
-/* x * k, x / k or -x, with a finite factor. */
-bool as_scale(const struct node *node, struct step *step);
-/* x + k or x - k. */
-bool as_shift(const struct node *node, struct step *step);
-/* The same of a value that has one use. */
-bool is_lone_scale(const struct value *value, struct step *step);
-bool is_lone_shift(const struct value *value, struct step *step);
+/* Matches x * k, x / k or -x, with a finite factor. */
+bool as_scale(const struct node *node, struct affine_step *step);
+/* Matches x + k or x - k. */
+bool as_shift(const struct node *node, struct affine_step *step);
+/* These match the node that makes a value, if that has one use. */
+bool is_lone_scale(const struct value *value, struct affine_step *step);
+bool is_lone_shift(const struct value *value, struct affine_step *step);
 
-/* What the step multiplies by, or adds. */
-struct value *emit_amount(struct builder *b, const struct step *step);
-/* The largest magnitude of that amount; infinite if any is not finite. */
-double amount_size(const struct step *step);
+/* Emits the step's amount: what it multiplies by, or adds. */
+struct value *emit_amount(struct builder *b, const struct affine_step *step);
+/* Returns the amount's largest magnitude, which is infinite if any element is not finite. */
+double amount_size(const struct affine_step *step);
 /* Whether the amount is one number. */
-bool amount_is_uniform(const struct step *step, double *amount);
+bool amount_is_uniform(const struct affine_step *step, double *amount);
 /* Whether the amount varies along the last axis at most. */
-bool amount_is_per_channel(const struct step *step);
-/* Such an amount as a vector. */
-struct value *emit_channel_amount(struct builder *b, const struct step *step, int64_t channels);
+bool amount_is_per_channel(const struct affine_step *step);
+/* Emits such an amount as a vector. */
+struct value *emit_channel_amount(struct builder *b, const struct affine_step *step,
+                                  int64_t channels);
 struct value *emit_vector_of(struct builder *b, double number, int64_t count);
 
 /* Whether arithmetic on the constant folds away, which it does not if it would copy a large one. */

@@ -5,8 +5,8 @@
 #include "passes/passes.h"
 #include "passes/strip/dropout.h"
 
-/* Combining [n,1] with [1,m] would store n * m numbers. */
-static bool amounts_nest(const struct step *a, const struct step *b)
+/* Whether one amount broadcasts into the other. Combining [n,1] with [1,m] would store n * m. */
+static bool amounts_nest(const struct affine_step *a, const struct affine_step *b)
 {
     return !a->k || !b->k || broadcasts_into(a->k, b->k) || broadcasts_into(b->k, a->k);
 }
@@ -14,7 +14,7 @@ static bool amounts_nest(const struct step *a, const struct step *b)
 /* (x * j) * k => x * (j * k) */
 static struct value *merge_scales(struct builder *b, struct node *node)
 {
-    struct step outer, inner;
+    struct affine_step outer, inner;
 
     if (!as_scale(node, &outer) || !is_lone_scale(outer.x, &inner) ||
         !amounts_nest(&inner, &outer) || feeds_rounding(output(node, 0)))
@@ -27,13 +27,13 @@ static struct value *merge_scales(struct builder *b, struct node *node)
 
     struct value *first = emit_amount(b, &inner);
 
-    return emit2(b, OP_Mul, inner.x, emit2(b, OP_Mul, first, emit_amount(b, &outer)));
+    return emit_mul(b, inner.x, emit_mul(b, first, emit_amount(b, &outer)));
 }
 
 /* (x + j) + k => x + (j + k) */
 static struct value *merge_shifts(struct builder *b, struct node *node)
 {
-    struct step outer, inner;
+    struct affine_step outer, inner;
 
     if (!as_shift(node, &outer) || !is_lone_shift(outer.x, &inner) ||
         !amounts_nest(&inner, &outer) ||
@@ -43,12 +43,12 @@ static struct value *merge_shifts(struct builder *b, struct node *node)
 
     struct value *first = emit_amount(b, &inner);
 
-    return emit2(b, OP_AddV2, inner.x, emit2(b, OP_AddV2, first, emit_amount(b, &outer)));
+    return emit_add(b, inner.x, emit_add(b, first, emit_amount(b, &outer)));
 }
 
 static bool is_shifted_next(const struct value *value)
 {
-    struct step next;
+    struct affine_step next;
 
     return has_one_use(value) && as_shift(value->uses->user, &next);
 }
@@ -56,7 +56,7 @@ static bool is_shifted_next(const struct value *value)
 /* (x + j) * k => x * k + j * k, where one of the two then merges with its neighbour */
 static struct value *distribute_scale(struct builder *b, struct node *node)
 {
-    struct step scale, shift, before;
+    struct affine_step scale, shift, before;
 
     if (!as_scale(node, &scale) || !is_lone_shift(scale.x, &shift) ||
         !amounts_nest(&shift, &scale) || feeds_rounding(output(node, 0)))
@@ -66,8 +66,8 @@ static struct value *distribute_scale(struct builder *b, struct node *node)
         return NULL;
 
     struct value *factor = emit_amount(b, &scale);
-    struct value *moved = emit2(b, OP_Mul, emit_amount(b, &shift), factor);
-    struct value *sum = emit2(b, OP_AddV2, emit2(b, OP_Mul, shift.x, factor), moved);
+    struct value *moved = emit_mul(b, emit_amount(b, &shift), factor);
+    struct value *sum = emit_add(b, emit_mul(b, shift.x, factor), moved);
 
     if (!as_shift(sum->def, &shift))
         return NULL;
@@ -93,10 +93,10 @@ static struct value *cancel_not(struct builder *b, struct node *node)
     return inner ? input(inner, 0) : NULL;
 }
 
-/* A dropout mask that keeps everything, which strip_dropout could not follow to its use. */
+/* A dropout mask that keeps everything becomes ones, where strip_dropout did not match its use. */
 static struct value *fill_full_mask(struct builder *b, struct node *node)
 {
-    struct mask mask;
+    struct dropout_mask mask;
 
     if (!match_mask(output(node, 0), &mask) || mask.keep != 1 ||
         !has_shape_of(output(node, 0), output(mask.random, 0)))

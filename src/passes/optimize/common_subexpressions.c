@@ -1,4 +1,8 @@
-/* Common subexpressions and equal constants. */
+/*
+ * Common subexpression elimination, which also merges equal constants.
+ *
+ *     a = f(x), b = f(x), g(a, b)   =>   a = f(x), g(a, a)
+ */
 #include "passes/passes.h"
 
 enum {
@@ -8,10 +12,10 @@ enum {
     MOST_RIVALS = 8, /* with one hash; past that a node stays, so that crafted input costs little */
 };
 
-struct entry {
+struct hashed_node {
     uint64_t hash;
     struct node *node;
-    struct entry *next;
+    struct hashed_node *next;
 };
 
 struct merger {
@@ -28,7 +32,6 @@ static uint64_t hash_constant(const struct constant *constant)
                                constant->dtype);
     uint8_t sample[SAMPLE_BYTES];
     size_t size = MIN(constant_bytes(constant), sizeof sample);
-    struct diagnostic ignored;
 
     if (tensor && tensor->dtype == DT_STRING)
         return tensor->count > 0
@@ -36,7 +39,7 @@ static uint64_t hash_constant(const struct constant *constant)
                    : hash;
     if (constant->tensor && constant->count <= SMALL_ELEMENTS)
         return hash_bytes(tensor->data, tensor_bytes(tensor), hash);
-    if (constant_can_stream(constant) && constant_read(constant, 0, size, sample, &ignored))
+    if (constant_can_stream(constant) && constant_read(constant, 0, size, sample, NULL))
         return hash_bytes(sample, size, hash);
     return hash_bytes(&constant, sizeof(struct constant *), hash);
 }
@@ -52,13 +55,12 @@ static bool constants_equal(const struct constant *a, const struct constant *b)
 
     uint8_t *left = xmalloc(2 * (size_t)CHUNK_BYTES), *right = left + CHUNK_BYTES;
     bool equal = true;
-    struct diagnostic ignored;
 
     for (size_t at = 0, total = constant_bytes(a); equal && at < total; at += CHUNK_BYTES) {
         size_t size = MIN(total - at, CHUNK_BYTES);
 
-        equal = constant_read(a, at, size, left, &ignored) &&
-                constant_read(b, at, size, right, &ignored) && memcmp(left, right, size) == 0;
+        equal = constant_read(a, at, size, left, NULL) && constant_read(b, at, size, right, NULL) &&
+                memcmp(left, right, size) == 0;
     }
     free(left);
     return equal;
@@ -103,10 +105,10 @@ static bool same_work(const struct node *a, const struct node *b)
     return true;
 }
 
-/* TF.js changes lists in place, so two that start alike are not one. */
+/* Handles are never merged, since a runtime may change a list in place. */
 static bool may_merge(const struct merger *merger, const struct node *node)
 {
-    if (op_has(node->op, STATEFUL) || op_has(node->op, CONTROL))
+    if (op_has(node->op, STATEFUL | CONTROL))
         return false;
     for (int i = 0; i < node->input_count; i++)
         if (dtype_is_handle(dtype_of(input(node, i))))
@@ -119,13 +121,13 @@ static bool may_merge(const struct merger *merger, const struct node *node)
 
 static void merge_or_remember(struct merger *merger, struct node *node)
 {
-    struct entry *entry = arena_alloc(&merger->arena, 1, sizeof *entry);
+    struct hashed_node *entry = arena_alloc(&merger->arena, 1, sizeof *entry);
     int rivals = 0;
 
     entry->hash = hash_node(node);
     entry->node = node;
     entry->next = strmap_get_bytes(&merger->by_hash, &entry->hash, sizeof entry->hash);
-    for (const struct entry *rival = entry->next; rival && rivals < MOST_RIVALS;
+    for (const struct hashed_node *rival = entry->next; rival && rivals < MOST_RIVALS;
          rival = rival->next, rivals++) {
         if (same_work(node, rival->node)) {
             for (int i = 0; i < node->output_count; i++)

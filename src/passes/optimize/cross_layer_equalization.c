@@ -1,7 +1,9 @@
 /*
- * relu(x / s) * s is relu(x), so each channel of one layer may be divided by any s if the next
- * multiplies by it. With s = sqrt(range here / range there) both end up with the same ranges, and
- * quantizing with one range per tensor no longer wipes out the small channels.
+ * Cross-layer equalization, the pass `even-channels`. With s = sqrt(range here / range there) for
+ * each channel, both layers get the same ranges, and quantizing with one range per tensor no longer
+ * wipes out the small channels.
+ *
+ *     conv(relu(conv(x, v)), w)   =>   conv(relu(conv(x, v / s)), w * s)
  */
 #include <math.h>
 
@@ -13,13 +15,13 @@ enum { ROUNDS = 3, LONGEST_LINK = 6 };
 /* Pairs whose factors are closer together than this are left as they are. */
 static const float LEAST_SPREAD = 4, LARGEST_FACTOR = 1024;
 
-struct pair {
-    struct layer first, second;
+struct layer_pair {
+    struct linear_layer first, second;
     struct node *between[LONGEST_LINK];
     int length;
 };
 
-static bool pads_only_space(const struct node *node)
+static bool keeps_channel_count(const struct node *node)
 {
     return dim_of(input(node, 0), -1) == dim_of(output(node, 0), -1);
 }
@@ -38,21 +40,22 @@ static bool averages_only_space(const struct node *node)
 
 static bool keeps_channel_scales(const struct node *node, const struct value *from)
 {
-    struct step bias;
+    struct affine_step bias;
 
     if (as_shift(node, &bias))
         return amount_is_per_channel(&bias);
     if (node->flaw || node->input_count == 0 || input(node, 0) != from)
         return false;
     if (node->op == OP_MaxPool || node->op == OP_AvgPool)
-        return attr_is(node, "data_format", "NHWC") && pads_only_space(node);
+        return attr_is(node, "data_format", "NHWC") && keeps_channel_count(node);
     if (node->op == OP_Mean)
         return averages_only_space(node);
-    return is_one_of(op_name(node->op), "Relu LeakyRelu Prelu Pad Reshape Squeeze ExpandDims") &&
-           pads_only_space(node);
+    return (op_has(node->op, RESHAPES) ||
+            op_among(node->op, OP_Relu, OP_LeakyRelu, OP_Prelu, OP_Pad)) &&
+           keeps_channel_count(node);
 }
 
-static bool find_pair(struct node *node, struct pair *pair)
+static bool find_pair(struct node *node, struct layer_pair *pair)
 {
     if (!as_layer(node, &pair->first))
         return false;
@@ -73,21 +76,21 @@ static bool find_pair(struct node *node, struct pair *pair)
 }
 
 /* Element i of the weights belongs to channel i / step % count. */
-struct channels {
+struct channel_view {
     struct tensor *weights;
     int64_t step, count;
 };
 
-static struct channels load_channels(const struct layer *layer, bool of_output)
+static struct channel_view load_channels(const struct linear_layer *layer, bool of_output)
 {
     const struct value *weights = input(layer->node, layer->weights);
     int axis = of_output ? layer->out_axis : layer->in_axis;
 
-    return (struct channels){load_constant(weights), axis == -1 ? 1 : dim_of(weights, -1),
-                             of_output ? layer->out_channels : layer->in_channels};
+    return (struct channel_view){load_constant(weights), axis == -1 ? 1 : dim_of(weights, -1),
+                                 of_output ? layer->out_channels : layer->in_channels};
 }
 
-static float *measure_ranges(const struct channels *c)
+static float *measure_ranges(const struct channel_view *c)
 {
     float *ranges = xcalloc((size_t)c->count, sizeof *ranges);
 
@@ -98,8 +101,9 @@ static float *measure_ranges(const struct channels *c)
     return ranges;
 }
 
-/* NULL if the channels are even enough already. */
-static struct tensor *choose_factors(const struct channels *first, const struct channels *second)
+/* Returns each channel's s, or NULL if the factors are too alike to matter. */
+static struct tensor *choose_factors(const struct channel_view *first,
+                                     const struct channel_view *second)
 {
     float *here = measure_ranges(first), *there = measure_ranges(second), least = INFINITY,
           most = 0;
@@ -120,7 +124,7 @@ static struct tensor *choose_factors(const struct channels *first, const struct 
     return factors;
 }
 
-static void rescale_weights(const struct layer *layer, const struct channels *c,
+static void rescale_weights(const struct linear_layer *layer, const struct channel_view *c,
                             const struct tensor *factors, bool divides)
 {
     struct builder b = {layer->node->graph, input(layer->node, layer->weights)->def->name};
@@ -142,13 +146,13 @@ static void mark_as_changed(struct node *node)
                                          node->name, node->op_name));
 }
 
-static void rescale_link(const struct pair *pair, const struct tensor *factors)
+static void rescale_link(const struct layer_pair *pair, const struct tensor *factors)
 {
     mark_as_changed(pair->first.node);
     for (int i = 0; i < pair->length; i++) {
         struct node *node = pair->between[i];
         struct builder b = {node->graph, node->name};
-        struct step bias;
+        struct affine_step bias;
 
         mark_as_changed(node);
         if (as_shift(node, &bias))
@@ -157,10 +161,10 @@ static void rescale_link(const struct pair *pair, const struct tensor *factors)
     }
 }
 
-static bool even_pair(const struct pair *pair)
+static bool equalize_pair(const struct layer_pair *pair)
 {
-    struct channels first = load_channels(&pair->first, true),
-                    second = load_channels(&pair->second, false);
+    struct channel_view first = load_channels(&pair->first, true),
+                        second = load_channels(&pair->second, false);
     struct tensor *factors =
         first.weights && second.weights ? choose_factors(&first, &second) : NULL;
 
@@ -175,19 +179,17 @@ static bool even_pair(const struct pair *pair)
     return factors != NULL;
 }
 
-bool even_channels(struct pass *pass)
+bool equalize_layers(struct pass *pass)
 {
     bool changed = pass->options->evens_channels;
 
     /* A layer in the middle of a chain belongs to two pairs, which settle over a few rounds. */
     for (int round = 0; changed && round < ROUNDS; round++) {
         changed = false;
-        for_each_graph (graph, pass->module) {
-            for_each_node (node, graph) {
-                struct pair pair;
+        for_each_module_node (node, pass->module) {
+            struct layer_pair pair;
 
-                changed = (find_pair(node, &pair) && even_pair(&pair)) || changed;
-            }
+            changed = (find_pair(node, &pair) && equalize_pair(&pair)) || changed;
         }
         if (changed && !rewrite(pass, NULL, NULL))
             return false;

@@ -1,8 +1,9 @@
-/* Constant folding. A large result stays a recipe until the writer or the executor reads it. */
+/* Constant folding. A large result stays a recipe, which is a node with its constant operands,
+ * until the writer or the executor reads it. */
 #include "passes/rewrite.h"
 
 enum {
-    FREE_ELEMENTS = 128,   /* about what the folded node and its operands cost in model.json */
+    FREE_ELEMENTS = 128,   /* about what the folded node and its operands cost in the graph */
     MOST_EVALUATIONS = 24, /* behind one recipe; past that its result is kept in memory */
     MOST_USES_COUNTED = 1024,
 };
@@ -13,7 +14,7 @@ struct recipe {
     struct constant *inputs[];
 };
 
-static struct tensor *cook(const struct constant *self, struct diagnostic *err)
+static struct tensor *evaluate_recipe(const struct constant *self, struct diagnostic *err)
 {
     const struct recipe *recipe = self->state;
     const struct node *node = recipe->node;
@@ -45,7 +46,7 @@ static void destroy_recipe(void *state)
     free(recipe);
 }
 
-static const struct constant_source recipe_source = {NULL, cook, destroy_recipe};
+static const struct constant_source recipe_source = {NULL, evaluate_recipe, destroy_recipe};
 
 static struct constant *operand(const struct value *value)
 {
@@ -75,17 +76,10 @@ static struct constant *make_recipe(const struct value *value)
     if (recipe->evaluations <= MOST_EVALUATIONS && constant->count > SMALL_ELEMENTS)
         return constant;
 
-    struct diagnostic ignored; /* the node stays, and fails where it runs */
-    struct tensor *tensor = cook(constant, &ignored);
+    struct tensor *tensor = evaluate_recipe(constant, NULL); /* on failure, the node stays */
 
     constant_release(constant);
     return tensor ? constant_from_tensor(tensor) : NULL;
-}
-
-static bool only_reshapes(const struct node *node)
-{
-    return node->op == OP_Reshape || node->op == OP_ExpandDims || node->op == OP_Squeeze ||
-           node->op == OP_Identity;
 }
 
 static struct constant *folded(const struct value *value)
@@ -94,12 +88,12 @@ static struct constant *folded(const struct value *value)
 
     if (value->type.value)
         return operand(value);
-    if (only_reshapes(node) && constant_of(input(node, 0)))
+    if ((op_has(node->op, RESHAPES) || node->op == OP_Identity) && constant_of(input(node, 0)))
         return constant_reshape(constant_of(input(node, 0)), shape_of(value));
     return make_recipe(value);
 }
 
-/* The node's share of the stored elements that it reads: they go once all their users have. */
+/* Returns the node's share of the constant elements that it reads, which folding may free. */
 static int64_t elements_saved(const struct node *node)
 {
     int64_t saved = 0;
@@ -118,7 +112,7 @@ static int64_t elements_saved(const struct node *node)
     return saved;
 }
 
-/* Arithmetic on a small shared constant does copy it, but TF.js would redo it on every run. */
+/* Folding arithmetic on a small shared constant copies it, but saves work on every run. */
 static int64_t largest_input(const struct node *node)
 {
     int64_t largest = 0;
@@ -171,10 +165,8 @@ struct value *fold_constants(struct builder *b, struct node *node)
         results[i] = constant ? emit_constant(b, constant) : output(node, i);
         ok = constant || !output(node, i)->uses;
     }
-    for (int i = 1; ok && i < node->output_count; i++)
-        value_replace(output(node, i), results[i]);
 
-    struct value *first = ok ? results[0] : NULL;
+    struct value *first = ok ? replace_outputs(node, results) : NULL;
 
     free(results);
     return first;

@@ -1,9 +1,9 @@
-/* Moves padding and dilation that were spelled out as ops into their convolutions. */
+/* Folds Pad, and SpaceToBatchND with BatchToSpaceND, into a convolution's own attributes. */
+#include "ir/build/window.h"
 #include "ops/layout/geometry.h"
-#include "passes/lower/window.h"
 #include "passes/passes.h"
 
-/* For an NHWC convolution whose padding does not depend on the input's size. */
+/* Reads the window of an NHWC convolution whose padding does not depend on the input's size. */
 static bool read_window(const struct node *conv, struct window *window)
 {
     return window_of_node(conv, window) && !window->channels_first &&
@@ -23,7 +23,7 @@ static bool pads_as_same(const struct window_axis *axis, int64_t size)
     return axis->before == total / 2 && axis->after == total - total / 2;
 }
 
-/* TF.js has its fastest paths for SAME and VALID, so EXPLICIT is the last resort. */
+/* Runtimes have their fastest paths for SAME and VALID, so EXPLICIT is the last resort. */
 static struct value *emit_conv(struct builder *b, const struct node *conv, struct value *x,
                                struct window *window)
 {
@@ -59,11 +59,6 @@ static struct value *without_unit_height(const struct value *value)
     return shape_equal(&shape, shape_of(input(node, 0))) ? input(node, 0) : NULL;
 }
 
-static struct value *emit_unit_height(struct builder *b, struct value *x)
-{
-    return emit2(b, OP_ExpandDims, x, emit_int(b, 1));
-}
-
 /* conv(pad(x)) => conv(x), for zeros around height and width */
 static struct value *pad_into_conv(struct builder *b, struct node *conv)
 {
@@ -83,7 +78,7 @@ static struct value *pad_into_conv(struct builder *b, struct node *conv)
         window.axes[i].before += margins.before;
         window.axes[i].after += margins.after;
     }
-    return emit_conv(b, conv, flat ? emit_unit_height(b, input(pad, 0)) : input(pad, 0), &window);
+    return emit_conv(b, conv, flat ? emit_expand(b, input(pad, 0), 1) : input(pad, 0), &window);
 }
 
 static const struct node *lone_conv(const struct value *value)
@@ -142,9 +137,7 @@ static struct value *blocks_into_dilation(struct builder *b, struct node *gather
         return NULL;
     if (!squeeze)
         return emit_conv(b, conv, input(scatter, 0), &window);
-    return emit(b, OP_Squeeze,
-                VALUES(emit_conv(b, conv, emit_unit_height(b, input(scatter, 0)), &window)),
-                ATTRS(INTS_ATTR("squeeze_dims", 1)));
+    return emit_squeeze(b, emit_conv(b, conv, emit_expand(b, input(scatter, 0), 1), &window), 1);
 }
 
 static const struct rule rules[] = {

@@ -30,20 +30,19 @@ static struct value *expand_batch_norm(struct builder *b, struct node *node)
 
     struct value *spread =
         emit_with_scalar(b, OP_AddV2, input(node, 4), attr_float(node, "epsilon"));
-    struct value *scale = emit2(b, OP_Mul, input(node, 1), emit1(b, OP_Rsqrt, spread));
-    struct value *centred =
-        emit2(b, OP_Sub, input(node, 0), along_channels(b, node, input(node, 3)));
-    struct value *scaled = emit2(b, OP_Mul, centred, along_channels(b, node, scale));
+    struct value *scale = emit_mul(b, input(node, 1), emit1(b, OP_Rsqrt, spread));
+    struct value *centred = emit_sub(b, input(node, 0), along_channels(b, node, input(node, 3)));
+    struct value *scaled = emit_mul(b, centred, along_channels(b, node, scale));
 
-    return emit2(b, OP_AddV2, scaled, along_channels(b, node, input(node, 2)));
+    return emit_add(b, scaled, along_channels(b, node, input(node, 2)));
 }
 
-/* `shape` is how a vector of factors must lie against the weights. */
-static struct value *emit_scaled_weights(struct builder *b, const struct layer *layer,
-                                         const struct step *scale, struct shape shape)
+/* Emits the layer's weights times the scale. `shape` aligns a vector of factors with them. */
+static struct value *emit_scaled_weights(struct builder *b, const struct linear_layer *layer,
+                                         const struct affine_step *scale, struct shape shape)
 {
     struct value *weights = input(layer->node, layer->weights);
-    struct builder named = {b->graph, weights->def->name}; /* so that --quantize globs find them */
+    struct builder named = {b->graph, weights->def->name}; /* so that the user's globs find them */
     double amount;
 
     if (amount_is_uniform(scale, &amount))
@@ -59,8 +58,8 @@ static struct shape along_axis(int axis)
 /* layer(x, w) * k => layer(x, w * k) */
 static struct value *scale_into_layer_before(struct builder *b, struct node *node)
 {
-    struct step scale;
-    struct layer layer;
+    struct affine_step scale;
+    struct linear_layer layer;
 
     if (!as_scale(node, &scale) || !amount_is_per_channel(&scale) ||
         !is_lone_layer(scale.x, &layer))
@@ -79,7 +78,7 @@ static bool is_moderate(double size)
 }
 
 /* Whether the value is x * k for one k, and all its uses will take that k off it. */
-static bool is_passing_scale(const struct value *value, struct step *scale, double *amount)
+static bool is_passing_scale(const struct value *value, struct affine_step *scale, double *amount)
 {
     return as_scale(value->def, scale) && amount_is_uniform(scale, amount) &&
            is_moderate(fabs(*amount)) && passes_scale_on(value, *amount > 0);
@@ -88,8 +87,8 @@ static bool is_passing_scale(const struct value *value, struct step *scale, doub
 /* layer(x * k, w) => layer(x, w * k) */
 static struct value *scale_into_layer_after(struct builder *b, struct node *node)
 {
-    struct step scale;
-    struct layer layer;
+    struct affine_step scale;
+    struct linear_layer layer;
     double amount;
 
     if (!as_layer(node, &layer))
@@ -112,7 +111,7 @@ static struct value *scale_into_layer_after(struct builder *b, struct node *node
 /* op(x * k) => op(x) * k, on the way to a layer. This is how the 1/6 of a hard sigmoid goes. */
 static struct value *carry_scale(struct builder *b, struct node *node)
 {
-    struct step scale;
+    struct affine_step scale;
     double amount;
 
     if (as_scale(node, &scale))
@@ -123,8 +122,8 @@ static struct value *carry_scale(struct builder *b, struct node *node)
     return NULL;
 }
 
-/* Padding is added after a shift, so it must not reach the window. */
-static bool sees_only_data(const struct layer *layer)
+/* Whether the layer's windows hold no padding, which a shift would not apply to. */
+static bool sees_only_data(const struct linear_layer *layer)
 {
     const struct node *node = layer->node;
 
@@ -136,25 +135,24 @@ static bool sees_only_data(const struct layer *layer)
            (attr_is(node, "padding", "SAME") && shape_product(shape_of(input(node, 1)), 0, 2) == 1);
 }
 
-/* What the layer makes of one window in which each channel holds its shift. */
-static struct tensor *response_to(struct builder *b, const struct layer *layer,
-                                  const struct step *shift)
+/* Returns the layer's output for one window in which each channel holds its shift, or NULL. */
+static struct tensor *response_to(struct builder *b, const struct linear_layer *layer,
+                                  const struct affine_step *shift)
 {
     const struct node *node = layer->node;
     struct value *weights = input(node, 1),
                  *amounts = emit_channel_amount(b, shift, layer->in_channels);
-    bool is_product = node->op == OP_MatMul;
+    bool is_matmul = node->op == OP_MatMul;
     struct value *sizes =
-        is_product ? emit_ints(b, 1, layer->in_channels)
-                   : emit_ints(b, 1, dim_of(weights, 0), dim_of(weights, 1), layer->in_channels);
+        is_matmul ? emit_ints(b, 1, layer->in_channels)
+                  : emit_ints(b, 1, dim_of(weights, 0), dim_of(weights, 1), layer->in_channels);
     struct value *window = emit2(b, OP_BroadcastTo, amounts, sizes);
     struct value *response =
         emit_like(b, node->op, node, VALUES(window, weights),
-                  is_product ? NO_ATTRS : ATTRS(INTS_ATTR("dilations", 1, 1, 1, 1)));
+                  is_matmul ? NO_ATTRS : ATTRS(INTS_ATTR("dilations", 1, 1, 1, 1)));
     struct tensor *in[] = {load_constant(window), load_constant(weights)}, *out = NULL;
-    struct diagnostic ignored;
 
-    if (in[0] && in[1] && !evaluate_node(response->def, in, &out, &ignored))
+    if (in[0] && in[1] && !evaluate_node(response->def, in, &out, NULL))
         out = NULL;
     tensors_release(in, COUNT_OF(in));
     return out;
@@ -171,8 +169,8 @@ static bool is_small_shift(const struct tensor *shift)
 /* layer(x + k, w) => layer(x, w) + layer(k, w) */
 static struct value *shift_into_layer_after(struct builder *b, struct node *node)
 {
-    struct step shift;
-    struct layer layer;
+    struct affine_step shift;
+    struct linear_layer layer;
 
     if (!as_layer(node, &layer) || !sees_only_data(&layer) ||
         !is_lone_shift(input(node, 0), &shift) || !amount_is_per_channel(&shift) ||
@@ -185,10 +183,10 @@ static struct value *shift_into_layer_after(struct builder *b, struct node *node
                              : NULL;
 
     tensor_release(response);
-    return bias ? emit2(b, OP_AddV2, emit_with_input(b, node, 0, shift.x), bias) : NULL;
+    return bias ? emit_add(b, emit_with_input(b, node, 0, shift.x), bias) : NULL;
 }
 
-/* matmul(x, w, transpose_b) => matmul(x, transpose(w)), the only form that wasm runs fast */
+/* matmul(x, w, transpose_b) => matmul(x, transpose(w)), the form that runtimes run fastest */
 static struct value *transpose_weights(struct builder *b, struct node *node)
 {
     if (!attr_bool(node, "transpose_b") || !is_own_constant(input(node, 1)))
@@ -199,7 +197,7 @@ static struct value *transpose_weights(struct builder *b, struct node *node)
         ATTRS(BOOL_ATTR("transpose_b", false)));
 }
 
-/* x with the leading sizes of `model`, which may be known only at run time. */
+/* Reshapes x to the leading sizes of `model`, which may be known only at run time. */
 static struct value *emit_unflatten(struct builder *b, struct value *x, struct value *model)
 {
     struct shape shape = *shape_of(model);
@@ -214,7 +212,7 @@ static struct value *emit_unflatten(struct builder *b, struct value *x, struct v
     return emit2(b, OP_Reshape, x, emit_concat(b, VALUES(leading, emit_ints(b, dim_of(x, -1))), 0));
 }
 
-/* A batch of products with one matrix is a single product, which can fuse. */
+/* batch_matmul(x, w) => reshape(matmul(rows of x, w)), for one matrix w. A MatMul can fuse. */
 static struct value *flatten_batch_product(struct builder *b, struct node *node)
 {
     struct value *x = input(node, 0), *w = input(node, 1);

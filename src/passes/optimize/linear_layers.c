@@ -7,9 +7,10 @@ static bool has_channels_last(const struct node *node)
     return ends_with(attr_string(node, "data_format"), "C");
 }
 
-static bool describe_layer(struct node *node, struct layer *layer)
+static bool describe_layer(struct node *node, struct linear_layer *layer)
 {
-    *layer = (struct layer){.node = node, .data = 0, .weights = 1, .in_axis = -2, .out_axis = -1};
+    *layer =
+        (struct linear_layer){.node = node, .data = 0, .weights = 1, .in_axis = -2, .out_axis = -1};
     switch (node->op) {
     case OP_DepthwiseConv2dNative:
         layer->is_depthwise = true;
@@ -19,8 +20,8 @@ static bool describe_layer(struct node *node, struct layer *layer)
         return has_channels_last(node);
     case OP_Conv2DBackpropInput:
     case OP_Conv3DBackpropInputV2:
-        *layer =
-            (struct layer){.node = node, .data = 2, .weights = 1, .in_axis = -1, .out_axis = -2};
+        *layer = (struct linear_layer){
+            .node = node, .data = 2, .weights = 1, .in_axis = -1, .out_axis = -2};
         return has_channels_last(node);
     case OP_MatMul:
         if (attr_bool(node, "transpose_b")) {
@@ -33,7 +34,7 @@ static bool describe_layer(struct node *node, struct layer *layer)
     }
 }
 
-bool as_layer(struct node *node, struct layer *layer)
+bool as_layer(struct node *node, struct linear_layer *layer)
 {
     if (node->flaw || !describe_layer(node, layer))
         return false;
@@ -53,15 +54,15 @@ bool as_layer(struct node *node, struct layer *layer)
     return (fed == UNKNOWN || fed == layer->in_channels) && made == layer->out_channels;
 }
 
-bool is_lone_layer(const struct value *value, struct layer *layer)
+bool is_lone_layer(const struct value *value, struct linear_layer *layer)
 {
     return has_one_use(value) && as_layer(value->def, layer);
 }
 
 bool takes_scale(const struct value *value)
 {
-    struct layer layer;
-    struct step bias;
+    struct linear_layer layer;
+    struct affine_step bias;
 
     return is_lone_layer(is_lone_shift(value, &bias) ? bias.x : value, &layer);
 }
@@ -70,8 +71,8 @@ bool commutes_with_scale(const struct node *node, int position, bool is_positive
 {
     if (node->op == OP_Mul)
         return true;
-    return position == 0 && (is_one_of(op_name(node->op), "Mean AvgPool Pad") ||
-                             (is_positive && is_one_of(op_name(node->op), "MaxPool Relu")));
+    return position == 0 && (op_among(node->op, OP_Mean, OP_AvgPool, OP_Pad) ||
+                             (is_positive && op_among(node->op, OP_MaxPool, OP_Relu)));
 }
 
 bool passes_scale_on(const struct value *value, bool is_positive)
@@ -84,7 +85,7 @@ bool passes_scale_on(const struct value *value, bool is_positive)
 
         for_each_use (use, next) {
             int position = (int)(use - use->user->inputs);
-            struct layer layer;
+            struct linear_layer layer;
 
             if (++followed > MOST_USES_FOLLOWED)
                 return false;

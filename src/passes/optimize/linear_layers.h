@@ -1,11 +1,11 @@
-/* Convolutions and matrix products with constant weights, which can absorb scales and shifts. */
+/* Convolutions and MatMuls with constant weights, which can absorb scales and shifts. */
 #ifndef PASSES_OPTIMIZE_LINEAR_LAYERS_H
 #define PASSES_OPTIMIZE_LINEAR_LAYERS_H
 
 #include "passes/optimize/affine.h"
 
 /* Channels are last in its data and its result. */
-struct layer {
+struct linear_layer {
     struct node *node;
     int data, weights;     /* input positions */
     int in_axis, out_axis; /* of the weights; a depthwise filter spreads its outputs over both */
@@ -13,10 +13,10 @@ struct layer {
     bool is_depthwise;
 };
 
-/* Float32, with weights that it has to itself. */
-bool as_layer(struct node *node, struct layer *layer);
-/* The same of a value that has one use. */
-bool is_lone_layer(const struct value *value, struct layer *layer);
+/* Matches a float32 layer whose weights no other node uses. */
+bool as_layer(struct node *node, struct linear_layer *layer);
+/* Matches the layer that makes a value, if that has one use. */
+bool is_lone_layer(const struct value *value, struct linear_layer *layer);
 /* Whether a scale per channel of the value folds into the weights that made it. */
 bool takes_scale(const struct value *value);
 /* Whether every use of the value leads to weights that would absorb a uniform scale of it. */

@@ -89,7 +89,7 @@ static struct value *reshape_into_reduction(struct builder *b, struct node *node
     const struct node *reduction = input(node, 0)->def;
 
     if (!has_one_use(input(node, 0)) ||
-        !is_one_of(op_name(reduction->op), "Mean Sum Max Min Prod") || reduction->flaw ||
+        !op_among(reduction->op, OP_Mean, OP_Sum, OP_Max, OP_Min, OP_Prod) || reduction->flaw ||
         attr_bool(reduction, "keep_dims"))
         return NULL;
 
@@ -99,7 +99,7 @@ static struct value *reshape_into_reduction(struct builder *b, struct node *node
     return keeps_shape(kept, output(node, 0)) ? kept : NULL;
 }
 
-/* The operand as it must be to meet `x` before the reshape, or NULL if no constant would do. */
+/* Emits a constant operand shaped to broadcast against x before its reshape, or returns NULL. */
 static struct value *emit_before_reshape(struct builder *b, struct value *operand,
                                          const struct value *x, const struct value *reshaped)
 {

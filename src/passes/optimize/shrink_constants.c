@@ -1,9 +1,12 @@
-/* A few bytes of a GraphDef can declare a huge constant of one value. It must not be downloaded. */
+/*
+ * A few bytes of a GraphDef can declare a huge constant of one value, which must not be stored.
+ *
+ *     Const([1000,1000] of 0.5)   =>   Fill([1000,1000], 0.5)
+ */
 #include "passes/passes.h"
 #include "passes/roles.h"
-#include "targets/tfjs/tfjs.h"
 
-/* TF.js fills it again on every run, and wasm then packs a layer's weights again too. */
+/* A Fill runs on every call, and a layer may then have to repack its weights each time too. */
 enum { MOST_STORED = 1 << 14, MOST_STORED_WEIGHTS = 1 << 20 };
 
 static bool feeds_layer(const struct value *value)
@@ -14,7 +17,7 @@ static bool feeds_layer(const struct value *value)
     return false;
 }
 
-static void shrink(struct node *node)
+static void shrink(const struct target *target, struct node *node)
 {
     const struct constant *constant = attr_constant(node, "value");
     const struct tensor *element = constant_repeated_element(constant);
@@ -28,7 +31,7 @@ static void shrink(struct node *node)
     struct value *sizes = emit_int_vector(&b, constant->shape.dims, constant->shape.rank);
     struct value *fill =
         emit2(&b, OP_Fill, sizes, emit_tensor(&b, tensor_view(element, 0, &SCALAR_SHAPE)));
-    struct verdict verdict = tfjs_judge(fill->def);
+    struct verdict verdict = target->judge(fill->def);
 
     if (!verdict_backends(&verdict, OUTCOME_RISKY))
         value_replace(output(node, 0), fill);
@@ -36,9 +39,8 @@ static void shrink(struct node *node)
 
 bool shrink_constants(struct pass *pass)
 {
-    for_each_graph (graph, pass->module)
-        for_each_node (node, graph)
-            if (node->op == OP_Const)
-                shrink(node);
+    for_each_module_node (node, pass->module)
+        if (node->op == OP_Const)
+            shrink(pass->target, node);
     return true;
 }

@@ -1,26 +1,26 @@
-/* One spelling for each op, and the removal of ops that do nothing. */
+/* Canonicalizes ops that have synonyms, and removes ops that do nothing. */
 #include "ops/index/indexing.h"
 #include "ops/layout/geometry.h"
 #include "passes/passes.h"
 
-static struct value *respell(struct builder *b, const struct node *node, enum op op)
+static struct value *emit_synonym(struct builder *b, const struct node *node, enum op op)
 {
     return emit_like(b, op, node, VALUES(input(node, 0), input(node, 1)), NO_ATTRS);
 }
 
 static struct value *add_as_add_v2(struct builder *b, struct node *node)
 {
-    return dtype_of(input(node, 0)) == DT_STRING ? NULL : respell(b, node, OP_AddV2);
+    return dtype_of(input(node, 0)) == DT_STRING ? NULL : emit_synonym(b, node, OP_AddV2);
 }
 
-/* A bias along any axis is a broadcast sum. */
+/* BiasAdd => AddV2, with the bias reshaped to broadcast along the channel axis */
 static struct value *bias_add_as_add_v2(struct builder *b, struct node *node)
 {
     struct value *x = input(node, 0), *bias = input(node, 1);
 
     if (node->op == OP_BiasAddV1 || !starts_with(attr_string(node, "data_format"), "NC") ||
         rank_of(x) == 2)
-        return respell(b, node, OP_AddV2);
+        return emit_synonym(b, node, OP_AddV2);
     if (rank_of(x) == UNKNOWN)
         return NULL;
     return emit2(b, OP_AddV2, x, emit_with_unit_axes(b, bias, rank_of(x) - 2));
@@ -28,12 +28,12 @@ static struct value *bias_add_as_add_v2(struct builder *b, struct node *node)
 
 static struct value *div_as_real_div(struct builder *b, struct node *node)
 {
-    return dtype_is_float(dtype_of(input(node, 0))) ? respell(b, node, OP_RealDiv) : NULL;
+    return dtype_is_float(dtype_of(input(node, 0))) ? emit_synonym(b, node, OP_RealDiv) : NULL;
 }
 
 static struct value *gather_as_gather_v2(struct builder *b, struct node *node)
 {
-    return emit3(b, OP_GatherV2, input(node, 0), input(node, 1), emit_int(b, 0));
+    return emit_gather(b, input(node, 0), input(node, 1), 0);
 }
 
 static struct value *concat_as_concat_v2(struct builder *b, struct node *node)
@@ -51,10 +51,10 @@ static struct value *concat_as_concat_v2(struct builder *b, struct node *node)
 
 static struct value *zero_pad_as_pad(struct builder *b, struct node *node)
 {
-    return is_uniformly(input(node, 2), 0) ? respell(b, node, OP_Pad) : NULL;
+    return is_uniformly(input(node, 2), 0) ? emit_synonym(b, node, OP_Pad) : NULL;
 }
 
-/* The check goes, but what it tells of the shape may be what later rules need. */
+/* EnsureShape(x) => x, or a Reshape that keeps what the check told of the shape */
 static struct value *drop_shape_check(struct builder *b, struct node *node)
 {
     const struct shape *checked = shape_of(output(node, 0));
@@ -66,17 +66,12 @@ static struct value *drop_shape_check(struct builder *b, struct node *node)
     return x;
 }
 
-/* A default outside the signature, or inside a function, is one that nobody can replace. */
+/* PlaceholderWithDefault(x) => x, outside the signature or in a function: nobody can feed it */
 static struct value *take_default(struct builder *b, struct node *node)
 {
     const struct module *module = b->graph->module;
 
     return module->has_signature || b->graph != module->main ? input(node, 0) : NULL;
-}
-
-static bool reduces_no_axis(const struct node *node)
-{
-    return shape_elements(shape_of(input(node, 1))) == 0;
 }
 
 static bool slices_nothing(const struct node *node)
@@ -114,16 +109,9 @@ static bool changes_nothing(const struct node *node)
     case OP_Slice:
     case OP_StridedSlice:
         return slices_nothing(node);
-    case OP_Sum:
-    case OP_Mean:
-    case OP_Prod:
-    case OP_Max:
-    case OP_Min:
-    case OP_All:
-    case OP_Any:
-        return reduces_no_axis(node);
     default:
-        return node->op == OP_Identity;
+        return node->op == OP_Identity ||
+               (op_has(node->op, REDUCES) && shape_elements(shape_of(input(node, 1))) == 0);
     }
 }
 
@@ -133,7 +121,7 @@ static struct value *drop_idle_op(struct builder *b, struct node *node)
     return changes_nothing(node) ? input(node, 0) : NULL;
 }
 
-/* Several TF.js kernels throw on an empty tensor. */
+/* An empty result becomes a constant, since kernels often mishandle empty tensors. */
 static struct value *empty_as_constant(struct builder *b, struct node *node)
 {
     const struct value *value = output(node, 0);
@@ -187,13 +175,14 @@ static struct value *resolve_select(struct builder *b, struct node *node)
 /* min(c, max(d, x)) => c, for integer scalars with d >= c. tf.bincount finds its size so. */
 static struct value *resolve_closed_range(struct builder *b, struct node *node)
 {
-    struct node *larger;
-    struct value *ceiling;
+    int at = !made_only_by(input(node, 0), OP_Maximum);
+    const struct node *larger = made_only_by(input(node, at), OP_Maximum);
+    struct value *ceiling = input(node, 1 - at);
     int64_t high, low;
 
     (void)b;
-    if (rank_of(output(node, 0)) != 0 || !dtype_is_integer(dtype_of(output(node, 0))) ||
-        !match_either(node, OP_Maximum, &larger, &ceiling) || !known_int(ceiling, &high))
+    if (rank_of(output(node, 0)) != 0 || !dtype_is_integer(dtype_of(output(node, 0))) || !larger ||
+        !known_int(ceiling, &high))
         return NULL;
     for (int i = 0; i < 2; i++)
         if (known_int(input(larger, i), &low) && low >= high && high >= 0)
@@ -201,7 +190,7 @@ static struct value *resolve_closed_range(struct builder *b, struct node *node)
     return NULL;
 }
 
-/* f(gather_nd(strings, i)) => gather_nd(f(strings), i), since wasm gathers only numbers */
+/* f(gather_nd(strings, i)) => gather_nd(f(strings), i), since some back ends gather no strings */
 static struct value *encode_before_gathering(struct builder *b, struct node *node)
 {
     int index = node->op == OP_LookupTableFindV2;
@@ -221,14 +210,14 @@ static bool only_goes_into_bins(const struct value *ids, int reshapes_left)
 {
     for_each_use (use, ids) {
         const struct node *user = use->user;
-        const char *binning = use == user->inputs       ? "Bincount DenseBincount OneHot Shape Size"
-                              : use == user->inputs + 1 ? "RaggedBincount SparseBincount"
-                                                        : "";
-        bool moves_on = use == user->inputs && reshapes_left > 0 &&
-                        is_one_of(user->op_name, "Reshape ExpandDims Squeeze");
+        bool is_first = use == user->inputs;
+        bool bins = is_first ? op_among(user->op, OP_Bincount, OP_DenseBincount, OP_OneHot,
+                                        OP_Shape, OP_Size)
+                             : use == user->inputs + 1 &&
+                                   op_among(user->op, OP_RaggedBincount, OP_SparseBincount);
 
-        if (moves_on ? !only_goes_into_bins(output(user, 0), reshapes_left - 1)
-                     : !is_one_of(user->op_name, binning))
+        if (!bins && !(is_first && reshapes_left > 0 && op_has(user->op, RESHAPES) &&
+                       only_goes_into_bins(output(user, 0), reshapes_left - 1)))
             return false;
     }
     return true;
@@ -252,12 +241,12 @@ static const struct rule rules[] = {
     RULE(Split, drop_single_split),
     RULE(Add, add_as_add_v2),
     RULE(BiasAdd, bias_add_as_add_v2),
-    RULE(BiasAddV1, bias_add_as_add_v2),
+    REMOVING_RULE(BiasAddV1, bias_add_as_add_v2),
     RULE(Div, div_as_real_div),
-    RULE(Gather, gather_as_gather_v2),
-    RULE(Concat, concat_as_concat_v2),
+    REMOVING_RULE(Gather, gather_as_gather_v2),
+    REMOVING_RULE(Concat, concat_as_concat_v2),
     RULE(PadV2, zero_pad_as_pad),
-    RULE(EnsureShape, drop_shape_check),
+    REMOVING_RULE(EnsureShape, drop_shape_check),
     RULE(PlaceholderWithDefault, take_default),
     RULE(AddV2, drop_neutral_operand),
     RULE(Sub, drop_neutral_operand),

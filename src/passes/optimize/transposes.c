@@ -27,21 +27,15 @@ static bool is_transposed(const struct value *value, struct transpose *t)
     return true;
 }
 
-static bool is_reduction(const struct node *node)
-{
-    return is_one_of(op_name(node->op), "Mean Sum Max Min Prod All Any");
-}
-
-/* Else moving it past one user would leave it in place for another, and make two of it. */
+/* Whether a transpose can sink past all the value's users. Passing only some would duplicate it. */
 static bool all_users_let_it_pass(const struct value *value)
 {
     int count = 0;
 
     for_each_use (use, value)
         if (++count > MOST_USES_FOLLOWED ||
-            !(op_has(use->user->op, ELEMENTWISE) || is_reduction(use->user) ||
-              is_one_of(op_name(use->user->op),
-                        "Transpose ConcatV2 Pad PadV2 MirrorPad Split SplitV Shape")))
+            !(op_has(use->user->op, ELEMENTWISE | REDUCES | PADS) ||
+              op_among(use->user->op, OP_Transpose, OP_ConcatV2, OP_Split, OP_SplitV, OP_Shape)))
             return false;
     return true;
 }
@@ -88,7 +82,7 @@ static struct value *merge_transposes(struct builder *b, struct node *node)
     return emit_transpose(b, inner.x, outer.from, outer.rank);
 }
 
-/* The operand in the layout that `t` started from, or NULL if that takes a new transpose. */
+/* Emits the operand in the layout that `t` started from, or NULL if that needs a transpose. */
 static struct value *emit_untransposed(struct builder *b, struct value *operand,
                                        const struct transpose *t)
 {
@@ -114,7 +108,7 @@ static struct value *emit_untransposed(struct builder *b, struct value *operand,
     return emit_reshape(b, operand, &shape);
 }
 
-/* Gives all inputs but the last `kept` in that layout. */
+/* Finds a movable transpose `t` among all inputs but the last `kept`, and undoes it on each. */
 static bool untranspose_inputs(struct builder *b, const struct node *node, int kept,
                                struct transpose *t, value_vec *inputs)
 {
@@ -199,15 +193,14 @@ static struct value *sink_past_pad(struct builder *b, struct node *node)
         return NULL;
 
     struct value *rows = emit_int_vector(b, t.to, t.rank);
-    struct value *padded =
-        emit_with_input(b, node, 1, emit3(b, OP_GatherV2, input(node, 1), rows, emit_int(b, 0)));
+    struct value *padded = emit_with_input(b, node, 1, emit_gather(b, input(node, 1), rows, 0));
 
     node_set_input(padded->def, 0, t.x);
     infer_node(padded->def);
     return emit_transpose(b, padded, t.from, t.rank);
 }
 
-/* What is left of the permutation once the axes of x that are marked have gone. */
+/* Fills `order` with the permutation without the marked axes of x, and returns its length. */
 static int permutation_without(const struct transpose *t, const bool *gone, int64_t *order)
 {
     int count = 0;
@@ -230,7 +223,7 @@ static struct value *sink_past_reduction(struct builder *b, struct node *node)
     struct transpose t;
     struct ints axes;
 
-    if (!is_reduction(node) || !is_movable(input(node, 0), &t) ||
+    if (!op_has(node->op, REDUCES) || !is_movable(input(node, 0), &t) ||
         !known_ints(input(node, 1), &axes))
         return NULL;
 
@@ -260,7 +253,7 @@ static struct value *shape_before_transpose(struct builder *b, struct node *node
     struct value *sizes = emit_with_input(b, node, 0, t.x),
                  *order = emit_int_vector(b, t.from, t.rank);
 
-    return emit3(b, OP_GatherV2, sizes, order, emit_int(b, 0));
+    return emit_gather(b, sizes, order, 0);
 }
 
 static const struct rule rules[] = {
@@ -273,7 +266,7 @@ static const struct rule rules[] = {
 
 const struct rule_set transpose_rules = RULE_SET(rules);
 
-/* Only once no more of them can cancel: a transpose that moves only unit axes copies nothing. */
+/* transpose(x) => reshape(x), if only unit axes move. It runs last: a reshape cannot cancel. */
 static struct value *transpose_as_reshape(struct builder *b, struct node *node)
 {
     const struct shape *shape = shape_of(output(node, 0));

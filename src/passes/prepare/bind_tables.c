@@ -1,4 +1,8 @@
-/* Moves each table's contents onto its node, so that nothing need run before the model does. */
+/*
+ * Moves each lookup table's contents onto its node, so that no initializer need run.
+ *
+ *     t = HashTableV2; LookupTableImportV2(t, k, v)   =>   t = HashTableV2{keys: k, values: v}
+ */
 #include "ops/graph/table.h"
 #include "passes/passes.h"
 
@@ -10,8 +14,8 @@ struct binding {
 struct binder {
     struct module *module;
     VEC(struct binding *) all;
-    struct strmap by_name, by_node;
-    bool has_stray_filler; /* it fills a table that cannot be told before the run */
+    struct strmap by_name, by_handle;
+    bool has_stray_filler; /* one fills a table that is known only at run time */
     struct arena arena;
 };
 
@@ -30,8 +34,7 @@ static void add_table(struct binder *binder, struct node *node)
         strmap_put(&binder->by_name, name, binding);
     }
     vec_push(&binding->nodes, node);
-    strmap_put_bytes(&binder->by_node, (const void *)&output(node, 0)->def, sizeof(struct node *),
-                     binding);
+    value_map_put(&binder->by_handle, output(node, 0), binding);
 }
 
 static void add_filler(struct binder *binder, struct node *filler)
@@ -43,8 +46,7 @@ static void add_filler(struct binder *binder, struct node *filler)
          i++)
         handle = input(handle->def, handle->index);
 
-    struct binding *binding =
-        strmap_get_bytes(&binder->by_node, (const void *)&handle->def, sizeof(struct node *));
+    struct binding *binding = value_map_get(&binder->by_handle, handle);
 
     if (binding)
         vec_push(&binding->fillers, filler);
@@ -53,7 +55,7 @@ static void add_filler(struct binder *binder, struct node *filler)
 }
 
 /* What the main graph computes from constants and saved variables alone. */
-struct evaluation {
+struct known_outputs {
     struct tensor ***outputs; /* by node id; NULL where that cannot be had */
     node_vec order;
     struct arena arena;
@@ -76,8 +78,8 @@ static void mark_needed(const struct binder *binder, const node_vec *order, bool
     }
 }
 
-/* Borrowed tensors for the inputs from `first` on, or NULL if some are missing. */
-static struct tensor **operands_of(struct evaluation *e, const struct node *node, int first)
+/* Returns borrowed tensors for the inputs from `first` on, or NULL if some are missing. */
+static struct tensor **operands_of(struct known_outputs *e, const struct node *node, int first)
 {
     struct tensor **in =
         arena_alloc(&e->arena, (size_t)node->input_count + 1, sizeof(struct tensor *));
@@ -92,19 +94,18 @@ static struct tensor **operands_of(struct evaluation *e, const struct node *node
     return in;
 }
 
-static void evaluate(struct evaluation *e, const struct node *node)
+static void evaluate(struct known_outputs *e, const struct node *node)
 {
     bool is_repeatable =
         !op_has(node->op, STATEFUL) || node->op == OP_VarHandleOp || node->op == OP_ReadVariableOp;
     struct tensor **in = is_repeatable ? operands_of(e, node, 0) : NULL;
     struct tensor **out =
         arena_alloc(&e->arena, (size_t)node->output_count + 1, sizeof(struct tensor *));
-    struct diagnostic ignored; /* the table stays unbound, and the node fails where it runs */
 
     /* A second reference keeps a kernel from working in place. */
     for (int i = 0; in && i < node->input_count; i++)
         tensor_retain(in[i]);
-    if (in && evaluate_node(node, in, out, &ignored))
+    if (in && evaluate_node(node, in, out, NULL)) /* on failure, the table stays unbound */
         e->outputs[node->id] = out;
     if (in)
         tensors_release(in, node->input_count);
@@ -129,7 +130,7 @@ static void hold_entries(const struct binding *binding, const struct entries *en
 
 /* Whether the filler's entries are known, and the same as any before. A table that cannot be
  * filled is no error yet, since the outputs may not need it. */
-static bool agree_on_entries(struct evaluation *e, const struct binding *binding,
+static bool agree_on_entries(struct known_outputs *e, const struct binding *binding,
                              const struct node *filler, struct entries *agreed)
 {
     struct tensor **operands =
@@ -147,7 +148,7 @@ static bool agree_on_entries(struct evaluation *e, const struct binding *binding
     return ok;
 }
 
-static void bind_table(struct evaluation *e, const struct binding *binding)
+static void bind_table(struct known_outputs *e, const struct binding *binding)
 {
     struct node *first = binding->nodes.items[0];
     struct entries entries = {0};
@@ -166,7 +167,7 @@ static void bind_table(struct evaluation *e, const struct binding *binding)
 static bool bind_all(struct binder *binder, struct diagnostic *err)
 {
     struct graph *graph = binder->module->main;
-    struct evaluation e = {0};
+    struct known_outputs e = {0};
     bool *needed = arena_alloc(&e.arena, (size_t)graph->id_limit, sizeof *needed);
     bool ok = graph_order(graph, &e.order, err);
 
@@ -207,7 +208,7 @@ bool bind_tables(struct pass *pass)
     }
     vec_free(&binder.all);
     strmap_free(&binder.by_name);
-    strmap_free(&binder.by_node);
+    strmap_free(&binder.by_handle);
     arena_free(&binder.arena);
     return ok;
 }

@@ -1,20 +1,14 @@
-/* A browser has no input pipeline, so what the model took from one becomes its inputs. */
-#include "passes/control/flow_depth.h"
+/*
+ * A converted model has no input pipeline, so what it took from iterators, queues and tf.Example
+ * parsers becomes its inputs.
+ *
+ *     y = f(IteratorGetNext(it):0)   =>   y = f(Placeholder)
+ */
+#include "passes/control/flow.h"
 #include "passes/passes.h"
 #include "passes/pin.h"
 #include "passes/prepare/data_sources.h"
-
-static bool is_parser(const struct node *node)
-{
-    return node->op == OP_ParseExample || node->op == OP_ParseExampleV2 ||
-           node->op == OP_ParseSingleExample;
-}
-
-static bool is_reader(const struct node *node)
-{
-    return node->op != OP_Unknown && (starts_with(node->op_name, "IteratorGetNext") ||
-                                      starts_with(node->op_name, "QueueDequeue"));
-}
+#include "passes/roles.h"
 
 static void cut_reader(struct node *reader)
 {
@@ -28,13 +22,14 @@ static void cut_reader(struct node *reader)
     }
 }
 
-/* A source inside a loop gives something new on each round, which one input cannot. */
+/* Skips a source inside a loop: it gives new data on each iteration, which one input cannot. */
 static void list_sources(struct graph *graph, node_vec *sources)
 {
     int *depths = flow_depths(graph);
 
     for_each_node (node, graph)
-        if ((is_parser(node) || is_reader(node)) && depths[node->id] == 0 && !node->flaw)
+        if ((is_example_parser(node->op) || op_has(node->op, READS_DATASET)) &&
+            depths[node->id] == 0 && !node->flaw)
             vec_push(sources, node);
     free(depths);
 }
@@ -59,7 +54,7 @@ bool cut_data_sources(struct pass *pass)
     list_sources(graph, &sources);
     list_inputs(graph, &inputs);
     for (int i = 0; i < sources.count; i++) {
-        if (is_parser(sources.items[i]))
+        if (is_example_parser(sources.items[i]->op))
             cut_parser(sources.items[i], &inputs);
         else
             cut_reader(sources.items[i]);

@@ -1,15 +1,13 @@
-/* TF.js decodes no files, but the browser does. This finds where to hand over its pixels or
- * samples. */
+/* Refuses image and audio decoders, and finds the tensors at which the host, which can decode,
+ * should feed the model instead. */
 #include "base/mention.h"
-#include "base/shell.h"
-#include "ops/core/ops.h"
-#include "passes/control/flow_depth.h"
 #include "passes/control/flow.h"
 #include "passes/prepare/data_sources.h"
+#include "passes/roles.h"
 
 enum { USUAL_SAMPLE_RATE = 16000 };
 
-struct search {
+struct cut_search {
     struct graph *main;
     int *depths;
     struct node **owners;
@@ -18,13 +16,9 @@ struct search {
     struct text cuts, settings;
 };
 
-static bool is_decoder(const struct node *node)
-{
-    return op_shape_rule(node->op) == shape_decode_image || node->op == OP_DecodeWav;
-}
-
-/* Decoders often run in a branch or a loop. Counters and lists come out of those too. */
-static bool can_cut_at(const struct search *s, const struct value *value)
+/* Whether the value can become an input. Decoders often run inside a branch or a loop, so it must
+ * lie outside, and not be one of the counters or lists that also come out. */
+static bool can_cut_at(const struct cut_search *s, const struct value *value)
 {
     const struct node *node = value->def;
     bool holds_data = dtype_is_float(dtype_of(value)) || dtype_is_unsigned(dtype_of(value)) ||
@@ -34,10 +28,9 @@ static bool can_cut_at(const struct search *s, const struct value *value)
            rank_of(value) != 0 && holds_data;
 }
 
-static void follow(struct search *s, struct value *value)
+static void follow(struct cut_search *s, struct value *value)
 {
-    if (!value->uses || strmap_put_bytes(&s->seen, &value->def->outputs[value->index],
-                                         sizeof(struct value *), value))
+    if (!value->uses || value_map_put(&s->seen, value, value))
         return;
     if (can_cut_at(s, value)) {
         text_addf(&s->cuts, "%s%s", s->cuts.size > 0 ? "," : "", value_name(value));
@@ -49,40 +42,35 @@ static void follow(struct search *s, struct value *value)
                 vec_push(&s->pending, output(use->user, i));
 }
 
-static void search_from(struct search *s, const struct node *decoder)
+static void search_from(struct cut_search *s, const struct node *decoder)
 {
     bool needs_rate = decoder->op == OP_DecodeWav && output(decoder, 1)->uses;
 
     vec_push(&s->pending, output(decoder, 0));
     while (s->pending.count > 0)
         follow(s, vec_pop(&s->pending));
-    if (needs_rate && decoder->graph == s->main) {
-        char *setting = xformat("%s=%d", value_name(output(decoder, 1)), USUAL_SAMPLE_RATE);
-
-        text_add(&s->settings, " --set");
-        add_shell_word(&s->settings, setting);
-        free(setting);
-    }
+    if (needs_rate && decoder->graph == s->main)
+        text_addf(
+            &s->settings, " %s",
+            option_is("set", "%s=%d", value_name(output(decoder, 1)), USUAL_SAMPLE_RATE).text);
 }
 
-static void report(struct pass *pass, const struct node *first, const struct search *s)
+static void report(struct pass *pass, const struct node *first, const struct cut_search *s)
 {
-    bool is_audio = first->op == OP_DecodeWav;
+    const struct target *target = pass->target;
     struct text advice = {0};
 
-    add_error(pass->diagnostics, CAUSE_UNSUPPORTED, first->name, "%s cannot run in a browser",
-              first->op_name);
+    add_error(pass->diagnostics, CAUSE_UNSUPPORTED, first->name, "%s cannot run in %s",
+              first->op_name, target->host);
     text_addf(&advice, "Decode with %s, and cut the model after the decoder",
-              is_audio ? "the Web Audio API" : "tf.browser.fromPixels");
+              first->op == OP_DecodeWav ? target->audio_decoder : target->image_decoder);
     if (s->settings.size > 0)
         text_addf(&advice, " (put the model's own sample rate in place of %d)", USUAL_SAMPLE_RATE);
-    if (s->cuts.size > 0) {
-        text_addf(&advice, ":\n  %s --inputs", THIS_COMMAND);
-        add_shell_word(&advice, text_string(&s->cuts));
-        text_add(&advice, text_string(&s->settings));
-    } else {
-        text_add(&advice, " with --inputs.");
-    }
+    if (s->cuts.size > 0)
+        text_addf(&advice, ":\n  " THIS_COMMAND " %s%s",
+                  option_is("inputs", "%s", text_string(&s->cuts)).text, text_string(&s->settings));
+    else
+        text_add(&advice, " with " OPTION("inputs") ".");
     diagnose_remedy(pass->diagnostics, "%s", text_string(&advice));
     text_free(&advice);
 }
@@ -90,18 +78,16 @@ static void report(struct pass *pass, const struct node *first, const struct sea
 void report_decoders(struct pass *pass)
 {
     struct module *module = pass->module;
-    struct search search = {.main = module->main,
-                            .depths = flow_depths(module->main),
-                            .owners = function_owners(module)};
+    struct cut_search search = {.main = module->main,
+                                .depths = flow_depths(module->main),
+                                .owners = function_owners(module)};
     const struct node *first = NULL;
 
-    for_each_graph (graph, module) {
-        for_each_node (node, graph) {
-            if (!is_decoder(node))
-                continue;
-            first = first ? first : node;
-            search_from(&search, node);
-        }
+    for_each_module_node (node, module) {
+        if (!is_media_decoder(node->op))
+            continue;
+        first = first ? first : node;
+        search_from(&search, node);
     }
     if (first)
         report(pass, first, &search);

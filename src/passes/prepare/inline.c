@@ -1,73 +1,79 @@
-/* Expands function calls, from the main graph down, copying from functions that stay untouched. */
+/*
+ * Inlines calls from the main graph down, and gives each If, While and Case functions that no other
+ * node shares.
+ *
+ *     y = PartitionedCall(x; f(a) = Relu(a))   =>   y = IdentityN(y/Relu(x))
+ */
 #include "passes/prepare/inline.h"
 
 #include "ir/calls.h"
 #include "ir/frames.h"
 #include "passes/control/switches.h"
-#include "passes/control_edges.h"
 #include "passes/passes.h"
 
-/* What a function comes to once all its calls are expanded. */
-struct extent {
+/* The size of a function once all its calls are inlined. */
+struct expansion {
     enum { UNMEASURED, MEASURING, MEASURED } state;
     int64_t nodes;
     int depth;
 };
 
-static bool measure(struct extent *extents, const struct graph *graph, int depth,
-                    struct diagnostic *err);
+static bool measure(struct expansion *sizes, const struct graph *graph, int depth,
+                    const struct pass *pass);
 
-static bool measure_node(struct extent *extents, const struct node *node, int depth,
-                         struct diagnostic *err)
+static bool measure_node(struct expansion *sizes, const struct node *node, int depth,
+                         const struct pass *pass)
 {
-    struct extent *extent = &extents[node->graph->index];
+    struct expansion *size = &sizes[node->graph->index];
+    struct diagnostic *err = pass->err;
     graph_vec functions = {0};
     bool ok = node_check_functions(node, err) || with_context(err, "%s", node->name);
 
     if (node->op == OP__SwitchN)
-        extent->nodes = dim_add(extent->nodes, node->output_count);
+        size->nodes = dim_add(size->nodes, node->output_count);
     node_list_functions(node, &functions);
     for (int i = 0; ok && i < functions.count; i++) {
         const struct graph *function = functions.items[i];
-        const struct extent *inner = &extents[function->index];
+        const struct expansion *inner = &sizes[function->index];
 
         if (inner->state == MEASURING)
-            ok = bad_input(err, "%s: the function %s calls itself, which TF.js cannot do",
-                           node->name, function->name);
+            ok = unsupported(err, "%s: the function %s calls itself, which %s cannot do",
+                             node->name, function->name, pass->target->name);
         else if (depth + 1 + inner->depth > MAX_NESTING)
-            ok = bad_input(err, "%s: functions nest more than %d deep", node->name, MAX_NESTING);
+            ok = unsupported(err, "%s: functions nest more than %d deep", node->name, MAX_NESTING);
         else if (inner->state == UNMEASURED)
-            ok = measure(extents, function, depth + 1, err);
-        extent->nodes = dim_add(extent->nodes, inner->nodes + 1);
-        extent->depth = MAX(extent->depth, inner->depth + 1);
+            ok = measure(sizes, function, depth + 1, pass);
+        size->nodes = dim_add(size->nodes, inner->nodes + 1);
+        size->depth = MAX(size->depth, inner->depth + 1);
     }
     vec_free(&functions);
     return ok;
 }
 
-static bool measure(struct extent *extents, const struct graph *graph, int depth,
-                    struct diagnostic *err)
+static bool measure(struct expansion *sizes, const struct graph *graph, int depth,
+                    const struct pass *pass)
 {
-    extents[graph->index] = (struct extent){MEASURING, graph->node_count, 0};
+    sizes[graph->index] = (struct expansion){MEASURING, graph->node_count, 0};
     for_each_node (node, graph)
-        if (op_has(node->op, CONTROL) && !measure_node(extents, node, depth, err))
+        if (op_has(node->op, CONTROL) && !measure_node(sizes, node, depth, pass))
             return false;
-    extents[graph->index].state = MEASURED;
+    sizes[graph->index].state = MEASURED;
     return true;
 }
 
-bool check_expansion(const struct module *module, struct diagnostic *err)
+bool check_expansion(const struct pass *pass)
 {
-    struct extent *extents = xcalloc((size_t)module->graphs.count, sizeof *extents);
-    bool ok = measure(extents, module->main, 0, err) &&
-              (limit_check(module->limits, LIMIT_NODES, (uint64_t)extents[0].nodes, err) ||
-               with_context(err, "with its functions expanded"));
+    const struct module *module = pass->module;
+    struct expansion *sizes = xcalloc((size_t)module->graphs.count, sizeof *sizes);
+    bool ok = measure(sizes, module->main, 0, pass) &&
+              (limit_check(module->limits, LIMIT_NODES, (uint64_t)sizes[0].nodes, pass->err) ||
+               with_context(pass->err, "with its functions expanded"));
 
-    free(extents);
+    free(sizes);
     return ok;
 }
 
-/* Two copies of one TF1 loop are two frames. */
+/* Each copy of a TF1 loop needs a frame of its own. */
 static void rename_frame(struct node *enter, const char *prefix)
 {
     char *name = xformat("%s%s", prefix, attr_string(enter, "frame_name"));
@@ -102,10 +108,8 @@ void inline_function(struct graph *into, const struct graph *function, const cha
     free(prefix);
 }
 
-/*
- * A node for the callee's effects to wait for, or NULL if they need none. Among Switches it also
- * reads the arguments, so that nothing of a call on an untaken branch happens.
- */
+/* Returns a node for the callee's effects to wait for, or NULL if they need none. In a graph with
+ * Switches it also reads the arguments, so that a call on an untaken branch has no effects. */
 static struct node *start_of(const struct node *call, struct values args, bool may_be_dead)
 {
     bool reads_args = may_be_dead && args.count > 0;
@@ -153,7 +157,7 @@ static void expand_call(struct node *call, bool may_be_dead)
     vec_free(&effects);
 }
 
-/* The copies still share the functions that they name. */
+/* Gives the node its own copy of each function. Nested functions stay shared. */
 static void unshare_functions(struct node *node)
 {
     struct attrs shared = node->attrs;
@@ -184,8 +188,8 @@ void node_copy_functions(struct node *node)
                 unshare_functions(inner);
 }
 
-/* These pairs have the same row but for the name, so what follows need know only the second. */
-static void respell(struct node *node)
+/* Renames an op to its synonym, which has the same row, so that later passes handle only one. */
+static void canonicalize(struct node *node)
 {
     static const enum op synonyms[][2] = {
         {OP_StatelessIf, OP_If},
@@ -213,7 +217,7 @@ static void expand_graph(struct graph *graph)
     bool has_switches = graph_has_flat_control_flow(graph);
 
     for_each_node (node, graph) {
-        respell(node);
+        canonicalize(node);
         if (!op_has(node->op, CONTROL))
             continue;
         has_switches = has_switches || node->op == OP_Switch || node->op == OP__SwitchN;
@@ -230,7 +234,7 @@ bool inline_calls(struct pass *pass)
     struct module *module = pass->module;
     int first_copy = module->graphs.count;
 
-    if (!check_expansion(module, pass->err))
+    if (!check_expansion(pass))
         return false;
     expand_graph(module->main);
     for (int i = first_copy; i < module->graphs.count; i++) {

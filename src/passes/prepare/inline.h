@@ -1,8 +1,8 @@
-/* Putting a function's nodes in the place of the node that runs it. */
+/* Function inlining. */
 #ifndef PASSES_PREPARE_INLINE_H
 #define PASSES_PREPARE_INLINE_H
 
-#include "ir/graph.h"
+#include "passes/pass.h"
 
 /*
  * Copies `function` into another graph, with "scope/" before each name, and appends its
@@ -14,7 +14,7 @@ void inline_function(struct graph *into, const struct graph *function, const cha
                      struct values args, struct node *start, value_vec *results, node_vec *effects);
 
 /* Fails if functions recur, nest deeper than MAX_NESTING, or would expand to too many nodes. */
-MUST_CHECK bool check_expansion(const struct module *module, struct diagnostic *err);
+MUST_CHECK bool check_expansion(const struct pass *pass);
 
 /* Gives an If, While or Case copies of its functions, and of all those within them. */
 void node_copy_functions(struct node *node);

@@ -1,13 +1,14 @@
-/* Chooses the main graph's inputs and outputs, and applies --set. */
+/* Chooses the main graph's inputs and outputs, and pins the user's settings. */
 #include <ctype.h>
 
+#include "base/mention.h"
 #include "passes/passes.h"
 #include "passes/pin.h"
 #include "passes/prepare.h"
 #include "passes/prepare/pick_outputs.h"
 #include "passes/tensor_names.h"
 
-/* An item of --inputs or --set. */
+/* An item of the option `inputs` or `set`. */
 struct request {
     const char *name;
     struct shape shape;  /* for an input */
@@ -36,9 +37,10 @@ static bool parse_input(struct chooser *c, const char *text)
         if (!shape_parse(&shape, &given) || *shape ||
             (given.rank != UNKNOWN &&
              !shape_from_dims(&request.shape, given.dims, given.rank, c->pass->err)))
-            return bad_usage(c->pass->err,
-                             "--inputs takes a shape as in x[1,224,224,3] or x[?,10], not \"%s\"",
-                             text);
+            return bad_usage(
+                c->pass->err,
+                OPTION("inputs") " takes a shape as in x[1,224,224,3] or x[?,10], not \"%s\"",
+                text);
     }
     vec_push(&c->requests, request);
     return true;
@@ -55,7 +57,7 @@ static bool parse_requests(struct chooser *c)
         const char *text = options->settings.items[i], *equals = strchr(text, '=');
 
         if (!equals || equals == text)
-            return bad_usage(c->pass->err, "--set takes NAME=VALUE, not \"%s\"", text);
+            return bad_usage(c->pass->err, OPTION("set") " takes NAME=VALUE, not \"%s\"", text);
         vec_push(&c->requests,
                  (struct request){
                      .name = arena_strndup(&c->graph->module->arena, text, (size_t)(equals - text)),
@@ -98,7 +100,7 @@ static bool choose_outputs(struct chooser *c)
            bad_input(c->pass->err, "the signature has no outputs");
 }
 
-/* Behind an unknown op, what the tensor is combined with may tell. Images are the usual case. */
+/* Guesses the dtype of an unknown op's output from what it is combined with; else float32. */
 static enum dtype guess_dtype(const struct value *value)
 {
     for_each_use (use, value) {
@@ -187,12 +189,6 @@ static bool find_requests(struct chooser *c, bool last_try)
     return true;
 }
 
-static bool reads_dataset(const struct node *node)
-{
-    return starts_with(node->op_name, "IteratorGetNext") ||
-           starts_with(node->op_name, "QueueDequeue");
-}
-
 /*
  * A PlaceholderWithDefault whose default comes from a dataset is where the user feeds data. One
  * with a constant default stays optional, unless the model would have no other input.
@@ -209,7 +205,7 @@ static void settle_defaults(struct graph *graph)
 
         for (int i = 0; i < node->input_count; i++)
             origin |= origins[input(node, i)->def->id];
-        if (reads_dataset(node))
+        if (op_has(node->op, READS_DATASET))
             origin = FROM_DATASET;
         if (node->op == OP_PlaceholderWithDefault && origin == FROM_DATASET) {
             vec_push(&required, node);
@@ -244,7 +240,7 @@ static int compare_ids(const void *a, const void *b)
     return (*(struct node *const *)a)->id - (*(struct node *const *)b)->id;
 }
 
-/* Those that the user named come first, then the signature's, then the rest in the file's order. */
+/* Orders the arguments: those the user named, the signature's, then the rest in file order. */
 static void order_args(struct chooser *c)
 {
     struct graph *graph = c->graph;

@@ -1,9 +1,13 @@
-/* Spells every use of a variable as a read or an assignment, and freezes those never assigned. */
-#include "passes/control_edges.h"
+/*
+ * Leaves only VarHandleOp, ReadVariableOp and AssignVariableOp, and only for variables that some
+ * node writes. The others become constants.
+ *
+ *     AssignAddVariableOp(v, x)   =>   AssignVariableOp(v, ReadVariableOp(v) + x)
+ */
 #include "passes/passes.h"
 #include "passes/variables.h"
 
-/* Whatever reads the value waits for what `node` waits for. */
+/* Emits a read of the variable in input 0, ordered after whatever `node` waits for. */
 static struct value *read_for(struct builder *b, const struct node *node, enum dtype dtype)
 {
     struct node *read =
@@ -13,7 +17,7 @@ static struct value *read_for(struct builder *b, const struct node *node, enum d
     return output(read, 0);
 }
 
-/* The value that an update leaves in the variable, or NULL if the node is no update. */
+/* Emits the value that an update leaves in the variable. Returns NULL if the node is no update. */
 static struct value *updated_value(struct builder *b, const struct node *node)
 {
     static const struct {
@@ -38,13 +42,13 @@ static struct value *updated_value(struct builder *b, const struct node *node)
         if (node->input_count == 2)
             return emit2(b, updates[i].pure, old, change);
         if (updates[i].indexes_rows)
-            where = emit2(b, OP_ExpandDims, where, emit_int(b, -1));
+            where = emit_expand(b, where, -1);
         return emit3(b, updates[i].pure, old, where, change);
     }
     return NULL;
 }
 
-static void respell_gather(struct builder *b, struct node *node)
+static void canonicalize_gather(struct builder *b, struct node *node)
 {
     struct value *table = read_for(b, node, attr_dtype(node, "dtype")), *indices = input(node, 1);
 
@@ -61,7 +65,7 @@ static void respell_gather(struct builder *b, struct node *node)
                  ATTRS(INT_ATTR("batch_dims", batch_dims)));
 }
 
-static void respell(struct node *node)
+static void canonicalize(struct node *node)
 {
     struct builder b = {node->graph, node->name};
     struct value *updated = updated_value(&b, node);
@@ -69,7 +73,7 @@ static void respell(struct node *node)
     if (updated) {
         replace_node(node, OP_AssignVariableOp, VALUES(input(node, 0), updated), NO_ATTRS);
     } else if (node->op == OP_ResourceGather || node->op == OP_ResourceGatherNd) {
-        respell_gather(&b, node);
+        canonicalize_gather(&b, node);
     } else if (node->op == OP_VariableShape) {
         replace_node(node, OP_Shape, VALUES(read_for(&b, node, input(node, 0)->type.element_dtype)),
                      node->attrs);
@@ -89,7 +93,7 @@ static void drop_frozen_access(struct node *node)
         replace_node(node, OP_Identity, VALUES(input(node, 0)), NO_ATTRS);
 }
 
-/* Asking for a variable as an output means its value. */
+/* Makes each output that is a variable's handle read its value. */
 static void read_results(struct graph *graph)
 {
     for (int i = 0; i < graph_result_count(graph); i++) {
@@ -108,10 +112,9 @@ static void report_missing_values(struct pass *pass)
     const struct node *first = NULL;
     int count = 0;
 
-    for_each_graph (graph, pass->module)
-        for_each_node (node, graph)
-            if (node->op == OP_VarHandleOp && !saved_value(node) && count++ == 0)
-                first = node;
+    for_each_module_node (node, pass->module)
+        if (node->op == OP_VarHandleOp && !saved_value(node) && count++ == 0)
+            first = node;
     if (count == 0)
         return;
     add_error(pass->diagnostics, CAUSE_UNSUPPORTED, first->name,
@@ -122,7 +125,7 @@ static void report_missing_values(struct pass *pass)
                                        ".index file), that holds the values.");
 }
 
-/* The value travels wherever the handle did, which keeps branches and loops as they are. */
+/* Makes the variable a Const. Its value goes wherever the handle did, through control flow too. */
 static void freeze(const struct variable *variable)
 {
     node_vec reads = {0};
@@ -142,15 +145,15 @@ static void freeze(const struct variable *variable)
 static void normalize_graph(struct graph *graph, struct diagnostics *diagnostics)
 {
     for_each_node (node, graph) {
-        respell(node);
+        canonicalize(node);
         if (!node->removed)
             drop_frozen_access(node);
     }
     graph_prune(graph);
     convert_reference_variables(graph, diagnostics);
-    /* Reference variables leave updates of the resource kind. */
+    /* Converting reference variables has added updates of resource variables. */
     for_each_node (node, graph)
-        respell(node);
+        canonicalize(node);
 }
 
 bool normalize_variables(struct pass *pass)

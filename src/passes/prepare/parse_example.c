@@ -2,12 +2,11 @@
  * Each feature of a tf.Example becomes an input under its key. A feature of variable length takes
  * a dense [batch, count], from which the parser's sparse or ragged form is computed.
  */
-#include "passes/passes.h"
 #include "passes/prepare/data_sources.h"
 
 enum feature_kind { SPARSE, DENSE, RAGGED };
 
-struct parser {
+struct example_parser {
     struct node *node;
     struct builder b;
     struct strmap *inputs;
@@ -24,8 +23,9 @@ static const struct string *listed_string(const struct value *list, int index)
                : NULL;
 }
 
-/* Each of the three ops has its own place for the keys. NULL if that holds no constant. */
-static const struct string *feature_key(const struct parser *p, enum feature_kind kind, int index)
+/* Returns a feature's key, which each parser op keeps elsewhere, or NULL if it is not constant. */
+static const struct string *feature_key(const struct example_parser *p, enum feature_kind kind,
+                                        int index)
 {
     enum { FIRST_KEY_INPUT = 2 };
     const struct node *node = p->node;
@@ -41,8 +41,8 @@ static const struct string *feature_key(const struct parser *p, enum feature_kin
     return index < node->input_count ? listed_string(input(node, index), 0) : NULL;
 }
 
-/* Falls back on the name of the parser's output where the key cannot be an input's name. */
-static struct value *add_input(struct parser *p, const struct string *key,
+/* Adds a Placeholder named after the key, or after the parser's output if the key will not do. */
+static struct value *add_input(struct example_parser *p, const struct string *key,
                                const struct value *parsed, const struct shape *shape)
 {
     bool is_name =
@@ -59,7 +59,7 @@ static struct value *add_input(struct parser *p, const struct string *key,
 }
 
 /* Replaces the feature's values, and returns the input that they come from. */
-static struct value *add_list_input(struct parser *p, enum feature_kind kind, int index,
+static struct value *add_list_input(struct example_parser *p, enum feature_kind kind, int index,
                                     struct value *values)
 {
     struct shape shape =
@@ -70,7 +70,7 @@ static struct value *add_list_input(struct parser *p, enum feature_kind kind, in
     return lists;
 }
 
-static void cut_sparse(struct parser *p, int index)
+static void cut_sparse(struct example_parser *p, int index)
 {
     struct builder *b = &p->b;
     struct value *indices = output(p->node, index);
@@ -80,7 +80,7 @@ static void cut_sparse(struct parser *p, int index)
     struct value *place = emit_count_to(b, emit1(b, OP_Size, lists));
 
     if (p->is_single) {
-        place = emit2(b, OP_ExpandDims, place, emit_int(b, 1));
+        place = emit_expand(b, place, 1);
     } else {
         struct value *width = emit_dim(b, lists, 1);
 
@@ -93,21 +93,22 @@ static void cut_sparse(struct parser *p, int index)
     value_replace(dense_shape, emit_cast(b, emit1(b, OP_Shape, lists), DT_INT64));
 }
 
-static void cut_ragged(struct parser *p, int index, struct value *values, struct value *splits)
+static void cut_ragged(struct example_parser *p, int index, struct value *values,
+                       struct value *splits)
 {
     struct builder *b = &p->b;
     struct value *lists = add_list_input(p, RAGGED, index, values);
     struct value *rows = p->is_single ? emit_int(b, 1) : emit_dim(b, lists, 0);
-    struct value *starts =
-        emit2(b, OP_Mul, emit_count_to(b, emit_with_scalar(b, OP_AddV2, rows, 1)),
-              emit_dim(b, lists, rank_of(lists) - 1));
+    struct value *starts = emit_mul(b, emit_count_to(b, emit_add_int(b, rows, 1)),
+                                    emit_dim(b, lists, rank_of(lists) - 1));
 
     value_replace(splits, emit_cast(b, starts, dtype_of(splits)));
 }
 
 void cut_parser(struct node *parser, struct strmap *inputs)
 {
-    struct parser p = {.node = parser, .b = {parser->graph, parser->name}, .inputs = inputs};
+    struct example_parser p = {
+        .node = parser, .b = {parser->graph, parser->name}, .inputs = inputs};
 
     p.counts[SPARSE] = attr_get(parser, "sparse_types")->count;
     p.counts[DENSE] = attr_get(parser, "Tdense")->count;

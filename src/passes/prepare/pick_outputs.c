@@ -1,10 +1,11 @@
 /*
  * The forward pass is what depends on the features but not on labels or training ops. Its loose
- * ends are the outputs. Where training consumes everything, the deepest tensors are ranked, and a
- * close race goes to the one that the loss compares with the labels.
+ * ends, the nodes that nothing uses, are the outputs. Where training consumes everything, the
+ * deepest tensors are ranked, and a close race goes to the one that the loss compares with labels.
  */
 #include "passes/prepare/pick_outputs.h"
 
+#include "base/mention.h"
 #include "ir/calls.h"
 #include "ops/core/infer.h"
 #include "passes/roles.h"
@@ -21,7 +22,7 @@ struct facts {
     bool is_trained;  /* depends on a variable that an optimizer updates */
 };
 
-struct candidate {
+struct scored_value {
     struct value *value;
     int score;
 };
@@ -31,13 +32,15 @@ struct survey {
     struct facts *facts;
     bool has_layers, has_training, has_updates;
     int deepest;
-    VEC(struct candidate) candidates;
+    VEC(struct scored_value) candidates;
 };
 
 static bool is_data_source(const struct node *node)
 {
-    if (node->op != OP_Placeholder && node->op != OP_PlaceholderWithDefault)
+    if (node->op == OP_Unknown)
         return name_mentions(node->op_name, "iteratorgetnext dequeue decode");
+    if (node->op != OP_Placeholder && node->op != OP_PlaceholderWithDefault)
+        return op_has(node->op, READS_DATASET) || is_media_decoder(node->op);
 
     const struct value *value = output(node, 0);
 
@@ -45,13 +48,7 @@ static bool is_data_source(const struct node *node)
            (rank_of(value) == UNKNOWN && dtype_of(value) != DT_BOOL);
 }
 
-static bool only_measures(const struct node *node)
-{
-    return node->op == OP_Shape || node->op == OP_ShapeN || node->op == OP_Size ||
-           node->op == OP_Rank;
-}
-
-/* Control flow leaves unused pivots, counters and statistics behind. */
+/* Whether the node is no output even if unused, like the pivots that control flow leaves. */
 static bool is_plumbing(const struct node *node)
 {
     if (node->output_count == 0 || dtype_is_handle(dtype_of(output(node, 0))))
@@ -84,7 +81,7 @@ static bool looks_up_weights(const struct node *node)
            rank_of(input(node, 0)) == 2 && shape_is_known(shape_of(input(node, 0)));
 }
 
-/* Gradients make a While take lists of their own, to keep what each turn computed. */
+/* Ignores the lists that a While takes: gradients add those, to keep each iteration's values. */
 static bool inherits_training(const struct survey *s, const struct node *node, int index)
 {
     const struct value *value = input(node, index);
@@ -115,7 +112,7 @@ static void mark_training(struct survey *s)
 static void mark_updated_variables(struct survey *s)
 {
     for_each_node (node, s->graph) {
-        if (node->input_count > 1 && strstr(node->op_name, "Apply")) {
+        if (node->op == OP_Unknown && node->input_count > 1 && strstr(node->op_name, "Apply")) {
             s->facts[input(node, 0)->def->id].is_trained = true;
             s->has_updates = true;
         }
@@ -127,7 +124,7 @@ static void mark_what_feeds(struct survey *s)
     for (struct node *node = s->graph->last; node; node = node->prev) {
         struct facts *facts = &s->facts[node->id];
 
-        if (facts->is_training || only_measures(node))
+        if (facts->is_training || op_has(node->op, MEASURES))
             continue;
         facts->feeds_layer = facts->feeds_layer || is_layer(node) || looks_up_weights(node);
         facts->feeds_output =
@@ -150,7 +147,7 @@ static bool value_feeds_layer(const struct survey *s, const struct value *value)
     return false;
 }
 
-/* Labels go into no layer. One iterator gives both features and labels. */
+/* A label is data that feeds no layer. One iterator may give both features and labels. */
 static bool is_label(const struct survey *s, const struct value *value)
 {
     const struct node *node = value->def;
@@ -185,7 +182,7 @@ static void mark_forward_pass(struct survey *s)
             facts->depth = MAX(facts->depth, source->depth);
         }
         /* Training leaves much arithmetic on sizes behind. */
-        if (s->has_training && only_measures(node)) {
+        if (s->has_training && op_has(node->op, MEASURES)) {
             facts->from_features = false;
             facts->depth = 0;
         }
@@ -236,7 +233,7 @@ static int score(const struct survey *s, const struct node *node)
     points += node->op == OP_Softmax || node->op == OP_Sigmoid ? 2 : 0;
     points += is_loose_end(node) ? 2 : 0;
     points += node->op == OP_BiasAdd || node->op == OP_Add || node->op == OP_AddV2 ? 1 : 0;
-    points -= only_measures(node) || looks_like_metric(node) ? 8 : 0;
+    points -= op_has(node->op, MEASURES) || looks_like_metric(node) ? 8 : 0;
     for_each_use (use, output(node, 0))
         points -= is_forward(s, use->user) && is_layer(use->user) ? 4 : 0;
     return points;
@@ -244,7 +241,7 @@ static int score(const struct survey *s, const struct node *node)
 
 static bool is_leftover(const struct survey *s, const struct node *node)
 {
-    if (node->op == OP_Exit || node->op == OP_Merge || only_measures(node))
+    if (node->op == OP_Exit || node->op == OP_Merge || op_has(node->op, MEASURES))
         return !has_chosen_name(node) && s->deepest > 0;
     /* A copy of the network that training leaves alone, such as Q-learning's target. */
     if (s->has_updates && !s->facts[node->id].is_trained && !has_output_name(node))
@@ -262,7 +259,7 @@ static void list_loose_ends(const struct survey *s, value_vec *ends)
         if (!is_forward(s, node) || !is_loose_end(node) || is_leftover(s, node))
             continue;
 
-        bool only_first = starts_with(node->op_name, "FusedBatchNorm") || node->op == OP_Merge;
+        bool only_first = op_has(node->op, FUSED_BATCH_NORM) || node->op == OP_Merge;
 
         for (int i = 0; i < (only_first ? 1 : node->output_count); i++)
             vec_push(ends, output(node, i));
@@ -278,19 +275,20 @@ static int compare_in_file_order(const void *a, const void *b)
 
 static int compare_candidates(const void *a, const void *b)
 {
-    const struct candidate *x = a, *y = b;
+    const struct scored_value *x = a, *y = b;
 
     return x->score != y->score ? y->score - x->score : y->value->def->id - x->value->def->id;
 }
 
-/* What goes into a loss's own reshaping, clipping or logarithm. NULL for any other node. */
+/* If the node is a loss's own reshaping, clipping or logarithm, returns its operand; else NULL. */
 static struct node *behind_loss_step(const struct node *node)
 {
     if (has_output_name(node))
         return NULL;
-    if (is_one_of(node->op_name, "Reshape Transpose Squeeze Cast Log ClipByValue"))
+    if (op_among(node->op, OP_Reshape, OP_Transpose, OP_Squeeze, OP_Cast, OP_Log, OP_ClipByValue))
         return input(node, 0)->def;
-    for (int i = 0; i < 2 && is_one_of(node->op_name, "Add AddV2 Sub Minimum Maximum"); i++)
+    for (int i = 0; i < 2 && op_among(node->op, OP_Add, OP_AddV2, OP_Sub, OP_Minimum, OP_Maximum);
+         i++)
         if (input(node, i)->def->op == OP_Const && rank_of(input(node, i)) == 0)
             return input(node, 1 - i)->def;
     return NULL;
@@ -308,7 +306,7 @@ static bool meets_labels(const struct survey *s, const struct node *node)
     return false;
 }
 
-/* What the loss compares with the labels. NULL unless that is one tensor. */
+/* Returns the node that the loss compares with the labels, or NULL unless there is exactly one. */
 static struct node *trained_prediction(const struct survey *s)
 {
     struct node *found = NULL;
@@ -330,7 +328,8 @@ static struct node *trained_prediction(const struct survey *s)
     return found && is_forward(s, found) ? found : NULL;
 }
 
-/* The loss may take logits where users want probabilities. NULL if those are computed apart. */
+/* Returns the trained prediction, or `leader` if that turns these logits into probabilities.
+ * Returns NULL if the two are computed separately. */
 static struct node *settle_by_loss(const struct survey *s, struct node *leader)
 {
     struct node *prediction = trained_prediction(s);
@@ -346,11 +345,11 @@ static bool rank_candidates(struct survey *s, value_vec *ranked)
 {
     for_each_node (node, s->graph)
         if (is_forward(s, node))
-            vec_push(&s->candidates, (struct candidate){output(node, 0), score(s, node)});
+            vec_push(&s->candidates, (struct scored_value){output(node, 0), score(s, node)});
     if (s->candidates.count == 0)
         return false;
 
-    struct candidate *best = s->candidates.items;
+    struct scored_value *best = s->candidates.items;
 
     qsort(best, (size_t)s->candidates.count, sizeof *best, compare_candidates);
 
@@ -367,7 +366,7 @@ static bool rank_candidates(struct survey *s, value_vec *ranked)
     return clear;
 }
 
-/* A graph with no input at all computes constants. */
+/* The fallback for a graph without inputs, which computes constants. */
 static void list_unused_nodes(const struct survey *s, value_vec *ends)
 {
     for_each_node (node, s->graph)
@@ -422,7 +421,8 @@ static bool ask_for_outputs(const value_vec *ranked, struct diagnostic *err)
                   shape_label(shape_of(value)).text);
     }
     error_set(err, CAUSE_USAGE, "it is not clear which tensors are the outputs");
-    set_remedy(err, "Name them with --outputs. The likeliest come first:%s", text_string(&list));
+    set_remedy(err, "Name them with " OPTION("outputs") ". The likeliest come first:%s",
+               text_string(&list));
     text_free(&list);
     return false;
 }

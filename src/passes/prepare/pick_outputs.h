@@ -4,7 +4,7 @@
 
 #include "ir/graph.h"
 
-/* Adds them as results if the choice is clear. Else it is wrong usage, with ranked candidates. */
+/* Adds them as results if the choice is clear. Else it is a usage error that ranks candidates. */
 MUST_CHECK bool pick_outputs(struct graph *graph, struct diagnostic *err);
 /* Gives the outputs if `*clear`, else candidates, the likeliest first. Infers the graph's types. */
 MUST_CHECK bool rank_outputs(struct graph *graph, value_vec *ranked, bool *clear,

@@ -1,8 +1,9 @@
 /*
- * A reference variable's output is the variable itself to an assignment, and its value to anything
- * else. Resource variables spell that difference out, so the rest of tf2js knows only those.
+ * Turns TF1's reference variables into resource variables, so that later passes know only those. A
+ * reference is the variable itself to an assignment, and its value to anything else.
+ *
+ *     y = f(Assign(v, x))   =>   AssignVariableOp(v, x), then y = f(ReadVariableOp(v))
  */
-#include "passes/control_edges.h"
 #include "passes/variables.h"
 
 static bool is_assignment(const struct node *node)
@@ -19,7 +20,7 @@ static bool passes_reference(const struct use *use)
             (user->op == OP_Enter && attr_bool(user, "is_constant")));
 }
 
-/* Optimizers and scatters are unknown ops. Most others read a variable through an Identity. */
+/* Optimizers and scatters are unknown ops, so any unknown op that takes a reference may write. */
 static bool may_write(const struct use *use)
 {
     return use->user->op == OP_Unknown || (is_assignment(use->user) && use == use->user->inputs);
@@ -69,7 +70,7 @@ static void insert_reads(struct value *reference, enum dtype dtype)
 }
 
 /* Assign(ref, x) => Identity(ref), after AssignVariableOp(ref, x) */
-static void respell_assignment(struct node *assign)
+static void canonicalize_assignment(struct node *assign)
 {
     enum op op = assign->op == OP_Assign      ? OP_AssignVariableOp
                  : assign->op == OP_AssignAdd ? OP_AssignAddVariableOp
@@ -92,7 +93,7 @@ static void make_resource(struct node *variable, const value_vec *references)
         struct node *node = references->items[i]->def;
 
         if (is_assignment(node))
-            respell_assignment(node);
+            canonicalize_assignment(node);
         else if (node->op == OP_RefIdentity)
             replace_node(node, OP_Identity, VALUES(input(node, 0)), NO_ATTRS);
     }
@@ -112,7 +113,7 @@ static void make_pure(struct node *assign)
                      VALUES(input(assign, 0), input(assign, 1)), NO_ATTRS);
 }
 
-/* A reference that passes a Merge is not followed. */
+/* Whether the assignment's target comes through a Merge, which list_references does not follow. */
 static bool hides_variable(const struct node *assign)
 {
     const struct node *target = input(assign, 0)->def;

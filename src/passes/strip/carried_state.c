@@ -1,7 +1,8 @@
-/* A TF.js model remembers nothing between calls, so the user chooses what becomes of state. */
+/* A converted model remembers nothing between calls, so the user chooses what becomes of state. */
+#include "base/mention.h"
 #include "passes/variables.h"
 
-/* By node id: whether the results take its values, rather than only wait for it. */
+/* Returns, by node id, whether the results depend on the node's values, not just its effects. */
 static bool *mark_used_values(const struct graph *graph)
 {
     bool *is_used = xcalloc((size_t)graph->id_limit, sizeof *is_used);
@@ -36,8 +37,8 @@ static void ask_for_mode(struct pass *pass, const struct carried_state *states, 
     }
     add_error(pass->diagnostics, CAUSE_UNSUPPORTED, first,
               "the model is stateful: each call writes this variable (%d in all) for the next, and "
-              "a TF.js model cannot remember it",
-              remembered);
+              "a %s model cannot remember it",
+              remembered, pass->target->name);
     if (strstr(first, "seed_generator")) {
         diagnose_remedy(pass->diagnostics,
                         "It seeds a Keras layer that was exported in training mode, such as "
@@ -45,13 +46,14 @@ static void ask_for_mode(struct pass *pass, const struct carried_state *states, 
                         "the model with training=False.");
         return;
     }
-    diagnose_remedy(pass->diagnostics, "With --state reset, every call starts from the saved "
-                                       "values, like the first call in TensorFlow.\n"
-                                       "With --state io, each becomes an input and an output, "
-                                       "which you feed back on the next call.");
+    diagnose_remedy(pass->diagnostics,
+                    "With %s, every call starts from the saved values, like the first call in "
+                    "TensorFlow.\nWith %s, each becomes an input and an output, which you feed "
+                    "back on the next call.",
+                    OPTION_IS("state", "reset"), OPTION_IS("state", "io"));
 }
 
-/* Takes a name that is not among `taken` yet. */
+/* Returns a name that is not in `taken`, and adds it. */
 static const char *claim_name(struct strmap *taken, struct arena *arena, const char *stem,
                               const char *suffix)
 {
@@ -65,9 +67,7 @@ static const char *claim_name(struct strmap *taken, struct arena *arena, const c
 
 static bool is_all_zero(const struct constant *constant)
 {
-    struct diagnostic ignored;
-    struct tensor *tensor =
-        dtype_is_plain(constant->dtype) ? constant_load(constant, &ignored) : NULL;
+    struct tensor *tensor = dtype_is_plain(constant->dtype) ? constant_load(constant, NULL) : NULL;
     bool is_zero = tensor != NULL;
 
     for (size_t i = 0; is_zero && i < tensor_bytes(tensor); i++)
@@ -89,7 +89,8 @@ static void expose(struct pass *pass, const struct carried_state *state, struct 
     add_note(pass->diagnostics, NULL,
              "feed the output %s back as the input %s, %s%s; start with %s", out, in,
              dtype_name(saved->dtype), shape_label(&saved->shape).text,
-             is_all_zero(saved) ? "zeros" : "its saved value, which tf2js run --fetch gives");
+             is_all_zero(saved) ? "zeros"
+                                : "its saved value, which tf2js run " OPTION("fetch") " gives");
     graph_add_arg(graph, in, saved->dtype, attr_shape(node, "shape"));
 }
 

@@ -1,8 +1,13 @@
-/* This also works on the source as it was read, so it takes every spelling of each op. */
+/*
+ * Removes dropout. It also runs on the source, which is not canonicalized, so it matches synonyms.
+ *
+ *     x / keep * floor(keep + RandomUniform)   =>   x
+ */
 #include "passes/strip/dropout.h"
 
 #include <math.h>
 
+#include "base/mention.h"
 #include "passes/passes.h"
 
 enum { MOST_STEPS = 8 };
@@ -23,14 +28,14 @@ static bool is_sum(const struct node *node)
     return node->op == OP_Add || node->op == OP_AddV2;
 }
 
-/* tf.random.uniform spells its range out, even when that is u * 1 + 0. */
+/* Returns the op that draws the value, looking through the u * 1 + 0 of tf.random.uniform. */
 static struct node *uniform_behind(const struct value *value)
 {
     for (int i = 0; i < MOST_STEPS; i++) {
         struct node *node = behind_copies(value)->def;
 
-        if (is_one_of(op_name(node->op),
-                      "RandomUniform StatelessRandomUniform StatelessRandomUniformV2"))
+        if (op_among(node->op, OP_RandomUniform, OP_StatelessRandomUniform,
+                     OP_StatelessRandomUniformV2))
             return node;
         if ((!is_sum(node) && node->op != OP_Mul) ||
             !is_uniformly(input(node, 1), node->op == OP_Mul))
@@ -47,19 +52,20 @@ static double number_in(const struct value *value)
     return is_uniform(value, &number) ? number : NAN;
 }
 
-bool match_mask(const struct value *value, struct mask *mask)
+bool match_mask(const struct value *value, struct dropout_mask *mask)
 {
     const struct node *node = behind_copies(value)->def;
 
-    *mask = (struct mask){0};
+    *mask = (struct dropout_mask){0};
     if (node->op == OP_GreaterEqual || node->op == OP_Greater)
-        *mask = (struct mask){uniform_behind(input(node, 0)), 1 - number_in(input(node, 1))};
+        *mask =
+            (struct dropout_mask){uniform_behind(input(node, 0)), 1 - number_in(input(node, 1))};
     if (node->op == OP_Less || node->op == OP_LessEqual)
-        *mask = (struct mask){uniform_behind(input(node, 0)), number_in(input(node, 1))};
+        *mask = (struct dropout_mask){uniform_behind(input(node, 0)), number_in(input(node, 1))};
     for (int i = 0; node->op == OP_Floor && is_sum(input(node, 0)->def) && !mask->random && i < 2;
          i++)
-        *mask = (struct mask){uniform_behind(input(input(node, 0)->def, i)),
-                              number_in(input(input(node, 0)->def, 1 - i))};
+        *mask = (struct dropout_mask){uniform_behind(input(input(node, 0)->def, i)),
+                                      number_in(input(input(node, 0)->def, 1 - i))};
     return mask->random != NULL;
 }
 
@@ -69,7 +75,7 @@ static bool restores_mean(double keep, double factor)
     return keep == 1 ? factor == 1 : fabs(keep * factor - 1) < ROUNDING;
 }
 
-/* The x of x / keep, or of x * (1 / keep). Where nothing is dropped, the scale may have gone. */
+/* Returns the x of x / keep or x * (1 / keep), or NULL. If keep is 1, the scale may be absent. */
 static struct value *without_scale(struct value *value, double keep)
 {
     const struct node *node = value->def;
@@ -88,8 +94,8 @@ static bool is_zeros(const struct value *value)
     return is_uniformly(value, 0) || made_by(value, OP_ZerosLike);
 }
 
-/* The x of x * mask or of select(mask, x, 0). */
-static struct value *without_mask(const struct node *node, struct mask *mask)
+/* Returns the x of x * mask or select(mask, x, 0), or NULL. */
+static struct value *without_mask(const struct node *node, struct dropout_mask *mask)
 {
     if (node->op == OP_Select || node->op == OP_SelectV2)
         return is_zeros(input(node, 2)) && match_mask(input(node, 0), mask) ? input(node, 1) : NULL;
@@ -99,8 +105,8 @@ static struct value *without_mask(const struct node *node, struct mask *mask)
     return NULL;
 }
 
-/* The scale may be on the data, on the product or on the mask. */
-static struct value *dropout_input(const struct node *node, struct mask *mask)
+/* Returns the x of a dropout, or NULL. The scale may apply to x, the mask or their product. */
+static struct value *dropout_input(const struct node *node, struct dropout_mask *mask)
 {
     struct value *x = without_mask(node, mask);
 
@@ -135,17 +141,15 @@ struct dropout_count bypass_all_dropout(struct module *module)
 {
     struct dropout_count count = {0};
 
-    for_each_graph (graph, module) {
-        for_each_node (node, graph) {
-            struct mask mask;
-            struct value *x = node->flaw ? NULL : dropout_input(node, &mask);
+    for_each_module_node (node, module) {
+        struct dropout_mask mask;
+        struct value *x = node->flaw ? NULL : dropout_input(node, &mask);
 
-            if (x && mask.keep > 0 && mask.keep <= 1 && output(node, 0)->uses &&
-                keeps_shape(x, output(node, 0))) {
-                value_replace(output(node, 0), x);
-                count.idle += mask.keep == 1;
-                count.active += mask.keep != 1;
-            }
+        if (x && mask.keep > 0 && mask.keep <= 1 && output(node, 0)->uses &&
+            keeps_shape(x, output(node, 0))) {
+            value_replace(output(node, 0), x);
+            count.idle += mask.keep == 1;
+            count.active += mask.keep != 1;
         }
     }
     return count;
@@ -161,9 +165,9 @@ bool strip_dropout(struct pass *pass)
         add_warning(
             pass->diagnostics, NULL,
             "dropout that was always on is removed, so the results no longer vary from run to run");
-        diagnose_remedy(
-            pass->diagnostics,
-            "If the model samples with it on purpose, pass --disable-pass strip-dropout.");
+        diagnose_remedy(pass->diagnostics,
+                        "If the model samples with it on purpose, pass " OPTION_IS(
+                            "disable-pass", "strip-dropout") ".");
     }
     return true;
 }

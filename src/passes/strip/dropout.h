@@ -4,16 +4,16 @@
 
 #include "ir/graph.h"
 
-/* Ones with probability `keep`, else zeros. */
-struct mask {
+/* A tensor of ones with probability `keep`, and else zeros. */
+struct dropout_mask {
     struct node *random;
     double keep; /* NAN if it is not a constant */
 };
 
-/* Takes floor(keep + u), u >= rate and u < keep, also behind a Cast. */
-bool match_mask(const struct value *value, struct mask *mask);
+/* Matches floor(keep + u), u >= rate and u < keep, also behind a Cast. */
+bool match_mask(const struct value *value, struct dropout_mask *mask);
 
-/* Of dropout layers that were replaced by their inputs. */
+/* How many dropout layers were replaced by their inputs. */
 struct dropout_count {
     int idle;   /* they kept everything anyway */
     int active; /* they ran at a constant rate */

@@ -1,7 +1,8 @@
 /*
- * TensorFlow 1's 8-bit graphs round every activation to one of 256 steps. TF.js has no such ops,
- * and computes the same network in float32: the weights keep their rounding and fixed ranges still
- * clip, but activations are not rounded.
+ * Redoes TensorFlow 1's 8-bit arithmetic in float32. The weights keep their rounding and fixed
+ * ranges still clip, but activations are no longer rounded to 256 steps.
+ *
+ *     Dequantize(QuantizedRelu(QuantizeV2(x, min, max)))   =>   Relu(clip(x, min, max))
  */
 #include "ops/quantized/quantized.h"
 #include "passes/passes.h"
@@ -18,8 +19,8 @@ static struct value *past_identities(struct value *value)
     return value;
 }
 
-/* The node that made both the codes and their range, if it is one whose rounding can be skipped. */
-static struct node *encoder_of(const struct node *user, int index, int min, int max)
+/* Returns the node that made a quantized input and its range, if its rounding can be skipped. */
+static struct node *quantizer_of(const struct node *user, int index, int min, int max)
 {
     struct value *codes = past_identities(input(user, index));
     struct node *node = codes->def;
@@ -59,13 +60,13 @@ static struct value *emit_quantizer_input(struct builder *b, const struct node *
     if (is_extreme(input(node, 1), OP_Min, x) && is_extreme(input(node, 2), OP_Max, x))
         return x;
 
-    /* The range that it settles on depends only on the one that it is given. */
+    /* QuantizeV2 adjusts the range that it is given, whatever the data. */
     struct node *settled = emit_with_input(b, node, 0, emit_scalar(b, DT_FLOAT, 0))->def;
 
     return emit_clipped(b, x, output(settled, 1), output(settled, 2));
 }
 
-/* `reals` holds, by id, what the codes of each 8-bit op stand for. */
+/* Emits an input in float. `reals` holds the float result of each 8-bit op, by id. */
 static struct value *emit_operand(struct builder *b, const struct node *user, int index,
                                   struct value *const *reals)
 {
@@ -74,10 +75,11 @@ static struct value *emit_operand(struct builder *b, const struct node *user, in
     if (!find_range_inputs(user, index, &min, &max) || dtype_of(input(user, index)) == DT_FLOAT)
         return input(user, index);
 
-    struct node *encoder = encoder_of(user, index, min, max);
+    struct node *quantizer = quantizer_of(user, index, min, max);
 
-    if (encoder)
-        return encoder->op == OP_QuantizeV2 ? emit_quantizer_input(b, encoder) : reals[encoder->id];
+    if (quantizer)
+        return quantizer->op == OP_QuantizeV2 ? emit_quantizer_input(b, quantizer)
+                                              : reals[quantizer->id];
     return emit(b, OP_Dequantize, VALUES(input(user, index), input(user, min), input(user, max)),
                 ATTRS(STRING_ATTR("mode", "MIN_FIRST")));
 }
@@ -106,26 +108,17 @@ static struct value *emit_twin(const struct node *node, struct value *const *rea
     return x;
 }
 
-static struct node *decoded_op(const struct node *node)
+static struct node *dequantized_op(const struct node *node)
 {
     if (node->op != OP_Dequantize || node->flaw || attr_is(node, "mode", "SCALED"))
         return NULL;
 
-    struct node *encoder = encoder_of(node, 0, 1, 2);
+    struct node *quantizer = quantizer_of(node, 0, 1, 2);
 
-    return encoder && is_eight_bit(encoder) ? encoder : NULL;
+    return quantizer && is_eight_bit(quantizer) ? quantizer : NULL;
 }
 
-static int count_eight_bit_ops(const struct graph *graph)
-{
-    int count = 0;
-
-    for_each_node (node, graph)
-        count += is_eight_bit(node);
-    return count;
-}
-
-/* The old nodes stay for whatever else reads their codes, which is then refused by name. */
+/* The 8-bit nodes stay if anything else reads them, and are then refused by name. */
 static void float_graph(struct graph *graph)
 {
     int old_limit = graph->id_limit;
@@ -133,25 +126,26 @@ static void float_graph(struct graph *graph)
 
     for (struct node *node = graph->first; node && node->id < old_limit; node = node->next) {
         struct builder b = {graph, node->name};
-        struct node *encoder = decoded_op(node);
+        struct node *quantizer = dequantized_op(node);
 
         if (is_eight_bit(node))
             reals[node->id] = emit_twin(node, reals);
-        else if (encoder)
+        else if (quantizer)
             value_replace(output(node, 0),
-                          emit_cast(&b, reals[encoder->id], dtype_of(output(node, 0))));
+                          emit_cast(&b, reals[quantizer->id], dtype_of(output(node, 0))));
     }
     free(reals);
 }
 
-/* Replaces each stretch of 8-bit ops that ends in a Dequantize. */
 bool float_8bit_arithmetic(struct pass *pass)
 {
     int total = 0;
 
     for_each_graph (graph, pass->module) {
-        int count = count_eight_bit_ops(graph);
+        int count = 0;
 
+        for_each_node (node, graph)
+            count += is_eight_bit(node);
         if (count == 0)
             continue;
         if (!graph_sort(graph, pass->err))
@@ -174,16 +168,16 @@ bool float_8bit_arithmetic(struct pass *pass)
 static void widen_operand(struct node *user, int index)
 {
     int min, max;
-    struct node *encoder =
-        find_range_inputs(user, index, &min, &max) ? encoder_of(user, index, min, max) : NULL;
+    struct node *quantizer =
+        find_range_inputs(user, index, &min, &max) ? quantizer_of(user, index, min, max) : NULL;
 
-    if (!encoder || encoder->op != OP_QuantizeV2)
+    if (!quantizer || quantizer->op != OP_QuantizeV2)
         return;
 
-    struct builder b = {user->graph, encoder->name};
+    struct builder b = {user->graph, quantizer->name};
     struct node *wide =
-        emit_like(&b, OP_QuantizeV2, encoder,
-                  VALUES(input(encoder, 0), input(encoder, 1), input(encoder, 2)),
+        emit_like(&b, OP_QuantizeV2, quantizer,
+                  VALUES(input(quantizer, 0), input(quantizer, 1), input(quantizer, 2)),
                   ATTRS(TYPE_ATTR("T", DT_QINT32), STRING_ATTR("mode", "MIN_FIRST")))
             ->def;
 
@@ -192,18 +186,13 @@ static void widen_operand(struct node *user, int index)
     node_set_input(user, max, output(wide, 2));
 }
 
-/*
- * With 32-bit codes the 8-bit kernels round no more than floats do, so verification can hold the
- * result to them at its usual tolerance.
- */
+/* With 32-bit integers the kernels round no more than floats do, so the usual tolerance holds. */
 void widen_8bit_arithmetic(struct module *reference)
 {
-    for_each_graph (graph, reference) {
-        for_each_node (node, graph) {
-            for (int i = 0; is_eight_bit(node) && i < twin_input_count(node); i++)
-                widen_operand(node, i);
-            if (is_eight_bit(node) && attr_find(node, "out_type"))
-                node_set_attr(node, TYPE_ATTR("out_type", DT_QINT32));
-        }
+    for_each_module_node (node, reference) {
+        for (int i = 0; is_eight_bit(node) && i < twin_input_count(node); i++)
+            widen_operand(node, i);
+        if (is_eight_bit(node) && attr_find(node, "out_type"))
+            node_set_attr(node, TYPE_ATTR("out_type", DT_QINT32));
     }
 }

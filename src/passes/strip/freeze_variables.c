@@ -1,18 +1,20 @@
 /*
- * Removes the variables that are written, by passing their values along instead. The nodes are
- * visited in an order in which they could run. A read takes the variable's latest value, an
- * assignment replaces it, and If and While carry it through their functions.
+ * Removes the variables that are written, by passing their values along instead, as in SSA form.
+ * Nodes are visited in an order in which they could run. A read takes the variable's latest value,
+ * an assignment replaces it, and If and While carry it through their functions.
+ *
+ *     AssignVariableOp(v, x), then y = f(ReadVariableOp(v))   =>   y = f(x)
  */
 #include "ir/calls.h"
 #include "ir/frames.h"
-#include "passes/control/flow_depth.h"
+#include "passes/control/flow.h"
 #include "passes/control/switches.h"
 #include "passes/passes.h"
 #include "passes/prepare.h"
 #include "passes/variables.h"
 
-/* Of one variable, in the graph being visited. */
-struct state {
+/* What one variable holds in the graph being visited. */
+struct variable_state {
     struct value *latest;
     struct value *lent; /* the first value that went into a TF1 branch or loop */
 };
@@ -20,7 +22,7 @@ struct state {
 struct freezer {
     struct pass *pass;
     struct variables variables;
-    struct state *states; /* these two by variable */
+    struct variable_state *states; /* these two by variable */
     struct value **initial;
     bool has_refused;
 };
@@ -29,7 +31,7 @@ struct freezer {
 struct passed {
     struct variable *variable;
     int input;
-    struct state outside;
+    struct variable_state outside;
     bool changes;
 };
 
@@ -37,7 +39,7 @@ typedef VEC(struct passed) passed_vec;
 
 static bool visit_graph(struct freezer *f, struct graph *graph, bool is_live);
 
-/* Once, since an optimizer has a node for every variable. */
+/* Reports only the first problem, since an optimizer has a node for every variable. */
 static void refuse(struct freezer *f, const struct node *node, const struct variable *variable,
                    const char *problem)
 {
@@ -45,14 +47,14 @@ static void refuse(struct freezer *f, const struct node *node, const struct vari
         return;
     f->has_refused = true;
     add_error(f->pass->diagnostics, CAUSE_UNSUPPORTED, node->name,
-              "%s %s the variable %s, which TF.js cannot do", node->op_name, problem,
-              variable->node->name);
+              "%s %s the variable %s, which %s cannot do", node->op_name, problem,
+              variable->node->name, f->pass->target->name);
     diagnose_remedy(f->pass->diagnostics,
                     "Export a signature that does not write variables, or that takes its state as "
                     "inputs and returns it as outputs.");
 }
 
-static struct state *state_of(const struct freezer *f, const struct variable *variable)
+static struct variable_state *state_of(const struct freezer *f, const struct variable *variable)
 {
     return &f->states[variable->index];
 }
@@ -70,12 +72,12 @@ static void write_variable(struct freezer *f, const struct node *node,
 static void pass_value(struct freezer *f, struct node *node, int index,
                        const struct variable *variable, const int *depths)
 {
-    struct state *state = state_of(f, variable);
+    struct variable_state *state = state_of(f, variable);
     const struct node *source = input(node, index)->def;
 
     if (source->op == OP_NextIteration)
         return;
-    /* Inside a TF1 branch or loop the value has come the handle's way, unless it is out of date. */
+    /* Inside a TF1 branch or loop the value arrives along the handle's path, and may be stale. */
     if (depths[source->id] > 0 && state->lent != state->latest)
         refuse(f, node, variable, "inside a TF1 branch or loop follows a write to");
     if (depths[source->id] > 0)
@@ -94,7 +96,7 @@ static bool visit_function(struct freezer *f, struct graph *function, int first,
         struct value *arg = output(function->args.items[passed->items[i].input - first], 0);
 
         retype_handle(arg, passed->items[i].variable);
-        *state_of(f, passed->items[i].variable) = (struct state){.latest = arg};
+        *state_of(f, passed->items[i].variable) = (struct variable_state){.latest = arg};
     }
     for (int i = 0; i < passed->count; i++)
         finals[i] = state_of(f, passed->items[i].variable)->latest;
@@ -136,10 +138,9 @@ static bool visit_while(struct freezer *f, struct node *loop, passed_vec *passed
 static bool may_take(const struct node *node, int branch)
 {
     const struct tensor *selector = input(node, 0)->type.value;
-    struct diagnostic ignored;
     int taken;
 
-    return !selector || !node_choose_branch(node, selector, &taken, &ignored) || taken == branch;
+    return !selector || !node_choose_branch(node, selector, &taken, NULL) || taken == branch;
 }
 
 /* A variable that any branch changes becomes one more result of each. */
@@ -224,7 +225,7 @@ static bool visit_node(struct freezer *f, struct node *node, const int *depths, 
     return ok;
 }
 
-/* In the executor's order, which finishes a TF1 loop before whatever follows it. */
+/* Visits nodes in the executor's order, which finishes a TF1 loop before whatever follows it. */
 static bool visit_graph(struct freezer *f, struct graph *graph, bool is_live)
 {
     struct frames frames = {0};
@@ -287,10 +288,9 @@ static bool thread_variables(struct pass *pass)
 
 static bool has_variables(const struct module *module)
 {
-    for_each_graph (graph, module)
-        for_each_node (node, graph)
-            if (node->op == OP_VarHandleOp || node->op == OP_AssignVariableOp)
-                return true;
+    for_each_module_node (node, module)
+        if (node->op == OP_VarHandleOp || node->op == OP_AssignVariableOp)
+            return true;
     return false;
 }
 
@@ -298,7 +298,7 @@ bool freeze_variables(struct pass *pass)
 {
     if (!has_variables(pass->module))
         return true;
-    /* What a branch that is never taken writes, as while training, is not state. */
+    /* Writes on a branch that is never taken, such as training's, do not count as state. */
     for_each_graph (graph, pass->module)
         if (!resolve_constant_switches(graph, pass->err))
             return false;

@@ -1,7 +1,10 @@
 /*
- * Finds the inputs that only serve training by trying values for them on copies of the module, and
- * looking at what is left once the branches that are not taken have gone.
+ * Pins training switches and dropout rates to their values for inference. It finds them by trying
+ * values on copies of the module, and looking at what is left once untaken branches have gone.
+ *
+ *     If(Placeholder, dropout(x), x)   =>   If(false, dropout(x), x)
  */
+#include "base/mention.h"
 #include "passes/passes.h"
 #include "passes/pin.h"
 #include "passes/prepare.h"
@@ -22,16 +25,17 @@ struct findings {
     name_vec used_inputs;
 };
 
-struct candidate {
+struct pin {
     const char *name; /* of the node, which a copy of the module has too */
     bool is_pinned;
     double value;
 };
 
-struct search {
+struct pin_search {
     struct pass *pass;
-    VEC(struct candidate) candidates;
+    VEC(struct pin) candidates;
     bool has_masks, has_choices;
+    bool has_failed; /* a trial met a fatal error, which is in pass->err */
 };
 
 static bool averages_over_batch(const struct node *node)
@@ -47,30 +51,21 @@ static bool averages_over_batch(const struct node *node)
 
 static void examine_node(const struct node *node, struct findings *found)
 {
-    struct mask mask;
+    struct dropout_mask mask;
 
     if (node->op != OP_Cast && node->output_count == 1 && match_mask(output(node, 0), &mask)) {
         found->training_work += mask.keep != 1;
         found->probed_keeps += mask.keep == PROBE_RATE;
         found->probed_rates += mask.keep == 1 - PROBE_RATE;
     }
-    found->training_work +=
-        averages_over_batch(node) || (starts_with(node->op_name, "FusedBatchNorm") &&
-                                      node->op != OP_Unknown && attr_bool(node, "is_training"));
-    found->noise += strstr(node->op_name, "Random") || node->op == OP_TruncatedNormal;
+    found->training_work += averages_over_batch(node) ||
+                            (op_has(node->op, FUSED_BATCH_NORM) && attr_bool(node, "is_training"));
+    found->noise += (op_has(node->op, RANDOM_OP) && node->op != OP_Multinomial) ||
+                    (node->op == OP_Unknown && strstr(node->op_name, "Random"));
     found->layers += is_layer(node);
 }
 
-static int count_updates(const struct module *module)
-{
-    int count = 0;
-
-    for_each_node (node, module->main)
-        count += node->op == OP_AssignVariableOp;
-    return count;
-}
-
-static bool settle(struct pass *trial, struct findings *found)
+static bool simplify_trial(struct pass *trial, struct findings *found)
 {
     static const struct rule_set *const sets[] = {&simplify_rules, &control_rules, NULL};
 
@@ -78,7 +73,8 @@ static bool settle(struct pass *trial, struct findings *found)
         !tidy_module(trial->module, trial->err))
         return false;
     /* Updates hang on control edges, so they are counted before those go. */
-    found->training_work = count_updates(trial->module);
+    for_each_node (node, trial->module->main)
+        found->training_work += node->op == OP_AssignVariableOp;
     return strip_debugging(trial) && tidy_module(trial->module, trial->err) &&
            rewrite(trial, sets, NULL);
 }
@@ -104,17 +100,17 @@ static struct node *find_input(const struct graph *graph, const char *name)
     return NULL;
 }
 
-/* What the module does with the candidates that are marked as pinned. */
-static struct findings try_pins(const struct search *search)
+/* Simplifies a copy of the module with the current pins, and returns what is left in it. */
+static struct findings try_pins(struct pin_search *search)
 {
     const struct pass *pass = search->pass;
     struct diagnostics diagnostics = {0};
-    struct diagnostic ignored;
+    struct diagnostic err;
     struct pass trial = {.module = module_clone(pass->module),
                          .target = pass->target,
                          .options = pass->options,
                          .diagnostics = &diagnostics,
-                         .err = &ignored};
+                         .err = &err};
     struct graph *graph = trial.module->main;
     struct findings found = {0};
 
@@ -124,10 +120,13 @@ static struct findings try_pins(const struct search *search)
         if (search->candidates.items[i].is_pinned)
             pin_number(output(find_input(graph, search->candidates.items[i].name), 0),
                        search->candidates.items[i].value);
-    found.ok = settle(&trial, &found);
-    for_each_graph (each, trial.module)
-        for_each_node (node, each)
-            examine_node(node, &found);
+    found.ok = simplify_trial(&trial, &found);
+    if (!found.ok && is_fatal(&err)) {
+        *pass->err = err;
+        search->has_failed = true;
+    }
+    for_each_module_node (node, trial.module)
+        examine_node(node, &found);
     bypass_all_dropout(trial.module);
     graph_prune(graph);
     for_each_node (node, graph)
@@ -139,9 +138,9 @@ static struct findings try_pins(const struct search *search)
     return found;
 }
 
-static struct findings try_value(struct search *search, struct candidate *candidate, double value)
+static struct findings try_value(struct pin_search *search, struct pin *candidate, double value)
 {
-    *candidate = (struct candidate){candidate->name, true, value};
+    *candidate = (struct pin){candidate->name, true, value};
 
     struct findings found = try_pins(search);
 
@@ -155,7 +154,8 @@ static bool sounds_like_switch(const char *name)
     return name_mentions(name, "train phase");
 }
 
-/* Noise, or more layers, may be what the model is for, so they pass only where the name agrees. */
+/* Whether `a` does more training work than `b`. Noise or extra layers may be what the model is for,
+ * so they count only if the input's name suggests a switch. */
 static bool trains_more(const struct findings *a, const struct findings *b, const char *name)
 {
     bool adds_work =
@@ -166,7 +166,7 @@ static bool trains_more(const struct findings *a, const struct findings *b, cons
            (a->layers == b->layers || (a->layers > b->layers && sounds_like_switch(name)));
 }
 
-static void decide_switch(struct search *search, struct candidate *candidate)
+static void decide_switch(struct pin_search *search, struct pin *candidate)
 {
     struct findings off = try_value(search, candidate, 0), on = try_value(search, candidate, 1);
 
@@ -174,7 +174,7 @@ static void decide_switch(struct search *search, struct candidate *candidate)
     candidate->is_pinned = candidate->value != 0 || trains_more(&on, &off, candidate->name);
 }
 
-static void decide_rate(struct search *search, struct candidate *candidate)
+static void decide_rate(struct pin_search *search, struct pin *candidate)
 {
     struct findings found = try_value(search, candidate, PROBE_RATE);
 
@@ -203,30 +203,31 @@ static bool could_be_setting(const struct pass *pass, const struct node *node)
            !is_named_input(pass, node) && find_input(node->graph, node->name) == node;
 }
 
-static void survey(struct search *search)
+static void survey(struct pin_search *search)
 {
     const struct module *module = search->pass->module;
 
     for_each_node (node, module->main)
         if (search->candidates.count < MOST_CANDIDATES && is_input(node) &&
             could_be_setting(search->pass, node))
-            vec_push(&search->candidates, (struct candidate){.name = node->name});
-    for (const struct graph *graph = module->main; graph && search->candidates.count > 0;
-         graph = graph_after(graph)) {
-        for_each_node (node, graph) {
-            search->has_masks = search->has_masks || strstr(node->op_name, "RandomUniform");
-            search->has_choices = search->has_choices ||
-                                  is_one_of(op_name(node->op), "Switch If Case Select SelectV2");
-        }
+            vec_push(&search->candidates, (struct pin){.name = node->name});
+    if (search->candidates.count == 0)
+        return;
+    for_each_module_node (node, module) {
+        search->has_masks |= op_among(node->op, OP_RandomUniform, OP_RandomUniformInt,
+                                      OP_StatelessRandomUniform, OP_StatelessRandomUniformV2);
+        search->has_choices |=
+            op_among(node->op, OP_Switch, OP_If, OP_Case, OP_Select, OP_SelectV2);
+        search->has_masks |= node->op == OP_Unknown && strstr(node->op_name, "RandomUniform");
     }
 }
 
-static enum dtype candidate_dtype(const struct search *search, const struct candidate *candidate)
+static enum dtype candidate_dtype(const struct pin_search *search, const struct pin *candidate)
 {
     return dtype_of(output(find_input(search->pass->module->main, candidate->name), 0));
 }
 
-static void decide(struct search *search)
+static void decide(struct pin_search *search)
 {
     /* Switches first, since a rate may lie behind one. */
     for (int i = 0; i < search->candidates.count; i++)
@@ -234,7 +235,7 @@ static void decide(struct search *search)
             (search->has_choices || search->has_masks))
             decide_switch(search, &search->candidates.items[i]);
     for (int i = 0; i < search->candidates.count; i++) {
-        struct candidate *candidate = &search->candidates.items[i];
+        struct pin *candidate = &search->candidates.items[i];
 
         if (!dtype_is_float(candidate_dtype(search, candidate)))
             continue;
@@ -255,13 +256,8 @@ static void pin_for_good(struct pass *pass, struct node *node, double number)
     pin_value(output(node, 0), constant);
 }
 
-static bool is_listed(const name_vec *names, const char *name)
-{
-    return find_tensor_name(names, name) != UNKNOWN;
-}
-
-/* An input that only the training branches read, such as their rate, goes with them. */
-static void pin_decided(struct search *search, const name_vec *used_before)
+/* Applies the pins. Inputs that only training branches read, such as a rate, are pinned too. */
+static void pin_decided(struct pin_search *search, const name_vec *used_before)
 {
     struct graph *graph = search->pass->module->main;
     struct findings after = try_pins(search);
@@ -271,7 +267,7 @@ static void pin_decided(struct search *search, const name_vec *used_before)
             pin_for_good(search->pass, find_input(graph, search->candidates.items[i].name),
                          search->candidates.items[i].value);
     for (int i = 0; after.ok && i < used_before->count; i++) {
-        struct node *node = is_listed(&after.used_inputs, used_before->items[i])
+        struct node *node = find_tensor_name(&after.used_inputs, used_before->items[i]) != UNKNOWN
                                 ? NULL
                                 : find_input(graph, used_before->items[i]);
 
@@ -282,10 +278,10 @@ static void pin_decided(struct search *search, const name_vec *used_before)
     vec_free(&after.used_inputs);
 }
 
-static void suggest_settings(const struct search *search)
+static void suggest_settings(const struct pin_search *search)
 {
     for (int i = 0; i < search->candidates.count; i++) {
-        const struct candidate *candidate = &search->candidates.items[i];
+        const struct pin *candidate = &search->candidates.items[i];
         const struct node *node = find_input(search->pass->module->main, candidate->name);
 
         if (!node || !output(node, 0)->uses ||
@@ -297,13 +293,13 @@ static void suggest_settings(const struct search *search)
                  CAUSE_UNSUPPORTED, node->name,
                  "this may be a training switch, but what it changes does not show that, so it "
                  "stays an input");
-        diagnose_remedy(search->pass->diagnostics,
-                        "To remove it, pass --set %s=false or --set %s=true.", node->name,
-                        node->name);
+        diagnose_remedy(search->pass->diagnostics, "To remove it, pass %s or %s.",
+                        option_is("set", "%s=false", node->name).text,
+                        option_is("set", "%s=true", node->name).text);
     }
 }
 
-static bool any_pinned(const struct search *search)
+static bool any_pinned(const struct pin_search *search)
 {
     for (int i = 0; i < search->candidates.count; i++)
         if (search->candidates.items[i].is_pinned)
@@ -313,7 +309,7 @@ static bool any_pinned(const struct search *search)
 
 bool pin_training_inputs(struct pass *pass)
 {
-    struct search search = {.pass = pass};
+    struct pin_search search = {.pass = pass};
     struct findings before = {0};
 
     survey(&search);
@@ -325,5 +321,5 @@ bool pin_training_inputs(struct pass *pass)
     suggest_settings(&search);
     vec_free(&before.used_inputs);
     vec_free(&search.candidates);
-    return true;
+    return !search.has_failed;
 }

@@ -1,36 +1,10 @@
-/* Removes control edges, and the ops that only check, print or pass a value on. */
+/*
+ * Removes control edges, and the ops that only check, print or forward values.
+ *
+ *     y = f(CheckNumerics(Identity(x))), after Assert(c)   =>   y = f(x)
+ */
 #include "passes/passes.h"
 #include "passes/prepare.h"
-
-static const char CHECKS[] = "assertions and debugging ops";
-
-/* What the summary calls the node, or NULL if it does not simply pass its inputs on. */
-static const char *pass_through_kind(const struct node *node)
-{
-    switch (node->op) {
-    case OP_Identity:
-    case OP_IdentityN:
-    case OP_RefIdentity:
-    case OP_Snapshot:
-    case OP_StopGradient:
-    case OP_PreventGradient:
-    case OP_GuaranteeConst:
-    case OP_DeepCopy:
-        return "Identity and StopGradient nodes";
-    case OP_CheckNumerics:
-    case OP_CheckNumericsV2:
-    case OP_Print:
-        return CHECKS;
-    default:
-        return NULL;
-    }
-}
-
-static void bypass(struct node *node)
-{
-    for (int i = 0; i < node->output_count; i++)
-        value_replace(output(node, i), input(node, i));
-}
 
 static void strip_graph(struct pass *pass, struct graph *graph)
 {
@@ -38,19 +12,21 @@ static void strip_graph(struct pass *pass, struct graph *graph)
 
     node_clear_controls(graph->sink);
     for_each_node (node, graph) {
-        const char *kind = pass_through_kind(node);
-
         edges += node->control_count;
         node_clear_controls(node);
-        if (kind)
-            bypass(node);
-        if (kind || node->op == OP_Assert || node->op == OP_PrintV2)
-            pass_count_removed(pass, kind ? kind : CHECKS, 1);
+        if (!op_has(node->op, FORWARDS | DEBUGS))
+            continue;
+        for (int i = 0; i < node->output_count; i++)
+            value_replace(output(node, i), input(node, i));
+        pass_count_removed(pass,
+                           op_has(node->op, DEBUGS) ? "assertions and debugging ops"
+                                                    : "Identity and StopGradient nodes",
+                           1);
     }
     pass_count_removed(pass, "control edges", edges);
 }
 
-/* Dropping a write to a variable or a table would change the results without a word. */
+/* Refuses the unknown ops that were pruned although they may write a variable or a table. */
 static void refuse_lost_effects(struct pass *pass, const node_vec *effects)
 {
     for (int i = 0; i < effects->count; i++) {
@@ -63,6 +39,12 @@ static void refuse_lost_effects(struct pass *pass, const node_vec *effects)
             diagnose_remedy(pass->diagnostics, "Export the model without it.");
         }
     }
+}
+
+/* Without control edges, nothing needs an op that has no outputs. */
+enum op_fate fate_of_effects(enum op op)
+{
+    return *op_info(op)->outputs ? FATE_KEPT : FATE_GONE;
 }
 
 bool strip_debugging(struct pass *pass)

@@ -1,4 +1,5 @@
 /* Turns the verdicts on a module's nodes into diagnostics, one for each kind of fault. */
+#include "base/mention.h"
 #include "targets/tfjs/tfjs.h"
 
 enum { NAMES_SHOWN = 4 };
@@ -61,7 +62,7 @@ static void describe_fault(const struct fault *fault, struct text *message)
     text_addf(message, "%s %s", fault->op_name, effects[fault->finding.outcome]);
     for (int i = 0; fault->backends != ON_ALL && i < TFJS_BACKEND_COUNT; i++) {
         if (fault->backends & 1U << i) {
-            text_addf(message, "%s%s", separator, tfjs_backend_name(i));
+            text_addf(message, "%s%s", separator, tfjs_target.backend_names[i]);
             separator = " and ";
         }
     }
@@ -89,14 +90,15 @@ static void report_fault(const struct fault *fault, const struct support_policy 
         diagnose_remedy(found, "%s", fault->finding.way_out);
     else if (!is_risk && (fault->backends & ON_CPU))
         diagnose_remedy(found,
-                        "Cut the graph before or after it with --outputs or --inputs, or register "
-                        "your own kernel in TF.js and pass --allow-op %s.",
-                        fault->op_name);
+                        "Cut the graph before or after it with %s or %s, or register your own "
+                        "kernel in TF.js and pass %s.",
+                        OPTION("outputs"), OPTION("inputs"),
+                        option_is("allow-op", "%s", fault->op_name).text);
     else if (!is_risk)
         diagnose_remedy(found, "Run the model on another back end.");
 }
 
-/* UNKNOWN if its shape or its dtype is. */
+/* Returns UNKNOWN if the value's shape or dtype is unknown. */
 static int64_t bytes_of(const struct value *value)
 {
     int64_t count = shape_elements(shape_of(value)), size = (int64_t)dtype_size(dtype_of(value));
@@ -104,7 +106,7 @@ static int64_t bytes_of(const struct value *value)
     return count == UNKNOWN || size == 0 ? UNKNOWN : count * size;
 }
 
-/* Looks at the first of the largest tensors that a run makes. The manifest speaks for weights. */
+/* Reports the largest tensor that a run computes, if it exceeds 2 GiB. Weights are not counted. */
 static void review_sizes(const struct graph *graph, struct diagnostics *found)
 {
     const struct value *largest = NULL;
@@ -120,10 +122,11 @@ static void review_sizes(const struct graph *graph, struct diagnostics *found)
         add_warning(found, largest->def->name,
                     "its result takes %s, which is more than many browsers allow one tensor",
                     size_label((uint64_t)bytes_of(largest)).text);
-        diagnose_remedy(found, "If its size follows an input's, make that smaller with --inputs.");
+        diagnose_remedy(
+            found, "If its size follows an input's, make that smaller with " OPTION("inputs") ".");
     } else {
-        add_error(found, CAUSE_UNSUPPORTED, largest->def->name, "%s", error_line(&err).text);
-        diagnose_remedy(found, "%s", err.remedy);
+        error_add_context(&err, "%s", largest->def->name);
+        diagnostics_add(found, &err);
     }
 }
 

@@ -2,6 +2,7 @@
 #include "passes/passes.h"
 #include "passes/pipeline.h"
 #include "targets/tfjs/lowering.h"
+#include "targets/tfjs/passes.h"
 #include "targets/tfjs/tfjs.h"
 
 #define SETS(...) ((const struct rule_set *const[]){__VA_ARGS__, NULL})
@@ -10,43 +11,62 @@
     SIMPLIFYING, &algebra_rules, &reshape_rules, &transpose_rules, &activation_rules,              \
         &window_rules, &weight_rules
 
+/* The rule that splits complex numbers into parts is offered every op, so no table names these. */
+static enum op_fate fate_of_complex(enum op op)
+{
+    if (op_among(op, OP_Complex, OP_Real, OP_Imag))
+        return FATE_MAY_GO;
+    return op_among(op, OP_ComplexAbs, OP_Angle, OP_Conj) ? FATE_GONE : FATE_KEPT;
+}
+
 static const struct stage stages[] = {
-    {"pin-training-inputs", STRIPS | OPTIONAL, pin_training_inputs, NULL, NULL},
-    {"freeze-variables", STRIPS, freeze_variables, NULL, NULL},
-    {"raise-control-flow", STRIPS, raise_control_flow, NULL, NULL},
-    {"strip-debugging", STRIPS, strip_debugging, NULL, NULL},
-    {"float-8bit-arithmetic", STRIPS, float_8bit_arithmetic, NULL, NULL},
-    {"simplify", STRIPS, NULL, SETS(SIMPLIFYING), NULL},
-    {"strip-dropout", STRIPS | OPTIONAL, strip_dropout, NULL, NULL},
-    {"dissolve-lists", REQUIRED, dissolve_lists, NULL, NULL},
-    {"lower-quantized", REQUIRED, NULL, SETS(SIMPLIFYING), SETS(&lower_quantized_rules)},
-    {"narrow-types", REQUIRED, narrow_types, NULL, NULL},
-    {"lower", REQUIRED, NULL, SETS(SIMPLIFYING), tfjs_lowering},
-    {"merge-subexpressions", OPTIONAL, merge_subexpressions, NULL, NULL},
-    {"optimize", OPTIONAL, NULL, SETS(OPTIMIZING), tfjs_lowering},
-    {"optimize-loops", OPTIONAL, NULL, SETS(OPTIMIZING, &loop_rules), tfjs_lowering},
-    {"merge-subexpressions", OPTIONAL, merge_subexpressions, NULL, NULL},
-    {"optimize-layouts", OPTIONAL, NULL, SETS(OPTIMIZING, &unit_transpose_rules), tfjs_lowering},
-    {"even-channels", OPTIONAL, even_channels, NULL, NULL},
-    {"fuse", OPTIONAL, NULL, SETS(&fuse_rules), tfjs_lowering},
-    {"merge-duplicates", OPTIONAL, merge_duplicates, NULL, NULL},
-    {"shrink-constants", OPTIONAL, shrink_constants, NULL, NULL},
-    {"guard-edge-cases", REQUIRED, NULL, SETS(&empty_guard_rules, &overlap_tie_rules), NULL},
-    {"lower-guards", REQUIRED, NULL, NULL, tfjs_lowering},
+    {"pin-training-inputs", STRIPS | OPTIONAL, .run = pin_training_inputs},
+    {"freeze-variables", STRIPS, .run = freeze_variables, .removes = VARIABLE_OP},
+    {"raise-control-flow", STRIPS, .run = raise_control_flow, .removes = FLAT_CONTROL | ARRAY_OP},
+    {"strip-debugging", STRIPS, .run = strip_debugging, .removes = FORWARDS | DEBUGS,
+     .fate = fate_of_effects},
+    {"float-8bit-arithmetic", STRIPS, .run = float_8bit_arithmetic, .removes = EIGHT_BIT},
+    {"simplify", STRIPS, .general = SETS(SIMPLIFYING)},
+    {"strip-dropout", STRIPS | OPTIONAL, .run = strip_dropout},
+    {"dissolve-lists", REQUIRED, .run = dissolve_lists, .fate = fate_of_lists},
+    {"lower-quantized", REQUIRED, .general = SETS(SIMPLIFYING), SETS(&lower_quantized_rules)},
+    {"narrow-types", REQUIRED, .run = narrow_types},
+    {"lower", REQUIRED, .general = SETS(SIMPLIFYING), tfjs_lowering, .fate = fate_of_complex},
+    {"merge-subexpressions", OPTIONAL, .run = merge_subexpressions},
+    {"optimize", OPTIONAL, .general = SETS(OPTIMIZING), tfjs_lowering},
+    {"optimize-loops", OPTIONAL, .general = SETS(OPTIMIZING, &hoist_rules, &unroll_rules),
+     tfjs_lowering},
+    {"merge-subexpressions", OPTIONAL, .run = merge_subexpressions},
+    {"optimize-layouts", OPTIONAL, .general = SETS(OPTIMIZING, &unit_transpose_rules),
+     tfjs_lowering},
+    {"even-channels", OPTIONAL, .run = equalize_layers},
+    {"fuse", OPTIONAL, .general = SETS(&fuse_rules), tfjs_lowering},
+    {"merge-duplicates", OPTIONAL, .run = merge_duplicates},
+    {"shrink-constants", OPTIONAL, .run = shrink_constants},
+    {"guard-edge-cases", REQUIRED, .general = SETS(&empty_guard_rules, &overlap_tie_rules)},
+    {"lower-guards", REQUIRED, .lowering = tfjs_lowering},
     {0},
 };
 
 static enum op_support op_support(enum op op, int backend)
 {
-    if (tfjs_backends_with(op) & 1U << backend)
-        return tfjs_is_unconditional(op) ? SUPPORT_YES : SUPPORT_CHECKED;
-    return has_lowering(&tfjs_target, op) ? SUPPORT_REWRITTEN : SUPPORT_NO;
+    enum op_fate fate = pipeline_fate(&tfjs_target, op);
+
+    if (fate != FATE_GONE && tfjs_backends_with(op) & 1U << backend)
+        return fate == FATE_KEPT && tfjs_is_unconditional(op) ? SUPPORT_YES : SUPPORT_CHECKED;
+    /* The rule for a stateless random op only draws in advance, from constants. */
+    if (fate == FATE_KEPT || (op_has(op, RANDOM_OP) && !op_has(op, STATEFUL)))
+        return SUPPORT_NO;
+    return SUPPORT_REWRITTEN;
 }
 
 const struct target tfjs_target = {
     .name = "TF.js",
     .backend_names = (const char *const[]){"cpu", "wasm", "webgl"},
     .backend_count = TFJS_BACKEND_COUNT,
+    .host = "a browser",
+    .image_decoder = "tf.browser.fromPixels",
+    .audio_decoder = "the Web Audio API",
     .stages = stages,
     .backends_with = tfjs_backends_with,
     .op_support = op_support,

@@ -1,7 +1,8 @@
-/* Lists that a loop only fills: the outputs of recurrent layers, of map_fn and of scan. */
+/* Rewrites the lists that a loop only fills: the outputs of recurrent layers, map_fn and scan. */
 #include "ops/control/list_types.h"
 #include "passes/control/lists.h"
 #include "passes/control/loops.h"
+#include "targets/tfjs/passes.h"
 
 struct accumulator {
     struct node *loop, *maker, *write;
@@ -79,13 +80,10 @@ static struct value *blank_rows(struct accumulator *a, int64_t count)
                            input(a->maker, 0));
 }
 
-/* The latest element, or zeros if the loop never ran. */
+/* Emits the latest element, or zeros if the loop never ran. */
 static struct value *last_item(struct accumulator *a)
 {
-    struct value *zeros = emit(&a->outside, OP_Squeeze, VALUES(blank_rows(a, 1)),
-                               ATTRS(INTS_ATTR("squeeze_dims", 0)));
-
-    return carry(a, zeros, a->item, a->elements.shape);
+    return carry(a, emit_squeeze(&a->outside, blank_rows(a, 1), 0), a->item, a->elements.shape);
 }
 
 static struct value *stack(struct builder *b, struct value *list, enum dtype dtype, int64_t count)
@@ -147,7 +145,7 @@ static struct value *pushed_rows(struct accumulator *a, node_vec *kept)
     return emit_resized(b, rows, size);
 }
 
-/* Whether the elements may differ in their first size, and are wanted only end to end. */
+/* Whether the elements may differ in their first size, and the list is only concatenated. */
 static bool is_only_joined(const struct accumulator *a)
 {
     for_each_use (use, output(a->loop, a->variable)) {
@@ -160,7 +158,7 @@ static bool is_only_joined(const struct accumulator *a)
     return a->elements.shape.rank > 0 && a->elements.shape.dims[0] == UNKNOWN;
 }
 
-/* The elements are joined flat, since their shape shows only once there is one. */
+/* Concatenates the elements flattened, since their shape is known only once there is one. */
 static void join_items(struct accumulator *a)
 {
     struct builder *b = &a->outside;
@@ -194,7 +192,7 @@ static bool rewrite_accumulator(struct accumulator *a, node_vec *kept)
     struct value *list = output(a->loop, a->variable);
 
     if (keeps_only_last(a))
-        value_replace(list, emit_list_of(b, emit2(b, OP_ExpandDims, last_item(a), emit_int(b, 0))));
+        value_replace(list, emit_list_of(b, emit_expand(b, last_item(a), 0)));
     else if (fills_in_order(a) && is_only_joined(a))
         join_items(a);
     else if (fills_in_order(a))

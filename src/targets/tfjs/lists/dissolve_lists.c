@@ -1,14 +1,17 @@
 /*
  * TF.js changes lists in place, ignores reserved elements and frees others too early. So only two
  * forms of list are written: those that a loop only reads, and those that accumulators.c makes.
- * Every other list becomes a tensor.
+ * Every other list becomes a tensor with a row for each element.
+ *
+ *     GetItem(SetItem(Reserve(n), i, x), k)   =>   Gather(Select(range(n) == i, x, zeros), k)
  */
+#include "base/mention.h"
 #include "ir/calls.h"
 #include "ops/control/list_types.h"
 #include "passes/control/lists.h"
 #include "passes/control/loops.h"
-#include "passes/passes.h"
 #include "passes/prepare.h"
+#include "targets/tfjs/passes.h"
 
 enum { MOST_ELEMENTS_READ = 256 };
 
@@ -41,18 +44,18 @@ static struct web *root_of(struct web *web)
 
 static struct web *web_of(struct dissolver *d, const struct value *value)
 {
-    struct web *web = strmap_get_bytes(&d->by_value, (const void *)&value, sizeof(struct value *));
+    struct web *web = value_map_get(&d->by_value, value);
 
     if (!web) {
         web = arena_alloc(&d->arena, 1, sizeof *web);
         *web = (struct web){.value = value, .parent = web};
-        strmap_put_bytes(&d->by_value, (const void *)&web->value, sizeof(struct value *), web);
+        value_map_put(&d->by_value, value, web);
         vec_push(&d->webs, web);
     }
     return root_of(web);
 }
 
-/* The list that a list op makes or is given. */
+/* Returns the list that a list op makes or is given. */
 static const struct value *list_of(const struct node *node)
 {
     return dtype_is_handle(dtype_of(input(node, 0))) ? input(node, 0) : output(node, 0);
@@ -69,7 +72,7 @@ static void link_values(struct dissolver *d, const struct value *a, const struct
 
 static void link_node(struct dissolver *d, const struct node *node)
 {
-    if (op_is_list(node->op) && node->op != OP_TensorListGetItem &&
+    if (op_has(node->op, LIST_OP) && node->op != OP_TensorListGetItem &&
         dtype_of(output(node, 0)) == DT_VARIANT)
         link_values(d, list_of(node), output(node, 0));
     for (int i = 0; node_is_while(node) && i < node->input_count; i++) {
@@ -149,7 +152,7 @@ static void survey_list_op(struct dissolver *d, const struct node *node)
     }
 }
 
-/* Any use or origin that is no list op and no control flow. */
+/* Notes a problem for each list that is made or used by neither a list op nor control flow. */
 static void survey_edges(struct dissolver *d, const struct node *node)
 {
     bool passes_lists =
@@ -161,7 +164,7 @@ static void survey_edges(struct dissolver *d, const struct node *node)
             i < node->input_count ? input(node, i) : output(node, i - node->input_count);
 
         if (dtype_of(value) == DT_VARIANT &&
-            (!op_is_list(node->op) || web_of(d, value) != web_of(d, list_of(node))))
+            (!op_has(node->op, LIST_OP) || web_of(d, value) != web_of(d, list_of(node))))
             note_problem(web_of(d, value), node->op == OP_Results ? value->def : node,
                          "it is handled as a whole, or lies within another list");
     }
@@ -184,8 +187,10 @@ static void judge_web(struct dissolver *d, struct web *web)
         add_error(d->pass->diagnostics, CAUSE_UNSUPPORTED, web->culprit->name,
                   "TF.js cannot be trusted with this list, and it cannot become a tensor: %s",
                   web->problem);
-        diagnose_remedy(d->pass->diagnostics, "Fix the input shapes with --inputs, or give the "
-                                              "TensorArray an element_shape and export again.");
+        diagnose_remedy(d->pass->diagnostics,
+                        "Fix the input shapes with " OPTION(
+                            "inputs") ", or give the "
+                                      "TensorArray an element_shape and export again.");
     } else if (may_differ) {
         add_warning(
             d->pass->diagnostics, web->writer->name,
@@ -193,7 +198,7 @@ static void judge_web(struct dissolver *d, struct web *web)
     }
 }
 
-/* A loop's inputs. TF.js looks at every element for each one that it reads, so they must be few. */
+/* Whether the list only holds a loop's inputs. TF.js scans it on each read, so it must be short. */
 static bool is_only_read(const struct web *web)
 {
     bool is_short = web->type.length != UNKNOWN && web->type.length <= MOST_ELEMENTS_READ;
@@ -204,16 +209,15 @@ static bool is_only_read(const struct web *web)
 
 static void survey(struct dissolver *d, const node_vec *kept)
 {
-    for_each_graph (graph, d->pass->module)
-        for_each_node (node, graph)
-            if (!node->flaw || op_is_list(node->op))
-                link_node(d, node);
+    for_each_module_node (node, d->pass->module)
+        if (!node->flaw || op_has(node->op, LIST_OP))
+            link_node(d, node);
     for (int i = 0; i < kept->count; i++)
         if (!kept->items[i]->removed)
             web_of(d, output(kept->items[i], 0))->is_kept = true;
     for_each_graph (graph, d->pass->module) {
         for_each_node (node, graph) {
-            if (op_is_list(node->op))
+            if (op_has(node->op, LIST_OP))
                 survey_list_op(d, node);
             survey_edges(d, node);
         }
@@ -246,17 +250,17 @@ static void retype(struct value *list, const struct web *web)
 
 static void dissolve_graph(struct dissolver *d, struct graph *graph)
 {
-    struct job {
+    struct list_op {
         struct node *node;
         struct elements elements;
     };
-    VEC(struct job) jobs = {0};
+    VEC(struct list_op) jobs = {0};
 
     for_each_node (node, graph) {
-        const struct web *web = op_is_list(node->op) ? web_of(d, list_of(node)) : NULL;
+        const struct web *web = op_has(node->op, LIST_OP) ? web_of(d, list_of(node)) : NULL;
 
         if (web && dissolves(web))
-            vec_push(&jobs, (struct job){node, {web->dtype, web->type.element}});
+            vec_push(&jobs, (struct list_op){node, {web->dtype, web->type.element}});
     }
     for_each_node (node, graph)
         for (int i = 0; op_has(node->op, CONTROL) && i < node->output_count; i++)
@@ -269,11 +273,20 @@ static void dissolve_graph(struct dissolver *d, struct graph *graph)
 
 static bool has_lists(const struct module *module)
 {
-    for_each_graph (graph, module)
-        for_each_node (node, graph)
-            if (op_is_list(node->op))
-                return true;
+    for_each_module_node (node, module)
+        if (op_has(node->op, LIST_OP))
+            return true;
     return false;
+}
+
+enum op_fate fate_of_lists(enum op op)
+{
+    if (op_among(op, OP_TensorListFromTensor, OP_TensorListGetItem, OP_EmptyTensorList,
+                 OP_TensorListPushBack, OP_TensorListLength, OP_TensorListStack))
+        return FATE_MAY_GO;
+    /* An Optional goes with its readers. */
+    return op_has(op, LIST_OP) || op_among(op, OP_OptionalFromValue, OP_OptionalNone) ? FATE_GONE
+                                                                                      : FATE_KEPT;
 }
 
 bool dissolve_lists(struct pass *pass)
@@ -283,10 +296,9 @@ bool dissolve_lists(struct pass *pass)
 
     if (!has_lists(pass->module))
         return true;
-    for_each_graph (graph, pass->module)
-        for_each_node (node, graph)
-            if (node_is_while(node) && !node->flaw)
-                rewrite_accumulators(node, &pass->options->support, &kept);
+    for_each_module_node (node, pass->module)
+        if (node_is_while(node) && !node->flaw)
+            rewrite_accumulators(node, &pass->options->support, &kept);
 
     bool ok = tidy_module(pass->module, pass->err);
 

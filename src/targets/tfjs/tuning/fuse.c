@@ -1,6 +1,6 @@
 /* Builds TF.js's fused ops. The driver declines any form that one of its back ends gets wrong. */
 #include "passes/optimize/affine.h"
-#include "passes/passes.h"
+#include "targets/tfjs/passes.h"
 
 /* Below this, a texel's four values or a vector's lanes would be mostly idle. */
 enum { FEWEST_DEPTHWISE_CHANNELS = 8 };
@@ -45,7 +45,7 @@ static struct value *emit_fused(struct builder *b, enum op op, const struct node
 /* layer(x, w) + bias => fused(x, w, bias) */
 static struct value *fuse_bias(struct builder *b, struct node *node)
 {
-    struct step shift;
+    struct affine_step shift;
 
     if (as_shift(node, &shift) && amount_is_per_channel(&shift) &&
         fused_form(shift.x->def) != OP_Unknown)
@@ -65,7 +65,7 @@ static struct value *fuse_bias(struct builder *b, struct node *node)
 /* (layer(x, w) + y) + bias => fused(x, w, bias) + y, as in the cell of a recurrent layer */
 static struct value *fuse_bias_past_sum(struct builder *b, struct node *node)
 {
-    struct step shift;
+    struct affine_step shift;
     const struct node *sum = as_shift(node, &shift) && amount_is_per_channel(&shift)
                                  ? made_only_by(shift.x, OP_AddV2)
                                  : NULL;
@@ -122,7 +122,7 @@ static bool is_rectified_next(const struct value *value)
  */
 static struct value *fuse_as_depthwise(struct builder *b, struct node *node)
 {
-    struct step shift, scale;
+    struct affine_step shift, scale;
     int64_t channels = dim_of(output(node, 0), -1);
 
     if (!as_shift(node, &shift) || rank_of(shift.x) != 4 || channels < FEWEST_DEPTHWISE_CHANNELS ||
