@@ -1,3 +1,4 @@
+// --quantize, and the gates on its error.
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';

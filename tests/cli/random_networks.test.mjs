@@ -1,5 +1,5 @@
 // Random networks must keep their results through every pass, and give them in real TF.js.
-// For a longer search: SEEDS=5000 BACKENDS=cpu,wasm,webgl node --test tests/cli/property.test.mjs
+// For a longer search: SEEDS=5000 BACKENDS=cpu,wasm,webgl node --test tests/cli/random_networks.test.mjs
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';
