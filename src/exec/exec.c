@@ -1,5 +1,6 @@
 #include "exec/exec.h"
 
+#include "base/mention.h"
 #include "base/os.h"
 #include "exec/plan.h"
 #include "exec/profile.h"
@@ -177,7 +178,7 @@ static bool run_switch(struct session *s, struct plan *plan)
     return true;
 }
 
-/* Returns whether any input is live. A loop's initial values are so only in its first iteration. */
+/* Runs a Merge, and returns whether an input was live. Loop entries count only the first time. */
 static bool run_merge(struct plan *plan, const struct step *step)
 {
     bool is_repeat = step->is_in_loop && plan->steps[step->loop_begin].iteration > 0;
@@ -200,7 +201,7 @@ static bool take_arg(struct session *s, struct plan *plan, const struct step *st
 {
     if (step->arg == UNKNOWN) {
         error_set(s->err, CAUSE_INPUT, "this placeholder has no value");
-        return with_remedy(s->err, "Give it one with --feed or --set.");
+        return with_remedy(s->err, "Give it one with " OPTION("feed") " or " OPTION("set") ".");
     }
     move_tensors(plan->out, &args[step->arg], 1);
     return true;
@@ -296,7 +297,7 @@ static bool run_node(struct session *s, struct plan *plan, struct step *step, st
     return with_context(s->err, "%s", node->name);
 }
 
-/* Goes by LoopCond if there is one, since a constant that lost its control edge is never dead. */
+/* Whether the loop repeats. LoopCond decides if it exists, since constants may never be dead. */
 static bool loop_goes_on(const struct plan *plan, const struct step *end)
 {
     bool has_next = false;
@@ -368,7 +369,7 @@ static bool run_graph(struct session *s, const struct graph *graph, struct tenso
         struct step *step = &plan->steps[i];
 
         if (step->kind == EVENT_NODE)
-            ok = run_node(s, plan, step, args);
+            ok = check_not_cancelled(s->module->limits, s->err) && run_node(s, plan, step, args);
         else if (step->kind == EVENT_LOOP_BEGIN)
             step->iteration = 0;
         else

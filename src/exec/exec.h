@@ -43,8 +43,11 @@ struct session;
 MUST_CHECK struct session *session_new(const struct module *module,
                                        const struct exec_options *options, struct diagnostic *err);
 void session_free(struct session *session);
-/* Borrows a tensor for each argument of the main graph, and gives a new reference for each of its
- * results. Variables keep what a run wrote. An error's message starts with the node at fault. */
+/*
+ * Borrows a tensor for each argument of the main graph, and gives a new reference for each of its
+ * results. Variables keep what a run wrote. An error's place is the node at fault. The run can be
+ * cancelled between nodes, through the module's limits.
+ */
 MUST_CHECK bool session_run(struct session *session, struct tensor *const *args,
                             struct tensor **results, struct diagnostic *err);
 /* The first node that cannot be executed, or NULL. */

@@ -4,7 +4,7 @@
 
 enum { MOST_IDENTITIES = 4 };
 
-struct planner {
+struct plan_maker {
     struct plan *plan;
     struct frames frames;
     int *first_outputs; /* by node id */
@@ -18,7 +18,7 @@ static bool is_weight(const struct value *value)
     return value->def->op == OP_Const;
 }
 
-static void add_step(struct planner *p, struct event event)
+static void add_step(struct plan_maker *p, struct event event)
 {
     struct plan *plan = p->plan;
     int index = plan->step_count++;
@@ -44,7 +44,7 @@ static void add_step(struct planner *p, struct event event)
 }
 
 /* A value from outside a loop must last until the loop has finished. */
-static void connect_step(struct planner *p, int index, int *last_reader)
+static void connect_step(struct plan_maker *p, int index, int *last_reader)
 {
     struct plan *plan = p->plan;
     const struct node *node = plan->steps[index].node;
@@ -63,7 +63,7 @@ static void connect_step(struct planner *p, int index, int *last_reader)
     plan->steps[index].inputs = inputs;
 }
 
-static void connect_steps(struct planner *p)
+static void connect_steps(struct plan_maker *p)
 {
     struct plan *plan = p->plan;
     int *last_reader = xcalloc((size_t)plan->slot_count, sizeof *last_reader);
@@ -100,7 +100,7 @@ static void number_args(struct plan *plan)
     free(arg_plus_one);
 }
 
-static struct plan *lay_out(struct planner *p, const struct graph *graph)
+static struct plan *lay_out(struct plan_maker *p, const struct graph *graph)
 {
     struct plan *plan = p->plan = xcalloc(1, sizeof *plan);
     size_t frame_count = (size_t)p->frames.all.count;
@@ -121,7 +121,7 @@ static struct plan *lay_out(struct planner *p, const struct graph *graph)
 
 struct plan *plan_new(const struct graph *graph, struct diagnostic *err)
 {
-    struct planner p = {0};
+    struct plan_maker p = {0};
 
     for_each_node (node, graph) {
         if (!node_check_functions(node, err)) {

@@ -2,7 +2,7 @@
 
 #include "base/os.h"
 
-/* A number kept for an address. */
+/* A counter, keyed by an address. */
 struct tally {
     const void *address;
     int count;

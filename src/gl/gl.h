@@ -1,10 +1,10 @@
-/* The GL executor: runs nodes as OpenGL ES 3.0 fragment shaders, as TF.js's webgl back end does. */
+/* The GL executor: runs nodes as OpenGL ES 3.0 fragment shaders, with tensors in textures. */
 #ifndef GL_GL_H
 #define GL_GL_H
 
 #include "exec/exec.h"
 
-/* A zeroed struct gives `--backend gl`. */
+/* A zeroed struct gives packed 32-bit floats, and no memory limit. */
 struct gl_options {
     bool half_floats;    /* store floats in 16 bits, and watch for values that do not fit */
     bool unpacked;       /* never put four values in a texel */
@@ -42,7 +42,10 @@ struct gl;
 MUST_CHECK struct gl *gl_new(const struct gl_options *options, struct diagnostic *err);
 /* Free its sessions first. Their results stay valid. */
 void gl_free(struct gl *gl);
-/* For exec_options. Use it only on the thread that called gl_new. */
+/*
+ * Returns the back end for exec_options. Use it only on the thread that called gl_new. Each
+ * executor has its own context, so several threads may each have one.
+ */
 struct backend *gl_backend(struct gl *gl) NEVER_NULL;
 /* Stays up to date, and lives as long as `gl`. */
 const struct gl_report *gl_report(const struct gl *gl) NEVER_NULL;

@@ -84,6 +84,14 @@ bool attr_is(const struct node *node, const char *name, const char *string)
     return streq(attr_string(node, name), string);
 }
 
+int attr_choice(const struct node *node, const char *name, const char *const *choices)
+{
+    for (int i = 0; choices[i]; i++)
+        if (attr_is(node, name, choices[i]))
+            return i;
+    return UNKNOWN;
+}
+
 enum dtype attr_dtype(const struct node *node, const char *name)
 {
     return dtype_from_number(single(node, name, ATTR_TYPE)->ints[0]);
@@ -111,9 +119,7 @@ static bool items_equal(const struct attr *a, const struct attr *b, int index)
     if (a->kind == ATTR_SHAPE)
         return shape_equal(&a->shapes[index], &b->shapes[index]);
     if (a->kind == ATTR_STRING)
-        return a->strings[index].size == b->strings[index].size &&
-               memcmp(a->strings[index].bytes, b->strings[index].bytes, a->strings[index].size) ==
-                   0;
+        return string_equal(a->strings[index], b->strings[index]);
     return memcmp((const char *)a->items + offset, (const char *)b->items + offset, size) == 0;
 }
 

@@ -64,13 +64,15 @@ struct attrs {
 
 /* The node's own attribute, else the op's default, else NULL. */
 const struct attr *attr_find(const struct node *node, const char *name);
-/* These take names from the op's row, which every node is sure to have. */
+/* These getters take only names from the op's row, so they cannot fail. */
 const struct attr *attr_get(const struct node *node, const char *name) NEVER_NULL;
 int64_t attr_int(const struct node *node, const char *name);
 float attr_float(const struct node *node, const char *name);
 bool attr_bool(const struct node *node, const char *name);
 const char *attr_string(const struct node *node, const char *name);
 bool attr_is(const struct node *node, const char *name, const char *string);
+/* Returns the string's position among `choices`, which end with NULL, or UNKNOWN. */
+int attr_choice(const struct node *node, const char *name, const char *const *choices);
 enum dtype attr_dtype(const struct node *node, const char *name);
 const struct shape *attr_shape(const struct node *node, const char *name);
 struct constant *attr_constant(const struct node *node, const char *name);
@@ -79,7 +81,7 @@ struct graph *attr_graph(const struct node *node, const char *name);
 const struct attr *attrs_find(struct attrs attrs, const char *name);
 /* Tensors and functions compare by identity. */
 bool attr_equal(const struct attr *a, const struct attr *b);
-/* As in ops.def: "int", "floats". */
+/* Returns the kind's name as ops.def spells it: "int", "floats". */
 const char *attr_kind_name(enum attr_kind kind, bool is_list);
 size_t attr_item_size(enum attr_kind kind);
 /* A deep copy that the module owns. */

@@ -6,14 +6,13 @@
 
 bool node_is_call(const struct node *node);
 bool node_is_while(const struct node *node);
-/* Of an If, whose branch 0 is `then`, or a Case. Any other node has none. */
+/* Returns 2 for an If, whose branch 0 is `then`, the count for a Case, and 0 for other nodes. */
 int node_branch_count(const struct node *node);
 struct graph *node_branch(const struct node *node, int index);
 /* Which branch an If or a Case takes, given its input 0. */
 MUST_CHECK bool node_choose_branch(const struct node *node, const struct tensor *selector,
                                    int *index, struct diagnostic *err);
-/* TensorFlow's rule for conditions: a scalar that is not zero or "", or any other that has
- * elements. */
+/* Whether a condition holds: a scalar does unless it is 0 or "", and others unless empty. */
 bool tensor_is_true(const struct tensor *tensor);
 /* Whether the node's functions take its inputs and give its outputs. Passes for other nodes. */
 MUST_CHECK bool node_check_functions(const struct node *node, struct diagnostic *err);

@@ -20,7 +20,7 @@ struct node *node_copy(struct graph *to, const struct node *node, const char *na
     return copy_with_attrs(to, node, name, inputs, node->attrs);
 }
 
-/* In another module, a node names that module's copies of its functions. */
+/* Returns the node's attributes, with functions replaced by their copies in `module`. */
 static struct attrs attrs_for(struct module *module, const struct node *node)
 {
     if (module == node->graph->module || !(op_has(node->op, CONTROL) || node->op == OP_Unknown))

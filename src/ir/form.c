@@ -1,4 +1,4 @@
-/* Holds nodes to their rows in ops.def: how many inputs and outputs, and which attributes. */
+/* Checks nodes against their rows in ops.def: the numbers of inputs and outputs, and attributes. */
 #include "ir/graph.h"
 
 /* One word of the outputs column. */

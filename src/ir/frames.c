@@ -30,7 +30,7 @@ struct frame *frame_within(const struct frame *outer, struct frame *inner)
     return inner;
 }
 
-/* Where the users of the node run, at the least. */
+/* Returns the outermost frame in which a user of the node can run. */
 static struct frame *frame_after(const struct frames *frames, const struct node *node)
 {
     return node->op == OP_Enter ? frames_entered_by(frames, node) : frames_scope(frames, node);
@@ -254,22 +254,8 @@ void frames_free(struct frames *frames)
 
 bool graph_has_flat_control_flow(const struct graph *graph)
 {
-    for_each_node (node, graph) {
-        switch (node->op) {
-        case OP_Switch:
-        case OP_RefSwitch:
-        case OP__SwitchN:
-        case OP_Merge:
-        case OP_RefMerge:
-        case OP_Enter:
-        case OP_RefEnter:
-        case OP_Exit:
-        case OP_NextIteration:
-        case OP_LoopCond:
+    for_each_node (node, graph)
+        if (op_has(node->op, FLAT_CONTROL))
             return true;
-        default:
-            break;
-        }
-    }
     return false;
 }

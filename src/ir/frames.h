@@ -29,8 +29,9 @@ struct frames {
 };
 
 /*
- * A node may read from any frame around its own, as in TF.js, whose models have lost the control
- * edges that tied constants to their loops. Call frames_free whatever the result.
+ * Assigns each node to its loop, and schedules the graph. A node may read from any enclosing frame,
+ * since some models have lost the control edges that tied constants to their loops. Call
+ * frames_free whatever the result.
  */
 MUST_CHECK bool frames_find(struct frames *frames, const struct graph *graph,
                             struct diagnostic *err);
@@ -38,7 +39,7 @@ void frames_free(struct frames *frames);
 
 /* The loop that an Enter leads into. */
 struct frame *frames_entered_by(const struct frames *frames, const struct node *enter);
-/* The frame for one iteration of which the node's outputs last. */
+/* Returns the frame in which the node's outputs are valid: its own, or the parent for an Exit. */
 struct frame *frames_scope(const struct frames *frames, const struct node *node);
 /* The loop directly within `outer` that is or holds `inner`; NULL if there is none. */
 struct frame *frame_within(const struct frame *outer, struct frame *inner);

@@ -105,7 +105,7 @@ struct walk_step {
     int next; /* counts through the node's sources twice: computed ones, then constants */
 };
 
-struct walk {
+struct order_walk {
     unsigned char *visits;
     VEC(struct walk_step) path;
     node_vec *order;
@@ -125,7 +125,7 @@ static struct node *next_source(struct walk_step *step)
     return NULL;
 }
 
-static void open_node(struct walk *walk, struct node *node)
+static void open_node(struct order_walk *walk, struct node *node)
 {
     if (walk->visits[node->id] != UNSEEN)
         return;
@@ -133,7 +133,7 @@ static void open_node(struct walk *walk, struct node *node)
     vec_push(&walk->path, (struct walk_step){node, 0});
 }
 
-static bool walk_from(struct walk *walk, struct node *root, struct diagnostic *err)
+static bool walk_from(struct order_walk *walk, struct node *root, struct diagnostic *err)
 {
     open_node(walk, root);
     while (walk->path.count > 0) {
@@ -157,7 +157,7 @@ static bool walk_from(struct walk *walk, struct node *root, struct diagnostic *e
 
 bool graph_order(const struct graph *graph, node_vec *order, struct diagnostic *err)
 {
-    struct walk walk = {.visits = xcalloc((size_t)graph->id_limit, 1), .order = order};
+    struct order_walk walk = {.visits = xcalloc((size_t)graph->id_limit, 1), .order = order};
     bool ok = true;
 
     for (int i = 0; ok && i < graph->args.count; i++)

@@ -162,10 +162,10 @@ static inline bool has_one_use(const struct value *value)
 
 /* Modules (module.c). */
 
-/* With an empty main graph. `limits` must outlive it. */
+/* Returns a module with an empty main graph. `limits` must outlive it. */
 struct module *module_new(const struct limits *limits) NEVER_NULL;
 void module_free(struct module *module);
-/* The name is only a label. */
+/* Adds an empty function to the module. Its name is only a label, and need not be unique. */
 struct graph *graph_new(struct module *module, const char *name) NEVER_NULL;
 struct graph *graph_after(const struct graph *graph);
 /* Frees the graphs that the main one does not reach. */
@@ -174,21 +174,24 @@ void module_drop_unused_graphs(struct module *module);
 void node_list_functions(const struct node *node, graph_vec *list);
 /* A copy that lasts as long as the module; equal strings share one. */
 const char *module_intern(struct module *module, const char *string) NEVER_NULL;
-/* OP_Unknown if the table lacks it. */
+/* Looks an op up by name. Returns OP_Unknown if the table lacks it. */
 enum op module_find_op(struct module *module, const char *name);
 
 /* Nodes (node.c, and form.c for what their rows demand). */
 
-/* What node_new demands. Readers ask first, since files promise nothing. */
+/* Checks node_new's preconditions. Readers call it first, since a file may hold anything. */
 MUST_CHECK bool node_check_form(struct module *module, enum op op, int input_count,
                                 struct attrs attrs, struct diagnostic *err);
-/* Copies everything. Inputs may be NULL for now, all of them if `inputs.items` is. Types start
- * unknown. Attributes outside the op's row are dropped, except on an OP_Unknown. */
+/*
+ * Appends a node, copying the name and attributes. Inputs may be NULL for now, all of them if
+ * `inputs.items` is. Types start unknown. Attributes outside the op's row are dropped, except on an
+ * OP_Unknown.
+ */
 struct node *node_new(struct graph *graph, enum op op, const char *name, struct values inputs,
                       struct attrs attrs) NEVER_NULL;
 /* How many outputs node_new would give it. */
 int64_t op_output_count(struct module *module, enum op op, int input_count, struct attrs attrs);
-/* For OP_Unknown, whose outputs show only in how they are used. */
+/* Gives an OP_Unknown at least `count` outputs, since only its uses tell how many it has. */
 void node_grow_outputs(struct node *node, int count);
 /* The flat index of a function body's "node:name:index", or UNKNOWN. */
 int node_find_output(const struct node *node, const char *name, int index);
@@ -235,14 +238,14 @@ struct value *graph_add_arg(struct graph *graph, const char *name, enum dtype dt
 void graph_adopt_arg(struct graph *graph, const char *name, struct node *placeholder);
 /* Leaves the Placeholder in the graph as an ordinary node. */
 void graph_remove_arg(struct graph *graph, int index);
-/* UNKNOWN if the node is no argument. */
+/* Returns the node's position among the graph's arguments, or UNKNOWN. */
 int graph_arg_index(const struct graph *graph, const struct node *node);
 /* `value` may be NULL until node_set_input on the sink. */
 void graph_add_result(struct graph *graph, const char *name, struct value *value);
 void graph_remove_result(struct graph *graph, int index);
 int graph_result_count(const struct graph *graph);
 struct value *graph_result(const struct graph *graph, int index);
-/* Takes time in proportion to the graph. */
+/* Returns the first node with that name, or NULL. The search is linear. */
 struct node *graph_find_node(const struct graph *graph, const char *name);
 /* Removes the nodes that neither the sink nor the setup needs. */
 void graph_prune(struct graph *graph);
@@ -256,13 +259,13 @@ MUST_CHECK bool graph_sort(struct graph *graph, struct diagnostic *err);
 
 /* Copies (copy.c). Types come along. */
 
-/* Shares the functions that the node names, and leaves out its control edges. */
+/* Copies one node, without its control edges. The copy shares the functions that it names. */
 struct node *node_copy(struct graph *to, const struct node *node, const char *name,
                        struct values inputs);
 /*
  * Copies the nodes of `from` into another graph, with `prefix` before their names and `args` in
- * place of its arguments. Returns each node's copy by id, in an array that the caller frees. For
- * an argument that is NULL: copied_value resolves those too.
+ * place of its arguments. Returns each node's copy by id, in an array that the caller frees. An
+ * argument's entry is NULL; copied_value maps any value, arguments included.
  */
 struct node **graph_copy_nodes(struct graph *to, const struct graph *from, const char *prefix,
                                struct values args);

@@ -34,13 +34,17 @@ bool op_takes(enum op op, int input_count)
     return strchr(letters, '+') ? input_count >= length - 1 : input_count == length;
 }
 
-char op_input_letter(enum op op, int input_count, int index)
+char column_letter(const char *letters, int input_count, int index)
 {
-    const char *letters = ops[op].inputs;
     int length = (int)strlen(letters), mark = (int)strcspn(letters, "*+");
     int from_end = input_count - index;
 
     if (mark == length || index < mark - 1)
         return letters[index];
     return letters[from_end < length - mark ? length - from_end : mark - 1];
+}
+
+char op_input_letter(enum op op, int input_count, int index)
+{
+    return column_letter(ops[op].inputs, input_count, index);
 }

@@ -83,5 +83,7 @@ static inline bool op_in_list(enum op op, const enum op *list)
 bool op_takes(enum op op, int input_count);
 /* The letter of the inputs column that applies to one of `input_count` inputs. */
 char op_input_letter(enum op op, int input_count, int index);
+/* The same for any string in that column's notation. */
+char column_letter(const char *letters, int input_count, int index);
 
 #endif

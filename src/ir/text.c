@@ -55,9 +55,8 @@ static void print_element(struct text *out, const struct tensor *tensor, int64_t
 
 static void print_constant(struct printer *p, const struct constant *constant)
 {
-    struct diagnostic ignored;
     bool is_shown = p->style == PRINT_EXACT || constant->count <= MOST_ELEMENTS_SHOWN;
-    struct tensor *tensor = is_shown ? constant_load(constant, &ignored) : NULL;
+    struct tensor *tensor = is_shown ? constant_load(constant, NULL) : NULL;
 
     text_addf(p->out, "%s%s{%s", dtype_name(constant->dtype), shape_label(&constant->shape).text,
               tensor ? "" : "...");

@@ -21,7 +21,7 @@ enum print_style {
 void module_print(const struct module *module, enum print_style style, struct text *out);
 /* A name with any other character is printed in quotes. */
 bool is_word_character(char c);
-/* For Graphviz. */
+/* Prints the module in Graphviz's DOT language. */
 void module_print_dot(const struct module *module, struct text *out);
 
 #endif

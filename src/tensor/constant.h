@@ -50,7 +50,7 @@ size_t constant_bytes(const struct constant *constant);
 const struct tensor *constant_repeated_element(const struct constant *constant);
 /* A new reference to all the elements. Each call reads or computes them again. */
 MUST_CHECK struct tensor *constant_load(const struct constant *constant, struct diagnostic *err);
-/* The elements, kept in memory from now on. For small constants, and from the main thread. */
+/* Loads the elements and keeps them in memory. For small constants; not thread-safe. */
 MUST_CHECK const struct tensor *constant_pin(struct constant *constant, struct diagnostic *err);
 /* Whether constant_read works. If not, use constant_load. */
 bool constant_can_stream(const struct constant *constant);

@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #if __BYTE_ORDER__ != __ORDER_LITTLE_ENDIAN__
 #error "Weights are copied from file to file as they are, which needs a little-endian machine."
@@ -43,6 +44,11 @@ struct string {
     const char *bytes;
     size_t size;
 };
+
+static inline bool string_equal(struct string a, struct string b)
+{
+    return a.size == b.size && memcmp(a.bytes, b.bytes, a.size) == 0;
+}
 
 /* A reference type becomes its base type, and a number that is no dtype becomes DT_UNKNOWN. */
 enum dtype dtype_from_number(int64_t number);

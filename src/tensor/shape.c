@@ -18,7 +18,7 @@ bool shape_from_dims(struct shape *shape, const int64_t *dims, int64_t rank, str
     int64_t nonzero_product = 1;
 
     if (rank < 0 || rank > MAX_RANK)
-        return bad_input(err, "rank %" PRId64 " is beyond the limit of %d", rank, MAX_RANK);
+        return unsupported(err, "rank %" PRId64 " is beyond the limit of %d", rank, MAX_RANK);
     *shape = (struct shape){.rank = (int)rank};
     for (int i = 0; i < rank; i++) {
         shape->dims[i] = MAX(dims[i], UNKNOWN);

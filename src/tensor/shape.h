@@ -6,8 +6,7 @@
 
 enum { MAX_RANK = 10, UNKNOWN = -1 };
 
-/* No dimension or element count is larger, so the sum of a few, or a byte count, cannot overflow.
- */
+/* Bounds dimensions and element counts, so that small sums and byte counts cannot overflow. */
 #define MAX_ELEMENTS (INT64_C(1) << 56)
 
 struct shape {
@@ -19,7 +18,7 @@ struct shape {
 #define SCALAR_SHAPE ((struct shape){0})
 #define UNKNOWN_SHAPE ((struct shape){.rank = UNKNOWN})
 
-/* Every dimension unknown. The rank may be UNKNOWN too. */
+/* Returns a shape whose dimensions are all unknown. The rank may be UNKNOWN too. */
 struct shape shape_of_rank(int rank);
 /* Checks sizes that came from a file. Any negative dimension means unknown. */
 MUST_CHECK bool shape_from_dims(struct shape *shape, const int64_t *dims, int64_t rank,
@@ -39,14 +38,14 @@ int64_t shape_product(const struct shape *shape, int begin, int end);
 /* Row-major steps, in elements, of a known shape. */
 void shape_strides(const struct shape *shape, int64_t strides[MAX_RANK]);
 
-/* Spelled the same: unknown equals unknown, which says nothing of the sizes at run time. */
+/* Compares literally: unknown equals unknown, which says nothing of the sizes at run time. */
 bool shape_equal(const struct shape *a, const struct shape *b);
 /* Adds what `other` knows to `shape`. Returns false if they contradict each other. */
 bool shape_merge(struct shape *shape, const struct shape *other);
 bool shape_compatible(const struct shape *a, const struct shape *b);
-/* Keeps only what holds for both. */
+/* Returns the most specific shape that describes both. */
 struct shape shape_relax(const struct shape *a, const struct shape *b);
-/* NumPy's rule. `out` may be one of the operands. */
+/* Broadcasts by NumPy's rule, or returns false. `out` may be one of the operands. */
 bool shape_broadcast(const struct shape *a, const struct shape *b, struct shape *out);
 
 /* Arithmetic on dimensions: UNKNOWN spreads, and too large a result is MAX_ELEMENTS + 1. */

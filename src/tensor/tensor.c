@@ -182,8 +182,7 @@ bool tensor_equal(const struct tensor *a, const struct tensor *b)
     if (a->dtype != DT_STRING)
         return memcmp(a->data, b->data, tensor_bytes(a)) == 0;
     for (int64_t i = 0; i < a->count; i++)
-        if (a->strings[i].size != b->strings[i].size ||
-            memcmp(a->strings[i].bytes, b->strings[i].bytes, a->strings[i].size) != 0)
+        if (!string_equal(a->strings[i], b->strings[i]))
             return false;
     return true;
 }

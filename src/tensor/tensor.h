@@ -29,14 +29,14 @@ struct tensor {
 
 typedef VEC(struct tensor *) tensor_vec;
 
-/* For sizes that we chose. The elements are uninitialized, but strings are empty. */
+/* Allocates a tensor of a trusted size. The elements are uninitialized, but strings are empty. */
 struct tensor *tensor_new(enum dtype dtype, const struct shape *shape) NEVER_NULL;
-/* For sizes that a file or a model chose. */
+/* The same for a size from a file or a model, which is first checked against the limits. */
 MUST_CHECK struct tensor *tensor_new_checked(enum dtype dtype, const struct shape *shape,
                                              const struct limits *limits, struct diagnostic *err);
 MUST_CHECK bool tensor_check_size(enum dtype dtype, const struct shape *shape,
                                   const struct limits *limits, struct diagnostic *err);
-/* Only the header: no elements and no storage. */
+/* Returns a tensor with a dtype and a shape, but no storage. */
 struct tensor *tensor_new_empty(enum dtype dtype, const struct shape *shape) NEVER_NULL;
 /* Copies plain elements. */
 struct tensor *tensor_from(enum dtype dtype, const struct shape *shape,

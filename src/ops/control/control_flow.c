@@ -11,7 +11,7 @@ enum {
     MOST_LOOPS_WITHIN = 3, /* rounds multiply with nesting, so loops around more get just one */
 };
 
-/* Weakens `type` until it holds for `other` too. Returns whether that changed it. */
+/* Widens `type` until it describes `other` too. Returns whether that changed it. */
 static bool widen(struct module *module, struct type *type, const struct type *other)
 {
     struct shape shape = shape_relax(&type->shape, &other->shape);
@@ -32,15 +32,11 @@ static void forget_shapes(struct type *type)
         .dtype = type->dtype, .shape = UNKNOWN_SHAPE, .element_dtype = type->element_dtype};
 }
 
-bool shape_switch(struct shape_call *call)
-{
-    call->out[0] = call->out[1] = call->in[0];
-    return true;
-}
-
+/* Every output is input 0. Unlike shape_forward, this keeps a known value. */
 bool shape_pass_on(struct shape_call *call)
 {
-    call->out[0] = call->in[0];
+    for (int i = 0; i < call->out_count; i++)
+        call->out[i] = call->in[0];
     return true;
 }
 

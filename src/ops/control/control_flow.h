@@ -8,8 +8,8 @@
 bool loop_keeps(const struct node *loop, int variable);
 
 /*
- * A graph with TF1 loops is inferred in rounds. The first knows only the loops' initial values.
- * widen_back_edges says whether a round found more than its Merges allowed for.
+ * A graph with TF1 loops is inferred in rounds, of which the first knows only the initial values.
+ * widen_back_edges returns whether a Merge's type had to be widened, so that another is needed.
  */
 bool forget_back_edges(struct graph *graph); /* returns whether there are any */
 bool widen_back_edges(struct graph *graph, int round);

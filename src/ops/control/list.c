@@ -49,7 +49,7 @@ bool list_resize(struct kernel_call *call, struct list *list, int64_t length)
 {
     if (length < 0 || length > MIN(list->most, MOST_ITEMS))
         return bad_input(call->err, "this list cannot have %" PRId64 " elements", length);
-    /* Lists are there for loops to go through. */
+    /* A list has an item for each iteration of a loop, so the same limit bounds it. */
     if (!limit_check(call->runtime->limits, LIMIT_LOOP_ITERATIONS, (uint64_t)length, call->err))
         return false;
     while (list->items.count > length)
@@ -75,7 +75,7 @@ bool list_put(struct kernel_call *call, struct list *list, int64_t index, const 
                          shape_label(&list->declared).text, dtype_name(item->dtype),
                          shape_label(&item->shape).text);
     if (inner && inner->depth >= MAX_NESTING)
-        return bad_input(call->err, "lists nest more than %d deep", MAX_NESTING);
+        return unsupported(call->err, "lists nest more than %d deep", MAX_NESTING);
     if (index < 0 || index >= MAX(list->most, list->items.count))
         return no_such_element(call, list, index);
     if (index >= list->items.count && !list_resize(call, list, index + 1))
@@ -132,7 +132,7 @@ bool list_put_pieces(struct kernel_call *call, struct list *list, const struct t
                      shape_label(&tensor->shape).text);
 }
 
-/* What the list and the node that reads it demand together. */
+/* Merges the element shape that the list declares with the one that the reading node demands. */
 static bool agreed_shape(struct kernel_call *call, const struct list *list, struct shape *shape)
 {
     struct type in[MOST_READER_INPUTS];
@@ -217,7 +217,7 @@ static bool stack(struct kernel_call *call, const struct list *list, const struc
     if (!complete_shape(call, list, &row))
         return false;
     if (!shape_insert(&row, 0, rows))
-        return bad_input(call->err, "the result would have a rank above %d", MAX_RANK);
+        return unsupported(call->err, "the result would have a rank above %d", MAX_RANK);
     call->out[0] = zeros(call, list->dtype, &row);
     for (int64_t i = 0; call->out[0] && i < rows; i++) {
         const struct tensor *item = list->items.items[indices ? tensor_get_int(indices, i) : i];

@@ -6,7 +6,7 @@
 
 bool op_is_list(enum op op)
 {
-    return op == OP_EmptyTensorList || starts_with(op_name(op), "TensorList");
+    return op_has(op, LIST_OP);
 }
 
 struct list_type list_type_of(const struct type *type)
@@ -57,11 +57,10 @@ struct shape declared_shape(const struct type *operand)
 {
     struct shape shape = UNKNOWN_SHAPE;
     struct ints sizes;
-    struct diagnostic ignored;
 
     type_ints(operand, &sizes);
     if (operand->shape.rank == 1 && sizes.count != UNKNOWN &&
-        !shape_from_dims(&shape, sizes.at, sizes.count, &ignored))
+        !shape_from_dims(&shape, sizes.at, sizes.count, NULL))
         return UNKNOWN_SHAPE;
     return shape;
 }
@@ -187,7 +186,7 @@ enum dtype demanded_dtype(const struct node *node)
     return attr_dtype(node, attr_find(node, "dtype") ? "dtype" : "element_dtype");
 }
 
-/* Where the two disagree, the kernel has the last word. */
+/* Merges the list's element shape with the node's. A conflict is left for the kernel to report. */
 static struct shape element_shape_of(const struct shape_call *call)
 {
     struct shape element = list_type_of(&call->in[0]).element;
@@ -254,10 +253,4 @@ bool shape_array_flow(struct shape_call *call)
     call->out[0] = (struct type){.dtype = DT_RESOURCE};
     call->out[call->out_count - 1] = (struct type){.dtype = DT_FLOAT};
     return true;
-}
-
-/* Its attributes list the types, as an iterator's do. */
-bool shape_optional_get(struct shape_call *call)
-{
-    return shape_iterator_next(call);
 }

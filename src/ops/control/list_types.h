@@ -15,15 +15,14 @@ struct list_type {
 /* Whether the op is one of TensorList's. */
 bool op_is_list(enum op op);
 
-/* Knows nothing, if the type does not or is no list's. */
+/* Returns the facts of a list's type. All are unknown for any other type. */
 struct list_type list_type_of(const struct type *type);
-/* What holds for both. */
+/* Returns the facts that hold for both lists. */
 struct list_type list_type_relax(const struct list_type *a, const struct list_type *b);
 /* The `element_shape` that holds for two handles: that of `type` itself if it does. */
 const struct shape *relax_contents(struct module *module, const struct type *type,
                                    const struct type *other);
-/* Adds the facts to a list that the node makes. Shape rules cannot, since they run with kernels
- * too, and must leave the module alone. */
+/* Types the list that the node makes. Shape rules cannot: at run time they must not allocate. */
 void infer_list(struct node *node);
 
 /* An `element_shape` operand: the scalar -1 is any shape, and -1 in a vector any size. */

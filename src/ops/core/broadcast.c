@@ -1,15 +1,15 @@
 #include "ops/core/broadcast.h"
 
 /* Axes run from the innermost outwards. Neighbours that broadcast alike are merged. */
-struct walk {
+struct broadcast {
     int rank;
     int64_t dims[MAX_RANK], strides[MAX_RANK][MAX_OPERANDS];
     stretch_task *task;
     void *context;
 };
 
-static void merge_axes(struct walk *walk, const struct shape *out, const struct shape *operands,
-                       int operand_count)
+static void merge_axes(struct broadcast *walk, const struct shape *out,
+                       const struct shape *operands, int operand_count)
 {
     int64_t inner[MAX_OPERANDS] = {1, 1, 1};
     unsigned previous = 0;
@@ -34,7 +34,7 @@ static void merge_axes(struct walk *walk, const struct shape *out, const struct 
     }
 }
 
-static void move_along(const struct walk *walk, int axis, int64_t distance, int64_t *position,
+static void move_along(const struct broadcast *walk, int axis, int64_t distance, int64_t *position,
                        struct stretch *stretch)
 {
     position[axis] += distance;
@@ -44,7 +44,7 @@ static void move_along(const struct walk *walk, int axis, int64_t distance, int6
 
 static void walk_range(void *context, int64_t begin, int64_t end)
 {
-    const struct walk *walk = context;
+    const struct broadcast *walk = context;
     struct stretch stretch = {.out = begin};
     int64_t position[MAX_RANK] = {0}, rest = begin;
 
@@ -68,7 +68,7 @@ static void walk_range(void *context, int64_t begin, int64_t end)
 void for_each_stretch(struct pool *pool, const struct shape *out, const struct shape *operands,
                       int operand_count, stretch_task *task, void *context)
 {
-    struct walk walk = {.task = task, .context = context};
+    struct broadcast walk = {.task = task, .context = context};
     int64_t count = shape_elements(out);
 
     if (count == 1) {

@@ -1,4 +1,4 @@
-/* Walks the output of a broadcasting op in stretches, over which no index needs working out. */
+/* Walks the output of a broadcasting op in stretches along which each operand has one stride. */
 #ifndef OPS_CORE_BROADCAST_H
 #define OPS_CORE_BROADCAST_H
 

@@ -1,4 +1,4 @@
-/* Follows small integer tensors of which some elements are known: shapes with an open batch. */
+/* Propagates small integer tensors that are partly known, such as shapes with an unknown batch. */
 #include "ops/core/infer.h"
 
 static bool is_few_ints(const struct value *value)
@@ -55,7 +55,6 @@ static void move_elements(struct node *node, int first_data, int data_count)
     struct tensor **in = xcalloc((size_t)count, sizeof(struct tensor *)),
                   **out = in + node->input_count;
     bool usable = true;
-    struct diagnostic ignored;
 
     for (int i = 0; usable && i < node->input_count; i++) {
         const struct value *value = input(node, i);
@@ -66,7 +65,7 @@ static void move_elements(struct node *node, int first_data, int data_count)
             in[i] = partial_of(value);
         usable = in[i] != NULL;
     }
-    if (usable && evaluate_node(node, in, out, &ignored))
+    if (usable && evaluate_node(node, in, out, NULL))
         for (int i = 0; i < node->output_count; i++)
             if (is_few_ints(output(node, i)))
                 set_partial(output(node, i), out[i]->i64);
@@ -80,7 +79,6 @@ static void combine_elements(struct node *node)
     struct ints operands[2], result;
     struct tensor *in[2] = {0}, *out = NULL;
     int count = (int)shape_elements(shape_of(output(node, 0)));
-    struct diagnostic ignored;
 
     for (int k = 0; k < node->input_count; k++) {
         const struct value *value = input(node, k);
@@ -92,7 +90,7 @@ static void combine_elements(struct node *node)
         for (int i = 0; i < operands[k].count; i++)
             tensor_set_int(in[k], i, operands[k].at[i] == UNKNOWN_INT ? 1 : operands[k].at[i]);
     }
-    if (!evaluate_node(node, in, &out, &ignored))
+    if (!evaluate_node(node, in, &out, NULL))
         goto done;
     for (int i = 0; i < count; i++) {
         result.at[i] = tensor_get_int(out, i);
@@ -116,41 +114,21 @@ static bool has_partial_input(const struct node *node)
 
 void infer_partial_values(struct node *node)
 {
+    enum op op = node->op;
+
     if (!is_few_ints(output(node, 0)))
         return;
-    switch (node->op) {
-    case OP_Shape:
-    case OP_ShapeN:
-    case OP_Size:
-    case OP_Rank:
+    if (op_has(op, MEASURES)) {
         for (int i = 0; i < node->input_count; i++)
             measure(node, i);
-        break;
-    case OP_Identity:
-    case OP_Reshape:
-    case OP_Squeeze:
-    case OP_ExpandDims:
-    case OP_StridedSlice:
-    case OP_Slice:
-    case OP_Gather:
-    case OP_GatherV2:
-    case OP_Unpack:
-    case OP_SplitV:
-    case OP_Transpose:
-    case OP_ReverseV2:
-    case OP_Tile:
-        move_elements(node, 0, 1);
-        break;
-    case OP_Split:
-    case OP_Concat:
+    } else if (op == OP_Split || op == OP_Concat) {
         move_elements(node, 1, node->input_count - 1);
-        break;
-    case OP_Pack:
-    case OP_ConcatV2:
-        move_elements(node, 0, node->input_count - (node->op == OP_ConcatV2));
-        break;
-    default:
-        if (op_has(node->op, ELEMENTWISE) && node->input_count <= 2 && has_partial_input(node))
-            combine_elements(node);
+    } else if (op_has(op, JOINS)) {
+        move_elements(node, 0, node->input_count - (op == OP_ConcatV2));
+    } else if (op_has(op, RESHAPES | SLICES) || op_among(op, OP_Identity, OP_Gather, OP_GatherV2,
+                                                         OP_Transpose, OP_ReverseV2, OP_Tile)) {
+        move_elements(node, 0, 1);
+    } else if (op_has(op, ELEMENTWISE) && node->input_count <= 2 && has_partial_input(node)) {
+        combine_elements(node);
     }
 }

@@ -70,7 +70,7 @@ bool size_from_input(struct shape_call *call, int index, int64_t *size)
 bool insert_dim(struct shape_call *call, struct shape *shape, int axis, int64_t dim)
 {
     return shape_insert(shape, axis, dim) ||
-           bad_input(call->err, "the result's rank is beyond the limit of %d", MAX_RANK);
+           unsupported(call->err, "the result's rank is beyond the limit of %d", MAX_RANK);
 }
 
 bool append_dims(struct shape_call *call, struct shape *shape, const struct shape *from, int begin,
@@ -123,7 +123,7 @@ int attribute_axis(const struct node *node, int rank)
     return axis < 0 ? axis + rank : axis;
 }
 
-/* A limit of INT64_MAX is none: Keras gives its mask token that very id. */
+/* INT64_MAX as the limit means no limit, since Keras gives its mask token that very id. */
 bool check_indices(const struct tensor *indices, int64_t limit, struct diagnostic *err)
 {
     for (int64_t i = 0; i < indices->count; i++) {

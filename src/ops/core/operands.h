@@ -16,7 +16,7 @@ int64_t dim_from_int(int64_t value);
 /* A bool attribute, which is false where the op lacks it. */
 bool has_flag(const struct node *node, const char *name);
 
-/* Passes if the count is unknown. */
+/* Fails unless the input has `count` elements. Passes if either count is unknown. */
 MUST_CHECK bool require_count(struct shape_call *call, int index, int64_t count);
 MUST_CHECK bool require_index_dtype(struct shape_call *call, enum dtype dtype);
 /* An input of one element that names an axis. UNKNOWN if its value or the rank is. */

@@ -4,7 +4,7 @@ static const struct {
     shape_rule *shape;
     cpu_kernel *kernel;
 } ops[OP_COUNT] = {
-#define OP(name, inputs, outputs, flags, attributes, shape, kernel) {shape, kernel},
+#define OP(name, inputs, outputs, traits, attributes, shape, kernel) {shape, kernel},
 #include "ir/ops.def"
 #undef OP
 };
@@ -34,10 +34,10 @@ bool shape_same(struct shape_call *call)
 
 bool cpu_none(struct kernel_call *call)
 {
-    /* The reader makes a node that it cannot take an unknown one, and notes why. */
+    /* A reader turns a node that it cannot accept into an unknown one, whose flaw says why. */
     if (call->node->op == OP_Unknown && call->node->flaw)
-        return bad_input(call->err, "%s", call->node->flaw);
-    return bad_input(call->err, "tf2js cannot execute the op %s", call->node->op_name);
+        return unsupported(call->err, "%s", call->node->flaw);
+    return unsupported(call->err, "tf2js cannot execute the op %s", call->node->op_name);
 }
 
 bool cpu_view(struct kernel_call *call)

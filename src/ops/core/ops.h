@@ -4,7 +4,7 @@
 
 #include "ops/core/kernel.h"
 
-#define OP(name, inputs, outputs, flags, attributes, shape, kernel)                                \
+#define OP(name, inputs, outputs, traits, attributes, shape, kernel)                               \
     shape_rule shape;                                                                              \
     cpu_kernel kernel;
 #include "ir/ops.def"

@@ -11,7 +11,7 @@ struct axis {
 };
 
 /* A copy as planes of rows and columns of contiguous cells, each plane cut into blocks. */
-struct plan {
+struct copy_plan {
     struct tensor *target;
     uint8_t *to;
     const uint8_t *from;
@@ -81,8 +81,8 @@ static void adopt_strings(struct tensor *target, const uint8_t *to, struct axis 
     }
 }
 
-static void copy_block(const struct plan *plan, uint8_t *to, const uint8_t *from, struct axis rows,
-                       struct axis columns)
+static void copy_block(const struct copy_plan *plan, uint8_t *to, const uint8_t *from,
+                       struct axis rows, struct axis columns)
 {
     if (plan->cell == 4)
         copy_cells(to, from, rows, columns, 4);
@@ -100,7 +100,7 @@ static void copy_block(const struct plan *plan, uint8_t *to, const uint8_t *from
 
 static void copy_blocks(void *context, int64_t begin, int64_t end)
 {
-    const struct plan *plan = context;
+    const struct copy_plan *plan = context;
 
     for (int64_t block = begin; block < end; block++) {
         int64_t column = block % plan->blocks_across * plan->block_columns;
@@ -122,7 +122,7 @@ static void copy_blocks(void *context, int64_t begin, int64_t end)
 }
 
 /* Lists the axes, without those of size 1, joining neighbours that step as one on both sides. */
-static void merge_axes(struct plan *plan, const struct region *to, const struct region *from)
+static void merge_axes(struct copy_plan *plan, const struct region *to, const struct region *from)
 {
     for (int i = 0; i < to->rank; i++) {
         struct axis axis = {to->sizes[i], to->steps[i] * (int64_t)plan->cell,
@@ -140,7 +140,7 @@ static void merge_axes(struct plan *plan, const struct region *to, const struct 
     }
 }
 
-static struct axis take_axis(struct plan *plan, int index)
+static struct axis take_axis(struct copy_plan *plan, int index)
 {
     if (index < 0)
         return (struct axis){.size = 1};
@@ -154,7 +154,7 @@ static struct axis take_axis(struct plan *plan, int index)
 }
 
 /* Columns run along the target. If the source runs another way, rows follow it, in tiles. */
-static void choose_plane(struct plan *plan)
+static void choose_plane(struct copy_plan *plan)
 {
     plan->columns = take_axis(plan, plan->outer_count - 1);
     if (plan->columns.to_step == (int64_t)plan->cell &&
@@ -187,10 +187,10 @@ void region_copy(struct pool *pool, struct tensor *to, const struct region *to_r
             return;
 
     size_t size = dtype_size(to->dtype);
-    struct plan plan = {.target = to,
-                        .to = to->u8 + (size_t)to_region->first * size,
-                        .from = from->u8 + (size_t)from_region->first * size,
-                        .cell = size};
+    struct copy_plan plan = {.target = to,
+                             .to = to->u8 + (size_t)to_region->first * size,
+                             .from = from->u8 + (size_t)from_region->first * size,
+                             .cell = size};
 
     merge_axes(&plan, to_region, from_region);
     choose_plane(&plan);

@@ -33,7 +33,7 @@ bool shape_from_input(struct shape_call *call, int index, struct shape *shape)
     struct ints sizes;
 
     if (shape_elements(&call->in[index].shape) > MAX_RANK)
-        return bad_input(call->err, "input %d asks for a rank above %d", index, MAX_RANK);
+        return unsupported(call->err, "input %d asks for a rank above %d", index, MAX_RANK);
     type_ints(&call->in[index], &sizes);
     if (sizes.count == UNKNOWN) {
         *shape = UNKNOWN_SHAPE;

@@ -34,7 +34,7 @@ bool type_ints(const struct type *type, struct ints *ints);
 bool type_int(const struct type *type, int64_t *value);
 /* Reads an input that holds a shape, as far as it is known. Negative sizes are an error. */
 MUST_CHECK bool shape_from_input(struct shape_call *call, int index, struct shape *shape);
-/* Passes if the rank is unknown. */
+/* These fail unless the input has that rank. They pass if its rank is unknown. */
 MUST_CHECK bool require_rank(struct shape_call *call, int index, int rank);
 MUST_CHECK bool require_rank_at_least(struct shape_call *call, int index, int rank);
 /* Turns an axis in [-rank, rank) into one in [0, rank). */

@@ -19,13 +19,13 @@ union number number_load(const struct tensor *tensor, int64_t index);
 void number_store(struct tensor *tensor, int64_t index, union number number);
 union number number_from_int(enum dtype dtype, int64_t value);
 
-/* Of an integer dtype, as tensor_get_int would give them. */
+/* The extremes of an integer dtype, as tensor_get_int would give them. */
 int64_t lowest_integer(enum dtype dtype);
 int64_t highest_integer(enum dtype dtype);
-/* The bits after the point in a float dtype. */
+/* Returns the number of mantissa bits that a float dtype stores. */
 int fraction_bits(enum dtype dtype);
 
-/* Of ops that differ only in name, such as Add and BiasAdd, the one that stands for all. */
+/* Canonicalizes an op for number_combine: Add and BiasAdd become AddV2, for example. */
 enum op arithmetic_op(enum op op, enum dtype dtype);
 /* Whether number_combine can apply that op to this dtype. */
 bool can_combine(enum op op, enum dtype dtype);

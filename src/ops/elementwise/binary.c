@@ -101,8 +101,7 @@ static bool check_integer_operands(struct kernel_call *call)
 {
     const struct tensor *y = call->in[1];
     enum op op = arithmetic_op(call->node->op, y->dtype);
-    bool divides =
-        op == OP_FloorDiv || op == OP_TruncateDiv || op == OP_FloorMod || op == OP_TruncateMod;
+    bool divides = op_among(op, OP_FloorDiv, OP_TruncateDiv, OP_FloorMod, OP_TruncateMod);
 
     for (int64_t i = 0; (divides || op == OP_Pow) && i < y->count; i++) {
         if (divides && tensor_get_int(y, i) == 0)

@@ -85,7 +85,7 @@ bool shape_bitcast(struct shape_call *call)
         return true;
     if (from_size > to_size)
         return shape_append(shape, from_size / to_size) ||
-               bad_input(call->err, "the result's rank is above %d", MAX_RANK);
+               unsupported(call->err, "the result's rank is above %d", MAX_RANK);
     if (shape->rank == 0 || !dim_merge(&shape->dims[shape->rank - 1], to_size / from_size))
         return bad_input(call->err, "the last axis of %s does not make up one %s",
                          shape_label(shape).text, dtype_name(to));

@@ -35,11 +35,8 @@ static enum relation relate(const struct tensor *x, int64_t i, const struct tens
         return RELATION(x->f32[i], y->f32[j]);
     if (x->dtype == DT_INT32)
         return RELATION(x->i32[i], y->i32[j]);
-    if (x->dtype == DT_STRING) {
-        struct string a = x->strings[i], b = y->strings[j];
-
-        return a.size == b.size && memcmp(a.bytes, b.bytes, a.size) == 0 ? EQUAL : UNORDERED;
-    }
+    if (x->dtype == DT_STRING)
+        return string_equal(x->strings[i], y->strings[j]) ? EQUAL : UNORDERED;
 
     union number a = number_load(x, i), b = number_load(y, j);
 

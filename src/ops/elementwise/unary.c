@@ -41,107 +41,35 @@ static double real_lgamma(double x)
     return x < 0 ? log(FULL_TURN / 2 / sine) - y : y;
 }
 
-static double real_elu(double x)
-{
-    return x < 0 ? expm1(x) : x;
-}
+/* Each defines a function that libm lacks, for the table below. */
+#define DEFINE(type, name, formula)                                                                \
+    static type name(type x)                                                                       \
+    {                                                                                              \
+        return formula;                                                                            \
+    }
 
-static double real_negative(double x)
-{
-    return -x;
-}
+DEFINE(double, real_elu, x < 0 ? expm1(x) : x)
+DEFINE(double, real_negative, -x)
+DEFINE(double, real_reciprocal, 1 / x)
+DEFINE(double, real_relu, x < 0 ? 0 : x)
+DEFINE(double, real_relu6, x > 6 ? 6 : real_relu(x))
+DEFINE(double, real_rsqrt, 1 / sqrt(x))
+DEFINE(double, real_selu, x < 0 ? SELU_SCALE_ALPHA * expm1(x) : SELU_SCALE * x)
+DEFINE(double, real_sigmoid, 1 / (1 + exp(-x)))
+DEFINE(double, real_sign, x > 0 ? 1 : x < 0 ? -1 : x)
+DEFINE(double, real_softplus, real_relu(x) + log1p(exp(-fabs(x))))
+DEFINE(double, real_softsign, x / (fabs(x) + 1))
+DEFINE(double, real_square, (x * x))
+DEFINE(double complex, complex_expm1, cexp(x) - 1)
+DEFINE(double complex, complex_log1p, clog(1 + x))
+DEFINE(double complex, complex_negative, -x)
+DEFINE(double complex, complex_reciprocal, 1 / x)
+DEFINE(double complex, complex_rsqrt, 1 / csqrt(x))
+DEFINE(double complex, complex_sigmoid, 1 / (1 + cexp(-x)))
+DEFINE(double complex, complex_sign, x == 0 ? 0 : x / cabs(x))
+DEFINE(double complex, complex_square, (x * x))
 
-static double real_reciprocal(double x)
-{
-    return 1 / x;
-}
-
-static double real_relu(double x)
-{
-    return x < 0 ? 0 : x;
-}
-
-static double real_relu6(double x)
-{
-    return x > 6 ? 6 : real_relu(x);
-}
-
-static double real_rsqrt(double x)
-{
-    return 1 / sqrt(x);
-}
-
-static double real_selu(double x)
-{
-    return x < 0 ? SELU_SCALE_ALPHA * expm1(x) : SELU_SCALE * x;
-}
-
-static double real_sigmoid(double x)
-{
-    return 1 / (1 + exp(-x));
-}
-
-static double real_sign(double x)
-{
-    return x > 0 ? 1 : x < 0 ? -1 : x;
-}
-
-static double real_softplus(double x)
-{
-    return real_relu(x) + log1p(exp(-fabs(x)));
-}
-
-static double real_softsign(double x)
-{
-    return x / (fabs(x) + 1);
-}
-
-static double real_square(double x)
-{
-    return x * x;
-}
-
-static double complex complex_expm1(double complex x)
-{
-    return cexp(x) - 1;
-}
-
-static double complex complex_log1p(double complex x)
-{
-    return clog(1 + x);
-}
-
-static double complex complex_negative(double complex x)
-{
-    return -x;
-}
-
-static double complex complex_reciprocal(double complex x)
-{
-    return 1 / x;
-}
-
-static double complex complex_rsqrt(double complex x)
-{
-    return 1 / csqrt(x);
-}
-
-static double complex complex_sigmoid(double complex x)
-{
-    return 1 / (1 + cexp(-x));
-}
-
-static double complex complex_sign(double complex x)
-{
-    return x == 0 ? 0 : x / cabs(x);
-}
-
-static double complex complex_square(double complex x)
-{
-    return x * x;
-}
-
-/* Float32 without a loop of its own comes here too: rounding a double hides libm's last bits. */
+/* Float32 without a vectorized loop is computed in double too, which hides libm's last bits. */
 static const struct {
     double (*real)(double);
     double complex (*pair)(double complex);

@@ -1,4 +1,4 @@
-/* Checking and computing what a fused op does after its product. */
+/* Checks and computes the steps that a fused op applies after its GEMM or convolution. */
 #ifndef OPS_GEMM_EPILOGUE_H
 #define OPS_GEMM_EPILOGUE_H
 
@@ -7,7 +7,7 @@
 
 /* For a shape rule that has shaped output 0. A node that is not fused passes. */
 MUST_CHECK bool check_fused_steps(struct shape_call *call, bool channels_first);
-/* Takes from `fusion` the first steps, as far as the product's own loops can apply them. */
+/* Removes a leading bias and ReLU from `fusion`, and returns them for the microkernels to apply. */
 struct epilogue take_epilogue(const struct kernel_call *call, int64_t channels,
                               struct fusion *fusion);
 /* Applies the steps to output 0. */

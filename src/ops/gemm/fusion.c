@@ -16,7 +16,7 @@ static const struct fusable {
     {"GeluApproximate", OP_Pow, 0},
 };
 
-/* TF.js ignores case, so its models may hold either. */
+/* Ignores case, since converted models hold these names in either. */
 static const struct fusable *find_fusable(const char *name)
 {
     for (size_t i = 0; i < COUNT_OF(fusables); i++)
@@ -35,13 +35,13 @@ bool fusion_read(const struct node *node, int input_count, struct fusion *fusion
     if (!names)
         return true;
     if (names->count > MAX_FUSED_STEPS)
-        return bad_input(err, "more than %d ops are fused", MAX_FUSED_STEPS);
+        return unsupported(err, "more than %d ops are fused", MAX_FUSED_STEPS);
     for (int i = 0; i < names->count; i++) {
         const struct fusable *fusable = find_fusable(names->strings[i].bytes);
 
         if (!fusable || (fusable->op == OP_FusedBatchNorm && !attr_find(node, "epsilon")))
-            return bad_input(err, "%s cannot be fused into %s", names->strings[i].bytes,
-                             node->op_name);
+            return unsupported(err, "%s cannot be fused into %s", names->strings[i].bytes,
+                               node->op_name);
         if (fusable->op != OP_NoOp)
             fusion->steps[fusion->count++] = (struct fused_step){fusable->op, operand};
         operand += fusable->operands;
@@ -52,7 +52,5 @@ bool fusion_read(const struct node *node, int input_count, struct fusion *fusion
 
 bool fusion_of_node(const struct node *node, struct fusion *fusion)
 {
-    struct diagnostic ignored; /* it is the node's flaw already */
-
-    return fusion_read(node, node->input_count, fusion, &ignored);
+    return fusion_read(node, node->input_count, fusion, NULL);
 }

@@ -1,4 +1,4 @@
-/* The steps that a fused convolution or matrix product applies to its result. */
+/* The steps that a fused convolution or MatMul applies to its result. */
 #ifndef OPS_GEMM_FUSION_H
 #define OPS_GEMM_FUSION_H
 

@@ -1,6 +1,6 @@
 /*
- * The matrix product behind MatMul, Einsum and the convolutions. The left operand is read where it
- * lies, so a convolution never copies its patches out; the right one is packed into panels.
+ * The GEMM behind MatMul, Einsum and the convolutions. The left operand is read in place, so a
+ * convolution needs no im2col copy; the right one is packed into panels.
  */
 #ifndef OPS_GEMM_GEMM_H
 #define OPS_GEMM_GEMM_H
@@ -14,7 +14,7 @@
 #define NO_EPILOGUE ((struct epilogue){NULL, -INFINITY, INFINITY})
 
 /* All offsets and steps count elements. The three tensors have one dtype. */
-struct product {
+struct gemm {
     int64_t columns;
 
     const struct tensor *left;
@@ -28,7 +28,7 @@ struct product {
     struct tensor *out;
     int64_t out_step; /* between rows */
 
-    /* Several products of one size: where each one's operands start. Rank 0 makes it one. */
+    /* A batch of GEMMs of one size: where each one's operands start. Rank 0 means one GEMM. */
     struct region left_batches, right_batches;
     int64_t out_batch_step, bias_batch_step;
 
@@ -37,10 +37,9 @@ struct product {
 };
 
 /* For out[rows, columns] = left[rows, depth] x right[depth, columns], all row-major. */
-struct product plain_product(struct tensor *out, const struct tensor *left,
-                             const struct tensor *right, int64_t rows, int64_t depth,
-                             int64_t columns);
+struct gemm plain_gemm(struct tensor *out, const struct tensor *left, const struct tensor *right,
+                       int64_t rows, int64_t depth, int64_t columns);
 /* Any numeric dtype. The order of each sum depends on the sizes alone, never on the threads. */
-void product_run(const struct runtime *runtime, const struct product *product);
+void gemm_run(const struct runtime *runtime, const struct gemm *gemm);
 
 #endif

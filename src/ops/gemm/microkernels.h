@@ -1,4 +1,4 @@
-/* The inner loops of float32 matrix products and convolutions. With AVX2 they round differently. */
+/* The float32 microkernels of GEMM and convolution. With AVX2 they round differently. */
 #ifndef OPS_GEMM_MICROKERNELS_H
 #define OPS_GEMM_MICROKERNELS_H
 
@@ -8,7 +8,7 @@
 /* A tile's sums fill twelve of AVX2's sixteen registers. */
 enum { TILE_ROWS = 6, PANEL_COLUMNS = 16 };
 
-/* What happens to each sum on its way out. */
+/* The bias and the clamp that are applied to each sum before it is stored. */
 struct epilogue {
     const float *bias; /* one for each column; may be NULL */
     float lowest, highest;
@@ -36,7 +36,7 @@ struct depthwise_job {
     struct epilogue epilogue;
 };
 
-struct product_loops {
+struct gemm_loops {
     void (*multiply_panel)(const struct panel_job *job);
     /* sums[j] += factors[k] * matrix[k * step + j], for k below `depth` in order. */
     void (*add_scaled_rows)(float *sums, int64_t count, const float *factors, const float *matrix,
@@ -45,10 +45,10 @@ struct product_loops {
     void (*depthwise)(const struct depthwise_job *job);
 };
 
-extern const struct product_loops portable_product_loops;
+extern const struct gemm_loops portable_gemm_loops;
 
-/* Takes the runtime's `avx2`. */
-const struct product_loops *product_loops(bool avx2);
+/* Returns the microkernels to use, given the runtime's `avx2`. */
+const struct gemm_loops *gemm_loops(bool avx2);
 
 static inline float epilogue_apply(const struct epilogue *epilogue, float sum, int64_t column)
 {

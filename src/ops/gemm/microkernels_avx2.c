@@ -1,4 +1,4 @@
-/* The product loops for AVX2 and FMA. */
+/* The GEMM microkernels for AVX2 and FMA. */
 #include "ops/gemm/microkernels.h"
 
 #ifdef __x86_64__
@@ -27,19 +27,19 @@ TARGET static inline lanes clamp(lanes x, lanes lowest, lanes highest)
 
 #include "ops/gemm/microkernels_body.h"
 
-const struct product_loops *product_loops(bool avx2)
+const struct gemm_loops *gemm_loops(bool avx2)
 {
-    static const struct product_loops loops = {multiply_panel, add_scaled_rows, dot, depthwise};
+    static const struct gemm_loops loops = {multiply_panel, add_scaled_rows, dot, depthwise};
 
-    return avx2 ? &loops : &portable_product_loops;
+    return avx2 ? &loops : &portable_gemm_loops;
 }
 
 #else
 
-const struct product_loops *product_loops(bool avx2)
+const struct gemm_loops *gemm_loops(bool avx2)
 {
     (void)avx2;
-    return &portable_product_loops;
+    return &portable_gemm_loops;
 }
 
 #endif

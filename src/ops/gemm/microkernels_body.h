@@ -1,5 +1,5 @@
 /*
- * The product loops, written once for any vector width. The file that includes this has defined
+ * The GEMM microkernels, written once for any vector width. The file that includes this has defined
  * the type `lanes`, TARGET, and splat, multiply_add and clamp.
  */
 #include <string.h>

@@ -1,5 +1,6 @@
-/* The product loops for any processor. They never fuse a multiply with an add, so that folded
- * weights have the same bits everywhere. */
+/*
+ * GEMM microkernels for any processor. Without FMA, folded weights have the same bits everywhere.
+ */
 #include <stdint.h>
 
 #define TARGET
@@ -29,5 +30,4 @@ static inline lanes clamp(lanes x, lanes lowest, lanes highest)
 
 #include "ops/gemm/microkernels_body.h"
 
-const struct product_loops portable_product_loops = {multiply_panel, add_scaled_rows, dot,
-                                                     depthwise};
+const struct gemm_loops portable_gemm_loops = {multiply_panel, add_scaled_rows, dot, depthwise};

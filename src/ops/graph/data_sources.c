@@ -7,7 +7,7 @@ static struct shape listed_shape(const struct attr *shapes, int index)
     return index < shapes->count ? shapes->shapes[index] : UNKNOWN_SHAPE;
 }
 
-/* A size that an attribute leaves open by being zero or negative. */
+/* Returns the size in an attribute, or UNKNOWN where zero or a negative number leaves it open. */
 static int64_t size_if_given(const struct node *node, const char *name)
 {
     int64_t size = attr_int(node, name);
@@ -15,7 +15,7 @@ static int64_t size_if_given(const struct node *node, const char *name)
     return size > 0 && size <= INT32_MAX ? size : UNKNOWN;
 }
 
-bool shape_iterator_next(struct shape_call *call)
+bool shape_listed_types(struct shape_call *call)
 {
     for (int i = 0; i < call->out_count; i++) {
         call->out[i].dtype = dtype_from_number(attr_get(call->node, "output_types")->ints[i]);

@@ -124,7 +124,7 @@ static bool read_lines(const struct node *table, struct vocabulary *file, struct
     return true;
 }
 
-/* A SavedModel's graph lies beside its assets/, and any other among its files. */
+/* Refuses a vocabulary that is a pipe or links out of the model, whose root lies above assets/. */
 static bool check_links(const char *path, const char *folder, struct diagnostic *err)
 {
     char *parent = path_folder(folder);

@@ -12,12 +12,6 @@ static void free_slot(void *slot)
     free(slot);
 }
 
-bool shape_no_outputs(struct shape_call *call)
-{
-    (void)call;
-    return true;
-}
-
 bool shape_variable(struct shape_call *call)
 {
     call->out[0].dtype = attr_dtype(call->node, "dtype");
@@ -67,7 +61,7 @@ bool shape_variable_shape(struct shape_call *call)
     return true;
 }
 
-/* Knows the shape of an embedding lookup. The other forms get theirs once they are respelled. */
+/* Shapes only an embedding lookup. Other forms get their shapes once they are canonicalized. */
 bool shape_resource_gather(struct shape_call *call)
 {
     struct shape table = held_shape(call), shape = call->in[1].shape;

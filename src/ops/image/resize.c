@@ -22,12 +22,12 @@ struct sampling {
     float shift, stretch;
 };
 
-struct tap {
+struct resize_tap {
     int64_t index;
     float weight;
 };
 
-typedef VEC(struct tap) tap_vec;
+typedef VEC(struct resize_tap) tap_vec;
 
 /* The taps of output position i are those from starts[i] up to starts[i + 1]. */
 struct tap_table {
@@ -36,7 +36,7 @@ struct tap_table {
 };
 
 struct resampler {
-    const struct product_loops *loops;
+    const struct gemm_loops *loops;
     const struct tensor *image;
     struct tensor *out;
     struct tap_table down, across;
@@ -119,7 +119,7 @@ static float source_position(const struct sampling *axis, int64_t i)
 
 static void add_tap(tap_vec *taps, const struct sampling *axis, int64_t index, float weight)
 {
-    vec_push(taps, (struct tap){MIN(MAX(index, 0), axis->in - 1), weight});
+    vec_push(taps, (struct resize_tap){MIN(MAX(index, 0), axis->in - 1), weight});
 }
 
 static void normalize_taps(tap_vec *taps, int first)
@@ -247,7 +247,7 @@ static void blend(const struct resampler *job, const struct tap_table *table, in
 {
     memset(sum, 0, (size_t)count * sizeof *sum);
     for (int t = table->starts[i]; t < table->starts[i + 1]; t++) {
-        const struct tap *tap = &table->taps.items[t];
+        const struct resize_tap *tap = &table->taps.items[t];
 
         job->loops->add_scaled_rows(sum, count, &tap->weight, rows + tap->index * count, 0, 1);
     }
@@ -277,7 +277,7 @@ static int64_t row_grain(const struct tensor *out)
 static void resample(const struct runtime *runtime, struct tensor *out, const struct tensor *image,
                      const struct sampling axes[2])
 {
-    struct resampler job = {product_loops(runtime->avx2), image, out, tap_table_new(&axes[0]),
+    struct resampler job = {gemm_loops(runtime->avx2), image, out, tap_table_new(&axes[0]),
                             tap_table_new(&axes[1])};
 
     parallel_for(runtime->pool, out->shape.dims[0] * out->shape.dims[1], row_grain(out),

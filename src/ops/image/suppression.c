@@ -7,14 +7,14 @@
 #include "ops/core/operands.h"
 #include "ops/core/ops.h"
 
-struct candidate {
+struct scored_box {
     float score;
     int index;    /* of the box */
     int label;    /* its class */
     int compared; /* it has been weighed against this many of the chosen */
 };
 
-typedef VEC(struct candidate) candidate_vec;
+typedef VEC(struct scored_box) candidate_vec;
 
 struct suppression {
     const float *boxes, *scores;
@@ -75,7 +75,7 @@ bool shape_combined_nms(struct shape_call *call)
     return true;
 }
 
-/* A box is two opposite corners, in either order. */
+/* Returns the intersection over union of two boxes, each two opposite corners in either order. */
 static float overlap(const float *a, const float *b)
 {
     float area_a = fabsf(a[2] - a[0]) * fabsf(a[3] - a[1]);
@@ -95,7 +95,7 @@ static float overlap(const float *a, const float *b)
 /* Best first. No score is NaN. */
 static int compare_candidates(const void *first, const void *second)
 {
-    const struct candidate *a = first, *b = second;
+    const struct scored_box *a = first, *b = second;
 
     if (a->score != b->score)
         return a->score > b->score ? -1 : 1;
@@ -105,7 +105,7 @@ static int compare_candidates(const void *first, const void *second)
 static void sift_down(candidate_vec *heap, int at)
 {
     while (at < heap->count / 2) {
-        struct candidate *items = heap->items, moving = items[at];
+        struct scored_box *items = heap->items, moving = items[at];
         int child = 2 * at + 1;
 
         child +=
@@ -118,9 +118,9 @@ static void sift_down(candidate_vec *heap, int at)
     }
 }
 
-/* Lowers the score for the overlaps not yet seen. Returns false if the box is out. */
-static bool weigh(const struct suppression *job, struct candidate *candidate,
-                  const struct candidate *chosen, int chosen_count)
+/* Compares a box with those chosen since its last turn. Returns false if it is suppressed. */
+static bool weigh(const struct suppression *job, struct scored_box *candidate,
+                  const struct scored_box *chosen, int chosen_count)
 {
     for (int i = chosen_count - 1; i >= candidate->compared; i--) {
         float iou = overlap(job->boxes + candidate->index * job->box_step,
@@ -145,11 +145,11 @@ static void suppress(const struct suppression *job, int label, candidate_vec *ch
 
     for (int i = 0; i < job->count; i++)
         if (job->scores[i * job->score_step] > job->least_score)
-            vec_push(&heap, (struct candidate){job->scores[i * job->score_step], i, label, 0});
+            vec_push(&heap, (struct scored_box){job->scores[i * job->score_step], i, label, 0});
     for (int i = heap.count / 2 - 1; i >= 0; i--)
         sift_down(&heap, i);
     while (heap.count > 0 && chosen->count - first < job->most) {
-        struct candidate *best = &heap.items[0];
+        struct scored_box *best = &heap.items[0];
         float before = best->score;
         bool survives = chosen->count == first ||
                         weigh(job, best, chosen->items + first, chosen->count - first);
@@ -243,7 +243,7 @@ static void combine_image(const struct kernel_call *call, struct suppression job
         qsort(chosen.items, (size_t)chosen.count, sizeof *chosen.items, compare_candidates);
     out[COMBINED_OUT_COUNTS]->i32[image] = (int32_t)MIN(chosen.count, total);
     for (int i = 0; i < MIN(chosen.count, total); i++) {
-        const struct candidate *pick = &chosen.items[i];
+        const struct scored_box *pick = &chosen.items[i];
         const float *box = first_box(boxes, image, pick->label) + pick->index * job.box_step;
 
         for (int k = 0; k < BOX_SIZE; k++)

@@ -15,8 +15,6 @@ struct crop_job {
     float outside;
 };
 
-enum fill_mode { FILL_CONSTANT, FILL_NEAREST, FILL_REFLECT, FILL_WRAP };
-
 struct transform_job {
     const struct kernel_call *call;
     enum fill_mode mode;
@@ -113,10 +111,17 @@ bool cpu_crop_and_resize(struct kernel_call *call)
     return true;
 }
 
+enum fill_mode fill_mode_of(const struct node *node)
+{
+    static const char *const names[] = {"CONSTANT", "NEAREST", "REFLECT", "WRAP", NULL};
+
+    return attr_choice(node, "fill_mode", names);
+}
+
 bool shape_projective_transform(struct shape_call *call)
 {
     if (!is_one_of(attr_string(call->node, "interpolation"), "NEAREST BILINEAR") ||
-        !is_one_of(attr_string(call->node, "fill_mode"), "CONSTANT NEAREST REFLECT WRAP"))
+        fill_mode_of(call->node) == FILL_INVALID)
         return bad_input(call->err, "there is no such interpolation or fill mode");
 
     int64_t count = shape_dim(&call->in[1].shape, 0) == 1 ? 1 : shape_dim(&call->in[0].shape, 0);
@@ -201,15 +206,9 @@ static void transform_pixels(void *context, int64_t begin, int64_t end)
 bool cpu_projective_transform(struct kernel_call *call)
 {
     const struct node *node = call->node;
-    struct transform_job job = {call, FILL_CONSTANT, attr_is(node, "interpolation", "NEAREST"),
+    struct transform_job job = {call, fill_mode_of(node), attr_is(node, "interpolation", "NEAREST"),
                                 call->in_count > 3 ? call->in[3]->f32[0] : 0};
 
-    if (attr_is(node, "fill_mode", "NEAREST"))
-        job.mode = FILL_NEAREST;
-    else if (attr_is(node, "fill_mode", "REFLECT"))
-        job.mode = FILL_REFLECT;
-    else if (attr_is(node, "fill_mode", "WRAP"))
-        job.mode = FILL_WRAP;
     for_each_pixel(call, transform_pixels, &job);
     return true;
 }

@@ -15,20 +15,12 @@ static bool makes_matrix(const struct node *node)
 /* The input that names the diagonals; UNKNOWN in the first versions, which take the main one. */
 static int offsets_input(const struct node *node)
 {
-    switch (node->op) {
-    case OP_MatrixDiag:
-    case OP_MatrixDiagPart:
-    case OP_MatrixSetDiag:
+    if (op_among(node->op, OP_MatrixDiag, OP_MatrixDiagPart, OP_MatrixSetDiag))
         return UNKNOWN;
-    case OP_MatrixSetDiagV2:
-    case OP_MatrixSetDiagV3:
-        return 2;
-    default:
-        return 1;
-    }
+    return op_among(node->op, OP_MatrixSetDiagV2, OP_MatrixSetDiagV3) ? 2 : 1;
 }
 
-/* Returns whether they are known. `offsets` is NULL for the main diagonal. */
+/* Reads the band's first and last diagonal; false if unknown. NULL means the main diagonal. */
 static bool read_offsets(const struct type *offsets, struct band *band)
 {
     band->lowest = offsets ? type_element(offsets, 0) : 0;
@@ -37,7 +29,7 @@ static bool read_offsets(const struct type *offsets, struct band *band)
     return band->lowest != UNKNOWN_INT && band->highest != UNKNOWN_INT;
 }
 
-/* Of the longest of the diagonals from `lowest` to `highest`. */
+/* Returns the length of the longest diagonal from `lowest` to `highest`. */
 static int64_t longest_diagonal(const struct band *band, int64_t lowest, int64_t highest)
 {
     if (band->rows == UNKNOWN || band->columns == UNKNOWN)
@@ -211,7 +203,7 @@ static void copy_band(struct kernel_call *call, struct tensor *matrix, struct te
     }
 }
 
-/* With the padding value, which comes last in the versions that have one. */
+/* Fills output 0 with the padding value, which is the last input in the versions that have one. */
 static void pad_output(struct kernel_call *call)
 {
     if (call->in_count > 1)

@@ -12,7 +12,7 @@ struct gathering {
     int64_t outer, size, inner, picks;
 };
 
-/* As given, or counted from the rank of the indices. It may be out of range. */
+/* Returns batch_dims, with a negative one counted from the indices' rank. It is not checked. */
 static int64_t batch_dims_of(const struct node *node, int index_rank)
 {
     int64_t batch_dims = node->op == OP_GatherV2 ? attr_int(node, "batch_dims") : 0;

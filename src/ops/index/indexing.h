@@ -15,7 +15,7 @@ MUST_CHECK bool shape_of_slices(struct shape_call *call, const struct shape *who
                                 const struct shape *indices, struct shape *picked);
 MUST_CHECK bool locate_slices(const struct kernel_call *call, const struct shape *whole,
                               const struct tensor *indices, struct slices *slices);
-/* What follows `prefix`, with which `whole` must begin. */
+/* Sets `rest` to the axes of `whole` after `prefix`. Fails unless `whole` begins with it. */
 MUST_CHECK bool shape_after_prefix(struct shape_call *call, const struct shape *whole,
                                    const struct shape *prefix, struct shape *rest);
 

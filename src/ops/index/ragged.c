@@ -40,7 +40,7 @@ static bool check_partitions(struct shape_call *call)
     return true;
 }
 
-/* UNKNOWN also where it is impossible, which the kernel reports. */
+/* Returns the number of rows. A negative one gives UNKNOWN, and the kernel reports it. */
 static int64_t row_count(const struct node *node, const struct type *partition)
 {
     if (ragged_first_partition(node) > RAGGED_PARTITIONS)
@@ -325,7 +325,7 @@ bool shape_row_bincount(struct shape_call *call)
     return rank != 0 || bad_input(call->err, "a sparse scalar cannot be counted");
 }
 
-/* NULL on failure. */
+/* Returns the row of each value, in an array that the caller frees, or NULL on failure. */
 static int64_t *rows_of_values(const struct kernel_call *call, int64_t row_count)
 {
     const struct tensor *partition = call->in[0];

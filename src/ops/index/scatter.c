@@ -34,7 +34,7 @@ bool shape_scatter_nd(struct shape_call *call)
     enum dtype dtype = call->out[0].dtype;
 
     if (dtype == DT_STRING || dtype_is_complex(dtype))
-        return bad_input(call->err, "tf2js cannot add up updates of type %s", dtype_name(dtype));
+        return unsupported(call->err, "tf2js cannot add up updates of type %s", dtype_name(dtype));
     return shape_from_input(call, 2, &call->out[0].shape) && require_updates(call, 0, 1);
 }
 

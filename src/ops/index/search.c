@@ -73,18 +73,18 @@ bool shape_top_k(struct shape_call *call)
     return require_index_dtype(call, call->out[1].dtype);
 }
 
-struct candidate {
+struct ranked {
     int64_t key, index;
 };
 
 /* Of equal elements the earlier wins. */
-static bool is_worse(struct candidate a, struct candidate b)
+static bool is_worse(struct ranked a, struct ranked b)
 {
     return a.key != b.key ? a.key < b.key : a.index > b.index;
 }
 
 /* Puts `item` in place of the root of a heap that keeps its worst candidate there. */
-static void replace_worst(struct candidate *heap, int64_t count, struct candidate item)
+static void replace_worst(struct ranked *heap, int64_t count, struct ranked item)
 {
     int64_t at = 0;
 
@@ -104,13 +104,13 @@ static void top_k_of_rows(void *context, int64_t begin, int64_t end)
     const struct kernel_call *call = context;
     const struct tensor *in = call->in[0];
     int64_t size = shape_dim(&in->shape, -1), k = shape_dim(&call->out[0]->shape, -1);
-    struct candidate *heap = xcalloc((size_t)k, sizeof *heap);
+    struct ranked *heap = xcalloc((size_t)k, sizeof *heap);
 
     for (int64_t row = begin; row < end; row++) {
         for (int64_t i = 0; i < k; i++)
-            heap[i] = (struct candidate){INT64_MIN, INT64_MAX};
+            heap[i] = (struct ranked){INT64_MIN, INT64_MAX};
         for (int64_t i = 0; i < size; i++) {
-            struct candidate item = {sort_key(in, row * size + i), i};
+            struct ranked item = {sort_key(in, row * size + i), i};
 
             if (is_worse(heap[0], item))
                 replace_worst(heap, k, item);
@@ -152,7 +152,7 @@ bool shape_nth_element(struct shape_call *call)
 
 static int compare_keys(const void *left, const void *right)
 {
-    const struct candidate *a = left, *b = right;
+    const struct ranked *a = left, *b = right;
 
     return is_worse(*b, *a) - is_worse(*a, *b);
 }
@@ -161,13 +161,13 @@ bool cpu_nth_element(struct kernel_call *call)
 {
     const struct tensor *in = call->in[0];
     int64_t size = shape_dim(&in->shape, -1), n = tensor_get_int(call->in[1], 0);
-    struct candidate *row = xcalloc((size_t)size, sizeof *row);
+    struct ranked *row = xcalloc((size_t)size, sizeof *row);
 
     if (attr_bool(call->node, "reverse"))
         n = size - 1 - n;
     for (int64_t r = 0; r < call->out[0]->count; r++) {
         for (int64_t i = 0; i < size; i++)
-            row[i] = (struct candidate){sort_key(in, r * size + i), r * size + i};
+            row[i] = (struct ranked){sort_key(in, r * size + i), r * size + i};
         qsort(row, (size_t)size, sizeof *row, compare_keys);
         tensor_copy(call->out[0], r, in, row[n].index, 1);
     }
@@ -185,7 +185,7 @@ bool shape_in_top_k(struct shape_call *call)
            read_k(call, &k);
 }
 
-/* Ties are in. A row with a target out of range, or with a score that is not finite, is out. */
+/* A tie counts as within the top k. A target out of range, or a score not finite, gives false. */
 bool cpu_in_top_k(struct kernel_call *call)
 {
     const struct tensor *scores = call->in[0];

@@ -82,7 +82,7 @@ static double largest_float(enum dtype dtype)
     return dtype == DT_FLOAT ? FLT_MAX : DBL_MAX;
 }
 
-/* What a segment without rows holds. */
+/* Fills `out` with the value that an empty segment gives. */
 static void fill_empty(const struct segment_op *op, struct tensor *out)
 {
     bool wants_lowest = op->combiner == OP_Maximum;

@@ -170,14 +170,14 @@ bool shape_sparse_reorder(struct shape_call *call)
     return true;
 }
 
-struct entry {
+struct sparse_entry {
     const struct tensor *indices;
     int64_t row;
 };
 
 static int compare_entries(const void *left, const void *right)
 {
-    const struct entry *a = left, *b = right;
+    const struct sparse_entry *a = left, *b = right;
     int64_t rank = a->indices->shape.dims[1];
 
     for (int64_t axis = 0; axis < rank; axis++) {
@@ -193,10 +193,10 @@ static int compare_entries(const void *left, const void *right)
 bool cpu_sparse_reorder(struct kernel_call *call)
 {
     int64_t count = call->in[1]->count, rank = call->in[0]->shape.dims[1];
-    struct entry *entries = xcalloc((size_t)count, sizeof *entries);
+    struct sparse_entry *entries = xcalloc((size_t)count, sizeof *entries);
 
     for (int64_t i = 0; i < count; i++)
-        entries[i] = (struct entry){call->in[0], i};
+        entries[i] = (struct sparse_entry){call->in[0], i};
     qsort(entries, (size_t)count, sizeof *entries, compare_entries);
     for (int64_t i = 0; i < count; i++) {
         tensor_copy(call->out[0], i * rank, call->in[0], entries[i].row * rank, rank);

@@ -90,7 +90,9 @@ static int64_t steps_to_reach(int64_t distance, int64_t step)
     return distance > 0 ? (distance + step - 1) / step : 0;
 }
 
-/* Each offset within the block owns a run of the batch, which holds a lattice of the space. */
+/*
+ * Copies between the two forms. Each offset in the block is a strided slice and a run of batches.
+ */
 static void exchange_lattices(struct kernel_call *call, struct tensor *space, struct tensor *batch)
 {
     const struct tensor *paddings = call->in[call->in_count - 1];

@@ -14,7 +14,7 @@ bool cpu_fill(struct kernel_call *call)
     return true;
 }
 
-/* Ones and Zeros, which only TF.js has. */
+/* Ones and Zeros, which TensorFlow lacks, but converted models may hold. */
 bool shape_typed_fill(struct shape_call *call)
 {
     call->out[0].dtype = attr_dtype(call->node, "T");

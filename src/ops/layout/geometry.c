@@ -7,7 +7,7 @@
 enum { MASK_BITS = 32, MOST_OPERANDS = 4 };
 
 /* The state of a walk over the entries of a StridedSlice. */
-struct walk {
+struct slicer {
     const struct node *node;
     const struct type *in;
     struct slice *slice;
@@ -20,13 +20,13 @@ static bool is_masked(const struct node *node, const char *mask, int entry)
     return (uint64_t)attr_int(node, mask) >> entry & 1;
 }
 
-static bool add_result_dim(struct walk *walk, int64_t size)
+static bool add_result_dim(struct slicer *walk, int64_t size)
 {
     return shape_append(&walk->slice->shape, size) ||
-           bad_input(walk->err, "the slice's rank is beyond the limit of %d", MAX_RANK);
+           unsupported(walk->err, "the slice's rank is beyond the limit of %d", MAX_RANK);
 }
 
-static bool keep_axes(struct walk *walk, int end)
+static bool keep_axes(struct slicer *walk, int end)
 {
     for (; walk->axis < end; walk->axis++) {
         int64_t size = walk->in[0].shape.dims[walk->axis];
@@ -83,7 +83,7 @@ static void resolve_range(struct slice_axis *axis, int64_t begin, int64_t end, i
     axis->is_whole = axis->size == dim && (axis->stride == 1 || dim <= 1);
 }
 
-static bool slice_next_axis(struct walk *walk, int entry)
+static bool slice_next_axis(struct slicer *walk, int entry)
 {
     if (walk->axis == walk->slice->rank)
         return bad_input(walk->err, "the slice has more indices than the shape %s has axes",
@@ -110,7 +110,7 @@ static bool slice_next_axis(struct walk *walk, int entry)
     return add_result_dim(walk, axis->size);
 }
 
-static bool resolve_strided(struct walk *walk, int entries)
+static bool resolve_strided(struct slicer *walk, int entries)
 {
     uint64_t ellipses = (uint64_t)attr_int(walk->node, "ellipsis_mask");
     bool ok = (ellipses & (ellipses - 1)) == 0 ||
@@ -180,17 +180,16 @@ bool slice_resolve(const struct node *node, const struct type *in, struct slice 
     slice->rank = is_plain ? (int)entries : in[0].shape.rank;
     slice->shape = SCALAR_SHAPE;
     return is_plain ? resolve_plain(in, slice, err)
-                    : resolve_strided(&(struct walk){node, in, slice, 0, err}, (int)entries);
+                    : resolve_strided(&(struct slicer){node, in, slice, 0, err}, (int)entries);
 }
 
 bool slice_of_node(const struct node *node, struct slice *slice)
 {
     struct type in[MOST_OPERANDS];
-    struct diagnostic ignored; /* it is the node's flaw already */
 
     for (int i = 0; i < operand_count(node); i++)
         in[i] = input(node, i)->type;
-    return slice_resolve(node, in, slice, &ignored) && slice->rank != UNKNOWN;
+    return slice_resolve(node, in, slice, NULL) && slice->rank != UNKNOWN;
 }
 
 bool slice_of_call(const struct kernel_call *call, struct slice *slice)

@@ -16,7 +16,7 @@ static int concat_axis_input(const struct node *node, int input_count)
     return node->op == OP_Concat ? 0 : input_count - 1;
 }
 
-/* The parts follow each other within every index of the axes before `axis`. */
+/* Copies the parts into `whole` if `joins`, and else out of it. */
 static void move_parts(struct kernel_call *call, struct tensor *whole, int axis,
                        struct tensor *const *parts, int count, bool joins)
 {

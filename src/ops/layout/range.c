@@ -5,7 +5,7 @@
 #include "ops/core/ops.h"
 
 /* Each operand is a scalar, or holds one number per row. */
-struct range {
+struct progression {
     const struct tensor *start, *limit, *delta;
 };
 
@@ -32,8 +32,8 @@ static double integer_steps(int64_t start, int64_t limit, int64_t delta)
     return (double)steps;
 }
 
-/* None if the steps lead away from the limit. Floats count in their own precision. */
-static bool range_length(const struct range *range, int64_t row, int64_t *length,
+/* Counts a range's elements: 0 if it steps away from its limit. Floats use their own precision. */
+static bool range_length(const struct progression *range, int64_t row, int64_t *length,
                          struct diagnostic *err)
 {
     double start = real_at(range->start, row), limit = real_at(range->limit, row),
@@ -55,8 +55,8 @@ static bool range_length(const struct range *range, int64_t row, int64_t *length
     return true;
 }
 
-static void write_range(const struct range *range, int64_t row, struct tensor *to, int64_t first,
-                        int64_t length)
+static void write_range(const struct progression *range, int64_t row, struct tensor *to,
+                        int64_t first, int64_t length)
 {
     if (dtype_is_float(to->dtype)) {
         double start = real_at(range->start, row), delta = real_at(range->delta, row);
@@ -75,7 +75,7 @@ static void write_range(const struct range *range, int64_t row, struct tensor *t
 
 bool shape_range(struct shape_call *call)
 {
-    struct range range = {call->in[0].value, call->in[1].value, call->in[2].value};
+    struct progression range = {call->in[0].value, call->in[1].value, call->in[2].value};
 
     call->out[0].shape = SHAPE(UNKNOWN);
     if (!require_count(call, 0, 1) || !require_count(call, 1, 1) || !require_count(call, 2, 1))
@@ -93,7 +93,7 @@ bool shape_range(struct shape_call *call)
 
 bool cpu_range(struct kernel_call *call)
 {
-    struct range range = {call->in[0], call->in[1], call->in[2]};
+    struct progression range = {call->in[0], call->in[1], call->in[2]};
 
     write_range(&range, 0, call->out[0], 0, call->out[0]->count);
     return true;
@@ -119,7 +119,7 @@ bool shape_ragged_range(struct shape_call *call)
 
 bool cpu_ragged_range(struct kernel_call *call)
 {
-    struct range range = {call->in[0], call->in[1], call->in[2]};
+    struct progression range = {call->in[0], call->in[1], call->in[2]};
     struct tensor *splits = call->out[0];
     int64_t total = 0, length;
 

@@ -70,7 +70,7 @@ bool cpu_slice_update(struct kernel_call *call)
     return true;
 }
 
-/* Slices the shape that input 0 holds, of which the last input is the slice. */
+/* Resolves StridedSliceGrad's slice against `whole`, the shape that its input 0 holds. */
 static bool resolve_grad(const struct node *node, const struct type *in, const struct shape *whole,
                          struct slice *slice, struct diagnostic *err)
 {

@@ -127,9 +127,8 @@ bool einsum_resolve(const struct node *node, const struct type *in, int count,
 bool einsum_of_node(const struct node *node, struct einsum *einsum)
 {
     struct type in[] = {input(node, 0)->type, input(node, node->input_count - 1)->type};
-    struct diagnostic ignored; /* it is the node's flaw already */
 
-    return einsum_resolve(node, in, node->input_count, einsum, &ignored) && einsum->is_resolved;
+    return einsum_resolve(node, in, node->input_count, einsum, NULL) && einsum->is_resolved;
 }
 
 bool shape_einsum(struct shape_call *call)
@@ -225,13 +224,13 @@ static void multiply_into_result(const struct kernel_call *call, const struct ei
     struct tensor *result = is_direct ? out : tensor_new(out->dtype, &matrices.shape);
     int64_t batches = left->shape.dims[0], rows = left->shape.dims[1];
     int64_t depth = right->shape.dims[1], columns = right->shape.dims[2];
-    struct product product = plain_product(result, left, right, rows, depth, columns);
+    struct gemm gemm = plain_gemm(result, left, right, rows, depth, columns);
 
-    region_append(&product.left_batches, batches, rows * depth);
-    region_append(&product.right_batches, batches, depth * columns);
-    product.out_batch_step = rows * columns;
-    product.packed = call->packed;
-    product_run(call->runtime, &product);
+    region_append(&gemm.left_batches, batches, rows * depth);
+    region_append(&gemm.right_batches, batches, depth * columns);
+    gemm.out_batch_step = rows * columns;
+    gemm.packed = call->packed;
+    gemm_run(call->runtime, &gemm);
     if (!is_direct) {
         tensor_clear(out);
         region_write(call->runtime->pool, out, &matrices.region, result);
@@ -239,7 +238,7 @@ static void multiply_into_result(const struct kernel_call *call, const struct ei
     }
 }
 
-/* Every equation is one batched product. A lone operand is multiplied by 1. */
+/* Every equation is one batched GEMM. A lone operand is multiplied by 1. */
 bool cpu_einsum(struct kernel_call *call)
 {
     struct tensor *second =

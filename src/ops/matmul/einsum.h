@@ -20,7 +20,7 @@ struct einsum {
     int64_t sizes[LABEL_LIMIT]; /* each may be UNKNOWN */
 };
 
-/* What a label does in a product of two operands. */
+/* The axis of the batched GEMM that a label belongs to. */
 enum label_role { LABEL_BATCH, LABEL_ROW, LABEL_COLUMN, LABEL_SUMMED };
 
 /* `in` holds the types of the operands. */

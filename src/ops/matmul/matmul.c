@@ -1,4 +1,4 @@
-/* Matrix products, plain, batched and fused. */
+/* Matrix multiplication: plain, batched and fused. */
 #include "ops/matmul/matmul.h"
 
 #include "ops/core/ops.h"
@@ -21,7 +21,7 @@ static struct shape batch_shape(const struct shape *operand)
     return batch;
 }
 
-static bool shape_product_of(struct shape_call *call, const struct shape *a, const struct shape *b)
+static bool shape_of_matmul(struct shape_call *call, const struct shape *a, const struct shape *b)
 {
     const struct node *node = call->node;
     int64_t depth = matrix_dim(node, a, 0, true);
@@ -46,7 +46,7 @@ bool shape_matmul(struct shape_call *call)
 
     if (call->node->op == OP_SparseMatMul)
         call->out[0].dtype = DT_FLOAT;
-    return require_rank(call, 0, 2) && require_rank(call, 1, 2) && shape_product_of(call, &a, &b);
+    return require_rank(call, 0, 2) && require_rank(call, 1, 2) && shape_of_matmul(call, &a, &b);
 }
 
 bool shape_batch_matmul(struct shape_call *call)
@@ -58,10 +58,10 @@ bool shape_batch_matmul(struct shape_call *call)
             return bad_input(call->err, "a matrix product cannot be %s", dtype_name(dtype));
     }
     return require_rank_at_least(call, 0, 2) && require_rank_at_least(call, 1, 2) &&
-           shape_product_of(call, &call->in[0].shape, &call->in[1].shape);
+           shape_of_matmul(call, &call->in[0].shape, &call->in[1].shape);
 }
 
-/* TensorFlow's takes only matrices, but TF.js's takes batches too. */
+/* TensorFlow's _FusedMatMul takes only matrices, but converted models give it batches too. */
 bool shape_fused_matmul(struct shape_call *call)
 {
     return shape_batch_matmul(call) && check_fused_steps(call, false);
@@ -92,7 +92,7 @@ static void conjugate(struct tensor *tensor)
     }
 }
 
-/* In the result's dtype, and conjugated if an adjoint. The left one gets consecutive rows. */
+/* Returns an operand in the result's dtype, conjugated if adjoint. The left one is row-major. */
 static struct tensor *prepare_operand(const struct kernel_call *call, int index)
 {
     struct tensor *cast = tensor_cast(call->in[index], call->out[0]->dtype), *copy;
@@ -130,22 +130,22 @@ bool cpu_matmul(struct kernel_call *call)
     struct shape batch = batch_shape(&out->shape);
     int64_t rows = shape_dim(&out->shape, -2), columns = shape_dim(&out->shape, -1);
     int64_t depth = matrix_dim(call->node, &left->shape, 0, true);
-    struct product product = plain_product(out, left, right, rows, depth, columns);
+    struct gemm gemm = plain_gemm(out, left, right, rows, depth, columns);
 
     if (matmul_transposes(call->node, 1)) {
-        product.depth_step = 1;
-        product.column_step = depth;
+        gemm.depth_step = 1;
+        gemm.column_step = depth;
     }
     if (right->count == depth * columns) {
-        product.rows.sizes[0] = out->count / columns;
-        product.packed = call->packed;
+        gemm.rows.sizes[0] = out->count / columns;
+        gemm.packed = call->packed;
     } else {
-        product.left_batches = matrix_starts(left, &batch);
-        product.right_batches = matrix_starts(right, &batch);
-        product.out_batch_step = rows * columns;
+        gemm.left_batches = matrix_starts(left, &batch);
+        gemm.right_batches = matrix_starts(right, &batch);
+        gemm.out_batch_step = rows * columns;
     }
-    product.epilogue = take_epilogue(call, columns, &fusion);
-    product_run(call->runtime, &product);
+    gemm.epilogue = take_epilogue(call, columns, &fusion);
+    gemm_run(call->runtime, &gemm);
     apply_fused_steps(call, &fusion, false);
     tensor_release(left);
     tensor_release(right);

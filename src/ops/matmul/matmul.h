@@ -1,4 +1,4 @@
-/* What the several spellings of a matrix product have in common. */
+/* What MatMul, BatchMatMul and their variants have in common. */
 #ifndef OPS_MATMUL_MATMUL_H
 #define OPS_MATMUL_MATMUL_H
 

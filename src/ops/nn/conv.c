@@ -51,29 +51,28 @@ static struct tensor *padded_image(const struct runtime *runtime, const struct c
     return padded;
 }
 
-/* A row is an output pixel, and its runs are the taps. Taps that adjoin make one run. */
-static void lay_patches(const struct window *window, const struct tensor *image,
-                        struct product *product)
+/* Describes an implicit im2col: a row for each output pixel, and a run for adjoining taps. */
+static void lay_patches(const struct window *window, const struct tensor *image, struct gemm *gemm)
 {
     int64_t steps[MAX_RANK];
 
     shape_strides(&image->shape, steps);
-    product->rows = product->runs = (struct region){0};
-    region_append(&product->rows, window->batch, steps[0]);
+    gemm->rows = gemm->runs = (struct region){0};
+    region_append(&gemm->rows, window->batch, steps[0]);
     for (int i = 0; i < window->rank; i++) {
         const struct window_axis *axis = &window->axes[i];
 
-        region_append(&product->rows, axis->out, axis->out > 1 ? axis->stride * steps[i + 1] : 0);
+        region_append(&gemm->rows, axis->out, axis->out > 1 ? axis->stride * steps[i + 1] : 0);
         if (axis->size > 1)
-            region_append(&product->runs, axis->size, axis->dilation * steps[i + 1]);
+            region_append(&gemm->runs, axis->size, axis->dilation * steps[i + 1]);
     }
-    for (struct region *runs = &product->runs;
-         runs->rank > 0 && runs->steps[runs->rank - 1] == product->run_length; runs->rank--)
-        product->run_length *= runs->sizes[runs->rank - 1];
+    for (struct region *runs = &gemm->runs;
+         runs->rank > 0 && runs->steps[runs->rank - 1] == gemm->run_length; runs->rank--)
+        gemm->run_length *= runs->sizes[runs->rank - 1];
 }
 
-static bool convolve_by_product(const struct runtime *runtime, const struct convolution *conv,
-                                struct tensor *result, struct diagnostic *err)
+static bool convolve_by_gemm(const struct runtime *runtime, const struct convolution *conv,
+                             struct tensor *result, struct diagnostic *err)
 {
     const struct window *window = conv->window;
     struct tensor *image = padded_image(runtime, conv, err);
@@ -83,23 +82,23 @@ static bool convolve_by_product(const struct runtime *runtime, const struct conv
 
     int64_t takes = window->in_channels / window->groups;
     int64_t gives = window->out_channels / window->groups;
-    struct product product = plain_product(result, image, conv->filter, 0, takes, gives);
+    struct gemm gemm = plain_gemm(result, image, conv->filter, 0, takes, gives);
 
-    lay_patches(window, image, &product);
-    product.depth_step = product.out_step = window->out_channels;
-    region_append(&product.left_batches, window->groups, takes);
-    region_append(&product.right_batches, window->groups, gives);
-    product.out_batch_step = product.bias_batch_step = gives;
-    product.epilogue = conv->epilogue;
-    product.packed = conv->packed;
-    product_run(runtime, &product);
+    lay_patches(window, image, &gemm);
+    gemm.depth_step = gemm.out_step = window->out_channels;
+    region_append(&gemm.left_batches, window->groups, takes);
+    region_append(&gemm.right_batches, window->groups, gives);
+    gemm.out_batch_step = gemm.bias_batch_step = gives;
+    gemm.epilogue = conv->epilogue;
+    gemm.packed = conv->packed;
+    gemm_run(runtime, &gemm);
     tensor_release(image);
     return true;
 }
 
 struct depthwise_rows {
     const struct convolution *conv;
-    const struct product_loops *loops;
+    const struct gemm_loops *loops;
     const float *image; /* with a channel for each of the result's */
     float *result;
 };
@@ -149,7 +148,7 @@ static void depthwise_range(void *context, int64_t begin, int64_t end)
         depthwise_row(context, row);
 }
 
-/* A new reference to the image with its channels last, each as often as the result has use for. */
+/* Returns a new reference to the image, channels last, each repeated by the depth multiplier. */
 static struct tensor *repeated_channels(const struct runtime *runtime,
                                         const struct convolution *conv, struct diagnostic *err)
 {
@@ -177,7 +176,7 @@ static bool convolve_depthwise(const struct runtime *runtime, const struct convo
     if (!image)
         return false;
 
-    struct depthwise_rows rows = {conv, product_loops(runtime->avx2), image->f32, result->f32};
+    struct depthwise_rows rows = {conv, gemm_loops(runtime->avx2), image->f32, result->f32};
     int64_t count = conv->window->batch * conv->window->axes[0].out;
     int64_t work = dim_mul(result->count / count, window_taps(conv->window));
 
@@ -194,7 +193,7 @@ bool convolve(const struct runtime *runtime, const struct convolution *conv, str
                       window->out_channels / window->groups < PANEL_COLUMNS / 2;
     struct tensor *result = result_start(window, conv->out);
 
-    if (!(by_channel ? convolve_depthwise : convolve_by_product)(runtime, conv, result, err)) {
+    if (!(by_channel ? convolve_depthwise : convolve_by_gemm)(runtime, conv, result, err)) {
         tensor_release(result);
         return false;
     }

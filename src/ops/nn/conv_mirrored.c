@@ -42,27 +42,18 @@ bool shape_mirrored_conv(struct shape_call *call)
     return true;
 }
 
-static int64_t mirrored(int64_t index, int64_t size, int gap)
+static struct tensor *mirror_pad(const struct kernel_call *call, struct tensor *image)
 {
-    return index < 0 ? gap - 1 - index : index >= size ? 2 * size - 1 - gap - index : index;
-}
+    struct tensor *in[] = {image, call->in[call->in_count - 2]};
+    struct shape shape = image->shape;
 
-static struct tensor *mirror_pad(const struct kernel_call *call, const struct tensor *image)
-{
-    const int64_t *from = image->shape.dims;
-    struct margins y = margins_of_tensor(call->in[call->in_count - 2], 1);
-    struct margins x = margins_of_tensor(call->in[call->in_count - 2], 2);
-    int64_t height = y.before + from[1] + y.after, width = x.before + from[2] + x.after;
-    struct tensor *padded = tensor_new(DT_FLOAT, &SHAPE(from[0], height, width, from[3]));
-    int gap = mirror_gap(call->node);
+    for (int i = 0; i < shape.rank; i++)
+        shape.dims[i] += margins_of_tensor(in[1], i).before + margins_of_tensor(in[1], i).after;
 
-    for (int64_t pixel = 0; pixel < padded->count / from[3]; pixel++) {
-        int64_t row = pixel / width / height * from[1] +
-                      mirrored(pixel / width % height - y.before, from[1], gap);
-        int64_t column = mirrored(pixel % width - x.before, from[2], gap);
+    struct tensor *padded = tensor_new(DT_FLOAT, &shape);
 
-        tensor_copy(padded, pixel * from[3], image, (row * from[2] + column) * from[3], from[3]);
-    }
+    cpu_mirror_pad(&(struct kernel_call){
+        .node = call->node, .in = in, .out = &padded, .runtime = call->runtime});
     return padded;
 }
 

@@ -1,4 +1,4 @@
-/* Transposed convolutions: a product gives each pixel's patch, and the patches are added up. */
+/* Transposed convolutions: a GEMM gives each pixel's patch, and the patches are summed (col2im). */
 #include "ops/core/ops.h"
 #include "ops/elementwise/arithmetic.h"
 #include "ops/elementwise/float_loops.h"
@@ -55,21 +55,21 @@ static void add_patches(const struct spread *spread, int64_t first, int64_t coun
 }
 
 /* The filter is a matrix with a row for each element of a patch. */
-static struct product patch_product(const struct spread *spread, const struct tensor *pixels,
-                                    const struct tensor *filter)
+static struct gemm patch_gemm(const struct spread *spread, const struct tensor *pixels,
+                              const struct tensor *filter)
 {
     const struct window *window = spread->window;
     int64_t depth = window->out_channels / window->groups;
     int64_t patch = filter->count / window->out_channels;
-    struct product product = plain_product(spread->patches, pixels, filter, 0, depth, patch);
+    struct gemm gemm = plain_gemm(spread->patches, pixels, filter, 0, depth, patch);
 
-    product.rows.steps[0] = product.column_step = window->out_channels;
-    product.depth_step = 1;
-    product.out_step = patch * window->groups;
-    product.out_batch_step = patch;
-    region_append(&product.left_batches, window->groups, depth);
-    region_append(&product.right_batches, window->groups, depth);
-    return product;
+    gemm.rows.steps[0] = gemm.column_step = window->out_channels;
+    gemm.depth_step = 1;
+    gemm.out_step = patch * window->groups;
+    gemm.out_batch_step = patch;
+    region_append(&gemm.left_batches, window->groups, depth);
+    region_append(&gemm.right_batches, window->groups, depth);
+    return gemm;
 }
 
 static bool spread_pixels(const struct kernel_call *call, struct spread *spread)
@@ -85,14 +85,14 @@ static bool spread_pixels(const struct kernel_call *call, struct spread *spread)
 
     struct tensor *pixels = read_channels_last(call->runtime->pool, window, call->in[2]);
     struct tensor *packed = NULL;
-    struct product product = patch_product(spread, pixels, call->in[1]);
+    struct gemm gemm = patch_gemm(spread, pixels, call->in[1]);
 
-    product.packed = call->packed ? call->packed : &packed;
+    gemm.packed = call->packed ? call->packed : &packed;
     for (int64_t first = 0; first < total; first += step) {
-        product.rows.first = first * window->out_channels;
-        product.rows.sizes[0] = MIN(step, total - first);
-        product_run(call->runtime, &product);
-        add_patches(spread, first, product.rows.sizes[0]);
+        gemm.rows.first = first * window->out_channels;
+        gemm.rows.sizes[0] = MIN(step, total - first);
+        gemm_run(call->runtime, &gemm);
+        add_patches(spread, first, gemm.rows.sizes[0]);
     }
     tensor_release(packed);
     tensor_release(pixels);

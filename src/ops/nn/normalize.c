@@ -80,7 +80,7 @@ static void normalize_range(void *context, int64_t begin, int64_t end)
     }
 }
 
-/* `scale` may be NULL. */
+/* Runs the job with factor = scale / sqrt(variance + epsilon). `scale` may be NULL. */
 static void normalize(const struct kernel_call *call, struct normalization job,
                       const float *variance, const float *scale, float epsilon)
 {

@@ -1,4 +1,4 @@
-/* Pools, and the other windows that take no products: Dilation2D and patch extraction. */
+/* Pooling, Dilation2D and patch extraction. */
 #include <float.h>
 #include <math.h>
 
@@ -82,7 +82,7 @@ static void set_lowest(struct tensor *tensor, int64_t index)
         tensor_set_int(tensor, index, lowest_integer(tensor->dtype));
 }
 
-/* For any dtype, across channels, and with the indices. */
+/* The general max pool: for any dtype, across channels, or with indices. */
 static void pool_by_search(void *context, int64_t begin, int64_t end)
 {
     const struct pooling *job = context;

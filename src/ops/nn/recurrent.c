@@ -85,12 +85,12 @@ static void join(struct tensor *joined, const float *x, const float *state, int6
 static void dense(const struct runtime *runtime, struct tensor *out, const struct tensor *joined,
                   const struct tensor *weights, const struct tensor *bias, struct tensor **packed)
 {
-    struct product product = plain_product(out, joined, weights, joined->shape.dims[0],
-                                           joined->shape.dims[1], bias->count);
+    struct gemm gemm =
+        plain_gemm(out, joined, weights, joined->shape.dims[0], joined->shape.dims[1], bias->count);
 
-    product.epilogue.bias = bias->f32;
-    product.packed = packed;
-    product_run(runtime, &product);
+    gemm.epilogue.bias = bias->f32;
+    gemm.packed = packed;
+    gemm_run(runtime, &gemm);
 }
 
 static float peep(const struct lstm *lstm, int weights, int64_t cell, float state)

@@ -17,7 +17,7 @@ struct tap_walk tap_walk_start(const struct window *window, int64_t out_pixel)
 bool tap_walk_next(struct tap_walk *walk)
 {
     const struct window *window = walk->window;
-    uint64_t tap = 0; /* a pool's window may be too large to count, and never asks */
+    uint64_t tap = 0; /* unsigned, since a pool's huge window may overflow it */
 
     if (walk->left == 0)
         return false;

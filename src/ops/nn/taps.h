@@ -34,7 +34,7 @@ struct tap_walk {
     int64_t image, left, at[MAX_SPATIAL];
 };
 
-/* Stands before the first tap. */
+/* Returns a walk that stands before the first tap, so call tap_walk_next first. */
 struct tap_walk tap_walk_start(const struct window *window, int64_t out_pixel);
 bool tap_walk_next(struct tap_walk *walk);
 

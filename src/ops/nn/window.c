@@ -9,14 +9,12 @@ enum { MOST_OPERANDS = 3 };
 
 bool is_depthwise(enum op op)
 {
-    return op == OP_DepthwiseConv2d || op == OP_DepthwiseConv2dNative ||
-           op == OP_FusedDepthwiseConv2dNative || op == OP_DepthwiseConv2dNativeBackpropInput;
+    return op_has(op, DEPTHWISE_CONV);
 }
 
 bool is_transposed_convolution(enum op op)
 {
-    return op == OP_Conv2DBackpropInput || op == OP_Conv3DBackpropInputV2 ||
-           op == OP_DepthwiseConv2dNativeBackpropInput;
+    return op_has(op, TRANSPOSED_CONV);
 }
 
 static bool extracts_patches(enum op op)
@@ -26,18 +24,10 @@ static bool extracts_patches(enum op op)
 
 static int spatial_rank(enum op op)
 {
-    switch (op) {
-    case OP_Conv1D:
-        return 1;
-    case OP_Conv3D:
-    case OP_Conv3DBackpropInputV2:
-    case OP_MaxPool3D:
-    case OP_AvgPool3D:
-    case OP_ExtractVolumePatches:
+    if (op_among(op, OP_Conv3D, OP_Conv3DBackpropInputV2, OP_MaxPool3D, OP_AvgPool3D,
+                 OP_ExtractVolumePatches))
         return 3;
-    default:
-        return 2;
-    }
+    return op == OP_Conv1D ? 1 : 2;
 }
 
 static int first_spatial_axis(const struct window *window)
@@ -82,7 +72,7 @@ struct shape window_out_shape(const struct window *window)
     return side_shape(window, true);
 }
 
-/* Case is ignored because TF.js ignores it, so that its models may hold either. */
+/* Reads data_format. Case is ignored, since converted models hold it in either. */
 static bool read_layout(const struct node *node, struct window *window, struct diagnostic *err)
 {
     static const char *const layouts[MAX_SPATIAL][2] = {
@@ -93,9 +83,9 @@ static bool read_layout(const struct node *node, struct window *window, struct d
 
     window->channels_first = strcasecmp(layout, names[1]) == 0;
     if (!window->channels_first && strcasecmp(layout, names[0]) != 0)
-        return bad_input(err, "the data format is %s, not %s or %s", layout, names[0], names[1]);
+        return unsupported(err, "the data format is %s, not %s or %s", layout, names[0], names[1]);
     if (attr_find(node, "filter_format") && !attr_is(node, "filter_format", "HWIO"))
-        return bad_input(err, "the filter format is not HWIO");
+        return unsupported(err, "the filter format is not HWIO");
     return true;
 }
 
@@ -247,7 +237,7 @@ static bool read_image(const struct node *node, const struct type *in, struct wi
 {
     struct shape image;
 
-    if (is_transposed_convolution(node->op)
+    if (op_has(node->op, TRANSPOSED_CONV)
             ? !read_result_shape(&in[0], window, &image, err)
             : !with_rank(&in[0].shape, window->rank + 2, "input", &image, err))
         return false;
@@ -285,9 +275,9 @@ static bool read_filter(const struct node *node, const struct type *in, struct w
 
     int64_t takes = filter.dims[window->rank], gives = is_flat ? 1 : filter.dims[window->rank + 1];
 
-    if (is_transposed_convolution(node->op) && shape_elements(&in[0].shape) == window->rank)
+    if (op_has(node->op, TRANSPOSED_CONV) && shape_elements(&in[0].shape) == window->rank)
         window->in_channels = takes;
-    if (is_flat || is_depthwise(node->op)) {
+    if (is_flat || op_has(node->op, DEPTHWISE_CONV)) {
         suits = suits && dim_merge(&window->in_channels, takes);
         window->groups = window->in_channels;
         window->out_channels = dim_mul(window->in_channels, gives);
@@ -318,7 +308,7 @@ static bool count_channels(const struct node *node, const struct type *in, struc
                      window->in_channels);
 }
 
-/* Never below 0, as TensorFlow documents it. Its 3-D CPU kernels alone crop at -2 and less. */
+/* Computes SAME padding, which is never negative, though TensorFlow's 3-D CPU kernels may crop. */
 static void place_same(struct window_axis *axis)
 {
     int64_t extent = window_extent(axis), total = UNKNOWN;
@@ -376,13 +366,13 @@ bool window_resolve(const struct node *node, const struct type *in, struct windo
     for (int i = 0; i < MAX_SPATIAL; i++)
         if (!place(&window->axes[i], window->padding, err))
             return false;
-    return !is_transposed_convolution(node->op) || match_operand(&in[2].shape, window, err);
+    return !op_has(node->op, TRANSPOSED_CONV) || match_operand(&in[2].shape, window, err);
 }
 
 /* A removed node has lost its inputs, so this goes by the op. */
 static int operand_count(enum op op)
 {
-    if (op == OP_MaxPoolV2 || is_transposed_convolution(op))
+    if (op == OP_MaxPoolV2 || op_has(op, TRANSPOSED_CONV))
         return 3;
     return op_takes(op, 1) ? 1 : 2;
 }
@@ -390,11 +380,10 @@ static int operand_count(enum op op)
 bool window_of_node(const struct node *node, struct window *window)
 {
     struct type in[MOST_OPERANDS] = {0};
-    struct diagnostic ignored; /* it is the node's flaw already */
 
     for (int i = 0; i < operand_count(node->op); i++)
         in[i] = input(node, i)->type;
-    return window_resolve(node, in, window, &ignored);
+    return window_resolve(node, in, window, NULL);
 }
 
 bool window_of_tensors(const struct node *node, struct tensor *const *in, struct window *window,

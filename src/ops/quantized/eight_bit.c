@@ -1,7 +1,7 @@
 /*
- * TensorFlow 1's 8-bit ops. Each decodes its operands, runs its float twin, and encodes the result
- * in the range that TensorFlow would choose. They also take 32-bit codes, which TensorFlow's do
- * not; the range is then fitted to the result.
+ * TensorFlow 1's 8-bit ops. Each dequantizes its operands, runs its float twin, and quantizes the
+ * result to the range that TensorFlow would choose. They also take 32-bit codes, which TensorFlow's
+ * do not; the range is then fitted to the result.
  */
 #include <math.h>
 
@@ -125,7 +125,7 @@ static struct range range_at(const struct kernel_call *call, int min, int max)
     return (struct range){call->in[min]->f32[0], call->in[max]->f32[0]};
 }
 
-/* From 0 or below. */
+/* Returns the range of the elements, extended down to 0 if they are all positive. */
 static struct range used_range(const struct tensor *reals)
 {
     struct range range = {0, reals->count > 0 ? reals->f32[0] : 0};
@@ -165,7 +165,7 @@ static struct range symmetric_range(struct range range, float headroom)
     return (struct range){-most, most};
 }
 
-static struct tensor *decode(const struct tensor *codes, struct grid grid, double base)
+static struct tensor *dequantize(const struct tensor *codes, struct grid grid, double base)
 {
     if (codes->dtype == DT_FLOAT)
         return tensor_retain(codes);
@@ -183,22 +183,23 @@ static bool has_wide_operand(const struct kernel_call *call)
 }
 
 /* QuantizedAdd first rounds the codes 0 and 1 of each operand to steps of the sum. */
-static struct tensor *decode_operand(const struct kernel_call *call, int index, struct range range)
+static struct tensor *dequantize_operand(const struct kernel_call *call, int index,
+                                         struct range range)
 {
     const struct tensor *codes = call->in[index];
     struct grid grid = grid_of(codes->dtype, range);
 
     if (grid.step == 0)
-        return decode(codes, grid, range.min);
+        return dequantize(codes, grid, range.min);
     if (call->node->op != OP_QuantizedAdd || has_wide_operand(call))
-        return decode(codes, grid, 0);
+        return dequantize(codes, grid, 0);
 
     double unit =
         grid_of(DT_QINT32, symmetric_range(range_of_all_operands(call), ADD_HEADROOM)).step;
     double first = round(-grid.zero * grid.step / unit),
            second = round((1 - grid.zero) * grid.step / unit);
 
-    return decode(codes, (struct grid){(second - first) * unit, 0}, first * unit);
+    return dequantize(codes, (struct grid){(second - first) * unit, 0}, first * unit);
 }
 
 static struct tensor *run_twin(const struct kernel_call *call)
@@ -216,7 +217,7 @@ static struct tensor *run_twin(const struct kernel_call *call)
 
     for (int i = 0; i < count; i++)
         in[i] = find_range_inputs(call->node, i, &min, &max)
-                    ? decode_operand(call, i, range_at(call, min, max))
+                    ? dequantize_operand(call, i, range_at(call, min, max))
                     : tensor_retain(call->in[i]);
 
     bool ok = kernel_run(&inner);
@@ -261,7 +262,7 @@ static struct range result_range(const struct kernel_call *call, const struct te
 }
 
 /* Narrowing does not put 0 on a step, and averaging drops the fraction of a code. */
-static void encode(enum op op, struct tensor *out, const struct tensor *reals, struct range range)
+static void quantize(enum op op, struct tensor *out, const struct tensor *reals, struct range range)
 {
     struct codes codes = codes_of_dtype(out->dtype);
     struct grid grid = grid_of(out->dtype, range);
@@ -290,7 +291,7 @@ bool cpu_eight_bit(struct kernel_call *call)
 
     struct range range = result_range(call, reals);
 
-    encode(call->node->op, call->out[0], reals, range);
+    quantize(call->node->op, call->out[0], reals, range);
     call->out[1]->f32[0] = range.min;
     call->out[2]->f32[0] = range.max;
     tensor_release(reals);
@@ -305,7 +306,7 @@ bool shape_requantization_range(struct shape_call *call)
 
 bool cpu_requantization_range(struct kernel_call *call)
 {
-    struct tensor *reals = decode_operand(call, 0, range_at(call, 1, 2));
+    struct tensor *reals = dequantize_operand(call, 0, range_at(call, 1, 2));
     struct range range = measured_range(call, reals);
 
     call->out[0]->f32[0] = range.min;

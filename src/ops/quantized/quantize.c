@@ -43,11 +43,11 @@ struct grid grid_of(enum dtype dtype, struct range range)
 }
 
 /* Element i belongs to the range `i / inner % count`. */
-struct channels {
+struct range_axis {
     int64_t count, inner;
 };
 
-static int64_t channel_of(struct channels channels, int64_t index)
+static int64_t channel_of(struct range_axis channels, int64_t index)
 {
     return channels.count == 1 ? 0 : index / channels.inner % channels.count;
 }
@@ -60,14 +60,14 @@ static int64_t channel_axis(const struct node *node, int rank)
     return attr_find(node, "axis") ? attr_int(node, "axis") : UNKNOWN;
 }
 
-static struct channels channels_of(const struct kernel_call *call)
+static struct range_axis channels_of(const struct kernel_call *call)
 {
     const struct shape *shape = &call->in[0]->shape;
     int axis = (int)channel_axis(call->node, shape->rank);
 
     if (axis == UNKNOWN)
-        return (struct channels){1, 1};
-    return (struct channels){shape->dims[axis], shape_product(shape, axis + 1, shape->rank)};
+        return (struct range_axis){1, 1};
+    return (struct range_axis){shape->dims[axis], shape_product(shape, axis + 1, shape->rank)};
 }
 
 static struct range given_range(const struct kernel_call *call, int64_t channel)
@@ -133,7 +133,7 @@ static float clamp(float x, float low, float high)
 
 bool cpu_fake_quant(struct kernel_call *call)
 {
-    struct channels channels = channels_of(call);
+    struct range_axis channels = channels_of(call);
     bool divides = call->node->op == OP_FakeQuantWithMinMaxVars;
     const float *in = call->in[0]->f32;
 
@@ -153,19 +153,19 @@ bool cpu_fake_quant(struct kernel_call *call)
 }
 
 /* A range stretched on one side, so that 0 keeps the code 0. */
-struct scaling {
+struct stretched {
     struct range range;
     float step, steps_per_unit;
 };
 
-static struct scaling scale_to_fit(struct range range, struct codes codes)
+static struct stretched scale_to_fit(struct range range, struct codes codes)
 {
     float lowest = (float)codes.lowest, highest = (float)codes.highest;
     float from_min = lowest * range.min > 0 ? lowest / range.min : FLT_MAX;
     float from_max = highest * range.max > 0 ? highest / range.max : FLT_MAX;
     float step = from_min < from_max ? range.min / lowest : range.max / highest;
 
-    return (struct scaling){{lowest * step, highest * step}, step, MIN(from_min, from_max)};
+    return (struct stretched){{lowest * step, highest * step}, step, MIN(from_min, from_max)};
 }
 
 bool shape_round_trip(struct shape_call *call)
@@ -181,10 +181,10 @@ bool shape_round_trip(struct shape_call *call)
     return shape_with_ranges(call, attr_bool(call->node, "range_given"));
 }
 
-static struct scaling *scale_channels(const struct kernel_call *call, struct channels channels)
+static struct stretched *scale_channels(const struct kernel_call *call, struct range_axis channels)
 {
     const struct tensor *in = call->in[0];
-    struct scaling *scalings = xcalloc((size_t)channels.count, sizeof *scalings);
+    struct stretched *scalings = xcalloc((size_t)channels.count, sizeof *scalings);
     bool is_given = attr_bool(call->node, "range_given");
     struct codes codes =
         codes_of_round_trip(call->node, call->in_count == 3 ? attr_int(call->node, "num_bits")
@@ -204,13 +204,13 @@ static struct scaling *scale_channels(const struct kernel_call *call, struct cha
 
 bool cpu_round_trip(struct kernel_call *call)
 {
-    struct channels channels = channels_of(call);
-    struct scaling *scalings = scale_channels(call, channels);
+    struct range_axis channels = channels_of(call);
+    struct stretched *scalings = scale_channels(call, channels);
     bool clamps = attr_bool(call->node, "range_given");
     bool rounds_up = call->in_count == 3 && attr_is(call->node, "round_mode", "HALF_UP");
 
     for (int64_t i = 0; i < call->out[0]->count; i++) {
-        struct scaling s = scalings[channel_of(channels, i)];
+        struct stretched s = scalings[channel_of(channels, i)];
         float x = call->in[0]->f32[i];
         float steps = (clamps ? clamp(x, s.range.min, s.range.max) : x) * s.steps_per_unit;
 
@@ -220,9 +220,18 @@ bool cpu_round_trip(struct kernel_call *call)
     return true;
 }
 
+enum quantize_mode { MODE_INVALID = UNKNOWN, MIN_COMBINED, MIN_FIRST, SCALED };
+
+static enum quantize_mode mode_of(const struct node *node)
+{
+    static const char *const names[] = {"MIN_COMBINED", "MIN_FIRST", "SCALED", NULL};
+
+    return attr_choice(node, "mode", names);
+}
+
 static bool check_mode(struct shape_call *call)
 {
-    return is_one_of(attr_string(call->node, "mode"), "MIN_COMBINED MIN_FIRST SCALED") ||
+    return mode_of(call->node) != MODE_INVALID ||
            bad_input(call->err, "mode must be MIN_COMBINED, MIN_FIRST or SCALED");
 }
 
@@ -236,54 +245,54 @@ bool shape_quantize(struct shape_call *call)
 }
 
 /* code = round(clamp(x - shift) * scale - bias) + offset, within the dtype's codes */
-struct encoding {
+struct quantizer {
     struct range range;
     float shift, scale, bias;
     double offset;
 };
 
-static struct encoding choose_encoding(const struct node *node, struct range range,
-                                       struct codes codes)
+static struct quantizer choose_quantizer(const struct node *node, struct range range,
+                                         struct codes codes)
 {
     float least =
         MAX(1, MAX(fabsf(range.min), fabsf(range.max))) * attr_float(node, "ensure_minimum_range");
 
     range.min = MIN(range.min, 0);
     range.max = MAX(MAX(range.max, range.min + least), 0);
-    if (attr_is(node, "mode", "SCALED")) {
+    if (mode_of(node) == SCALED) {
         codes.lowest += attr_bool(node, "narrow_range");
 
-        struct scaling s = scale_to_fit(range, codes);
+        struct stretched s = scale_to_fit(range, codes);
 
-        return (struct encoding){.range = s.range, .scale = s.steps_per_unit};
+        return (struct quantizer){.range = s.range, .scale = s.steps_per_unit};
     }
 
     float scale = range.max == range.min
                       ? 0
                       : (float)((codes.highest - codes.lowest) / (range.max - range.min));
 
-    if (attr_is(node, "mode", "MIN_FIRST"))
-        return (struct encoding){
+    if (mode_of(node) == MIN_FIRST)
+        return (struct quantizer){
             .range = range, .scale = scale, .offset = codes.lowest - roundf(range.min * scale)};
-    return (struct encoding){
+    return (struct quantizer){
         .range = range, .shift = range.min, .scale = scale, .bias = (float)-codes.lowest};
 }
 
 bool cpu_quantize(struct kernel_call *call)
 {
-    struct channels channels = channels_of(call);
+    struct range_axis channels = channels_of(call);
     struct codes codes = codes_of_dtype(call->out[0]->dtype);
-    struct encoding *encodings = xcalloc((size_t)channels.count, sizeof *encodings);
-    bool clamps = !attr_is(call->node, "mode", "MIN_FIRST");
+    struct quantizer *quantizers = xcalloc((size_t)channels.count, sizeof *quantizers);
+    bool clamps = mode_of(call->node) != MIN_FIRST;
     bool rounds_to_even = attr_is(call->node, "round_mode", "HALF_TO_EVEN");
 
     for (int64_t i = 0; i < channels.count; i++) {
-        encodings[i] = choose_encoding(call->node, given_range(call, i), codes);
-        call->out[1]->f32[i] = encodings[i].range.min;
-        call->out[2]->f32[i] = encodings[i].range.max;
+        quantizers[i] = choose_quantizer(call->node, given_range(call, i), codes);
+        call->out[1]->f32[i] = quantizers[i].range.min;
+        call->out[2]->f32[i] = quantizers[i].range.max;
     }
     for (int64_t i = 0; i < call->out[0]->count; i++) {
-        const struct encoding *e = &encodings[channel_of(channels, i)];
+        const struct quantizer *e = &quantizers[channel_of(channels, i)];
         float x = call->in[0]->f32[i];
         float steps =
             ((clamps ? clamp(x, e->range.min, e->range.max) : x) - e->shift) * e->scale - e->bias;
@@ -291,7 +300,7 @@ bool cpu_quantize(struct kernel_call *call)
 
         tensor_set(call->out[0], i, MAX(MIN(code, codes.highest), codes.lowest));
     }
-    free(encodings);
+    free(quantizers);
     return true;
 }
 
@@ -304,43 +313,43 @@ bool shape_dequantize(struct shape_call *call)
 }
 
 /* real = (code - zero) * step + base */
-struct decoding {
+struct dequantizer {
     struct grid grid;
     double base;
 };
 
-static struct decoding choose_decoding(const struct node *node, enum dtype dtype,
-                                       struct range range)
+static struct dequantizer choose_dequantizer(const struct node *node, enum dtype dtype,
+                                             struct range range)
 {
     struct codes codes = codes_of_dtype(dtype);
     struct grid grid = grid_of(dtype, range);
 
-    if (attr_is(node, "mode", "SCALED")) {
+    if (mode_of(node) == SCALED) {
         double from_min = codes.lowest < 0
                               ? range.min / (codes.lowest + attr_bool(node, "narrow_range"))
                               : -INFINITY;
 
-        return (struct decoding){{MAX(from_min, range.max / codes.highest), 0}, 0};
+        return (struct dequantizer){{MAX(from_min, range.max / codes.highest), 0}, 0};
     }
-    if (attr_is(node, "mode", "MIN_FIRST") && grid.step != 0)
-        return (struct decoding){grid, 0};
-    return (struct decoding){{grid.step, codes.lowest}, range.min};
+    if (mode_of(node) == MIN_FIRST && grid.step != 0)
+        return (struct dequantizer){grid, 0};
+    return (struct dequantizer){{grid.step, codes.lowest}, range.min};
 }
 
 bool cpu_dequantize(struct kernel_call *call)
 {
     const struct tensor *in = call->in[0];
-    struct channels channels = channels_of(call);
-    struct decoding *decodings = xcalloc((size_t)channels.count, sizeof *decodings);
+    struct range_axis channels = channels_of(call);
+    struct dequantizer *dequantizers = xcalloc((size_t)channels.count, sizeof *dequantizers);
 
     for (int64_t i = 0; i < channels.count; i++)
-        decodings[i] = choose_decoding(call->node, in->dtype, given_range(call, i));
+        dequantizers[i] = choose_dequantizer(call->node, in->dtype, given_range(call, i));
     for (int64_t i = 0; i < in->count; i++) {
-        const struct decoding *d = &decodings[channel_of(channels, i)];
+        const struct dequantizer *d = &dequantizers[channel_of(channels, i)];
         double code = in->dtype == DT_QUINT8 ? in->u8[i] : tensor_get(in, i);
 
         call->out[0]->f32[i] = (float)((code - d->grid.zero) * d->grid.step + d->base);
     }
-    free(decodings);
+    free(dequantizers);
     return true;
 }

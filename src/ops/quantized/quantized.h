@@ -31,7 +31,7 @@ struct grid grid_of(enum dtype dtype, struct range range);
  * a float twin, which takes its first inputs and its attributes.
  */
 
-/* OP_Unknown for any other op. */
+/* Returns the float op that an 8-bit op stands for, or OP_Unknown for any other op. */
 enum op float_twin(enum op op);
 int twin_input_count(const struct node *node);
 /* Finds the inputs that hold the range of input `index`. False if that holds no codes. */

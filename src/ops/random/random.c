@@ -95,7 +95,7 @@ static bool check_generator(struct shape_call *call)
         return require_count(call, 1, 2);
     if (type_int(&call->in[3], &algorithm) && algorithm != ALGORITHM_PHILOX &&
         algorithm != ALGORITHM_ANY)
-        return bad_input(call->err, "Philox is the only random generator that tf2js has");
+        return unsupported(call->err, "Philox is the only random generator that tf2js has");
     return require_count(call, 1, 1) && require_count(call, 2, 2) && require_count(call, 3, 1);
 }
 

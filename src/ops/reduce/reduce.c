@@ -27,19 +27,6 @@ static int64_t line_start(struct lines lines, int64_t line)
     return line / lines.inner * lines.length * lines.inner + line % lines.inner;
 }
 
-static bool mark_axes(const struct ints *axes, int rank, bool reduced[MAX_RANK],
-                      struct diagnostic *err)
-{
-    for (int i = 0; i < axes->count; i++) {
-        int axis;
-
-        if (!resolve_axis(axes->at[i], rank, &axis, err))
-            return false;
-        reduced[axis] = true;
-    }
-    return true;
-}
-
 bool shape_reduce(struct shape_call *call)
 {
     const struct shape *in = &call->in[0].shape;
@@ -48,7 +35,7 @@ bool shape_reduce(struct shape_call *call)
     struct ints axes;
 
     if (shape_elements(&call->in[1].shape) > MAX_INTS)
-        return bad_input(call->err, "there are more than %d axes to reduce", MAX_INTS);
+        return unsupported(call->err, "there are more than %d axes to reduce", MAX_INTS);
     if (in->rank == UNKNOWN)
         return true;
     if (!type_ints(&call->in[1], &axes)) {
@@ -58,7 +45,7 @@ bool shape_reduce(struct shape_call *call)
             *out = shape_of_rank(keeps ? in->rank : in->rank - axes.count);
         return true;
     }
-    if (!mark_axes(&axes, in->rank, reduced, call->err))
+    if (!require_axes(call, 1, true, reduced))
         return false;
     *out = SCALAR_SHAPE;
     for (int axis = 0; axis < in->rank; axis++)

@@ -9,7 +9,7 @@
 /* Stands in for silence, whose logarithm would be infinite. */
 #define MFCC_FLOOR 1e-12
 
-/* The periodic one. */
+/* Returns the periodic Hann window. */
 struct tensor *hann_window(enum dtype dtype, int64_t size) NEVER_NULL;
 int64_t spectrogram_fft_length(int64_t window);
 double hertz_to_mel(double hertz);

@@ -9,12 +9,12 @@
 
 static int transformed_axes(const struct node *node)
 {
-    return strstr(op_name(node->op), "2D") ? 2 : 1;
+    return op_among(node->op, OP_FFT2D, OP_IFFT2D, OP_RFFT2D, OP_IRFFT2D) ? 2 : 1;
 }
 
 static bool is_inverse(const struct node *node)
 {
-    return op_name(node->op)[0] == 'I';
+    return op_among(node->op, OP_IFFT, OP_IFFT2D, OP_IRFFT, OP_IRFFT2D);
 }
 
 bool shape_fft(struct shape_call *call)
@@ -107,8 +107,8 @@ static bool transform_axis(struct kernel_call *call, const struct tensor *in, st
     t.length =
         call->in_count == 2 ? tensor_get_int(call->in[1], call->in[1]->count + axis) : t.given;
     if (!fourier_is_feasible(t.length))
-        return bad_input(call->err, "a transform of length %" PRId64 " would take too long",
-                         t.length);
+        return unsupported(call->err, "a transform of length %" PRId64 " would take too long",
+                           t.length);
     if (out->count > 0)
         parallel_for(call->runtime->pool, out->count / t.wanted,
                      FOURIER_LANES * (ELEMENTWISE_GRAIN / FOURIER_LANES / t.length + 1),
@@ -116,7 +116,7 @@ static bool transform_axis(struct kernel_call *call, const struct tensor *in, st
     return true;
 }
 
-/* In two dimensions, the last axis is the one on which the numbers are real. */
+/* A 2-D transform is two 1-D ones, ordered so that the real side is along the last axis. */
 bool cpu_fft(struct kernel_call *call)
 {
     const struct tensor *in = call->in[0];

@@ -7,7 +7,7 @@
 
 #define FULL_TURN 6.283185307179586476925
 
-/* So many signals are transformed at once, which is what lets the loops be vectorized. */
+/* This many signals are transformed at once, so that the loops vectorize. */
 enum { FOURIER_LANES = 4 };
 
 struct fourier_term {

@@ -81,7 +81,7 @@ struct lane {
     uint64_t low, high;
 };
 
-struct state {
+struct hash_state {
     uint64_t x, y, z;
     struct lane v, w;
 };
@@ -95,7 +95,7 @@ static struct lane absorb_32(const uint8_t *bytes, uint64_t low_seed, uint64_t h
                                          rotate_right(sum, 44) + start};
 }
 
-static void absorb_64(struct state *s, const uint8_t *bytes, uint64_t factor, uint64_t weight)
+static void absorb_64(struct hash_state *s, const uint8_t *bytes, uint64_t factor, uint64_t weight)
 {
     uint64_t x =
         rotate_right(s->x + s->y + s->v.low + word(bytes + 8), 37) * factor ^ s->w.high * weight;
@@ -103,18 +103,18 @@ static void absorb_64(struct state *s, const uint8_t *bytes, uint64_t factor, ui
                  s->v.low * weight + word(bytes + 40);
     uint64_t z = rotate_right(s->z + s->w.low, 33) * factor;
 
-    *s = (struct state){.x = z,
-                        .y = y,
-                        .z = x,
-                        .v = absorb_32(bytes, s->v.high * factor, x + s->w.low),
-                        .w = absorb_32(bytes + 32, z + s->w.high, y + word(bytes + 16))};
+    *s = (struct hash_state){.x = z,
+                             .y = y,
+                             .z = x,
+                             .v = absorb_32(bytes, s->v.high * factor, x + s->w.low),
+                             .w = absorb_32(bytes + 32, z + s->w.high, y + word(bytes + 16))};
 }
 
 /* Whole blocks of 64 bytes, and then the last 64, which may overlap them. */
 static uint64_t hash_long(const uint8_t *bytes, size_t size)
 {
     const uint64_t seed = 81;
-    struct state s = {.x = seed * K2 + word(bytes), .y = seed * K1 + 113};
+    struct hash_state s = {.x = seed * K2 + word(bytes), .y = seed * K1 + 113};
 
     s.z = fold_high_bits(s.y * K2 + 113) * K2;
     for (size_t at = 0; at + 64 < size; at += 64)

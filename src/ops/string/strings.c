@@ -36,7 +36,7 @@ bool writer_finish(struct string_writer *writer)
     return !writer->failed;
 }
 
-/* Scalars go with inputs of any shape. */
+/* Scalar inputs are broadcast, and all others must have one shape. */
 bool shape_string_join(struct shape_call *call)
 {
     struct shape *shape = &call->out[0].shape;
@@ -139,7 +139,8 @@ bool cpu_change_case(struct kernel_call *call)
             char *letter = &writer.text.data[k];
 
             if (is_unicode && (unsigned char)*letter > 0x7f) {
-                error_set(call->err, CAUSE_INPUT, "tf2js knows the case of ASCII letters only");
+                error_set(call->err, CAUSE_UNSUPPORTED,
+                          "tf2js knows the case of ASCII letters only");
                 writer.failed = true;
             }
             if (*letter >= first && *letter < first + 26)
@@ -195,7 +196,7 @@ bool shape_as_string(struct shape_call *call)
 
     call->out[0].dtype = DT_STRING;
     if (dtype_is_complex(call->in[0].dtype))
-        return bad_input(call->err, "tf2js cannot print complex numbers");
+        return unsupported(call->err, "tf2js cannot print complex numbers");
     if (strlen(fill) > 1 || !strchr(" +-0#", fill[0]) ||
         MAX(attr_int(call->node, "width"), attr_int(call->node, "precision")) > WIDEST_NUMBER)
         return bad_input(call->err, "the fill, the width or the precision is impossible");

@@ -5,7 +5,7 @@
 #include "ops/core/ops.h"
 #include "ops/string/strings.h"
 
-struct token {
+struct split_token {
     int64_t row, column;
     struct string text; /* not NUL-terminated */
 };
@@ -16,7 +16,7 @@ struct splitter {
     bool skips_empty;
     int64_t most_splits; /* no limit unless positive */
     int64_t row, column; /* of the next token */
-    VEC(struct token) tokens;
+    VEC(struct split_token) tokens;
 };
 
 bool shape_string_split(struct shape_call *call)
@@ -63,7 +63,7 @@ static void add_token(struct splitter *splitter, const char *bytes, size_t size)
 {
     if (size > 0 || !splitter->skips_empty)
         vec_push(&splitter->tokens,
-                 (struct token){splitter->row, splitter->column++, {bytes, size}});
+                 (struct split_token){splitter->row, splitter->column++, {bytes, size}});
 }
 
 static bool has_split_enough(const struct splitter *splitter)
@@ -101,9 +101,10 @@ static void split_string(struct splitter *splitter, struct string string)
     }
     /* TensorFlow keeps what follows the last split that it may make, even if that is nothing. */
     if (was_done || (splitter->skips_empty && has_split_enough(splitter)))
-        vec_push(&splitter->tokens, (struct token){splitter->row,
-                                                   splitter->column++,
-                                                   {string.bytes + start, string.size - start}});
+        vec_push(&splitter->tokens,
+                 (struct split_token){splitter->row,
+                                      splitter->column++,
+                                      {string.bytes + start, string.size - start}});
 }
 
 bool cpu_string_split(struct kernel_call *call)
@@ -123,7 +124,7 @@ bool cpu_string_split(struct kernel_call *call)
     bool ok = kernel_output(call, 0, &SHAPE(count, 2)) && kernel_output(call, 1, &SHAPE(count));
 
     for (int64_t i = 0; ok && i < count; i++) {
-        const struct token *token = &splitter.tokens.items[i];
+        const struct split_token *token = &splitter.tokens.items[i];
 
         tensor_set_int(call->out[0], 2 * i, token->row);
         tensor_set_int(call->out[0], 2 * i + 1, token->column);

@@ -1,7 +1,7 @@
 /* How the GL executor stores and moves tensors. `make test-gl` checks its numbers. */
 #include "gl/gl.h"
 
-#include "gl/layout.h"
+#include "gl/core/texture_layout.h"
 #include "passes/prepare.h"
 #include "readers/readers.h"
 #include "unit/support/harness.h"

@@ -8,7 +8,7 @@ struct sizes {
     bool is_transposed;
 };
 
-static const struct sizes products[] = {
+static const struct sizes gemms[] = {
     {1, 1, 300, 4133, false}, {1, 3, 301, 1500, true}, {1, 203, 67, 57, false},
     {1, 400, 9, 8, true},     {1, 7, 9001, 70, false}, {17, 50, 33, 41, true},
     {2, 5, 0, 3, false},
@@ -28,19 +28,18 @@ static struct tensor *multiply(const struct runtime *runtime, const struct sizes
                                struct tensor *const operands[3], struct tensor **packed)
 {
     struct tensor *out = tensor_new(DT_FLOAT, &SHAPE(s->batches, s->rows, s->columns));
-    struct product product =
-        plain_product(out, operands[0], operands[1], s->rows, s->depth, s->columns);
+    struct gemm gemm = plain_gemm(out, operands[0], operands[1], s->rows, s->depth, s->columns);
 
     if (s->is_transposed) {
-        product.depth_step = 1;
-        product.column_step = s->depth;
+        gemm.depth_step = 1;
+        gemm.column_step = s->depth;
     }
-    region_append(&product.left_batches, s->batches, s->rows * s->depth);
-    region_append(&product.right_batches, s->batches, s->depth * s->columns);
-    product.out_batch_step = s->rows * s->columns;
-    product.epilogue = (struct epilogue){operands[2]->f32, -50, INFINITY};
-    product.packed = packed;
-    product_run(runtime, &product);
+    region_append(&gemm.left_batches, s->batches, s->rows * s->depth);
+    region_append(&gemm.right_batches, s->batches, s->depth * s->columns);
+    gemm.out_batch_step = s->rows * s->columns;
+    gemm.epilogue = (struct epilogue){operands[2]->f32, -50, INFINITY};
+    gemm.packed = packed;
+    gemm_run(runtime, &gemm);
     return out;
 }
 
@@ -79,18 +78,18 @@ static void assert_same_numbers(struct tensor *got, const struct tensor *wanted)
     tensor_release(got);
 }
 
-START_TEST(products_follow_the_definition)
+START_TEST(gemms_follow_the_definition)
 {
     struct runtime runtime = {.pool = pool_new(2)};
     struct tensor *operands[3], *packed = NULL;
 
-    make_operands(&products[_i], 1, operands);
+    make_operands(&gemms[_i], 1, operands);
 
-    struct tensor *wanted = multiply_by_definition(&products[_i], operands);
+    struct tensor *wanted = multiply_by_definition(&gemms[_i], operands);
 
     for (int round = 0; round < 4; round++) {
         runtime.avx2 = round % 2 && os_has_avx2();
-        assert_same_numbers(multiply(&runtime, &products[_i], operands, round < 2 ? NULL : &packed),
+        assert_same_numbers(multiply(&runtime, &gemms[_i], operands, round < 2 ? NULL : &packed),
                             wanted);
     }
     tensor_release(wanted);
@@ -105,13 +104,13 @@ START_TEST(threads_change_no_bit)
     struct runtime runtime = {.avx2 = os_has_avx2()};
     struct tensor *operands[3];
 
-    make_operands(&products[_i], 1.0F / 7, operands);
+    make_operands(&gemms[_i], 1.0F / 7, operands);
 
-    struct tensor *alone = multiply(&runtime, &products[_i], operands, NULL);
+    struct tensor *alone = multiply(&runtime, &gemms[_i], operands, NULL);
 
     for (int threads = 2; threads <= 5; threads += 3) {
         runtime.pool = pool_new(threads);
-        assert_same_numbers(multiply(&runtime, &products[_i], operands, NULL), alone);
+        assert_same_numbers(multiply(&runtime, &gemms[_i], operands, NULL), alone);
         pool_free(runtime.pool);
     }
     tensor_release(alone);
@@ -200,7 +199,7 @@ END_TEST
 
 SUITE(gemm)
 {
-    tcase_add_loop_test(tests, products_follow_the_definition, 0, (int)COUNT_OF(products));
-    tcase_add_loop_test(tests, threads_change_no_bit, 0, (int)COUNT_OF(products));
+    tcase_add_loop_test(tests, gemms_follow_the_definition, 0, (int)COUNT_OF(gemms));
+    tcase_add_loop_test(tests, threads_change_no_bit, 0, (int)COUNT_OF(gemms));
     tcase_add_test(tests, convolutions_follow_the_definition);
 }
