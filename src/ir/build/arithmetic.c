@@ -53,13 +53,13 @@ struct value *emit_clamp(struct builder *b, struct value *x, struct value *low, 
 struct value *emit_polynomial(struct builder *b, struct value *x, const double *coefficients,
                               int count)
 {
-    struct value *sum = emit_with_scalar(b, OP_Mul, x, coefficients[count - 1]);
+    struct value *sum = emit_scaled(b, x, coefficients[count - 1]);
 
     for (int i = count - 2; i >= 0; i--) {
         if (coefficients[i] != 0)
-            sum = emit_with_scalar(b, OP_AddV2, sum, coefficients[i]);
+            sum = emit_shifted(b, sum, coefficients[i]);
         if (i > 0)
-            sum = emit2(b, OP_Mul, sum, x);
+            sum = emit_mul(b, sum, x);
     }
     return sum;
 }
@@ -67,10 +67,9 @@ struct value *emit_polynomial(struct builder *b, struct value *x, const double *
 /* The nudge is the float just below 0.5: adding 0.5 itself would carry that very float up to 1. */
 struct value *emit_round_away(struct builder *b, struct value *x)
 {
-    struct value *size =
-        emit1(b, OP_Floor, emit_with_scalar(b, OP_AddV2, emit1(b, OP_Abs, x), 0.5 - 0x1p-25));
+    struct value *size = emit1(b, OP_Floor, emit_shifted(b, emit1(b, OP_Abs, x), 0.5 - 0x1p-25));
 
-    return emit3(b, OP_SelectV2, emit_with_scalar(b, OP_Less, x, 0), emit1(b, OP_Neg, size), size);
+    return emit3(b, OP_SelectV2, emit_is_negative(b, x), emit1(b, OP_Neg, size), size);
 }
 
 struct value *emit_reduce(struct builder *b, enum op op, struct value *x, struct value *axes,

@@ -60,6 +60,12 @@ struct value *emit_from_scalar(struct builder *b, enum op op, double k, struct v
 #define emit_sub(b, x, y) emit2(b, OP_Sub, x, y)
 #define emit_mul(b, x, y) emit2(b, OP_Mul, x, y)
 #define emit_add_int(b, x, k) emit_with_scalar(b, OP_AddV2, x, (int)(k))
+#define emit_div(b, x, y) emit2(b, OP_RealDiv, x, y)
+#define emit_and(b, x, y) emit2(b, OP_LogicalAnd, x, y)
+#define emit_or(b, x, y) emit2(b, OP_LogicalOr, x, y)
+#define emit_scaled(b, x, k) emit_with_scalar(b, OP_Mul, x, k)
+#define emit_shifted(b, x, k) emit_with_scalar(b, OP_AddV2, x, k)
+#define emit_is_zero(b, x) emit_with_scalar(b, OP_Equal, x, 0)
 #define emit_at_least(b, x, k) emit_with_scalar(b, OP_Maximum, x, (int)(k))
 #define emit_is_negative(b, x) emit_with_scalar(b, OP_Less, x, 0)
 /* Emits condition ? x : y. Returns x or y unchanged if the condition is a known scalar. */
@@ -143,6 +149,8 @@ struct value *emit_merge_axes(struct builder *b, struct value *x, int begin, int
 struct value *emit_unmerge_axes(struct builder *b, struct value *x, struct value *like, int count);
 /* Reshapes x, whose shape begins with that of `ids`, to one row for each id. */
 struct value *emit_rows_for(struct builder *b, struct value *x, struct value *ids);
+/* Reshapes x to rank 2: the axes before `axis`, and the rest. */
+struct value *emit_as_matrix(struct builder *b, struct value *x, int axis);
 /* Reshapes x to rank 3: the axes before `axis`, that axis, and those after it. */
 struct value *emit_fold(struct builder *b, struct value *x, int axis);
 /* Undoes emit_fold(x, axis) for a result y whose middle axis now has `size` elements. */
@@ -178,6 +186,7 @@ struct value *emit_repeat(struct builder *b, struct value *x, int axis, int64_t 
 
 /* Emits 0, 1, ... count - 1, for an int32 scalar. */
 struct value *emit_count_to(struct builder *b, struct value *count);
+#define emit_float_count_to(b, count) emit_cast(b, emit_count_to(b, count), DT_FLOAT)
 struct value *emit_gather(struct builder *b, struct value *x, struct value *indices, int axis);
 /* Puts a row of `filler` before the first, so that among 1-based positions 0 picks the filler. */
 struct value *emit_prepend_row(struct builder *b, struct value *x, struct value *filler);
@@ -190,5 +199,10 @@ struct value *emit_bincount(struct builder *b, struct value *ids, struct value *
  * the vector `ids`, in ascending order and padded with 0. Negative ids are left out.
  */
 struct value *emit_positions_by_id(struct builder *b, struct value *ids, struct value *count);
+/* Emits the Max, Min or Prod of the rows that share each id, or `filler` where there are none. */
+struct value *emit_reduce_by_id(struct builder *b, enum op op, struct value *rows,
+                                struct value *ids, struct value *count, struct value *filler);
+/* Emits the row of each of `count` items of a ragged tensor, given its row splits. */
+struct value *emit_rows_of_splits(struct builder *b, struct value *splits, struct value *count);
 
 #endif

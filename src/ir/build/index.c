@@ -46,3 +46,30 @@ struct value *emit_positions_by_id(struct builder *b, struct value *ids, struct 
 
     return emit_slice_rows(b, emit3(b, OP_ScatterNd, places, order, sizes), emit_int(b, 1), count);
 }
+
+struct value *emit_reduce_by_id(struct builder *b, enum op op, struct value *rows,
+                                struct value *ids, struct value *count, struct value *filler)
+{
+    struct value *table = emit_positions_by_id(b, ids, count), *across = emit_ints(b, 1);
+    struct value *padded = emit_prepend_row(b, rows, filler);
+
+    if (op == OP_Prod)
+        return emit_reduce(b, op, emit_gather(b, padded, table, 0), across, false);
+
+    /* The filler need not be neutral, so an id that has rows is padded with its first. */
+    struct value *first = emit_gather(b, table, emit_int(b, 0), 1);
+    struct value *members = emit2(b, OP_Maximum, table, emit_expand(b, first, 1));
+    struct value *reduced = emit_reduce(b, op, emit_gather(b, padded, members, 0), across, false);
+
+    /* Some runtimes' reductions saturate at 1e20, so the filler bypasses the reduction. */
+    return emit3(b, OP_Select, emit_is_zero(b, first), emit_gather(b, padded, first, 0), reduced);
+}
+
+/* UpperBound needs something to search for, so it gets one more item. */
+struct value *emit_rows_of_splits(struct builder *b, struct value *splits, struct value *count)
+{
+    struct value *after = emit2(b, OP_UpperBound, emit_expand(b, splits, 0),
+                                emit_expand(b, emit_count_to(b, emit_add_int(b, count, 1)), 0));
+
+    return emit_add_int(b, emit_slice_rows(b, emit_flatten(b, after), emit_int(b, 0), count), -1);
+}

@@ -99,6 +99,11 @@ struct value *emit_rows_for(struct builder *b, struct value *x, struct value *id
     return emit_reshape_to(b, x, VALUES(emit1(b, OP_Size, ids), rest));
 }
 
+struct value *emit_as_matrix(struct builder *b, struct value *x, int axis)
+{
+    return emit_reshape_to(b, x, VALUES(emit_size(b, x, 0, axis), emit_size(b, x, axis, ALL_AXES)));
+}
+
 struct value *emit_fold(struct builder *b, struct value *x, int axis)
 {
     return emit_reshape_to(b, x,
@@ -121,9 +126,8 @@ struct value *emit_aligned_with(struct builder *b, struct value *x, struct value
         return x;
     }
 
-    struct value *missing =
-        emit2(b, OP_Sub, emit_with_scalar(b, OP_Sub, emit1(b, OP_Rank, other), axis),
-              emit1(b, OP_Rank, x));
+    struct value *missing = emit_sub(b, emit_with_scalar(b, OP_Sub, emit1(b, OP_Rank, other), axis),
+                                     emit1(b, OP_Rank, x));
     struct value *ones = emit2(b, OP_Fill, emit_flatten(b, missing), emit_int(b, 1));
 
     return emit2(b, OP_Reshape, x, emit_concat(b, VALUES(emit1(b, OP_Shape, x), ones), 0));

@@ -41,6 +41,18 @@ struct window flat_window(const struct window *window, int down, int across)
     return flat;
 }
 
+bool has_stride(const struct window *window)
+{
+    return window->axes[0].stride != 1 || window->axes[1].stride != 1 ||
+           window->axes[2].stride != 1;
+}
+
+bool has_dilation(const struct window *window)
+{
+    return window->axes[0].dilation != 1 || window->axes[1].dilation != 1 ||
+           window->axes[2].dilation != 1;
+}
+
 /* SAME pads by max(extent - 1 - (size - 1) % stride, 0). */
 static struct value *emit_padding_total(struct builder *b, const struct window *window, int axis,
                                         struct value *size)

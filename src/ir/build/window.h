@@ -11,6 +11,10 @@ struct value *emit_window_op(struct builder *b, enum op op, const struct node *m
 /* Returns the 2-D window over two axes of `window`. UNKNOWN stands for an axis of one tap. */
 struct window flat_window(const struct window *window, int down, int across);
 
+/* Whether any axis has a stride, or a dilation, other than 1. */
+bool has_stride(const struct window *window);
+bool has_dilation(const struct window *window);
+
 /* The rest take an image with its channels last, and a window whose sizes are known. */
 
 /* Emits the padding at the start of an axis as an int32 scalar, for an image of that size. */

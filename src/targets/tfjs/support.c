@@ -1,37 +1,19 @@
-#include "targets/tfjs/tfjs_array.h"
+/* Answers what TF.js supports, from the rows of support.def. */
+#include "targets/tfjs/predicates.h"
 
-static tfjs_predicate *const predicates[OP_COUNT] = {
-#define SUPPORT(name, predicate) [OP_##name] = predicate,
+/* The sets that rows list. A new back end is in none of them, and so starts with no ops. */
+enum { NO_BACKEND = 0, CPU_WEBGL = ON_CPU | ON_WEBGL, CPU_WASM_WEBGL = CPU_WEBGL | ON_WASM };
+
+static const struct {
+    unsigned backends;
+    bool is_async;
+    tfjs_predicate *predicate;
+} rows[OP_COUNT] = {
+#define ASYNC .is_async = true
+#define SUPPORT(op, having, ...) [OP_##op] = {.backends = (having), .predicate = __VA_ARGS__},
 #include "targets/tfjs/support.def"
 #undef SUPPORT
 };
-
-static void record(struct verdict *verdict, unsigned backends, struct finding finding)
-{
-    for (int i = 0; i < TFJS_BACKEND_COUNT; i++)
-        if ((backends & 1U << i) && finding.outcome > verdict->on[i].outcome)
-            verdict->on[i] = finding;
-}
-
-void throws_on(struct verdict *verdict, unsigned backends, const char *why, const char *way_out)
-{
-    record(verdict, backends, (struct finding){OUTCOME_THROWS, why, way_out});
-}
-
-void wrong_on(struct verdict *verdict, unsigned backends, const char *why, const char *way_out)
-{
-    record(verdict, backends, (struct finding){OUTCOME_WRONG, why, way_out});
-}
-
-void risky_on(struct verdict *verdict, unsigned backends, const char *why, const char *way_out)
-{
-    record(verdict, backends, (struct finding){OUTCOME_RISKY, why, way_out});
-}
-
-void tfjs_always(const struct node *node, struct verdict *verdict)
-{
-    (void)node, (void)verdict;
-}
 
 const char *tfjs_backend_name(enum tfjs_backend backend)
 {
@@ -42,28 +24,12 @@ const char *tfjs_backend_name(enum tfjs_backend backend)
 
 unsigned tfjs_backends_with(enum op op)
 {
-    if (!predicates[op])
-        return 0;
-    switch (op) {
-    case OP_Complex:
-    case OP_ComplexAbs:
-    case OP_Real:
-    case OP_Imag:
-    case OP_FFT:
-    case OP_IFFT:
-    case OP_RFFT:
-    case OP_IRFFT:
-    case OP_Einsum:
-    case OP_StaticRegexReplace:
-        return ON_CPU | ON_WEBGL;
-    default:
-        return ON_ALL;
-    }
+    return rows[op].backends;
 }
 
 bool tfjs_is_unconditional(enum op op)
 {
-    return predicates[op] == tfjs_always;
+    return rows[op].predicate == tfjs_always;
 }
 
 bool tfjs_has_dtype(enum dtype dtype)
@@ -74,17 +40,7 @@ bool tfjs_has_dtype(enum dtype dtype)
 
 bool tfjs_is_async(enum op op)
 {
-    static const char *const families[] = {"TensorList",        "EmptyTensorList", "TensorArray",
-                                           "NonMaxSuppression", "HashTable",       "LookupTable",
-                                           "InitializeTable"};
-
-    if (op == OP_Where || op == OP_ListDiff ||
-        (op_has(op, CONTROL) && op != OP_Placeholder && op != OP_Results))
-        return true;
-    for (size_t i = 0; i < COUNT_OF(families); i++)
-        if (starts_with(op_name(op), families[i]))
-            return true;
-    return false;
+    return rows[op].is_async || (op_has(op, CONTROL) && !op_among(op, OP_Placeholder, OP_Results));
 }
 
 static void judge_value(const struct value *value, bool any_rank, struct verdict *verdict)
@@ -102,11 +58,11 @@ static void judge_value(const struct value *value, bool any_rank, struct verdict
                  "Merge some dimensions in the model.");
 }
 
-/* These hand their tensors on without running a kernel over them. */
-static bool only_relabels(const struct node *node)
+/* Whether TF.js runs no kernel over the node's tensors, so that any rank will do. */
+static bool runs_no_kernel(const struct node *node)
 {
-    return is_one_of(op_name(node->op),
-                     "Reshape Identity Placeholder Const Shape Size Rank Squeeze ExpandDims");
+    return op_has(node->op, RESHAPES) ||
+           op_among(node->op, OP_Identity, OP_Placeholder, OP_Const, OP_Shape, OP_Size, OP_Rank);
 }
 
 struct verdict tfjs_judge(const struct node *node)
@@ -122,9 +78,9 @@ struct verdict tfjs_judge(const struct node *node)
 
         /* The dtype of an extra output that nothing uses does no harm. */
         if (value->uses || value->index == 0)
-            judge_value(value, only_relabels(node), &verdict);
+            judge_value(value, runs_no_kernel(node), &verdict);
     }
-    if (!node->flaw && predicates[node->op])
-        predicates[node->op](node, &verdict);
+    if (!node->flaw && rows[node->op].predicate)
+        rows[node->op].predicate(node, &verdict);
     return verdict;
 }

@@ -5,13 +5,15 @@
 #include "targets/targets.h"
 
 enum tfjs_backend { TFJS_CPU, TFJS_WASM, TFJS_WEBGL, TFJS_BACKEND_COUNT };
-enum { ON_CPU = 1 << TFJS_CPU, ON_WASM = 1 << TFJS_WASM, ON_WEBGL = 1 << TFJS_WEBGL, ON_ALL = 7 };
+enum { ON_CPU = 1 << TFJS_CPU, ON_WASM = 1 << TFJS_WASM, ON_WEBGL = 1 << TFJS_WEBGL };
+/* Every back end, future ones too, as for a fault in the code that they share. No row lists it. */
+enum { ON_ALL = (1 << TFJS_BACKEND_COUNT) - 1 };
 
 /* Judges a node as the writer would write it, from its inferred types. */
 struct verdict tfjs_judge(const struct node *node);
 
 const char *tfjs_backend_name(enum tfjs_backend backend);
-/* The ON_ bits of the back ends that have the op at all. */
+/* Returns the ON_ bits of the back ends that have the op at all. */
 unsigned tfjs_backends_with(enum op op);
 /* Whether the op is right in every form, given dtypes and ranks that TF.js has. */
 bool tfjs_is_unconditional(enum op op);

@@ -1,0 +1,30 @@
+/* What TF.js gets wrong of lookup tables, which run alike on every back end. */
+#include "targets/tfjs/predicates.h"
+
+void tfjs_table_use(const struct node *node, struct verdict *verdict)
+{
+    if (is_in_function(node))
+        throws_on(verdict, ON_ALL, "TF.js cannot reach a table from inside a loop or a branch",
+                  "Look the keys up before the loop or the branch.");
+}
+
+void tfjs_table(const struct node *node, struct verdict *verdict)
+{
+    bool is_filled = attr_get(node, "keys")->count > 0;
+
+    for_each_use (use, output(node, 0))
+        is_filled = is_filled || use->user->output_count == 0;
+    tfjs_table_use(node, verdict);
+    if (!is_filled)
+        wrong_on(verdict, ON_ALL, "the table is not filled once, from constants or a vocabulary",
+                 "Export a SavedModel, which says how its tables are filled.");
+}
+
+void tfjs_table_find(const struct node *node, struct verdict *verdict)
+{
+    tfjs_table_use(node, verdict);
+    if (rank_of(input(node, 1)) != 1)
+        wrong_on(verdict, ON_ALL, "TF.js flattens the result", NULL);
+    if (rank_of(input(node, 2)) > 0)
+        throws_on(verdict, ON_ALL, "TF.js needs the default to be a scalar", NULL);
+}

@@ -1,0 +1,112 @@
+/* Keeps the wrapping of 8- and 16-bit integers, and the rounding of 16-bit floats, in 32 bits. */
+#include <math.h>
+
+#include "targets/tfjs/narrow/narrow.h"
+
+static int bits_of(enum dtype dtype)
+{
+    return 8 * (int)dtype_size(dtype);
+}
+
+static bool holds_all_of(enum dtype to, enum dtype from)
+{
+    if (from == to || from == DT_BOOL)
+        return true;
+    if (dtype_is_float(to))
+        return bits_of(from) == 8;
+    if (narrow_dtype(from) != DT_INT32)
+        return false;
+    if (dtype_is_unsigned(from) == dtype_is_unsigned(to))
+        return bits_of(from) <= bits_of(to);
+    return dtype_is_unsigned(from) && bits_of(from) < bits_of(to);
+}
+
+/* Whether the result may be a number that the dtype of the operands cannot hold. */
+static bool makes_new_numbers(enum op op, enum dtype dtype)
+{
+    if (op_among(op, OP_Maximum, OP_Minimum, OP_ClipByValue, OP_SelectV2, OP_Relu, OP_Relu6,
+                 OP_Sign, OP_Floor, OP_Ceil, OP_Round, OP_Rint, OP_TruncateMod, OP_Mod,
+                 OP_BitwiseAnd, OP_BitwiseOr, OP_BitwiseXor))
+        return false;
+    if (dtype_is_float(dtype) ? op == OP_Neg || op == OP_Abs : op == OP_FloorMod || op == OP_Mean)
+        return false;
+    if (dtype_is_unsigned(dtype) && op_among(op, OP_Div, OP_RealDiv, OP_FloorDiv, OP_TruncateDiv))
+        return false;
+    return op_has(op, ELEMENTWISE) ||
+           op_among(op, OP_BiasAdd, OP_BiasAddV1, OP_Sum, OP_Mean, OP_Prod, OP_Cumsum, OP_Cumprod,
+                    OP_Softmax, OP_LogSoftmax, OP_L2Loss, OP_EuclideanNorm, OP_SegmentSum,
+                    OP_UnsortedSegmentSum, OP_ScatterNd, OP_TensorScatterAdd, OP_MatMul,
+                    OP_BatchMatMul, OP_BatchMatMulV2, OP_BatchMatMulV3);
+}
+
+bool needs_emulation(const struct node *node)
+{
+    enum dtype dtype = node->output_count == 1 ? dtype_of(output(node, 0)) : DT_UNKNOWN;
+
+    if (node->flaw || narrow_dtype(dtype) == dtype || bits_of(dtype) > 16)
+        return false;
+    if (node->op == OP_Cast || node->op == OP_Bitcast)
+        return !holds_all_of(dtype, dtype_of(input(node, 0)));
+    return makes_new_numbers(node->op, dtype);
+}
+
+static struct value *emit_wrap(struct builder *b, struct value *x, enum dtype dtype)
+{
+    double span = ldexp(1, bits_of(dtype));
+
+    if (dtype_is_unsigned(dtype))
+        return emit_with_scalar(b, OP_FloorMod, x, span);
+    x = emit_with_scalar(b, OP_FloorMod, emit_shifted(b, x, span / 2), span);
+    return emit_with_scalar(b, OP_Sub, x, span / 2);
+}
+
+/* Veltkamp's splitting: with c = x * (2^n + 1), c - (c - x) is x rounded to n bits fewer. */
+static struct value *emit_dropping_bits(struct builder *b, struct value *x, int bits)
+{
+    struct value *c = emit_scaled(b, x, ldexp(1, bits) + 1);
+
+    return emit_sub(b, c, emit_sub(b, c, x));
+}
+
+static struct value *emit_rounding(struct builder *b, struct value *x, enum dtype dtype)
+{
+    struct value *size = emit1(b, OP_Abs, x);
+
+    if (dtype == DT_BFLOAT16) {
+        struct value *can_split = emit_with_scalar(b, OP_Less, size, 0x1p110);
+
+        return emit3(b, OP_SelectV2, can_split, emit_dropping_bits(b, x, 16), x);
+    }
+
+    struct value *steps = emit1(b, OP_Round, emit_scaled(b, x, 0x1p24));
+    struct value *subnormal = emit_scaled(b, steps, 0x1p-24);
+    struct value *normal = emit_dropping_bits(b, x, 13);
+    struct value *finite =
+        emit3(b, OP_SelectV2, emit_with_scalar(b, OP_Less, size, 0x1p-14), subnormal, normal);
+    struct value *infinite = emit_scaled(b, x, INFINITY);
+
+    return emit3(b, OP_SelectV2, emit_with_scalar(b, OP_Less, size, 65520), finite, infinite);
+}
+
+static struct value *emit_unwrapped(struct builder *b, const struct node *node, enum dtype original)
+{
+    struct value *x = input(node, 0);
+
+    if (node->op == OP_Cast || node->op == OP_Bitcast)
+        return emit_cast(b, x, narrow_dtype(original));
+    if (node->op == OP_LeftShift || node->op == OP_RightShift) /* never by the whole width */
+        return emit_with_input(
+            b, node, 1, emit_with_scalar(b, OP_Minimum, input(node, 1), bits_of(original) - 1));
+    return emit_with_input(b, node, 0, x);
+}
+
+void emulate_dtype(struct node *node, enum dtype original)
+{
+    struct builder b = {node->graph, node->name};
+    struct value *x = emit_unwrapped(&b, node, original);
+
+    x = dtype_is_float(original) ? emit_rounding(&b, x, original) : emit_wrap(&b, x, original);
+    node_set_name(x->def, node->name);
+    value_replace(output(node, 0), x);
+    node_remove(node);
+}

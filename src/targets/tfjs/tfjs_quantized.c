@@ -1,8 +1,0 @@
-/* What TF.js gets wrong of the ops in quantized.def. */
-#include "targets/tfjs/predicates.h"
-
-void tfjs_fake_quant(const struct node *node, struct verdict *verdict)
-{
-    (void)node;
-    wrong_on(verdict, ON_ALL, "TF.js neither clips nor rounds here", NULL);
-}
