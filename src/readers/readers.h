@@ -28,30 +28,32 @@ struct read_options {
     struct diagnostics *diagnostics; /* for warnings; never NULL */
 };
 
-/* The strings live in the module's arena. */
+/* What a reader found out besides the graph. The strings live in the module's arena. */
 struct model_info {
     enum model_format format;
     const char *producer;  /* such as "TensorFlow 2.19.0"; NULL if the file does not say */
     const char *signature; /* the one that was read, or NULL */
     const char *tags;
-    name_vec signatures; /* all that the file has */
-    uint64_t file_bytes; /* of all the files that make up the model */
-    bool misleads_tfjs;  /* TF.js takes it otherwise than it is meant; the warnings say where */
+    name_vec signatures;       /* all that the file has */
+    uint64_t file_bytes;       /* of all the files that make up the model */
+    bool misleads_tfjs;        /* TF.js misreads the file; the warnings say where */
     struct keras_model *keras; /* only if it was asked for, and the format has layers */
 };
 
 /* Frees what the struct owns, and leaves it safe to free again. */
 void model_info_free(struct model_info *info);
 
-/* "frozen GraphDef", "SavedModel" */
+/* Returns a name for messages, such as "frozen GraphDef". */
 const char *model_format_name(enum model_format format);
 
 /*
- * Types need not be inferred yet, and function calls are still calls. With `has_signature`, the
- * main graph has its arguments and results under their public names; without, it has neither.
+ * Returns a module whose types may not be inferred and whose calls are not inlined. The main graph
+ * has arguments and results, under their public names, only if the module `has_signature`.
  * An error's message starts with the file at fault.
  */
 MUST_CHECK struct module *model_read(const char *path, const struct read_options *options,
                                      struct model_info *info, struct diagnostic *err);
+MUST_CHECK struct keras_model *keras_open(const char *path, enum model_format format,
+                                          const struct limits *limits, struct diagnostic *err);
 
 #endif

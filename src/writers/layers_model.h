@@ -1,8 +1,9 @@
-/* Turns a Keras model into one that TF.js's loadLayersModel loads and can go on training. */
+/* Turns a Keras model into one that TF.js's loadLayersModel can load and train. */
 #ifndef WRITERS_LAYERS_MODEL_H
 #define WRITERS_LAYERS_MODEL_H
 
-#include "readers/keras/model.h"
+#include "keras/model.h"
+#include "passes/target.h"
 #include "targets/targets.h"
 #include "writers/writers.h"
 
@@ -28,12 +29,12 @@ MUST_CHECK struct layers_model *layers_model_from_keras(const struct keras_model
                                                      (reading)->diagnostics},                      \
                             err)
 void layers_model_free(struct layers_model *model);
-/* The ON_ bits of the back ends on which it computes rightly. */
+/* Returns the back ends on which it computes correctly. */
 unsigned layers_model_backends(const struct layers_model *model);
-/* NULL after the last. The constants are the very ones that get written. */
+/* Returns a weight and its name, or NULL after the last. Changing it changes what is written. */
 struct constant *layers_model_weight(const struct layers_model *model, int index,
                                      const char **name);
-/* As write_graph_model. The summary counts layers as nodes. */
+/* Writes the files as write_graph_model does. The summary counts layers as nodes. */
 MUST_CHECK bool write_layers_model(struct staging *staging, const struct layers_model *model,
                                    struct write_summary *summary, struct diagnostic *err);
 

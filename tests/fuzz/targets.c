@@ -12,7 +12,7 @@
 #include "ir/check.h"
 #include "passes/pipeline.h"
 #include "passes/prepare.h"
-#include "readers/keras/config.h"
+#include "keras/config.h"
 #include "readers/keras/network.h"
 #include "seal.h"
 #include "targets/targets.h"

@@ -6,8 +6,8 @@
 #include "readers/readers.h"
 
 /*
- * These are model_read for their formats, except that they leave `file_bytes` alone. `file` is NULL
- * for a folder.
+ * These do model_read's work for their formats, but do not set `file_bytes`. `file` holds the bytes
+ * at `path`, and is NULL for a folder.
  */
 MUST_CHECK struct module *read_keras(const char *path, struct buffer *file,
                                      const struct read_options *options, struct model_info *info,

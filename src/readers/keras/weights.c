@@ -1,12 +1,5 @@
-#include "readers/keras/weights.h"
-
-#include "readers/keras/config.h"
-
-void bind_weight(struct keras_model *model, struct layer_weight *weight, struct constant *constant)
-{
-    weight->constant = constant_retain(constant);
-    vec_push(&model->constants, constant);
-}
+/* What .h5 files and archives have in common in binding weights. */
+#include "readers/keras/containers.h"
 
 const struct layer *find_twin(struct strmap *seen, struct layer *layer)
 {

@@ -3,15 +3,14 @@
 #include <ctype.h>
 
 #include "formats/tfjs/node_names.h"
-#include "readers/keras/config.h"
 
-struct draft_node *draft_add(struct draft *draft, const char *class_name, const struct port *inputs,
-                             int input_count)
+struct draft_node *draft_add(struct draft *draft, enum layer_class class,
+                             const struct draft_port *inputs, int input_count)
 {
     struct draft_layer *layer = arena_alloc(&draft->arena, 1, sizeof *layer);
     struct draft_node *node = arena_alloc(&draft->arena, 1, sizeof *node);
 
-    layer->class_name = arena_strdup(&draft->arena, class_name);
+    layer->class = class;
     layer->config = cJSON_CreateObject();
     node->layer = layer;
     for (int i = 0; i < input_count; i++)
@@ -42,7 +41,7 @@ static struct draft_layer *earlier_twin(struct draft *draft, struct draft_layer 
     if (!twin)
         strmap_put_bytes(&draft->by_first_weight, &layer->first_weight, sizeof(void *), layer);
     /* TF.js cannot call one recurrent layer both with and without an initial state. */
-    return twin && streq(twin->class_name, layer->class_name) &&
+    return twin && twin->class == layer->class &&
                    twin->time_distributions == layer->time_distributions &&
                    twin->nodes.items[0]->inputs.count == layer->nodes.items[0]->inputs.count &&
                    config_equal(twin->config, layer->config)
@@ -89,8 +88,8 @@ void draft_name(struct draft *draft, struct draft_layer *layer, const char *name
     for (char *at = plain; *at; at++)
         *at = is_name_character(*at, false) ? *at : '_';
     layer->name = plain;
-    for (int number = draft->by_name.count > 0 ? (int)draft->by_name.count : 1;
-         !draft_name_is_free(draft, layer->name); number++)
+    for (int number = MAX((int)draft->by_name.count, 1); !draft_name_is_free(draft, layer->name);
+         number++)
         layer->name = arena_format(&draft->arena, "%s_%d", plain, number);
     strmap_put(&draft->by_name, layer->name, layer);
 }
@@ -104,8 +103,8 @@ static int compare_rounds(const void *a, const void *b)
 }
 
 /*
- * TF.js goes round the layers, making each call whose inputs exist, and numbers a shared layer's
- * calls as it makes them. So they must be listed in that order.
+ * Numbers each layer's calls in the order in which TF.js makes them. It sweeps over the layers in
+ * rounds, and makes each call whose inputs exist by then.
  */
 static void number_nodes(struct draft *draft)
 {
@@ -172,7 +171,8 @@ static cJSON *entry_json(const char *class_name, const char *name, cJSON *config
 
 static cJSON *layer_json(const struct draft_layer *layer, bool with_nodes)
 {
-    cJSON *entry = entry_json(layer->class_name, layer->name, cJSON_Duplicate(layer->config, true));
+    cJSON *entry = entry_json(layer_types[layer->class].class_name, layer->name,
+                              cJSON_Duplicate(layer->config, true));
 
     for (int i = 0; i < layer->time_distributions; i++) {
         cJSON *config = cJSON_CreateObject();
@@ -203,7 +203,7 @@ cJSON *draft_topology(struct draft *draft, const char *name, bool wants_sequenti
         cJSON_AddItemToObject(config, "input_layers", ports_json(&draft->inputs, false));
         cJSON_AddItemToObject(config, "output_layers", ports_json(&draft->outputs, false));
     }
-    /* A model that is put inside another gives its name to tensors. */
+    /* The name must be valid too: it names tensors if the model is nested in another. */
     return entry_json(is_sequential ? "Sequential" : "Model",
                       draft_name_is_free(draft, name) ? name : "model", config);
 }

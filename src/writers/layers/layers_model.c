@@ -1,7 +1,8 @@
 /* Translates the calls that the outputs need, and reads the result as TF.js would. */
 #include "writers/layers_model.h"
 
-#include "writers/layers/masks.h"
+#include "base/mention.h"
+#include "writers/layers/translation.h"
 
 struct layers_model {
     struct model_files files;
@@ -10,58 +11,53 @@ struct layers_model {
     struct arena arena;
 };
 
-/* By the reader's builder, or where that is not enough, by class. The first match counts. */
-static const struct {
-    layer_builder *builder;
-    const char *class_names;
-    translator *translate;
-} translators[] = {
-    {keras_dense, NULL, translate_dense},
-    {keras_embedding, NULL, translate_embedding},
-    {NULL, "Masking AlphaDropout GaussianDropout GaussianNoise Permute RepeatVector",
-     translate_unchanged},
-    {NULL, "Dropout SpatialDropout1D SpatialDropout2D SpatialDropout3D", translate_dropout},
-    {keras_identity, NULL, translate_nothing},
-    {keras_noise, NULL, translate_nothing},
-    {keras_augmentation, NULL, translate_nothing},
-    {keras_activation, NULL, translate_activation},
-    {keras_prelu, NULL, translate_prelu},
-    {keras_softmax, NULL, translate_softmax},
-    {keras_conv, NULL, translate_conv},
-    {keras_conv_transpose, NULL, translate_conv},
-    {keras_depthwise_conv, NULL, translate_conv},
-    {keras_pool, NULL, translate_pool},
-    {keras_global_pool, NULL, translate_global_pool},
-    {keras_batch_norm, NULL, translate_batch_norm},
-    {keras_layer_norm, NULL, translate_layer_norm},
-    {keras_merge, NULL, translate_merge},
-    {keras_concatenate, NULL, translate_concatenate},
-    {keras_dot, NULL, translate_dot},
-    {NULL, "Reshape Flatten", translate_reshape},
-    {keras_zero_padding, NULL, translate_margins},
-    {keras_cropping, NULL, translate_margins},
-    {keras_up_sampling, NULL, translate_up_sampling},
-    {NULL, "Resizing CenterCrop RandomCrop", translate_resizing},
-    {keras_recurrent, NULL, translate_recurrent},
-    {keras_bidirectional, NULL, translate_bidirectional},
-    {keras_function, NULL, translate_from_graph},
-    {NULL, "TensorFlowOpLayer Rescaling Normalization LayerScale CustomScaleLayer",
-     translate_from_graph},
+/* A kind that is not listed is refused. Models and wrappers are flattened, and need none. */
+static translator *const translators[KIND_TOTAL] = {
+    [KIND_IDENTITY] = translate_identity,
+    [KIND_AUGMENTATION] = translate_identity,
+    [KIND_DENSE] = translate_dense,
+    [KIND_EMBEDDING] = translate_embedding,
+    [KIND_MASKING] = translate_unchanged,
+    [KIND_PERMUTE] = translate_unchanged,
+    [KIND_REPEAT_VECTOR] = translate_unchanged,
+    [KIND_DROPOUT] = translate_dropout,
+    [KIND_NOISE] = translate_noise,
+    [KIND_ACTIVATION] = translate_activation,
+    [KIND_PRELU] = translate_prelu,
+    [KIND_SOFTMAX] = translate_softmax,
+    [KIND_CONV] = translate_conv,
+    [KIND_CONV_TRANSPOSE] = translate_conv,
+    [KIND_DEPTHWISE_CONV] = translate_conv,
+    [KIND_SEPARABLE_CONV] = translate_conv,
+    [KIND_POOL] = translate_pool,
+    [KIND_GLOBAL_POOL] = translate_global_pool,
+    [KIND_BATCH_NORM] = translate_batch_norm,
+    [KIND_LAYER_NORM] = translate_layer_norm,
+    [KIND_MERGE] = translate_merge,
+    [KIND_CONCATENATE] = translate_concatenate,
+    [KIND_DOT] = translate_dot,
+    [KIND_RESHAPE] = translate_reshape,
+    [KIND_FLATTEN] = translate_reshape,
+    [KIND_ZERO_PADDING] = translate_margins,
+    [KIND_CROPPING] = translate_margins,
+    [KIND_UP_SAMPLING] = translate_up_sampling,
+    [KIND_RESIZING] = translate_resizing,
+    [KIND_CENTER_CROP] = translate_resizing,
+    [KIND_RANDOM_CROP] = translate_resizing,
+    [KIND_RECURRENT] = translate_recurrent,
+    [KIND_BIDIRECTIONAL] = translate_bidirectional,
+    [KIND_FUNCTION] = translate_from_graph,
+    [KIND_OP_LAYER] = translate_from_graph,
+    [KIND_RESCALING] = translate_from_graph,
+    [KIND_NORMALIZATION] = translate_from_graph,
+    [KIND_LAYER_SCALE] = translate_from_graph,
+    [KIND_SCALED_SUM] = translate_from_graph,
 };
-
-static translator *translator_for(const struct layer *layer)
-{
-    for (size_t i = 0; i < COUNT_OF(translators); i++)
-        if (translators[i].builder ? translators[i].builder == layer->type->build
-                                   : layer_is(layer, translators[i].class_names))
-            return translators[i].translate;
-    return NULL;
-}
 
 static void mark_needed(bool *needed, const layer_tensor_vec *tensors)
 {
     for (int i = 0; i < tensors->count; i++)
-        needed[made_tensor(tensors->items[i])->id] = true;
+        needed[original_tensor(tensors->items[i])->id] = true;
 }
 
 static bool is_needed(const bool *needed, const struct layer_call *call)
@@ -72,7 +68,7 @@ static bool is_needed(const bool *needed, const struct layer_call *call)
     return false;
 }
 
-/* By tensor id. This leaves out models and wrappers, and the op layers that compute masks. */
+/* Marks by id the tensors that the outputs need, which leaves out those that only compute masks. */
 static bool *find_needed(const struct network *network)
 {
     bool *needed = xcalloc((size_t)network->tensor_count, sizeof *needed);
@@ -82,17 +78,17 @@ static bool *find_needed(const struct network *network)
         const struct layer_call *call = network->calls.items[i];
 
         if (is_needed(needed, call))
-            mark_needed(needed, call->layer->type->build == keras_function ? &call->arguments
-                                                                           : &call->inputs);
+            mark_needed(needed, call->layer->type->kind == KIND_FUNCTION ? &call->arguments
+                                                                         : &call->inputs);
     }
     return needed;
 }
 
-/* TF.js casts what it is fed. Of its layers, only Embedding is sure to cope with integers. */
+/* Whether an input can stay an integer. Of TF.js's layers, only Embedding surely takes those. */
 static bool is_only_embedded(const struct value *value)
 {
     for_each_use (use, value)
-        if (!is_one_of(op_name(use->user->op), "GatherV2 NotEqual") &&
+        if (!op_among(use->user->op, OP_GatherV2, OP_NotEqual) &&
             !(use->user->op == OP_Cast && dtype_of(output(use->user, 0)) == DT_INT32))
             return false;
     return dtype_is_integer(dtype_of(value));
@@ -102,12 +98,12 @@ static bool add_input(struct translation *t, const struct network *network, int 
 {
     const struct layer_tensor *tensor = network->inputs.items[index];
     const char *name = network->module->main->arg_names.items[index];
-    struct draft_node *node = draft_add(&t->draft, "InputLayer", NULL, 0);
+    struct draft_node *node = draft_add(&t->draft, LAYER_InputLayer, NULL, 0);
     cJSON *shape = cJSON_AddArrayToObject(node->layer->config, "batch_input_shape");
 
     if (!draft_name_is_free(&t->draft, name) || dtype_of(tensor->value) == DT_STRING)
-        return bad_input(network->err, "%s: TF.js layers take no input of this name or dtype",
-                         name);
+        return unsupported(network->err, "%s: TF.js layers take no input of this name or dtype",
+                           name);
     for (int axis = 0; axis < rank_of(tensor->value); axis++) {
         int64_t size = dim_of(tensor->value, axis);
 
@@ -117,12 +113,12 @@ static bool add_input(struct translation *t, const struct network *network, int 
     cJSON_AddStringToObject(node->layer->config, "dtype",
                             is_only_embedded(tensor->value) ? "int32" : "float32");
     draft_name(&t->draft, node->layer, name);
-    t->ports[tensor->id] = (struct port){node, 0};
+    t->ports[tensor->id] = (struct draft_port){node, 0};
     vec_push(&t->draft.inputs, t->ports[tensor->id]);
     return true;
 }
 
-/* The last layer of a chain has the source layer's name, as it has its output. */
+/* Names the layers from `first` on. The end of the chain takes the source layer's name. */
 static void name_layers(struct translation *t, int first, const struct strmap *outermost)
 {
     const struct layer_call *call = t->call;
@@ -133,7 +129,7 @@ static void name_layers(struct translation *t, int first, const struct strmap *o
 
     for (int i = first; i < t->draft.layers.count; i++) {
         struct draft_layer *layer = t->draft.layers.items[i];
-        char *kind = snake_case(layer->class_name);
+        char *kind = snake_case(layer_types[layer->class].class_name);
 
         draft_name(&t->draft, layer,
                    layer == t->x.node->layer ? name
@@ -142,66 +138,75 @@ static void name_layers(struct translation *t, int first, const struct strmap *o
     }
 }
 
-static void translate_call(struct translation *t, struct layer_call *call, struct mask_watch *watch,
+static void translate_call(struct translation *t, struct layer_call *call,
                            const struct strmap *outermost)
 {
-    translator *translate = translator_for(call->layer);
+    const struct target *target = t->options->target;
+    const struct layer_type *type = call->layer->type;
     int first = t->draft.layers.count;
 
     t->call = call;
-    if (!translate) {
-        refuse_layer(t, call->layer->class_name);
+    if (!translators[type->kind]) {
+        refuse_layer(t, "%s", call->layer->class_name);
         return;
     }
     if (call->inputs.count > 0)
         t->x = port_of(t, call->inputs.items[0]);
-    translate(t);
+    for (int i = 0; type->tfjs_wrong_on && i < target->backend_count; i++)
+        if (is_one_of(target->backend_names[i], type->tfjs_wrong_on))
+            exclude_backend(t, i, type->class_name, "it computes other numbers");
+    translators[type->kind](t);
     if (call_is_sound(call))
-        mask_watch_call(watch, t);
+        follow_masks(t);
     if (!call_is_sound(call))
         return;
     draft_share(&t->draft, first);
     name_layers(t, first, outermost);
     for (int i = 0; i < call->outputs.count; i++)
-        t->ports[call->outputs.items[i]->id] = (struct port){t->x.node, i};
+        t->ports[call->outputs.items[i]->id] = (struct draft_port){t->x.node, i};
 }
 
 /* An output of a nested model gets a layer of its own, to carry that model's name. */
 static bool add_output(struct translation *t, const struct network *network, int index)
 {
     const char *name = network->module->main->result_names.items[index];
-    struct port port = port_of(t, network->outputs.items[index]);
+    struct draft_port port = port_of(t, network->outputs.items[index]);
 
     if (!port.node->origin)
-        return bad_input(network->err, "%s: TF.js layers cannot have an input as an output", name);
+        return unsupported(network->err, "%s: TF.js layers cannot have an input as an output",
+                           name);
     if (draft_name_is_free(&t->draft, name)) {
-        struct draft_node *node = draft_add(&t->draft, "Activation", &port, 1);
+        struct draft_node *node = draft_add(&t->draft, LAYER_Activation, &port, 1);
 
         cJSON_AddStringToObject(node->layer->config, "activation", "linear");
         draft_name(&t->draft, node->layer, name);
         node->origin = port.node->origin;
-        port = (struct port){node, 0};
+        port = (struct draft_port){node, 0};
     } else if (!strmap_get(&t->draft.by_name, name)) {
-        return bad_input(network->err, "%s: TF.js layers take no output of this name", name);
+        return unsupported(network->err, "%s: TF.js layers take no output of this name", name);
     }
     vec_push(&t->draft.outputs, port);
     return true;
 }
 
-static bool translate_network(struct translation *t, struct network *network,
-                              struct mask_watch *watch)
+static bool translate_network(struct translation *t, struct network *network)
 {
     const struct layer *root = &network->model->root;
     bool *needed = find_needed(network), ok = true;
     struct strmap outermost = {0};
 
+    t->ports = arena_alloc(&t->draft.arena, (size_t)network->tensor_count, sizeof *t->ports);
+    t->differs_under = arena_alloc(&t->draft.arena, (size_t)network->tensor_count, sizeof(void *));
+    for (int i = 0; i < network->calls.count; i++)
+        if (network->calls.items[i]->used_mask.value)
+            t->last_mask_user = network->calls.items[i];
     for (int i = 0; i < root->child_count; i++)
         strmap_put(&outermost, root->children[i].name, &root->children[i]);
     for (int i = 0; ok && i < network->inputs.count; i++)
         ok = add_input(t, network, i);
     for (int i = 0; ok && i < network->calls.count; i++) {
         if (is_needed(needed, network->calls.items[i]))
-            translate_call(t, network->calls.items[i], watch, &outermost);
+            translate_call(t, network->calls.items[i], &outermost);
         ok = !network->failed;
     }
     for (int i = 0; ok && i < network->outputs.count; i++)
@@ -229,7 +234,7 @@ static void list_weights(struct layers_model *model, const struct draft *draft,
     }
 }
 
-/* For these ops the layers call the very kernels that a graph model does, faults and all. */
+/* Judges the ops for which TF.js's layers call the same kernels as a graph model does. */
 static void judge_kernels(struct translation *t, const struct network *written)
 {
     const struct target *target = t->options->target;
@@ -238,8 +243,8 @@ static void judge_kernels(struct translation *t, const struct network *written)
         const struct draft_layer *layer =
             strmap_get_bytes(&t->draft.by_name, node->name, strcspn(node->name, GENERATED_MARK));
 
-        if (!is_one_of(op_name(node->op),
-                       "Conv2D Conv3D DepthwiseConv2dNative MaxPool3D AvgPool3D Prelu"))
+        if (!op_among(node->op, OP_Conv2D, OP_Conv3D, OP_DepthwiseConv2dNative, OP_MaxPool3D,
+                      OP_AvgPool3D, OP_Prelu))
             continue;
 
         struct verdict verdict = target->judge(node);
@@ -248,19 +253,15 @@ static void judge_kernels(struct translation *t, const struct network *written)
             t->call = (struct layer_call *)layer->nodes.items[0]->origin;
         for (int backend = 0; backend < target->backend_count; backend++)
             if (verdict.on[backend].outcome >= OUTCOME_THROWS)
-                exclude_backends(t, 1U << backend,
-                                 arena_format(&t->draft.arena, "%s on %s: %s", node->op_name,
-                                              target->backend_names[backend],
-                                              verdict.on[backend].why));
+                exclude_backend(t, backend, node->op_name, verdict.on[backend].why);
     }
 }
 
-/* Whatever the reader finds wrong with the draft, TF.js would have thrown on. */
-static bool finish(struct layers_model *model, struct translation *t, const struct network *source,
-                   const struct mask_watch *watch, const struct read_options *options)
+/* Fills the model, and reads it back in TF.js's dialect to refuse what TF.js would throw on. */
+static bool finish(struct layers_model *model, struct translation *t, const struct network *source)
 {
     const struct layer *root = &source->model->root;
-    cJSON *topology = draft_topology(&t->draft, root->name, !layer_is(root, "Functional"));
+    cJSON *topology = draft_topology(&t->draft, root->name, !layer_is(root, LAYER_Functional));
     char *text = cJSON_PrintUnformatted(topology);
     struct strmap weights = {0};
 
@@ -271,11 +272,14 @@ static bool finish(struct layers_model *model, struct translation *t, const stru
     model->layer_count = t->draft.layers.count;
 
     struct keras_model *written = keras_from_topology(topology, &weights, source->err);
-    struct network *network = written ? network_build(written, options, source->err) : NULL;
+    struct network *network =
+        written ? network_new(written, t->options->limits, source->diagnostics, source->err) : NULL;
 
     if (network) {
-        mask_watch_compare(watch, t, source, network);
+        compare_masks(t, source, network);
         judge_kernels(t, network);
+    } else if (source->err->cause == CAUSE_INPUT) {
+        source->err->cause = CAUSE_UNSUPPORTED;
     }
 
     bool ok = network && !source->failed;
@@ -284,7 +288,7 @@ static bool finish(struct layers_model *model, struct translation *t, const stru
     keras_close(written);
     strmap_free(&weights);
     cJSON_Delete(topology);
-    free(text);
+    cJSON_free(text);
     return ok;
 }
 
@@ -294,27 +298,18 @@ struct layers_model *layers_model_from_keras(const struct keras_model *source,
 {
     /* Reading the model for its graph has given these warnings already. */
     struct diagnostics repeated = {0};
-    struct read_options quiet = {options->limits, .diagnostics = &repeated};
-    struct network *network = network_build(source, &quiet, err);
+    struct network *network = network_new(source, options->limits, &repeated, err);
     struct layers_model *model = xcalloc(1, sizeof *model);
-    struct translation t = {.options = options, .backends = all_backends(options->target)};
-    struct mask_watch watch = {0};
-    bool ok = network != NULL;
+    struct translation t = {options, .backends = all_backends(options->target)};
+    bool ok = network && translate_network(&t, network) && finish(model, &t, network);
 
-    if (ok) {
-        network->diagnostics = options->diagnostics;
-        t.ports = xcalloc((size_t)network->tensor_count, sizeof *t.ports);
-        mask_watch_begin(&watch, network);
-        ok = (translate_network(&t, network, &watch) &&
-              finish(model, &t, network, &watch, &quiet)) ||
-             with_remedy(err, "Convert with --to graph, which gives a model that predicts but "
-                              "cannot be trained.");
-    }
+    if (network && !ok && !is_fatal(err))
+        set_remedy(err,
+                   "Convert with " OPTION_IS(
+                       "to", "graph") ", which gives a model that predicts but cannot be trained.");
     model->backends = t.backends;
-    mask_watch_free(&watch);
     draft_free(&t.draft);
     strmap_free(&t.warned);
-    free(t.ports);
     network_free(network);
     diagnostics_free(&repeated);
     if (ok)

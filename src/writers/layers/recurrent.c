@@ -1,23 +1,24 @@
-/* Recurrent layers. masks.c sees to it that TF.js gives them the masks that Keras did. */
-#include "readers/keras/cells.h"
+/* Recurrent layers. masks.c checks that TF.js gives them the masks that Keras did. */
 #include "writers/layers/translation.h"
 
 static void add_activation(struct translation *t, cJSON *config, const char *key,
                            const struct activation *activation)
 {
-    if (!tfjs_activation(activation))
+    if (!is_tfjs_activation(activation))
         refuse_layer(t, "recurrent layer with this activation; their hard_sigmoid is Keras 2's");
     cJSON_AddStringToObject(config, key, activation->name);
 }
 
-static const char *class_of(const struct cell *cell)
+static enum layer_class class_of(const struct cell *cell)
 {
     if (cell->window.rank > 0)
-        return "ConvLSTM2D";
-    return cell->kind == CELL_LSTM ? "LSTM" : cell->kind == CELL_GRU ? "GRU" : "SimpleRNN";
+        return LAYER_ConvLSTM2D;
+    return cell->gates == CELL_LSTM  ? LAYER_LSTM
+           : cell->gates == CELL_GRU ? LAYER_GRU
+                                     : LAYER_SimpleRNN;
 }
 
-/* The settings that a layer has from its cell. */
+/* Adds the cell's settings to the config of a recurrent layer. */
 static void describe_cell(struct translation *t, cJSON *config, const struct cell *cell)
 {
     const struct layer *layer = cell->call.layer;
@@ -25,7 +26,7 @@ static void describe_cell(struct translation *t, cJSON *config, const struct cel
     if (cell->reset_after)
         refuse_layer(t, "GRU with reset_after=True");
     if (cell->is_cudnn)
-        refuse_layer(t, layer->class_name);
+        refuse_layer(t, "%s", layer->class_name);
     if (cell->window.rank > 0 &&
         (cell->window.rank != 2 || cell->window.channels_first || t->call->inputs.count > 1 ||
          t->call->outputs.count > 1 || t->call->used_mask.value))
@@ -34,28 +35,19 @@ static void describe_cell(struct translation *t, cJSON *config, const struct cel
                   "units filters kernel_size strides padding dilation_rate use_bias dropout "
                   "recurrent_dropout");
     add_activation(t, config, "activation", &cell->activation);
-    if (cell->kind != CELL_SIMPLE)
+    if (cell->gates != CELL_SIMPLE)
         add_activation(t, config, "recurrent_activation", &cell->gate_activation);
     copy_training(t, config, layer);
 }
 
-/* The first layer of the chain takes the initial states too. */
-static cJSON *append_recurrent(struct translation *t, const char *class_name)
+/* Appends a recurrent layer that takes the initial states too, if the call has any. */
+static cJSON *append_recurrent(struct translation *t, enum layer_class class)
 {
-    const layer_tensor_vec *inputs = &t->call->inputs;
-    port_vec ports = {0};
+    int count = t->call->inputs.count;
 
-    if (t->call->time_distributions > 0 && (inputs->count > 1 || t->call->outputs.count > 1))
+    if (t->call->time_distributions > 0 && (count > 1 || t->call->outputs.count > 1))
         refuse_layer(t, "TimeDistributed layer with several inputs or outputs");
-    if (inputs->count == 1)
-        return append_layer(t, class_name);
-    for (int i = 0; i < inputs->count; i++)
-        vec_push(&ports, port_of(t, inputs->items[i]));
-
-    cJSON *config = append_joining(t, class_name, ports.items, ports.count);
-
-    vec_free(&ports);
-    return config;
+    return count == 1 ? append_layer(t, class) : append_on_inputs(t, class);
 }
 
 static void check_time_axis(struct translation *t, const struct layer *layer)
@@ -69,7 +61,7 @@ void translate_recurrent(struct translation *t)
 {
     const struct layer *layer = t->call->layer;
     int count;
-    const struct layer *cells = cells_of(layer, &count);
+    const struct layer *cells = layer_cells(layer, &count);
 
     check_time_axis(t, layer);
     if (count > 1 && (t->call->inputs.count > 1 || t->call->outputs.count > 1 ||
@@ -90,11 +82,11 @@ void translate_recurrent(struct translation *t)
 }
 
 /* Returns the settings of one direction, and attaches its weights. */
-static cJSON *describe_direction(struct translation *t, int side, const char **class_name)
+static cJSON *describe_direction(struct translation *t, int side, enum layer_class *class)
 {
     const struct layer *layer = &t->call->layer->children[side];
     int count;
-    const struct layer *cells = cells_of(layer, &count);
+    const struct layer *cells = layer_cells(layer, &count);
     struct cell cell = cell_read(t->call, cells);
     cJSON *config = cJSON_CreateObject();
     bool backwards = config_is_true(json_member(layer->config, "go_backwards"));
@@ -102,7 +94,7 @@ static cJSON *describe_direction(struct translation *t, int side, const char **c
     check_time_axis(t, layer);
     if (count > 1)
         refuse_layer(t, "Bidirectional of stacked cells");
-    *class_name = class_of(&cell);
+    *class = class_of(&cell);
     cJSON_AddStringToObject(config, "name", "layer");
     cJSON_AddBoolToObject(config, "go_backwards",
                           backwards != (side == 1 && setting(t->call, "backward_layer")));
@@ -115,16 +107,16 @@ static cJSON *describe_direction(struct translation *t, int side, const char **c
 void translate_bidirectional(struct translation *t)
 {
     const cJSON *mode = cJSON_GetObjectItemCaseSensitive(t->call->layer->config, "merge_mode");
-    cJSON *config = append_recurrent(t, "Bidirectional"),
+    cJSON *config = append_recurrent(t, LAYER_Bidirectional),
           *inner = cJSON_AddObjectToObject(config, "layer");
-    const char *classes[2];
+    enum layer_class classes[2];
     cJSON *forward = describe_direction(t, 0, &classes[0]),
           *backward = describe_direction(t, 1, &classes[1]);
 
-    if (!streq(classes[0], classes[1]) || !config_equal(forward, backward))
+    if (classes[0] != classes[1] || !config_equal(forward, backward))
         refuse_layer(t, "backward_layer that differs from the forward one");
     cJSON_Delete(backward);
-    cJSON_AddStringToObject(inner, "class_name", classes[0]);
+    cJSON_AddStringToObject(inner, "class_name", layer_types[classes[0]].class_name);
     cJSON_AddItemToObject(inner, "config", forward);
     if (mode)
         cJSON_AddItemToObject(config, "merge_mode", cJSON_Duplicate(mode, false));

@@ -1,11 +1,7 @@
 /*
- * Layers that work on lines, images and volumes. They are written with their channels last, and
- * where TF.js has a layer only for images, a line becomes an image of height 1.
+ * Layers with 1, 2 or 3 spatial axes. They are written with their channels last, and where TF.js
+ * has only a 2D layer, a 1D input becomes an image of height 1.
  */
-#include "readers/keras/activations.h"
-#include "readers/keras/images.h"
-#include "readers/keras/linear.h"
-#include "targets/tfjs/tfjs.h"
 #include "writers/layers/translation.h"
 
 static struct shape channels_last(struct translation *t, const struct shape *shape)
@@ -39,17 +35,17 @@ static void end_spatial(struct translation *t, bool as_image)
         append_move(t, shape.rank - 1, 1, shape.rank);
 }
 
-/* Puts `first` before a line's one size, to make an image's two. */
-static cJSON *sizes_json(const int64_t *sizes, int rank, bool as_image, int64_t first)
+/* Lists the sizes. A 1D layer that is written as an image gets a height of 1. */
+static cJSON *sizes_json(const int64_t *sizes, int rank, bool as_image)
 {
-    return as_image ? ints_json((int64_t[]){first, sizes[0]}, 2) : ints_json(sizes, rank);
+    return as_image ? ints_json((int64_t[]){1, sizes[0]}, 2) : ints_json(sizes, rank);
 }
 
-/* `class_name` is ZeroPadding2D or Cropping2D. */
-static void append_margins(struct translation *t, const char *class_name, int64_t margins[2][2])
+/* `class` is ZeroPadding2D or Cropping2D. */
+static void append_margins(struct translation *t, enum layer_class class, int64_t margins[2][2])
 {
-    cJSON *pairs = cJSON_AddArrayToObject(append_layer(t, class_name),
-                                          class_name[0] == 'Z' ? "padding" : "cropping");
+    cJSON *pairs = cJSON_AddArrayToObject(append_layer(t, class),
+                                          class == LAYER_Cropping2D ? "cropping" : "padding");
 
     for (int i = 0; i < 2; i++)
         cJSON_AddItemToArray(pairs, ints_json(margins[i], 2));
@@ -73,16 +69,16 @@ static bool load_beside_zeros(struct translation *t, const struct constant *kern
     return false;
 }
 
-/* The kernel with zeros between its elements, which needs no dilation. NULL on failure. */
-static struct constant *spread_kernel(struct translation *t, const struct constant *kernel,
-                                      const struct window *window)
+/* Returns the kernel with its dilation applied, as zeros between the elements, or NULL. */
+static struct constant *dilate_kernel(struct translation *t, const struct constant *kernel,
+                                      const struct layer_window *window)
 {
     struct shape shape = kernel->shape;
     int64_t strides[MAX_RANK], block = shape_product(&shape, window->rank, shape.rank);
     struct tensor *from, *to;
 
     for (int i = 0; i < window->rank; i++)
-        shape.dims[i] = (window->size[i] - 1) * window->dilation[i] + 1;
+        shape.dims[i] = dilated_size(window, i);
     if (!load_beside_zeros(t, kernel, &shape, &from, &to))
         return NULL;
     shape_strides(&shape, strides);
@@ -97,7 +93,7 @@ static struct constant *spread_kernel(struct translation *t, const struct consta
     return constant_from_tensor(to);
 }
 
-/* The kernel of a convolution in groups, with zeros between the groups. NULL on failure. */
+/* Returns a grouped convolution's kernel as a block-diagonal, ungrouped one, or NULL. */
 static struct constant *ungroup_kernel(struct translation *t, const struct constant *kernel,
                                        int64_t groups)
 {
@@ -119,7 +115,7 @@ static struct constant *ungroup_kernel(struct translation *t, const struct const
     return constant_from_tensor(to);
 }
 
-static bool is_dilated(const struct window *window)
+static bool is_dilated(const struct layer_window *window)
 {
     for (int i = 0; i < window->rank; i++)
         if (window->dilation[i] > 1)
@@ -129,49 +125,46 @@ static bool is_dilated(const struct window *window)
 
 /* How a convolution is written. */
 struct conv_plan {
-    struct window window;
-    const char *class_name;
+    struct layer_window window;
+    enum layer_class class;
     int64_t groups;
-    bool as_image, spreads_kernel;
+    bool as_image, dilates_kernel;
     bool from_groups; /* one group for each channel, which is a depthwise convolution */
 };
 
-static void check_output_padding(struct translation *t, const struct window *window)
+/* Returns the class that a convolution is written as. TF.js has few for one spatial axis. */
+static enum layer_class conv_class(const struct layer_type *type, const struct conv_plan *plan)
 {
-    for (int i = 0; i < window->rank; i++)
-        if (transposed_excess(t->call, window, i) != usual_excess(window, i))
-            refuse_layer(t, "output_padding");
+    if (plan->from_groups || type->kind == KIND_DEPTHWISE_CONV)
+        return LAYER_DepthwiseConv2D;
+    if (type->kind == KIND_SEPARABLE_CONV)
+        return LAYER_SeparableConv2D;
+    if (type->id == LAYER_Conv1D && streq(plan->window.padding, "causal"))
+        return LAYER_Conv2D;
+    return type->id == LAYER_Conv1DTranspose ? LAYER_Conv2DTranspose : type->id;
 }
 
 static struct conv_plan plan_conv(struct translation *t)
 {
-    struct conv_plan plan = {.window = setting_window(t->call, "kernel_size")};
-    const char *source = t->call->layer->type->class_name;
+    struct conv_plan plan = {.window = setting_window(t->call)};
+    const struct layer_type *type = t->call->layer->type;
     int64_t groups = setting_size(t->call, "groups", 1),
             channels = channels_last(t, shape_in(t)).dims[plan.window.rank + 1];
-    bool is_transposed = strstr(source, "Transpose") != NULL;
+    bool is_transposed = type->kind == KIND_CONV_TRANSPOSE;
 
-    plan.groups = t->call->layer->type->build == keras_conv ? groups : 1;
+    plan.groups = type->kind == KIND_CONV ? groups : 1;
     plan.from_groups = plan.groups > 1 && groups == channels && plan.window.rank < 3;
     if (plan.groups > 1 &&
         (channels == UNKNOWN || setting_size(t->call, "filters", 0) % groups != 0))
         call_reject_setting(t->call, "groups");
-    if (is_transposed && plan.window.rank == 3)
-        exclude_backends(t, ON_WASM, "Conv3DTranspose on wasm: it computes other numbers");
-    if (is_transposed)
-        check_output_padding(t, &plan.window);
-    plan.class_name = plan.from_groups || starts_with(source, "Depthwise") ? "DepthwiseConv2D"
-                      : starts_with(source, "Separable")                   ? "SeparableConv2D"
-                      : streq(source, "Conv1DTranspose")                   ? "Conv2DTranspose"
-                                                                           : source;
-    plan.as_image = plan.window.rank == 1 &&
-                    (!streq(plan.class_name, "Conv1D") || streq(plan.window.padding, "causal"));
-    if (plan.as_image && streq(plan.class_name, "Conv1D"))
-        plan.class_name = "Conv2D";
-    /* These two pass over their dilation_rate. */
-    plan.spreads_kernel =
-        is_dilated(&plan.window) && (is_transposed || streq(plan.class_name, "DepthwiseConv2D"));
-    if (is_dilated(&plan.window) && !plan.spreads_kernel && !t->call->layer->frozen)
+    for (int i = 0; is_transposed && i < plan.window.rank; i++)
+        if (transposed_excess(t->call, &plan.window, i) != usual_excess(&plan.window, i))
+            refuse_layer(t, "output_padding");
+    plan.class = conv_class(type, &plan);
+    plan.as_image = layer_types[plan.class].rank > plan.window.rank;
+    plan.dilates_kernel =
+        is_dilated(&plan.window) && tfjs_ignores(&layer_types[plan.class], "dilation_rate");
+    if (is_dilated(&plan.window) && !plan.dilates_kernel && !t->call->layer->frozen)
         warn_once(t,
                   "TF.js can run a dilated convolution, but not train it or the layers before it");
     return plan;
@@ -180,8 +173,8 @@ static struct conv_plan plan_conv(struct translation *t)
 static struct constant *plain_kernel(struct translation *t, const struct conv_plan *plan,
                                      struct constant *kernel)
 {
-    if (plan->spreads_kernel)
-        return spread_kernel(t, kernel, &plan->window);
+    if (plan->dilates_kernel)
+        return dilate_kernel(t, kernel, &plan->window);
     if (plan->groups > 1 && !plan->from_groups)
         return ungroup_kernel(t, kernel, plan->groups);
     return constant_retain(kernel);
@@ -216,11 +209,11 @@ static void attach_conv_weights(struct translation *t, const struct conv_plan *p
 
 static cJSON *append_conv(struct translation *t, const struct conv_plan *plan)
 {
-    struct window window = plan->window;
-    cJSON *config = append_layer(t, plan->class_name);
+    struct layer_window window = plan->window;
+    cJSON *config = append_layer(t, plan->class);
 
-    for (int i = 0; plan->spreads_kernel && i < window.rank; i++) {
-        window.size[i] = (window.size[i] - 1) * window.dilation[i] + 1;
+    for (int i = 0; plan->dilates_kernel && i < window.rank; i++) {
+        window.size[i] = dilated_size(&window, i);
         window.dilation[i] = 1;
     }
     if (plan->from_groups) {
@@ -230,11 +223,11 @@ static cJSON *append_conv(struct translation *t, const struct conv_plan *plan)
     }
     copy_settings(config, t->call->layer->config, "filters depth_multiplier use_bias");
     cJSON_AddItemToObject(config, "kernel_size",
-                          sizes_json(window.size, window.rank, plan->as_image, 1));
+                          sizes_json(window.size, window.rank, plan->as_image));
     cJSON_AddItemToObject(config, "strides",
-                          sizes_json(window.strides, window.rank, plan->as_image, 1));
+                          sizes_json(window.strides, window.rank, plan->as_image));
     cJSON_AddItemToObject(config, "dilation_rate",
-                          sizes_json(window.dilation, window.rank, plan->as_image, 1));
+                          sizes_json(window.dilation, window.rank, plan->as_image));
     cJSON_AddStringToObject(config, "padding", streq(window.padding, "same") ? "same" : "valid");
     copy_training(t, config, t->call->layer);
     attach_conv_weights(t, plan);
@@ -246,16 +239,15 @@ void translate_conv(struct translation *t)
     struct conv_plan plan = plan_conv(t);
     struct activation activation = setting_activation(t->call, "activation", "linear");
     /* Softmax must wait until the axes are back in their order. */
-    bool is_built_in = tfjs_activation(&activation) &&
+    bool is_built_in = is_tfjs_activation(&activation) &&
                        !(plan.window.channels_first && strstr(activation.name, "softmax"));
 
     if (!call_is_sound(t->call))
         return;
     begin_spatial(t, plan.as_image);
     if (streq(plan.window.padding, "causal"))
-        append_margins(
-            t, "ZeroPadding2D",
-            (int64_t[2][2]){{0, 0}, {(plan.window.size[0] - 1) * plan.window.dilation[0], 0}});
+        append_margins(t, LAYER_ZeroPadding2D,
+                       (int64_t[2][2]){{0, 0}, {dilated_size(&plan.window, 0) - 1, 0}});
     cJSON_AddStringToObject(append_conv(t, &plan), "activation",
                             is_built_in ? activation.name : "linear");
     end_spatial(t, plan.as_image);
@@ -263,9 +255,10 @@ void translate_conv(struct translation *t)
         append_activation(t, &activation);
 }
 
-static void append_pool(struct translation *t, const char *class_name, const struct window *window)
+static void append_pool(struct translation *t, enum layer_class class,
+                        const struct layer_window *window)
 {
-    cJSON *config = append_layer(t, class_name);
+    cJSON *config = append_layer(t, class);
 
     cJSON_AddItemToObject(config, "pool_size", ints_json(window->size, window->rank));
     cJSON_AddItemToObject(config, "strides", ints_json(window->strides, window->rank));
@@ -274,20 +267,22 @@ static void append_pool(struct translation *t, const char *class_name, const str
 
 void translate_pool(struct translation *t)
 {
-    struct window window = setting_window(t->call, "pool_size");
+    struct layer_window window = setting_window(t->call);
 
     begin_spatial(t, false);
-    append_pool(t, t->call->layer->type->class_name, &window);
+    append_pool(t, t->call->layer->type->id, &window);
     end_spatial(t, false);
 }
 
-void append_global_pool(struct translation *t, const char *kind, const struct shape *in,
+void append_global_pool(struct translation *t, enum op op, const struct shape *in,
                         const struct shape *out)
 {
     if (in->rank > 4)
         append_reshape(t, &SHAPE(UNKNOWN, shape_product(in, 1, in->rank - 1), shape_dim(in, -1)));
-    append_layer(t,
-                 arena_format(&t->draft.arena, "Global%sPooling%dD", kind, in->rank == 4 ? 2 : 1));
+    if (in->rank == 4)
+        append_layer(t, op == OP_Max ? LAYER_GlobalMaxPooling2D : LAYER_GlobalAveragePooling2D);
+    else
+        append_layer(t, op == OP_Max ? LAYER_GlobalMaxPooling1D : LAYER_GlobalAveragePooling1D);
     if (out->rank > 2)
         append_reshape(t, out);
 }
@@ -297,14 +292,13 @@ void translate_global_pool(struct translation *t)
     struct shape in = channels_last(t, shape_in(t));
 
     begin_spatial(t, false);
-    append_global_pool(t, strstr(t->call->layer->class_name, "Max") ? "Max" : "Average", &in,
-                       shape_out(t));
+    append_global_pool(t, t->call->layer->type->op, &in, shape_out(t));
 }
 
 void translate_margins(struct translation *t)
 {
     int rank = t->call->layer->type->rank;
-    bool crops = t->call->layer->type->build == keras_cropping;
+    bool crops = t->call->layer->type->kind == KIND_CROPPING;
     struct shape shape = channels_last(t, shape_in(t));
     int64_t margins[2][2] = {0};
 
@@ -316,7 +310,7 @@ void translate_margins(struct translation *t)
         margins[2 - rank + i / 2][i % 2] =
             setting_margin(t->call, crops ? "cropping" : "padding", i / 2, i % 2);
     begin_spatial(t, rank == 1);
-    append_margins(t, crops ? "Cropping2D" : "ZeroPadding2D", margins);
+    append_margins(t, crops ? LAYER_Cropping2D : LAYER_ZeroPadding2D, margins);
     end_spatial(t, rank == 1);
 }
 
@@ -329,7 +323,7 @@ void translate_up_sampling(struct translation *t)
     int rank = t->call->layer->type->rank;
     const char *interpolation = setting_text(t->call, "interpolation", "nearest");
     bool averages = streq(interpolation, "bilinear") && call_dialect(t->call) != TFJS_LAYERS;
-    struct window window = {2, .strides = {2, 2}, .padding = "same"};
+    struct layer_window window = {2, .strides = {2, 2}, .padding = "same"};
 
     if (rank == 3 || !is_one_of(interpolation, "nearest bilinear")) {
         refuse_layer(t, "up-sampling of volumes, or other than nearest and bilinear");
@@ -340,20 +334,19 @@ void translate_up_sampling(struct translation *t)
         window.size[i] *= 2;
     begin_spatial(t, rank == 1);
 
-    cJSON *config = append_layer(t, "UpSampling2D");
+    cJSON *config = append_layer(t, LAYER_UpSampling2D);
 
-    cJSON_AddItemToObject(config, "size", sizes_json(window.size, rank, rank == 1, 1));
+    cJSON_AddItemToObject(config, "size", sizes_json(window.size, rank, rank == 1));
     cJSON_AddStringToObject(config, "interpolation", averages ? "nearest" : interpolation);
     if (averages)
-        append_pool(t, "AveragePooling2D", &window);
+        append_pool(t, LAYER_AveragePooling2D, &window);
     end_spatial(t, rank == 1);
 }
 
 void translate_resizing(struct translation *t)
 {
     if (shape_equal(shape_in(t), shape_out(t)))
-        translate_nothing(t);
+        translate_identity(t);
     else
-        refuse_layer(t, arena_format(&t->draft.arena, "%s that picks the pixels that Keras does",
-                                     t->call->layer->class_name));
+        refuse_layer(t, "%s that picks the pixels that Keras does", t->call->layer->class_name);
 }

@@ -1,11 +1,12 @@
-/* Holds the tables of layers and functions to the recorded cases, and damages their descriptions.
- */
+/* Checks that every layer and function has a recorded case, and survives damaged settings. */
 #include <glob.h>
 #include <stdio.h>
 
 #include "base/rng.h"
-#include "readers/keras/config.h"
-#include "readers/keras/functions.h"
+#include "keras/config.h"
+#include "keras/functions/functions.h"
+#include "readers/readers.h"
+#include "targets/targets.h"
 #include "unit/support/harness.h"
 #include "writers/layers_model.h"
 
@@ -23,9 +24,9 @@
     "RandomHue RandomInvert RandomPerspective RandomPosterization RandomSaturation "               \
     "RandomSharpness RandomShear Solarization Operation"
 
-static const struct function functions[] = {
+static const struct function_type functions[] = {
 #define FUNCTION(...) {__VA_ARGS__},
-#include "readers/keras/functions.def"
+#include "keras/functions/functions.def"
 #undef FUNCTION
 };
 
@@ -37,16 +38,22 @@ struct seen {
 static struct keras_model *open_model(const char *path)
 {
     struct diagnostic err = {0};
-    struct keras_model *model = keras_open(path, FORMAT_KERAS_H5, &default_limits, &err);
+    struct diagnostics warnings = {0};
+    struct read_options options = {&default_limits, .keeps_keras_model = true,
+                                   .diagnostics = &warnings};
+    struct model_info info;
+    struct module *module = model_read(path, &options, &info, &err);
 
-    assert_ok(model, &err);
-    return model;
+    assert_ok(module, &err);
+    module_free(module);
+    diagnostics_free(&warnings);
+    return info.keras;
 }
 
 static void note_layers(const struct layer *layer, struct seen *seen)
 {
     text_addf(&seen->classes, "%s ", layer->type->class_name);
-    if (layer->type->build == keras_function)
+    if (layer->type->kind == KIND_FUNCTION)
         text_addf(&seen->functions, "%s ", function_name(layer));
     for (int i = 0; i < layer->child_count; i++)
         note_layers(&layer->children[i], seen);
@@ -65,14 +72,11 @@ static bool has_any(const char *names, const char *seen)
 
 static void list_missing(const struct seen *seen, enum dialect dialect, struct text *missing)
 {
-    int count;
-    const struct layer_type *types = layer_types(&count);
-
-    for (int i = 0; i < count; i++)
-        if (!is_one_of(types[i].class_name,
+    for (int i = 0; i < LAYER_COUNT; i++)
+        if (!is_one_of(layer_types[i].class_name,
                        dialect == KERAS_2 ? ONLY_IN_KERAS_3 : ONLY_IN_KERAS_2) &&
-            !is_one_of(types[i].class_name, text_string(&seen->classes)))
-            text_addf(missing, " %s", types[i].class_name);
+            !is_one_of(layer_types[i].class_name, text_string(&seen->classes)))
+            text_addf(missing, " %s", layer_types[i].class_name);
     for (size_t i = 0; i < COUNT_OF(functions); i++) {
         const char *names =
             dialect == KERAS_2 ? functions[i].in_tensorflow : functions[i].in_keras_3;

@@ -1,0 +1,253 @@
+#include "keras/call.h"
+
+#include <math.h>
+#include <stdio.h>
+
+bool call_error(struct layer_call *call, enum cause cause, const char *format, ...)
+{
+    va_list args;
+
+    if (call->network->failed)
+        return false;
+    call->network->failed = true;
+    va_start(args, format);
+    diagnostic_vset(call->network->err, SEVERITY_ERROR, cause, format, args);
+    va_end(args);
+    return with_context(call->network->err, "%s", call->name);
+}
+
+bool call_refuse(struct layer_call *call, const char *format, ...)
+{
+    struct label what;
+    va_list args;
+
+    if (call->network->failed)
+        return false;
+    va_start(args, format);
+    vsnprintf(what.text, sizeof what.text, format, args);
+    va_end(args);
+    call_unsupported(call, "%s %s is not supported", call->layer->class_name, what.text);
+    return suggest_saved_model(call_dialect(call), call->network->err);
+}
+
+void call_warn(struct layer_call *call, const char *message, const char *remedy)
+{
+    add_warning(call->network->diagnostics, call->name, "%s", message);
+    if (remedy)
+        diagnose_remedy(call->network->diagnostics, "%s", remedy);
+}
+
+bool call_is_sound(const struct layer_call *call)
+{
+    return !call->network->failed;
+}
+
+bool call_check_nodes(struct layer_call *call, const struct node *first)
+{
+    for (const struct node *node = first; node; node = node->next)
+        if (node->flaw)
+            return call_fail(call, "%s: %s", node->op_name, node->flaw);
+    return call_is_sound(call);
+}
+
+bool call_return(struct layer_call *call, struct value *value)
+{
+    vec_push(&call->outputs, network_add_tensor(call->network, value, call->output_mask, NULL));
+    return call_is_sound(call);
+}
+
+bool call_return_all(struct layer_call *call, const struct node *node)
+{
+    for (int i = 0; i < node->output_count; i++)
+        call_return(call, output(node, i));
+    return call_is_sound(call);
+}
+
+struct layer_call call_part(const struct layer_call *call, const struct layer *layer)
+{
+    struct layer_call part = *call;
+
+    part.layer = layer;
+    return part;
+}
+
+struct value *call_input(const struct layer_call *call, int index)
+{
+    return call->inputs.items[index]->value;
+}
+
+struct value *call_float_input(struct layer_call *call)
+{
+    return emit_cast(&call->b, call_input(call, 0), DT_FLOAT);
+}
+
+bool call_require_rank(struct layer_call *call, const struct value *x, int least, int most)
+{
+    if (rank_of(x) >= least && rank_of(x) <= most)
+        return call_is_sound(call);
+    return call_fail(call, "%s cannot take a tensor of shape %s", call->layer->class_name,
+                     shape_label(shape_of(x)).text);
+}
+
+const cJSON *call_keyword(const struct layer_call *call, const char *name)
+{
+    return json_member(node_keywords(call->node), name);
+}
+
+const cJSON *call_argument(const struct layer_call *call, int position, const char *name)
+{
+    const cJSON *item = json_first(json_member(call->node, "args"), cJSON_Array);
+
+    for (; item && position > 0; position--)
+        item = item->next;
+    return item && !cJSON_IsNull(item) ? item : call_keyword(call, name);
+}
+
+struct layer_tensor *call_tensor(struct layer_call *call, const cJSON *item)
+{
+    layer_tensor_vec tensors = {0};
+    struct layer_tensor *tensor = NULL;
+
+    if (call_resolve(call, item, &tensors) && tensors.count == 1 && config_reference(item, NULL))
+        tensor = tensors.items[0];
+    else
+        tensor =
+            network_add_tensor(call->network, call_value(call, item, DT_UNKNOWN), NO_MASK, NULL);
+    vec_free(&tensors);
+    return tensor;
+}
+
+struct literal {
+    struct shape shape;
+    VEC(double) values;
+    enum dtype dtype; /* the narrowest that holds them all */
+};
+
+static bool gather_literal(const cJSON *item, int axis, struct literal *literal)
+{
+    item = config_literal(item);
+    if (cJSON_IsArray(item)) {
+        int count = cJSON_GetArraySize(item);
+
+        if (axis == literal->shape.rank &&
+            (literal->values.count > 0 || !shape_append(&literal->shape, count)))
+            return false;
+        json_for_each_item (element, item)
+            if (!gather_literal(element, axis + 1, literal))
+                return false;
+        return literal->shape.dims[axis] == count;
+    }
+    if (axis != literal->shape.rank ||
+        !(cJSON_IsNumber(item) || cJSON_IsBool(item) || config_is_nan(item)))
+        return false;
+
+    double value = cJSON_IsNumber(item) ? item->valuedouble
+                   : cJSON_IsBool(item) ? (double)cJSON_IsTrue(item)
+                                        : NAN;
+
+    if (value != trunc(value) || fabs(value) > INT32_MAX)
+        literal->dtype = DT_FLOAT;
+    else if (literal->dtype == DT_BOOL && !cJSON_IsBool(item))
+        literal->dtype = DT_INT32;
+    vec_push(&literal->values, value);
+    return true;
+}
+
+/* Emits a number, a boolean or a rectangular array of them. Returns NULL for anything else. */
+static struct value *literal_value(struct builder *b, const cJSON *item, enum dtype dtype)
+{
+    struct literal literal = {.dtype = DT_BOOL};
+    struct value *value = NULL;
+
+    if (gather_literal(item, 0, &literal) &&
+        shape_elements(&literal.shape) == literal.values.count) {
+        struct tensor *tensor =
+            tensor_new(dtype_is_plain(dtype) ? dtype : literal.dtype, &literal.shape);
+
+        for (int i = 0; i < literal.values.count; i++)
+            tensor_set(tensor, i, literal.values.items[i]);
+        value = emit_tensor(b, tensor);
+    }
+    vec_free(&literal.values);
+    return value;
+}
+
+struct value *call_value(struct layer_call *call, const cJSON *item, enum dtype dtype)
+{
+    layer_tensor_vec tensors = {0};
+    value_vec parts = {0};
+    struct value *value = item ? literal_value(&call->b, item, dtype) : NULL;
+
+    if (!value && call_resolve(call, item, &tensors) && tensors.count > 0) {
+        if (config_reference(item, NULL))
+            value = tensors.items[0]->value;
+        else
+            json_for_each_item (part, item)
+                vec_push(&parts, call_value(call, part, dtype_of(tensors.items[0]->value)));
+        if (parts.count > 0)
+            value = emit(&call->b, OP_Pack, VALUES_OF(parts), NO_ATTRS);
+    }
+    vec_free(&parts);
+    vec_free(&tensors);
+    if (value)
+        return value;
+    call_refuse(call, "with an argument that is missing, or is neither a tensor nor numbers,");
+    return emit_int(&call->b, 0);
+}
+
+static const struct value *skip_casts(const struct value *value)
+{
+    while (value->def->op == OP_Identity || value->def->op == OP_Cast)
+        value = input(value->def, 0);
+    return value;
+}
+
+/* Whether two masks are computed alike. Those of Embedding and Masking are a few nodes deep. */
+static bool computed_alike(const struct value *a, const struct value *b, int depth)
+{
+    a = skip_casts(a);
+    b = skip_casts(b);
+    if (a == b)
+        return true;
+    if (a->type.value && b->type.value)
+        return a->type.value->count == 1 && b->type.value->count == 1 &&
+               tensor_get(a->type.value, 0) == tensor_get(b->type.value, 0);
+    if (depth == 0 || a->def->op != b->def->op ||
+        (a->def->op != OP_NotEqual && a->def->op != OP_Any))
+        return false;
+    return computed_alike(input(a->def, 0), input(b->def, 0), depth - 1) &&
+           computed_alike(input(a->def, 1), input(b->def, 1), depth - 1);
+}
+
+struct mask call_use_mask(struct layer_call *call)
+{
+    const cJSON *argument = call_keyword(call, "mask");
+
+    call->used_mask = call->inputs.items[0]->mask;
+    if (call_dialect(call) == TFJS_LAYERS) {
+        call->used_mask = call->network->leaked_kwargs.mask;
+    } else if (argument) {
+        struct value *given = call_value(call, argument, DT_BOOL);
+
+        /* Keras 3 spells the input's own mask out as op layers. */
+        if (!call->used_mask.value || !computed_alike(given, call->used_mask.value, 2))
+            call->used_mask = (struct mask){given, call};
+    }
+    return call->used_mask;
+}
+
+struct value *call_weight(struct layer_call *call, const char *name, const struct shape *shape)
+{
+    struct constant *constant = layer_weight(call->layer, name);
+
+    if (!constant)
+        return NULL;
+    if (!shape_compatible(&constant->shape, shape))
+        call_fail(call, "its %s has the shape %s, where its input and settings call for %s", name,
+                  shape_label(&constant->shape).text, shape_label(shape).text);
+
+    struct value *value = emit_constant(&call->b, constant_retain(constant));
+
+    node_set_name(value->def, arena_format(&call->network->arena, "%s/%s", call->b.scope, name));
+    return emit_cast(&call->b, value, DT_FLOAT);
+}

@@ -1,0 +1,50 @@
+/*
+ * One call of a layer: its arguments, weights and results. The network keeps only the first
+ * failure, so a builder may carry on with the harmless values that these functions then return.
+ */
+#ifndef KERAS_CALL_H
+#define KERAS_CALL_H
+
+#include "keras/network.h"
+
+#define call_dialect(call) ((call)->network->model->dialect)
+#define call_is(call, class_id) layer_is((call)->layer, class_id)
+
+/* These fail the network, naming the call, and return false. */
+bool call_error(struct layer_call *call, enum cause cause, const char *format, ...) PRINTF_LIKE(3);
+#define call_fail(call, ...) call_error(call, CAUSE_INPUT, __VA_ARGS__)
+#define call_unsupported(call, ...) call_error(call, CAUSE_UNSUPPORTED, __VA_ARGS__)
+#define call_reject_setting(call, key) call_fail(call, "its %s is missing or invalid", key)
+/* Says "CLASS ... is not supported", and suggests a SavedModel. */
+bool call_refuse(struct layer_call *call, const char *format, ...) PRINTF_LIKE(2);
+
+void call_warn(struct layer_call *call, const char *message, const char *remedy);
+/* Whether nothing has failed so far. */
+bool call_is_sound(const struct layer_call *call);
+/* Fails the call if a node from `first` on has a flaw. */
+bool call_check_nodes(struct layer_call *call, const struct node *first);
+bool call_require_rank(struct layer_call *call, const struct value *x, int least, int most);
+/* Adds an output, with the call's `output_mask`. Returns call_is_sound. */
+bool call_return(struct layer_call *call, struct value *value);
+/* Adds each of the node's outputs likewise. */
+bool call_return_all(struct layer_call *call, const struct node *node);
+/* Returns a copy that reads an inner layer, such as a cell. It may not add inputs or outputs. */
+struct layer_call call_part(const struct layer_call *call, const struct layer *layer);
+
+/* Every input has a known rank. */
+struct value *call_input(const struct layer_call *call, int index);
+/* Casts input 0 to float32, in which all arithmetic is done. */
+struct value *call_float_input(struct layer_call *call);
+const cJSON *call_keyword(const struct layer_call *call, const char *name);
+/* Finds an argument by keyword, or in Keras 3 by position. Returns NULL if it is absent or None. */
+const cJSON *call_argument(const struct layer_call *call, int position, const char *name);
+/* Emits a reference, a literal or a list of them. Literals take `dtype`, unless that is unknown. */
+struct value *call_value(struct layer_call *call, const cJSON *item, enum dtype dtype);
+/* As call_value, but a reference keeps its mask. */
+struct layer_tensor *call_tensor(struct layer_call *call, const cJSON *item);
+/* Returns the mask that comes as an argument or with the input, and records it in `used_mask`. */
+struct mask call_use_mask(struct layer_call *call);
+/* Emits a weight as float32, or returns NULL if the layer lacks it. UNKNOWN sizes fit any. */
+struct value *call_weight(struct layer_call *call, const char *name, const struct shape *shape);
+
+#endif

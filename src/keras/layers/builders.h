@@ -1,0 +1,46 @@
+/* The functions that build each layer's graph, and what they share. Private to src/keras. */
+#ifndef KERAS_LAYERS_BUILDERS_H
+#define KERAS_LAYERS_BUILDERS_H
+
+#include "keras/settings.h"
+
+typedef bool layer_builder(struct layer_call *call);
+
+#define KIND(name, builder, inputs) layer_builder builder;
+#include "keras/kinds.def"
+
+/* activations.c */
+struct value *activate(struct builder *b, const struct activation *activation, struct value *x);
+/* Applies the layer's "activation" setting. */
+struct value *call_activate(struct layer_call *call, struct value *x);
+/* `op` is Softmax or LogSoftmax. */
+struct value *softmax_along(struct builder *b, enum op op, struct value *x, int axis);
+
+/* core.c. A bias may be NULL. */
+struct value *add_bias(struct builder *b, struct value *x, struct value *bias);
+/* Multiplies the last axis by a matrix, and adds the bias. */
+struct value *apply_dense(struct builder *b, struct value *x, struct value *kernel,
+                          struct value *bias);
+
+/* convolution.c. The first two move the channels to the last axis, and back. */
+struct value *window_input(struct layer_call *call, const struct layer_window *window);
+struct value *window_output(struct builder *b, const struct layer_window *window, struct value *y);
+/* Returns the shape [window sizes..., from, to]. */
+struct shape kernel_shape(const struct layer_window *window, int64_t from, int64_t to);
+/* `op` is Conv2D, MaxPool or AvgPool, whatever the window's rank. A pooling has no kernel. */
+struct value *apply_window(struct builder *b, enum op op, const struct layer_window *window,
+                           struct value *x, struct value *kernel, struct value *bias);
+
+/* cells.c. The first emits what needs no state, for all steps at once; the second one step of it.
+ */
+struct value *cell_project(struct cell *cell, struct value *x);
+void cell_step(struct cell *cell, struct value *projected, struct value **states);
+
+/* Emits x / sqrt(max(sum(x^2), least_square)) (normalization.c). */
+struct value *unit_length(struct builder *b, struct value *x, struct axes axes,
+                          double least_square);
+/* Resizes as tf.image.resize does, with the channels last (preprocessing.c). */
+struct value *resize_images(struct layer_call *call, struct value *x, struct value *size,
+                            const char *interpolation);
+
+#endif

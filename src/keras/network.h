@@ -1,0 +1,92 @@
+/* Builds the IR from a model's layers, and keeps a record of how each layer was called. */
+#ifndef KERAS_NETWORK_H
+#define KERAS_NETWORK_H
+
+#include "base/diagnostic_list.h"
+#include "ir/build/build.h"
+#include "keras/model.h"
+
+/* Says which time steps are real, and which are padding. */
+struct mask {
+    struct value *value;             /* NULL if there is no mask */
+    const struct layer_call *origin; /* the call that made it */
+};
+
+#define NO_MASK ((struct mask){0})
+
+struct layer_tensor {
+    int id; /* below the network's tensor_count */
+    struct value *value;
+    struct mask mask;
+    /* If a model or a wrapper only passes the tensor through, the original; else NULL. */
+    const struct layer_tensor *source;
+};
+
+typedef VEC(struct layer_tensor *) layer_tensor_vec;
+
+struct activation {
+    const char *name;
+    double alpha;     /* the slope below zero, or the parameter of elu and celu */
+    double threshold; /* of relu and the shrinking functions */
+    double max_value; /* of relu; INFINITY for none */
+};
+
+struct layer_call {
+    struct builder b;
+    struct network *network;
+    const struct layer *layer;
+    const char *name;          /* "outer_model/inner_model/layer" */
+    const cJSON *node;         /* its arguments, in a Functional model */
+    int node_index;            /* among the layer's calls in that model */
+    struct model_scope *scope; /* resolves its references while it is being built */
+    bool training;             /* the model insists on training=True here */
+    int time_distributions;    /* how many TimeDistributed layers are around it */
+    layer_tensor_vec inputs, outputs;
+    layer_tensor_vec arguments; /* every tensor that it has looked up by reference */
+    struct mask output_mask;    /* what call_return gives an output */
+
+    /* What the builder found, for the writer of layers models. */
+    struct mask used_mask;        /* the mask that the result depends on */
+    struct activation activation; /* set if the layer is only an activation */
+};
+
+struct network {
+    const struct keras_model *model;
+    struct module *module;
+    layer_tensor_vec inputs, outputs;
+    /* In topological order. A wrapper or model comes after the calls inside it. */
+    VEC(struct layer_call *) calls;
+    int tensor_count;
+    struct diagnostics *diagnostics;
+    struct diagnostic *err;
+    bool failed;
+
+    /* Private. */
+    struct strmap names;
+    /* TF.js passes all layers one kwargs object, so a mask or state leaks into later calls. */
+    struct leaked_kwargs {
+        bool exist, has_initial_state;
+        struct mask mask;
+    } leaked_kwargs;
+    struct arena arena;
+};
+
+/* The model must outlive the network. Messages name the layer, but not the file. */
+MUST_CHECK struct network *network_new(const struct keras_model *model, const struct limits *limits,
+                                       struct diagnostics *warnings, struct diagnostic *err);
+struct module *network_take_module(struct network *network);
+void network_free(struct network *network);
+
+/* For the builders. */
+
+struct layer_tensor *network_add_tensor(struct network *network, struct value *value,
+                                        struct mask mask, const struct layer_tensor *source);
+/* Starts a call of one of the caller's layers. Give it inputs, and then pass it to call_run. */
+struct layer_call *call_begin(const struct layer_call *caller, const struct layer *layer);
+MUST_CHECK bool call_run(struct layer_call *call);
+/* Returns the outputs of an inner call as those of the model or wrapper `call`. */
+bool call_forward(struct layer_call *call, const layer_tensor_vec *outputs);
+/* Appends the tensors that nested references name. Fails the call on a dangling one. */
+bool call_resolve(struct layer_call *call, const cJSON *item, layer_tensor_vec *tensors);
+
+#endif

@@ -1,0 +1,258 @@
+/* Reads .keras archives, which number each layer's weights in folders named after attributes. */
+#include "base/path.h"
+#include "formats/containers/zip_archive.h"
+#include "readers/keras/containers.h"
+
+#define OLD_LAYERS_FOLDER "layer_checkpoint_dependencies"
+#define WEIGHTS_NAME "model.weights.h5"
+
+/* A .keras file, or the same files in a folder. */
+struct container {
+    struct zip_archive *zip;
+    const char *folder;
+    const struct limits *limits;
+};
+
+struct archive {
+    struct keras_model *model;
+    struct strmap datasets; /* by their paths as canonical_path spells them */
+    struct strmap seen;
+    bool skips_numbers; /* Keras 2.12 and 2.13 counted each layer with weights twice */
+    struct diagnostic *err;
+};
+
+/* Versions differ over leading underscores and one folder's name, and Windows wrote backslashes. */
+static const char *canonical_path(struct arena *arena, const char *path)
+{
+    struct text plain = {0};
+
+    while (*path) {
+        path += *path == '_';
+
+        size_t length = strcspn(path, "/\\");
+
+        if (starts_with(path, OLD_LAYERS_FOLDER))
+            text_add(&plain, "layers");
+        else
+            text_add_bytes(&plain, path, length);
+        path += length;
+        if (*path) {
+            text_add(&plain, "/");
+            path++;
+        }
+    }
+    path = arena_strdup(arena, text_string(&plain));
+    text_free(&plain);
+    return path;
+}
+
+static struct constant *find_variable(struct archive *archive, const char *folder,
+                                      const struct layer_weight *weight, int index)
+{
+    char *path = xformat("%s%.*svars/%d", folder,
+                         (int)(weight_base_name(weight->name) - weight->name), weight->name, index);
+    struct constant *constant = strmap_get(&archive->datasets, path);
+
+    free(path);
+    return constant;
+}
+
+static bool same_folder(const char *a, const char *b)
+{
+    return !strchr(a, '/') || strncmp(a, b, strcspn(a, "/") + 1) == 0;
+}
+
+static bool bind_variables(struct archive *archive, struct layer *layer, const char *folder)
+{
+    for (int i = 0, index = 0; i < layer->weight_count; i++) {
+        struct layer_weight *weight = &layer->weights[i];
+        struct constant *constant = find_variable(archive, folder, weight, index++);
+
+        if (!constant)
+            return bad_input(archive->err, "%s: its weight %s is missing from %s", layer->name,
+                             weight->name, folder);
+        bind_weight(archive->model, weight, constant);
+        if (i + 1 < layer->weight_count && same_folder(weight->name, weight[1].name))
+            continue;
+        if (find_variable(archive, folder, weight, index))
+            return wrong_weight_count(archive->model, layer, index + 1, index, archive->err);
+        index = 0;
+    }
+    return true;
+}
+
+static const char *folder_class(const struct layer *layer)
+{
+    return layer_is_model(layer) || layer->is_unused ? layer->class_name : layer->type->class_name;
+}
+
+/* The members of a list are named after their classes: dense, dense_1, and so on. */
+static const char *member_folder(struct arena *arena, struct strmap *counts, const char *list,
+                                 const struct layer *layer)
+{
+    const char *class_name = folder_class(layer);
+    char *snake = snake_case(class_name);
+    int *count = strmap_get(counts, class_name);
+    const char *folder = count ? arena_format(arena, "%s/%s_%d/", list, snake, ++*count)
+                               : arena_format(arena, "%s/%s/", list, snake);
+
+    if (!count)
+        strmap_put(counts, class_name, arena_alloc(arena, 1, sizeof *count));
+    free(snake);
+    return folder;
+}
+
+static bool bind_folder(struct archive *archive, struct layer *layer, const char *folder);
+
+static bool has_weights_under(const struct archive *archive, const char *folder)
+{
+    return strmap_get_bytes(&archive->datasets, folder, strlen(folder)) != NULL;
+}
+
+static bool is_marked_shared(const struct layer *layer)
+{
+    return json_member(layer->entry, "shared_object_id") != NULL;
+}
+
+static bool bind_members(struct archive *archive, struct layer *layer, const char *folder)
+{
+    struct arena *arena = &archive->model->arena;
+    const char *list =
+        arena_format(arena, "%s%s", folder, layer_is_model(layer) ? "layers" : "cells");
+    struct strmap counts = {0};
+    bool ok = true;
+
+    for (int i = 0; ok && i < layer->child_count; i++) {
+        struct layer *child = &layer->children[i];
+
+        if (layer_is(child, LAYER_Operation))
+            continue;
+
+        const struct layer *twin = find_twin(&archive->seen, child);
+        bool is_first = !strmap_get(&counts, folder_class(child));
+        /* Keras 3 counts a layer that it has stored already, and Keras 2 does not. */
+        bool counts_too = !twin || archive->model->dialect == KERAS_3 || !is_marked_shared(child);
+        const char *member = counts_too ? member_folder(arena, &counts, list, child) : NULL;
+
+        if (archive->skips_numbers && member && !is_first && !has_weights_under(archive, member))
+            member = member_folder(arena, &counts, list, child);
+        if (twin && (!member || !has_weights_under(archive, member)))
+            share_weights(child, twin);
+        else
+            ok = bind_folder(archive, child, member);
+    }
+    strmap_free(&counts);
+    return ok;
+}
+
+static bool bind_folder(struct archive *archive, struct layer *layer, const char *folder)
+{
+    /* SpectralNormalization's own weights serve only training, and one repeats the inner kernel. */
+    if (!layer_is(layer, LAYER_SpectralNormalization) && !bind_variables(archive, layer, folder))
+        return false;
+    if (layer_is_model(layer) || layer_is(layer, LAYER_StackedRNNCells))
+        return bind_members(archive, layer, folder);
+    for (int i = 0; i < layer->child_count; i++) {
+        const char *attribute = layer_is(layer, LAYER_RNN)              ? "cell"
+                                : !layer_is(layer, LAYER_Bidirectional) ? "layer"
+                                : i == 0                                ? "forward_layer"
+                                                                        : "backward_layer";
+
+        if (!bind_folder(archive, &layer->children[i],
+                         arena_format(&archive->model->arena, "%s%s/", folder, attribute)))
+            return false;
+    }
+    return true;
+}
+
+bool bind_archive_weights(struct keras_model *model, const struct hdf5_file *file,
+                          struct diagnostic *err)
+{
+    struct archive archive = {model, .err = err};
+
+    for (int i = 0; i < file->datasets.count; i++) {
+        const char *path = canonical_path(&model->arena, file->datasets.items[i].path);
+        struct constant *constant = file->datasets.items[i].constant;
+
+        archive.skips_numbers |= starts_with(file->datasets.items[i].path, "_" OLD_LAYERS_FOLDER);
+        strmap_put(&archive.datasets, path, constant);
+        /* Each folder is a key too, with its final slash. */
+        for (const char *slash = path; (slash = strchr(slash, '/'));)
+            strmap_put_bytes(&archive.datasets, path, (size_t)(++slash - path), constant);
+    }
+
+    bool ok = bind_folder(&archive, &model->root, "");
+
+    strmap_free(&archive.datasets);
+    strmap_free(&archive.seen);
+    return ok;
+}
+
+static bool read_entry(const struct container *container, const char *name, struct zip_entry *entry,
+                       struct diagnostic *err)
+{
+    if (container->zip)
+        return zip_archive_read(container->zip, name, container->limits, entry, err);
+
+    char *path = path_join(container->folder, name);
+    struct buffer *file =
+        path_refuse_pipe(path, err) ? buffer_open(path, container->limits, err) : NULL;
+
+    free(path);
+    *entry = (struct zip_entry){file, 0, file ? file->size : 0};
+    return file != NULL;
+}
+
+static cJSON *read_json_entry(const struct container *container, const char *name,
+                              struct diagnostic *err)
+{
+    struct zip_entry entry;
+
+    if (!read_entry(container, name, &entry, err))
+        return NULL;
+
+    cJSON *json = config_parse((char *)entry.buffer->data + entry.offset, entry.size, err);
+
+    buffer_release(entry.buffer);
+    if (!json)
+        error_add_context(err, "%s", name);
+    return json;
+}
+
+static bool read_weights(struct keras_model *model, const struct container *container,
+                         struct diagnostic *err)
+{
+    struct zip_entry entry;
+
+    if (!read_entry(container, WEIGHTS_NAME, &entry, err))
+        return false;
+
+    struct hdf5_file *file =
+        hdf5_read(entry.buffer, entry.offset, entry.size, container->limits, err);
+    bool ok = file ? bind_archive_weights(model, file, err) : with_context(err, WEIGHTS_NAME);
+
+    hdf5_free(file);
+    buffer_release(entry.buffer);
+    return ok;
+}
+
+struct keras_model *open_keras_archive(const char *path, struct buffer *file,
+                                       const struct limits *limits, struct diagnostic *err)
+{
+    struct container container = {file ? zip_archive_open(file, err) : NULL, path, limits};
+    cJSON *config = !file || container.zip ? read_json_entry(&container, "config.json", err) : NULL;
+    cJSON *metadata = config ? read_json_entry(&container, "metadata.json", err) : NULL;
+    struct keras_model *model = keras_new(KERAS_2, json_string(metadata, "keras_version"));
+
+    /* Keras 3 was first released as Keras Core 0.1. */
+    if (strtol(model->version, NULL, 10) >= 3 || starts_with(model->version, "0."))
+        model->dialect = KERAS_3;
+    model->json = config;
+    if (!metadata || !read_layer_tree(model, err) || !read_weights(model, &container, err)) {
+        keras_close(model);
+        model = NULL;
+    }
+    cJSON_Delete(metadata);
+    zip_archive_close(container.zip);
+    return model;
+}
