@@ -3,7 +3,7 @@
 #include "passes/decompose/decompose.h"
 
 /* The positions begin + i * stride, for i below count. */
-struct span {
+struct axis_span {
     struct value *begin, *stride, *count;
 };
 
@@ -19,7 +19,8 @@ static struct value *from_start(struct builder *b, struct value *position, struc
 }
 
 /* Computes the span of one axis at run time, by Python's rules for slices. */
-static struct span computed_span(struct builder *b, const struct node *node, int axis, int entry)
+static struct axis_span computed_span(struct builder *b, const struct node *node, int axis,
+                                      int entry)
 {
     struct value *size = emit_dim(b, input(node, 0), axis);
     struct value *stride = emit_element(b, input(node, 3), entry), *bounds[2];
@@ -32,7 +33,7 @@ static struct span computed_span(struct builder *b, const struct node *node, int
         struct value *given = from_start(b, emit_element(b, input(node, 1 + i), entry), size);
 
         if (is_masked(node, "shrink_axis_mask", entry))
-            return (struct span){given, emit_int(b, 1), emit_int(b, 1)};
+            return (struct axis_span){given, emit_int(b, 1), emit_int(b, 1)};
         bounds[i] = is_masked(node, i == 0 ? "begin_mask" : "end_mask", entry)
                         ? emit_select(b, is_backward, limits[1 - i], limits[i])
                         : emit2(b, OP_Minimum, emit2(b, OP_Maximum, given, limits[0]), limits[1]);
@@ -45,26 +46,27 @@ static struct span computed_span(struct builder *b, const struct node *node, int
             : emit_sub(b, emit_int(b, 0),
                        emit2(b, OP_FloorDiv, emit_sub(b, bounds[0], bounds[1]), stride));
 
-    return (struct span){bounds[0], stride, emit_at_least(b, count, 0)};
+    return (struct axis_span){bounds[0], stride, emit_at_least(b, count, 0)};
 }
 
-static struct span span_of(struct builder *b, const struct node *node, const struct slice *slice,
-                           int axis)
+static struct axis_span span_of(struct builder *b, const struct node *node,
+                                const struct slice *slice, int axis)
 {
     const struct slice_axis *known = &slice->axes[axis];
 
     if (known->is_whole)
-        return (struct span){emit_int(b, 0), emit_int(b, 1), emit_dim(b, input(node, 0), axis)};
+        return (struct axis_span){emit_int(b, 0), emit_int(b, 1),
+                                  emit_dim(b, input(node, 0), axis)};
     if (known->begin == UNKNOWN_INT || known->size == UNKNOWN)
         return computed_span(b, node, axis, known->entry);
-    return (struct span){emit_int(b, known->size > 0 ? known->begin : 0),
-                         emit_int(b, known->size > 1 ? known->stride : 1),
-                         emit_int(b, known->size)};
+    return (struct axis_span){emit_int(b, known->size > 0 ? known->begin : 0),
+                              emit_int(b, known->size > 1 ? known->stride : 1),
+                              emit_int(b, known->size)};
 }
 
 /* Drops the indexed axes and adds the new ones. Both have size 1; the rest keep their order. */
 static struct value *shape_result(struct builder *b, struct value *x, const struct slice *slice,
-                                  const struct span *spans)
+                                  const struct axis_span *spans)
 {
     struct value *sizes[MAX_RANK];
 
@@ -82,7 +84,7 @@ static struct value *shape_result(struct builder *b, struct value *x, const stru
 struct value *expand_strided_slice(struct builder *b, struct node *node)
 {
     struct value *x = input(node, 0), *begins[MAX_RANK], *counts[MAX_RANK];
-    struct span spans[MAX_RANK];
+    struct axis_span spans[MAX_RANK];
     struct slice slice;
     bool needs_slice = false;
 

@@ -28,7 +28,7 @@ struct value *complete_input_sizes(struct builder *b, struct node *node)
 
 /*
  * Spaces the image's rows or columns a stride apart, with zeros between and around them, so that a
- * VALID convolution gives `size` of them. The image has one of zeros after its last.
+ * VALID convolution gives `size` of them. x must end in a spare one that holds zeros.
  */
 static struct value *spread_axis(struct builder *b, struct value *x, const struct window *window,
                                  int axis, struct value *size)

@@ -11,19 +11,19 @@
 /* Lengths that would need more weights than this, such as large primes, keep a complex FFT op. */
 enum { MOST_WEIGHTS = 1 << 23 };
 
-struct plan {
+struct fft_plan {
     int64_t n, n1, n2;
     int64_t wanted;          /* the results from 0 up to here */
     int in_parts, out_parts; /* 1 for real numbers, 2 for complex ones */
     bool inverse;
 };
 
-static int64_t wanted_k2(const struct plan *plan)
+static int64_t wanted_k2(const struct fft_plan *plan)
 {
     return (plan->wanted + plan->n1 - 1) / plan->n1;
 }
 
-static bool factorize(struct plan *plan)
+static bool factorize(struct fft_plan *plan)
 {
     if (plan->n < 1 || plan->n > MOST_WEIGHTS)
         return false;
@@ -34,7 +34,7 @@ static bool factorize(struct plan *plan)
 }
 
 /* Returns what part `from` of a number adds to part `to` in a rotation by steps / n of a turn. */
-static double rotation(const struct plan *plan, int64_t steps, int64_t from, int64_t to)
+static double rotation(const struct fft_plan *plan, int64_t steps, int64_t from, int64_t to)
 {
     double angle =
         FULL_TURN * (double)(steps % plan->n) / (double)plan->n * (plan->inverse ? 1 : -1);
@@ -44,7 +44,7 @@ static double rotation(const struct plan *plan, int64_t steps, int64_t from, int
 }
 
 /* Returns the first stage's matrix: [part, j1] by [k1, part]. */
-static struct tensor *first_weights(const struct plan *plan)
+static struct tensor *first_weights(const struct fft_plan *plan)
 {
     struct tensor *weights = tensor_new(DT_FLOAT, &SHAPE(plan->in_parts * plan->n1, plan->n1 * 2));
 
@@ -58,7 +58,7 @@ static struct tensor *first_weights(const struct plan *plan)
 }
 
 /* Returns the second stage's matrices: for each k1, [j2, part] by [part, k2]. */
-static struct tensor *second_weights(const struct plan *plan)
+static struct tensor *second_weights(const struct fft_plan *plan)
 {
     int64_t rows = plan->n2 * 2, kept = wanted_k2(plan), columns = plan->out_parts * kept;
     struct tensor *weights = tensor_new(DT_FLOAT, &SHAPE(plan->n1, rows, columns));
@@ -80,7 +80,7 @@ static struct value *emit_rearranged(struct builder *b, struct value *x, struct 
 }
 
 /* Transforms rows of length n. The result's rows have at least the wanted length. */
-static struct pair emit_stages(struct builder *b, const struct plan *plan, struct pair z)
+static struct pair emit_stages(struct builder *b, const struct fft_plan *plan, struct pair z)
 {
     int64_t n1 = plan->n1, n2 = plan->n2, kept = wanted_k2(plan);
     struct value *x = z.im ? emit_concat(b, VALUES(z.re, z.im), 1) : z.re;
@@ -182,9 +182,9 @@ struct value *lower_fourier(struct builder *b, struct node *node)
     struct value *model = z.re, *length = has_length
                                               ? emit_reshape(b, input(node, 1), &SCALAR_SHAPE)
                                               : emit_dim(b, model, -1);
-    struct plan plan = {.in_parts = z.im ? 2 : 1,
-                        .out_parts = op == OP_IRFFT ? 1 : 2,
-                        .inverse = op == OP_IFFT || op == OP_IRFFT};
+    struct fft_plan plan = {.in_parts = z.im ? 2 : 1,
+                            .out_parts = op == OP_IRFFT ? 1 : 2,
+                            .inverse = op == OP_IFFT || op == OP_IRFFT};
     bool is_planned = known_int(length, &plan.n) && factorize(&plan);
 
     if (!is_planned && !has_length)

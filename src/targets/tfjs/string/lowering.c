@@ -109,7 +109,7 @@ static struct value *strip_by_replacing(struct builder *b, struct node *node)
     return replace_all(b, input(node, 0), "^[[:space:]]+|[[:space:]]+$", "");
 }
 
-/* Joins along the last axis. With no width to reach, each row is one n-gram that is too short. */
+/* Joins along the last axis. Given no widths, StringNGrams keeps each row as one short n-gram. */
 static struct value *join_last_axis(struct builder *b, const struct node *node, struct value *x)
 {
     struct value *rows = emit_size(b, x, 0, -1);

@@ -1,1 +1,0 @@
-#include "ir/build/window.h"
