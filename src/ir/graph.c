@@ -64,14 +64,6 @@ struct value *graph_result(const struct graph *graph, int index)
     return input(graph->sink, index);
 }
 
-struct node *graph_find_node(const struct graph *graph, const char *name)
-{
-    for_each_node (node, graph)
-        if (streq(node->name, name))
-            return node;
-    return NULL;
-}
-
 void graph_prune(struct graph *graph)
 {
     bool *needed = xcalloc((size_t)graph->id_limit, sizeof *needed);

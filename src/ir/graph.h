@@ -217,7 +217,6 @@ struct node *node_after(const struct node *node);
 void value_replace(struct value *old, struct value *replacement);
 /* Redirects the uses of outputs 1 and up to `results`, and returns results[0], as a rule must. */
 struct value *replace_outputs(struct node *node, struct value *const *results);
-int value_use_count(const struct value *value);
 /* "name" for output 0, else "name:2". Lives in the module's arena. */
 const char *value_name(const struct value *value);
 /* Retains the tensors of `type` and releases those of the old one. */
@@ -245,8 +244,6 @@ void graph_add_result(struct graph *graph, const char *name, struct value *value
 void graph_remove_result(struct graph *graph, int index);
 int graph_result_count(const struct graph *graph);
 struct value *graph_result(const struct graph *graph, int index);
-/* Returns the first node with that name, or NULL. The search is linear. */
-struct node *graph_find_node(const struct graph *graph, const char *name);
 /* Removes the nodes that neither the sink nor the setup needs. */
 void graph_prune(struct graph *graph);
 /*

@@ -265,15 +265,6 @@ struct value *replace_outputs(struct node *node, struct value *const *results)
     return results[0];
 }
 
-int value_use_count(const struct value *value)
-{
-    int count = 0;
-
-    for_each_use (use, value)
-        count++;
-    return count;
-}
-
 const char *value_name(const struct value *value)
 {
     if (value->index == 0)

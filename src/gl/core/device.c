@@ -17,8 +17,6 @@ struct device *device_open(struct diagnostic *err)
 #include <epoxy/gl.h>
 #include <stdio.h>
 
-#include "base/text.h"
-
 enum { READ_LANES = 4, FENCE_NANOSECONDS = 1000000000 };
 
 struct gles {

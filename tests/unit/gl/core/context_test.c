@@ -59,11 +59,16 @@ START_TEST(executors_in_two_threads_do_not_disturb_each_other)
     }
 
     /* Asked last, so that the threads also race to load and initialize the driver. */
-    struct gl *gl = gl_new(&(struct gl_options){0}, NULL);
+    struct diagnostic err;
+    struct gl *gl = gl_new(&(struct gl_options){0}, &err);
 
-    for (int i = 0; i < THREADS; i++)
-        ck_assert_int_eq(users[i].right_answers, gl ? EXECUTORS * RUNS : 0);
+    if (!gl) {
+        skip_test(error_line(&err).text);
+        return;
+    }
     gl_free(gl);
+    for (int i = 0; i < THREADS; i++)
+        ck_assert_int_eq(users[i].right_answers, EXECUTORS * RUNS);
 }
 END_TEST
 
