@@ -1,5 +1,4 @@
-/* Reads a called layer's settings. A bad one fails the call, as does a missing one without a
- * default. */
+/* Reads a layer's settings. One that is invalid, or missing without a fallback, fails the call. */
 #ifndef KERAS_SETTINGS_H
 #define KERAS_SETTINGS_H
 
@@ -49,9 +48,9 @@ int64_t setting_margin(struct layer_call *call, const char *key, int axis, int s
 struct layer_window setting_window(struct layer_call *call);
 /* Returns the kernel's size along an axis once it is dilated. */
 int64_t dilated_size(const struct layer_window *window, int axis);
-/* These return output size - input size * stride of a transposed convolution: the first ignores
- * output_padding. */
+/* Returns output size - input size * stride for a transposed convolution without output_padding. */
 int64_t usual_excess(const struct layer_window *window, int axis);
+/* Likewise, with the layer's output_padding. */
 int64_t transposed_excess(struct layer_call *call, const struct layer_window *window, int axis);
 /* `layer` is one of layer_cells. */
 struct cell cell_read(const struct layer_call *call, const struct layer *layer);

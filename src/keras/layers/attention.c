@@ -221,8 +221,7 @@ static struct value *project_output(struct layer_call *call, struct value *heads
     return emit_transpose(b, emit_reshape_sizes(b, rows, &sizes), back, rank + added);
 }
 
-/* Reshapes scores as Keras returns them: [batch..., heads, the query's attended axes, the key's].
- */
+/* Reshapes scores to Keras's [batch..., heads, the query's attended axes, the key's]. */
 static struct value *spread_scores(struct builder *b, struct value *scores,
                                    const struct attention *attention, int batch_rank)
 {

@@ -31,8 +31,7 @@ struct shape kernel_shape(const struct layer_window *window, int64_t from, int64
 struct value *apply_window(struct builder *b, enum op op, const struct layer_window *window,
                            struct value *x, struct value *kernel, struct value *bias);
 
-/* cells.c. The first emits what needs no state, for all steps at once; the second one step of it.
- */
+/* cells.c. The first emits what needs no state, for all steps at once. The second takes a step. */
 struct value *cell_project(struct cell *cell, struct value *x);
 void cell_step(struct cell *cell, struct value *projected, struct value **states);
 

@@ -25,8 +25,7 @@ struct shape kernel_shape(const struct layer_window *window, int64_t from, int64
     return shape;
 }
 
-/* Storage for a window's attributes, which TensorFlow's ops take with a 1 for batch and channels.
- */
+/* Holds a window's attributes, which TensorFlow's ops take with a 1 for batch and channels. */
 struct window_attrs {
     int64_t lists[3][MAX_SPATIAL_RANK + 2];
     struct attr items[4];

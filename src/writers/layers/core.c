@@ -158,8 +158,7 @@ void translate_layer_norm(struct translation *t)
         append_channels_back(t, (int)axes.at[0], &shape);
 }
 
-/* TimeDistributed cannot wrap a merging layer, which needs no wrapper if its inputs have one rank.
- */
+/* TimeDistributed cannot wrap a merging layer, nor need it if the inputs have one rank. */
 static cJSON *append_merging(struct translation *t)
 {
     for (int i = 0; t->call->time_distributions > 0 && i < t->call->inputs.count; i++)

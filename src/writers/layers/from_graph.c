@@ -139,8 +139,7 @@ static bool append_reduction(struct translation *t, const struct node *node)
     return true;
 }
 
-/* Writes a transposed convolution whose fixed kernel sends each channel to its place in the block.
- */
+/* Writes a transposed convolution whose fixed kernel sends each channel to its pixel. */
 static bool append_depth_to_space(struct translation *t, const struct node *node)
 {
     enum { MOST_CHANNELS = 1024 };

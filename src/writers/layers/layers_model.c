@@ -262,7 +262,7 @@ static bool finish(struct layers_model *model, struct translation *t, const stru
 {
     const struct layer *root = &source->model->root;
     cJSON *topology = draft_topology(&t->draft, root->name, !layer_is(root, LAYER_Functional));
-    char *text = cJSON_PrintUnformatted(topology);
+    char *text = json_print(topology, false);
     struct strmap weights = {0};
 
     list_weights(model, &t->draft, &weights);
@@ -288,7 +288,7 @@ static bool finish(struct layers_model *model, struct translation *t, const stru
     keras_close(written);
     strmap_free(&weights);
     cJSON_Delete(topology);
-    cJSON_free(text);
+    free(text);
     return ok;
 }
 

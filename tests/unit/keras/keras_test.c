@@ -109,6 +109,20 @@ START_TEST(every_layer_and_function_has_a_case)
 }
 END_TEST
 
+/* A misspelled back end would silently count as correct. */
+START_TEST(faulty_back_ends_are_named_as_the_target_does)
+{
+    struct text names = {0};
+
+    for (int i = 0; i < tfjs_target.backend_count; i++)
+        text_addf(&names, "%s ", tfjs_target.backend_names[i]);
+    for (int i = 0; i < LAYER_COUNT; i++)
+        if (layer_types[i].tfjs_wrong_on)
+            ck_assert(has_any(layer_types[i].tfjs_wrong_on, text_string(&names)));
+    text_free(&names);
+}
+END_TEST
+
 static void list_numbers(cJSON *item, json_vec *numbers)
 {
     if (cJSON_IsNumber(item))
@@ -179,7 +193,7 @@ SUITE(keras)
     bool found = glob(MODELS, 0, NULL, &paths) == 0;
 
     tcase_add_test(tests, pythons_json_is_read);
-
+    tcase_add_test(tests, faulty_back_ends_are_named_as_the_target_does);
     tcase_add_loop_test(tests, every_layer_and_function_has_a_case, 2, 4);
     tcase_add_loop_test(tests, odd_numbers_in_the_settings_do_no_harm, 0,
                         found ? (int)paths.gl_pathc : 1);
