@@ -15,7 +15,6 @@ struct model_check {
     bool has_weights;
 };
 
-/* Empties `from`. */
 static void move_diagnostics(struct diagnostics *to, struct diagnostics *from)
 {
     for (int i = 0; i < from->count; i++)
@@ -58,7 +57,7 @@ static void check_weight_names(struct model_check *check)
     strmap_free(&seen);
 }
 
-/* The lengths of strings, and with them the last faults of layout, show only on reading. */
+/* Opens the weights if the shards are sound. Strings' lengths can be checked only by reading. */
 static bool open_weights(struct model_check *check, struct diagnostic *err)
 {
     const struct model_json *json = check->json;

@@ -16,7 +16,7 @@ struct check_options {
 
 struct check_report {
     char *json_path;
-    struct diagnostics of_files;    /* each place is a file */
+    struct diagnostics of_files;    /* each place starts with a file */
     struct diagnostics of_topology; /* each place is a node or a layer, or NULL */
     bool is_parsed, is_layers, has_digests;
     int weight_count, shard_count;
@@ -36,7 +36,7 @@ void check_report_free(struct check_report *report);
 struct changed_shard {
     char *path;
     uint64_t size;
-    bool keeps_name; /* of a shard with other bytes, which a cache may serve instead */
+    bool keeps_name; /* an old shard has this name, so a cache may serve stale bytes */
 };
 
 struct download {
@@ -46,7 +46,7 @@ struct download {
     VEC(struct changed_shard) shards;
 };
 
-/* What a visitor who has cached the old model must fetch. Free the result either way. */
+/* Finds what a browser that has cached the old model must fetch. Free the result either way. */
 MUST_CHECK bool diff_models(const char *old_path, const char *new_path, const struct limits *limits,
                             struct pool *pool, struct download *download, struct diagnostic *err);
 #define measure_download(old, new, ...) diff_models(old, new, &(struct limits){0}, __VA_ARGS__)

@@ -12,7 +12,7 @@ struct version {
     struct file_facts topology, *shards;
 };
 
-/* A shard with a record need not be there, so a deployed model.json is enough to compare with. */
+/* Takes digests from the record if there is one, so that a model.json alone can be compared. */
 static void survey_shards(void *context, int64_t begin, int64_t end)
 {
     struct version *version = context;
@@ -68,12 +68,6 @@ static bool version_open(struct version *version, const char *path, struct pool 
     return check_readable(version, version->topology.failure, path_base(json->path), err);
 }
 
-static void version_close(struct version *version)
-{
-    model_json_free(version->json);
-    free(version->shards);
-}
-
 static void compare_versions(const struct version *old, const struct version *new,
                              struct download *download)
 {
@@ -109,8 +103,10 @@ bool diff_models(const char *old_path, const char *new_path, const struct limits
     *download = (struct download){0};
     if (ok)
         compare_versions(&old, &new, download);
-    version_close(&old);
-    version_close(&new);
+    model_json_free(old.json);
+    model_json_free(new.json);
+    free(old.shards);
+    free(new.shards);
     return ok;
 }
 

@@ -16,7 +16,7 @@ static void count_newlines(struct file_facts *facts, const char *bytes, size_t s
     }
 }
 
-/* Negative, with errno set, on failure. */
+/* Returns the bytes read, inflated if `gzip` is open, or -1 with errno set. */
 static ssize_t read_chunk(int fd, gzFile gzip, char *to, unsigned size)
 {
     ssize_t got;

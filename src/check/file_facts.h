@@ -1,4 +1,4 @@
-/* What can be learned of a file that should be a shard. Safe from any thread. */
+/* Reads a file's size, digest and signs of damage. Safe from any thread. */
 #ifndef CHECK_FILE_FACTS_H
 #define CHECK_FILE_FACTS_H
 
@@ -9,7 +9,7 @@
 enum survey_depth {
     SURVEY_HEAD,     /* its size and its first bytes */
     SURVEY_DIGEST,   /* its digest too */
-    SURVEY_INFLATED, /* the same of what it decompresses to */
+    SURVEY_INFLATED, /* size and digest after gunzip */
     SURVEY_NEWLINES, /* its line endings, and no digest */
 };
 

@@ -11,7 +11,7 @@
 MUST_CHECK bool check_shards(const struct model_json *json, const struct check_options *options,
                              struct check_report *report, struct diagnostic *err);
 
-/* Holds a layers model's topology against itself and against the manifest (layers.c). */
+/* Checks that a layers model's topology is consistent, and fits the manifest (layers.c). */
 void check_layers(const struct model_json *json, struct diagnostics *found);
 
 #endif

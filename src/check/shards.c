@@ -1,6 +1,6 @@
 /*
- * Finds what is wrong with each shard, and why. A shard is held against its record, or else against
- * the size that it would have if its group were cut into equal parts.
+ * Finds what is wrong with each shard, and why. A shard is compared with its recorded size and
+ * digest, or else with the size that it would have if its group were cut into equal parts.
  */
 #include <errno.h>
 #include <inttypes.h>
@@ -15,7 +15,7 @@
 enum {
     USUAL_SHARD_SIZE = 4 << 20,
     SIZES_TRIED = 4,
-    /* Weights hold CR LF by chance once in 64 KiB, so this much is all but sure to. */
+    /* Random weights hold CR LF once in 64 KiB, so this many bytes almost surely do. */
     SURE_TO_HOLD_CRLF = 1 << 20,
 };
 
@@ -32,7 +32,7 @@ struct shard_check {
     struct diagnostics *found;
     struct shard *shards;
     int count;
-    struct strmap by_digest; /* the shard that should have it */
+    struct strmap by_digest; /* maps a digest to the shard that should have it */
     path_vec listing;        /* of the folder, once a shard is missing */
     pthread_t main_thread;
     atomic_int surveyed;
@@ -126,7 +126,7 @@ static void report_no_shard(struct shard_check *check, const struct shard *shard
     }
 }
 
-/* How a transfer as text would explain the shard's size, or NULL. */
+/* Describes the line-ending conversion that would explain the shard's size, or returns NULL. */
 static const char *text_mode_damage(const struct shard *shard, const struct limits *limits)
 {
     uint64_t size = shard->facts.size, expected = shard->expected_size;
@@ -193,7 +193,10 @@ static int expect_equal_parts(struct shard *shards, int count, uint64_t needed, 
     return matches;
 }
 
-/* Tries the usual size, the first shards' own, and the one that would leave the last as it is. */
+/*
+ * Guesses the shard size of a model without a record, and sets each expected_size. It tries 4 MiB,
+ * the sizes of the first shards, and the size that the last one implies.
+ */
 static bool guess_sizes(struct shard *shards, int count, uint64_t needed)
 {
     uint64_t tried[SIZES_TRIED + 2] = {count > 1 ? USUAL_SHARD_SIZE : needed}, best = 0;
@@ -226,7 +229,7 @@ static long number_in_name(const struct shard *shard)
     return number > 0 && starts_with(end, "of") ? number : 0;
 }
 
-/* Converters that number their shards also make all but the last of one size. */
+/* Finds swapped shards: numbered ones must be in order, and all but the last of one size. */
 static void check_order(struct shard_check *check, struct shard *shards, int count)
 {
     const struct shard *last = &shards[count - 1], *odd = NULL;
@@ -252,7 +255,7 @@ static void check_order(struct shard_check *check, struct shard *shards, int cou
     }
 }
 
-/* What the weights of one group take; at least that, if there are strings among them. */
+/* The bytes that the weights of one group take. With strings, that is a lower bound. */
 struct group_size {
     uint64_t needed;
     bool has_strings;

@@ -106,7 +106,7 @@ static bool load_rows(const struct sample_source *self, int64_t index, struct te
     return true;
 }
 
-/* An array may also hold one sample without a row axis, or a whole input in each row. */
+/* Allows for an array that is one sample without a row axis, or has a whole input in each row. */
 static void settle_rows(struct array *array, struct field *field)
 {
     struct shape shape = array->values->shape;

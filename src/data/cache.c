@@ -5,13 +5,13 @@
 #include "base/spill.h"
 #include "base/strmap.h"
 
-/* A tensor that has no `data` lies in the spill. Strings always stay in memory. */
+/* A tensor without `data` lies in the temporary file at `offset`. Strings stay in memory. */
 struct cached_tensor {
     struct tensor *tensor;
     uint64_t offset;
 };
 
-struct entry {
+struct cache_entry {
     int64_t index, label;
     struct cached_tensor tensors[];
 };
@@ -20,7 +20,7 @@ struct sample_cache {
     pthread_mutex_t lock;
     int width;
     uint64_t memory_left;
-    VEC(struct entry *) entries;
+    VEC(struct cache_entry *) entries;
     struct strmap by_index;
     struct spill spill;
 };
@@ -69,7 +69,8 @@ static bool keep(struct sample_cache *cache, const struct tensor *tensor,
 bool cache_put(struct sample_cache *cache, int64_t index, struct tensor *const *tensors,
                int64_t label, struct diagnostic *err)
 {
-    struct entry *entry = xcalloc(1, sizeof *entry + (size_t)cache->width * sizeof *entry->tensors);
+    struct cache_entry *entry =
+        xcalloc(1, sizeof *entry + (size_t)cache->width * sizeof *entry->tensors);
     bool ok = true;
 
     entry->index = index;
@@ -89,7 +90,7 @@ bool cache_get(struct sample_cache *cache, int64_t index, struct tensor **tensor
 {
     pthread_mutex_lock(&cache->lock);
 
-    const struct entry *entry = strmap_get_bytes(&cache->by_index, &index, sizeof index);
+    const struct cache_entry *entry = strmap_get_bytes(&cache->by_index, &index, sizeof index);
 
     pthread_mutex_unlock(&cache->lock);
     for (int i = 0; entry && i < cache->width; i++) {

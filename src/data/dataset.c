@@ -1,8 +1,9 @@
-/* Shuffling and batching. */
 #include "data/dataset.h"
 
 #include "base/mention.h"
+#include "base/os.h"
 #include "base/rng.h"
+#include "base/thread.h"
 #include "data/cache.h"
 #include "data/sample_source.h"
 
@@ -30,7 +31,7 @@ static void describe_fields(struct sample_source *source)
     }
 }
 
-/* Samples whose size the model leaves open may differ in it, and go one at a time unless asked. */
+/* The default is 1 where the model leaves a size open, since samples may then differ in it. */
 static void choose_batch_size(struct dataset *dataset)
 {
     const struct data_options *options = dataset->source.options;
@@ -117,11 +118,6 @@ bool dataset_has_images(const struct dataset *dataset)
     return dataset->source.has_images;
 }
 
-int dataset_threads(const struct dataset *dataset)
-{
-    return dataset->source.options->threads;
-}
-
 static bool load_sample(struct dataset *dataset, int64_t position, bool keeps,
                         struct tensor **tensors, int64_t *label, struct diagnostic *err)
 {
@@ -179,8 +175,9 @@ static bool fill_row(const struct dataset *dataset, struct tensor *const *sample
     return true;
 }
 
-bool dataset_load(struct dataset *dataset, struct stretch stretch, struct batch *batch,
-                  struct diagnostic *err)
+/* A bad sample's message names its file and position. Safe from any thread. */
+static bool dataset_load(struct dataset *dataset, struct stretch stretch, struct batch *batch,
+                         struct diagnostic *err)
 {
     int width = dataset->source.options->inputs.count;
     struct tensor **sample = xcalloc((size_t)width, sizeof(struct tensor *));
@@ -209,4 +206,122 @@ void batch_free(struct batch *batch)
 {
     named_free(&batch->inputs);
     tensors_release(&batch->labels, 1);
+}
+
+/* The spare slots keep loading and computing from stalling each other at equal speeds. */
+enum { MOST_LOADERS = 16, SPARE_SLOTS = 7 };
+
+struct batch_slot {
+    bool is_ready, ok;
+    struct batch batch;
+    struct diagnostic err;
+};
+
+/* Loader threads take batches in turn, a few ahead of the visitor, which sees them in order. */
+struct prefetcher {
+    struct dataset *dataset;
+    struct stretch stretch;
+    int64_t total; /* of batches */
+    struct batch_slot *slots;
+    int slot_count;
+
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    int64_t claimed, visited;
+    bool is_stopping;
+};
+
+static void load(struct prefetcher *p, int64_t number)
+{
+    struct batch_slot *slot = &p->slots[number % p->slot_count];
+    int64_t size = p->dataset->batch_size, done = number * size;
+    struct stretch part = {p->stretch.first + done, MIN(size, p->stretch.count - done),
+                           p->stretch.is_repeated};
+
+    slot->ok = dataset_load(p->dataset, part, &slot->batch, &slot->err);
+    pthread_mutex_lock(&p->lock);
+    slot->is_ready = true;
+    pthread_cond_broadcast(&p->changed);
+    pthread_mutex_unlock(&p->lock);
+}
+
+/* Returns the number of the next batch to load, or UNKNOWN when there is none. */
+static int64_t claim(struct prefetcher *p)
+{
+    pthread_mutex_lock(&p->lock);
+    while (!p->is_stopping && p->claimed < p->total && p->claimed >= p->visited + p->slot_count)
+        pthread_cond_wait(&p->changed, &p->lock);
+
+    int64_t number = p->is_stopping || p->claimed == p->total ? UNKNOWN : p->claimed++;
+
+    pthread_mutex_unlock(&p->lock);
+    return number;
+}
+
+static void *loader_main(void *prefetcher)
+{
+    for (int64_t number; (number = claim(prefetcher)) != UNKNOWN;)
+        load(prefetcher, number);
+    return NULL;
+}
+
+static struct batch_slot *await_next(struct prefetcher *p)
+{
+    struct batch_slot *slot = &p->slots[p->visited % p->slot_count];
+
+    pthread_mutex_lock(&p->lock);
+    while (!slot->is_ready)
+        pthread_cond_wait(&p->changed, &p->lock);
+    pthread_mutex_unlock(&p->lock);
+    return slot;
+}
+
+static void hand_back(struct prefetcher *p, struct batch_slot *slot, bool goes_on)
+{
+    batch_free(&slot->batch);
+    pthread_mutex_lock(&p->lock);
+    slot->is_ready = false;
+    p->visited++;
+    p->is_stopping = !goes_on;
+    pthread_cond_broadcast(&p->changed);
+    pthread_mutex_unlock(&p->lock);
+}
+
+bool dataset_visit(struct dataset *dataset, struct stretch stretch, batch_visitor *visit,
+                   void *context, double *waited, struct diagnostic *err)
+{
+    int64_t size = dataset->batch_size;
+    int wanted = MIN(dataset->source.options->threads, MOST_LOADERS), started = 0;
+    struct prefetcher p = {.dataset = dataset,
+                           .stretch = stretch,
+                           .total = (stretch.count + size - 1) / size,
+                           .slot_count = wanted + SPARE_SLOTS,
+                           .lock = PTHREAD_MUTEX_INITIALIZER,
+                           .changed = PTHREAD_COND_INITIALIZER};
+    pthread_t loaders[MOST_LOADERS];
+    bool ok = true;
+
+    p.slots = xcalloc((size_t)p.slot_count, sizeof *p.slots);
+    while (started < MIN(wanted, p.total) && thread_start(&loaders[started], loader_main, &p))
+        started++;
+    while (ok && p.visited < p.total) {
+        double start = os_seconds();
+
+        if (started == 0)
+            load(&p, p.visited);
+
+        struct batch_slot *slot = await_next(&p);
+
+        *waited += os_seconds() - start;
+        if (!slot->ok)
+            *err = slot->err;
+        ok = slot->ok && visit(context, &slot->batch, err);
+        hand_back(&p, slot, ok);
+    }
+    while (started > 0)
+        pthread_join(loaders[--started], NULL);
+    for (int i = 0; i < p.slot_count; i++)
+        batch_free(&p.slots[i].batch);
+    free(p.slots);
+    return ok;
 }

@@ -27,17 +27,17 @@ struct data_options {
     const char *label_key;    /* NULL: one of the usual names, if any is there */
     struct image_range range; /* for float inputs; integers get 0 to 255 */
     int64_t samples, batch;   /* 0 means all, and the default */
-    bool keeps_order;         /* unless `samples` leaves some out */
+    bool keeps_order;         /* no shuffling, unless `samples` leaves some out */
     uint64_t seed, cache_bytes;
-    int threads; /* that decode */
+    int threads; /* for decoding */
     const struct limits *limits;
     struct diagnostics *diagnostics;
 };
 
 struct batch {
     named_tensors inputs;
-    int64_t count; /* a model whose batch is fixed gets the last sample repeated beyond this */
-    int64_t rows;
+    int64_t count; /* of real samples */
+    int64_t rows;  /* more than `count` where the last sample is repeated to fill a fixed batch */
     struct tensor *labels; /* int64 [count], or NULL */
 };
 
@@ -53,19 +53,15 @@ bool dataset_has_images(const struct dataset *dataset);
 /* The samples [first, first + count) of the shuffled list. */
 struct stretch {
     int64_t first, count;
-    bool is_repeated; /* it is worth caching */
+    bool is_repeated; /* they will be visited again, so they are cached */
 };
 
-/* A bad sample's message names its file and position. Safe from any thread. */
-MUST_CHECK bool dataset_load(struct dataset *dataset, struct stretch stretch, struct batch *batch,
-                             struct diagnostic *err);
 void batch_free(struct batch *batch);
 
 typedef bool batch_visitor(void *context, const struct batch *batch, struct diagnostic *err);
 
-/* Visits each batch in order while other threads load the next. Adds the time lost to `waited`. */
+/* Visits the batches in order while threads load the next. Adds the seconds idle to `waited`. */
 MUST_CHECK bool dataset_visit(struct dataset *dataset, struct stretch stretch, batch_visitor *visit,
                               void *context, double *waited, struct diagnostic *err);
-int dataset_threads(const struct dataset *dataset);
 
 #endif

@@ -26,7 +26,7 @@ static bool is_encoded_image(const struct tensor *values)
            (is_jpeg(span_of_string(*values->strings)) || is_png(span_of_string(*values->strings)));
 }
 
-/* As from tobytes(): the input's own dtype, or one byte a value, which is taken for pixels. */
+/* Decodes NumPy's tobytes(): the input's own dtype, or pixels if there is one byte a value. */
 static struct tensor *from_raw_bytes(const struct field *field, struct string raw,
                                      struct image_range range, struct diagnostic *err)
 {

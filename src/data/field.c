@@ -86,7 +86,7 @@ static bool fit_shape(struct shape *shape, const struct tensor *values)
     return shape_elements(shape) == values->count;
 }
 
-/* Axes of size 1 may come and go, and a flat list takes any shape. All else would scramble it. */
+/* Whether a reshape keeps the meaning: only axes of size 1 differ, or one shape is flat. */
 static bool is_same_layout(const struct shape *a, const struct shape *b)
 {
     struct shape bare[] = {*a, *b};

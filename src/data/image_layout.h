@@ -1,4 +1,4 @@
-/* How an image lies in an input, as far as its shape tells. */
+/* The layout of the image that an input takes, guessed from its shape. */
 #ifndef DATA_IMAGE_LAYOUT_H
 #define DATA_IMAGE_LAYOUT_H
 
@@ -12,9 +12,9 @@ struct image_layout {
 
 /* Whether an input's shape is that of one image, with no batch axis before it. */
 bool image_lacks_batch(const struct shape *input);
-/* For one image: [h,w,c], [c,h,w], grey [h,w], or a square one that is flattened. */
+/* Recognizes the shape of one image: [h,w,c], [c,h,w], grey [h,w], or a flattened square. */
 bool image_layout_of(const struct shape *shape, struct image_layout *layout);
-/* The other way, for the rank of the shape that gave the layout. */
+/* The inverse of image_layout_of. `rank` is that of the shape that gave the layout. */
 struct shape image_shape(const struct image_layout *layout, int rank);
 
 #endif

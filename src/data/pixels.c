@@ -5,8 +5,8 @@
 #include "data/sample_source.h"
 #include "formats/images/image.h"
 
-/* A position between two pixels of the original. */
-struct tap {
+/* The two neighbouring pixels of the original that bilinear resizing blends. */
+struct pixel_pair {
     int64_t low, high;
     float weight; /* of `high` */
 };
@@ -24,13 +24,13 @@ bool field_expect_images(struct field *field, struct diagnostic *err)
 }
 
 /* Bilinear, with half-pixel centres and no antialiasing. */
-static struct tap tap_at(int64_t position, int64_t from, int64_t to)
+static struct pixel_pair pair_at(int64_t position, int64_t from, int64_t to)
 {
     float place = ((float)position + 0.5F) * ((float)from / (float)to) - 0.5F,
           below = floorf(place);
 
-    return (struct tap){MAX((int64_t)below, 0), MIN((int64_t)ceilf(place), from - 1),
-                        place - below};
+    return (struct pixel_pair){MAX((int64_t)below, 0), MIN((int64_t)ceilf(place), from - 1),
+                               place - below};
 }
 
 static float between(float low, float high, float weight)
@@ -45,13 +45,13 @@ static void resize(const struct tensor *pixels, const struct image_layout *layou
             row_size = pixels->shape.dims[1] * channels;
     int64_t pixel_step = layout->channels_first ? 1 : channels,
             channel_step = layout->channels_first ? layout->height * width : 1;
-    struct tap *columns = xcalloc((size_t)width, sizeof *columns);
+    struct pixel_pair *columns = xcalloc((size_t)width, sizeof *columns);
     float scale = (range.high - range.low) / UINT8_MAX;
 
     for (int64_t x = 0; x < width; x++)
-        columns[x] = tap_at(x, pixels->shape.dims[1], width);
+        columns[x] = pair_at(x, pixels->shape.dims[1], width);
     for (int64_t y = 0; y < layout->height; y++) {
-        struct tap row = tap_at(y, pixels->shape.dims[0], layout->height);
+        struct pixel_pair row = pair_at(y, pixels->shape.dims[0], layout->height);
         const uint8_t *above = pixels->u8 + row.low * row_size,
                       *below = pixels->u8 + row.high * row_size;
 

@@ -17,7 +17,7 @@ struct listing {
     const struct limits *limits;
 };
 
-/* KIND_COUNT if it is none of them. An empty file has a kind only if it was named. */
+/* Sets KIND_COUNT for an unknown file. An empty one counts as TFRecords only if `was_named`. */
 static bool kind_of_file(const struct listing *listing, const char *path, bool was_named,
                          enum kind *kind, struct diagnostic *err)
 {
@@ -38,7 +38,7 @@ static bool kind_of_file(const struct listing *listing, const char *path, bool w
     return check_not_cancelled(listing->limits, err);
 }
 
-/* A folder is one of images unless arrays or records lie directly in it. */
+/* Lists the arrays or records in a folder. If it has none, it is taken for a folder of images. */
 static bool add_folder(struct listing *listing, const char *folder, struct diagnostic *err)
 {
     path_vec names = {0};

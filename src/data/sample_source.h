@@ -26,14 +26,14 @@ struct sample_source {
     void (*destroy)(void *state);
 };
 
-/* These fill the rest of a source that has its options and fields. */
+/* Each of these completes a source whose options and fields are set. */
 MUST_CHECK bool open_arrays(struct sample_source *source, const name_vec *paths,
                             struct diagnostic *err);
 MUST_CHECK bool open_image_files(struct sample_source *source, const name_vec *paths,
                                  struct diagnostic *err);
 MUST_CHECK bool open_examples(struct sample_source *source, const name_vec *paths,
                               struct diagnostic *err);
-/* Picks among them by what the paths hold. */
+/* Calls whichever of them suits the content of the paths. */
 MUST_CHECK bool open_sample_source(struct sample_source *source, struct diagnostic *err);
 bool has_image_extension(const char *path);
 
@@ -46,15 +46,15 @@ void field_make_whole(struct field *field);
  */
 MUST_CHECK bool match_keys(const struct data_options *options, const name_vec *keys, int lone,
                            int *positions, struct diagnostic *err);
-/* The values in the field's dtype and shape, of which one size may be open. */
+/* Converts values to the field's dtype and shape, of which one size may be open. */
 MUST_CHECK struct tensor *field_from_values(const struct field *field, const struct tensor *values,
                                             struct diagnostic *err);
-/* A number, or the position of the largest in a one-hot vector. */
+/* Returns a lone number, or the index of the largest in a one-hot vector. */
 int64_t label_from_values(const struct tensor *values);
 
 /* Images (pixels.c). */
 
-/* Fails if the field's shape is no image's. May make it whole. */
+/* Fails unless the field can take an image. Makes it whole if the input has no batch axis. */
 MUST_CHECK bool field_expect_images(struct field *field, struct diagnostic *err);
 /* Decodes, resizes as tf.image.resize does, and scales. */
 MUST_CHECK struct tensor *field_from_image(const struct field *field, struct span encoded,

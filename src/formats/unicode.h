@@ -1,4 +1,4 @@
-/* From other encodings of text to UTF-8. */
+/* Conversion of text to UTF-8. */
 #ifndef FORMATS_UNICODE_H
 #define FORMATS_UNICODE_H
 

@@ -81,14 +81,13 @@ bool check_not_stand_in(struct span head, struct diagnostic *err)
 {
     const struct stand_in *found = find_stand_in(head);
 
-    if (found) {
+    if (found)
         error_set(err, CAUSE_INPUT, "this is %s, not a model", found->what);
-        return with_remedy(err, "%s", found->remedy);
-    }
-    if (head.size > 0)
+    else if (head.size == 0)
+        error_set(err, CAUSE_INPUT, "the file is empty");
+    else
         return true;
-    error_set(err, CAUSE_INPUT, "the file is empty");
-    return with_remedy(err, "Download or copy it again.");
+    return with_remedy(err, "%s", found ? found->remedy : "Download or copy it again.");
 }
 
 bool check_not_foreign(struct span head, struct diagnostic *err)

@@ -4,7 +4,7 @@
 
 #include "formats/protobuf/wire.h"
 
-/* How much of a file's beginning tells what it is. */
+/* This many bytes at a file's start suffice to tell its format. */
 enum { TELLING_BYTES = 4096 };
 
 #define UNPACK_REMEDY "Unpack it, and give tf2js the model inside."

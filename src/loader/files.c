@@ -42,8 +42,10 @@ static bool is_ours(const char *path, enum loader_file which)
     return starts_with(start, files[which].first_line);
 }
 
-/* JSON leaves as they are the Unicode line breaks, which end a string for some tools, and
- * "</script" and "<!--", which matter if a bundler puts the module into a page. */
+/*
+ * Escapes what JSON does not: the Unicode line breaks, which end a string for some tools, and
+ * "</script" and "<!--", which matter if a bundler puts the module into a page.
+ */
 static void add_escaped(struct text *out, const char *code)
 {
     for (; *code; code++) {
@@ -58,44 +60,31 @@ static void add_escaped(struct text *out, const char *code)
     }
 }
 
-static bool add_module(struct text *out, const struct loader_request *request,
-                       struct diagnostic *err)
+/* Adds the source up to `gap`, then the generated code, and frees that. */
+static void fill_gap(struct text *out, const char *source, const char *gap, struct text *code)
 {
-    const char *source = (const char *)module_source, *gap = strstr(source, SPEC_GAP);
-    struct text spec = {0};
-    bool ok = loader_add_spec(&spec, request, err);
-
-    text_add_bytes(out, source, (size_t)(gap - source));
-    add_escaped(out, text_string(&spec));
-    text_add(out, gap + strlen(SPEC_GAP));
-    text_free(&spec);
-    return ok;
-}
-
-static void add_types(struct text *out, const struct loader_request *request)
-{
-    const char *source = (const char *)types_source, *gap = strstr(source, TYPES_GAP);
-    struct text types = {0};
-
-    loader_add_types(&types, request);
-    text_add_bytes(out, source, (size_t)(gap - source));
-    add_escaped(out, text_string(&types));
-    text_free(&types);
+    text_add_bytes(out, source, (size_t)(strstr(source, gap) - source));
+    add_escaped(out, text_string(code));
+    text_free(code);
 }
 
 static bool stage(struct staging *staging, enum loader_file which,
                   const struct loader_request *request, struct diagnostic *err)
 {
-    struct text out = {0};
+    struct text out = {0}, code = {0};
     bool ok = true;
 
     text_addf(&out, "%s\n", files[which].first_line);
-    if (which == MODULE)
-        ok = add_module(&out, request, err);
-    else if (which == TYPES)
-        add_types(&out, request);
-    else
+    if (which == MODULE) {
+        ok = loader_add_spec(&code, request, err);
+        fill_gap(&out, (const char *)module_source, SPEC_GAP, &code);
+        text_add(&out, strstr((const char *)module_source, SPEC_GAP) + strlen(SPEC_GAP));
+    } else if (which == TYPES) {
+        loader_add_types(&code, request);
+        fill_gap(&out, (const char *)types_source, TYPES_GAP, &code);
+    } else {
         text_add(&out, (const char *)page_source);
+    }
     ok = ok && staging_add_file(staging, files[which].name, out.data, out.size, err);
     text_free(&out);
     return ok;

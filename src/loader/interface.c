@@ -56,7 +56,7 @@ bool loader_scales_pixels(const struct loader_request *request)
     return false;
 }
 
-/* Under --state io the variables come last among both the inputs and the outputs, in one order. */
+/* Returns which variable an input is, or UNKNOWN. They come last in both inputs and outputs. */
 static int state_index(const struct pass *pass, int input)
 {
     int index = input - (pass->module->main->args.count - pass->fixed_inputs.count);
@@ -117,7 +117,7 @@ static void add_image(struct text *out, const struct value *input, struct image_
     text_add(out, "]}");
 }
 
-/* One value stands for all if they are equal. */
+/* Writes a variable's initial values, or just one if all are equal. */
 static void add_saved_values(struct text *out, const struct tensor *saved)
 {
     int64_t count = MIN(saved->count, 1);

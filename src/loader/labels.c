@@ -24,7 +24,7 @@ static bool read_as_utf8(const char *path, struct text *out, struct diagnostic *
     return text != NULL || with_context(err, "%s", path);
 }
 
-/* With the no-break space, the zero-width space, the byte order mark and DOS's end of file. */
+/* Trims blanks, also no-break and zero-width spaces, byte order marks and DOS's end of file. */
 static char *trim(char *line)
 {
     static const char *const blanks[] = {
@@ -102,8 +102,7 @@ static const char *after_number(const char *label, long number)
     return gap > 0 && end[gap] ? end + gap : NULL;
 }
 
-/* "0 cat", "1 dog". A count from 1 stays, since it may be part of the names: "1 star", "2 stars".
- */
+/* Drops the numbers of "0 cat", "1 dog". A count from 1 may be part of the names: "1 star". */
 static void drop_numbering(name_vec *labels)
 {
     for (int i = 0; i < labels->count; i++)
@@ -135,7 +134,7 @@ static bool has_scores(const struct value *output, int64_t count)
     return dtype_is_float(dtype_of(output)) && rank_of(output) != 0 && dim_of(output, -1) == count;
 }
 
-/* A size that only a run can tell is trusted if there is no other output to choose. */
+/* An output of unknown size is accepted only if it is the model's only one. */
 bool labels_name_output(const name_vec *labels, const struct graph *graph, int index)
 {
     const struct value *output = graph_result(graph, index);

@@ -1,4 +1,4 @@
-/* The files of `convert --loader`. Their sources are in web/, and are built into the program. */
+/* The files of the loader. Their sources are in web/, and are built into the program. */
 #ifndef LOADER_LOADER_H
 #define LOADER_LOADER_H
 
@@ -9,7 +9,7 @@
 struct loader_request {
     const struct pass *pass; /* its module is the model that was written */
     bool is_layers;
-    unsigned backends; /* ON_ bits */
+    unsigned backends; /* a bit for each that runs it */
     struct image_range range;
     const name_vec *labels;
 };

@@ -11,7 +11,7 @@
 #include "verify/runner.h"
 #include "verify/score.h"
 
-/* The rest are too small to be worth a run each, and go to 16 bits at most. */
+/* Only this many of the largest weights get a run each. The rest go to 16 bits at most. */
 enum { MOST_MEASURED = 96 };
 
 struct move {
@@ -29,7 +29,7 @@ struct search {
     struct strmap by_constant;
     VEC(named_tensors) references; /* for each batch */
     VEC(struct move) moves;
-    int most_moves; /* that the next choice may take */
+    int most_moves; /* the most that the next choice may take */
 };
 
 struct trial {

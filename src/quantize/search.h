@@ -17,8 +17,8 @@ MUST_CHECK struct search *search_new(const struct module *module, weight_vec *we
                                      struct diagnostic *err);
 void search_free(struct search *search);
 /*
- * Sets each weight's `chosen`, and gives the error that this has on the samples. A later call
- * chooses strictly less than the one before, until nothing is quantized.
+ * Sets each weight's `chosen`, and `error` to what that causes on the samples. Each later call
+ * quantizes strictly less than the one before, until nothing is quantized.
  */
 MUST_CHECK bool search_choose(struct search *search, double budget, double *error,
                               struct diagnostic *err);

@@ -13,21 +13,25 @@ enum {
 
 static const float LARGEST_HALF = 65504;
 
-/* Ops whose result moves only a little when the weight does. */
-static const char SMOOTH_USERS[] =
-    "Conv2D _FusedConv2D DepthwiseConv2dNative FusedDepthwiseConv2dNative Conv2DBackpropInput "
-    "Conv3D MatMul _FusedMatMul BatchMatMul BatchMatMulV2 GatherV2 GatherNd SparseSegmentMean "
-    "SparseSegmentSum AddV2 Sub Mul Prelu Reshape ExpandDims Transpose ConcatV2 Slice StridedSlice "
-    "Tile BroadcastTo While If TensorListFromTensor";
+/* Whether the op's result moves only a little when a weight among its inputs does. */
+static bool is_smooth(enum op op)
+{
+    return op_among(op, OP_Conv2D, OP__FusedConv2D, OP_DepthwiseConv2dNative,
+                    OP_FusedDepthwiseConv2dNative, OP_Conv2DBackpropInput, OP_Conv3D, OP_MatMul,
+                    OP__FusedMatMul, OP_BatchMatMul, OP_BatchMatMulV2, OP_GatherV2, OP_GatherNd,
+                    OP_SparseSegmentMean, OP_SparseSegmentSum, OP_AddV2, OP_Sub, OP_Mul, OP_Prelu,
+                    OP_Reshape, OP_ExpandDims, OP_Transpose, OP_ConcatV2, OP_Slice, OP_StridedSlice,
+                    OP_Tile, OP_BroadcastTo, OP_While, OP_If, OP_TensorListFromTensor);
+}
 
-struct range {
+struct weight_range {
     float least, most;
     bool is_finite, is_whole;
 };
 
-static struct range measure_range(const struct tensor *values)
+static struct weight_range measure_range(const struct tensor *values)
 {
-    struct range range = {INFINITY, -INFINITY, true, true};
+    struct weight_range range = {INFINITY, -INFINITY, true, true};
 
     for (int64_t i = 0; i < values->count; i++) {
         float value = values->f32[i];
@@ -41,36 +45,36 @@ static struct range measure_range(const struct tensor *values)
 }
 
 /* Whole numbers may be indices or counts, so they are stored exactly or not at all. */
-static struct encoding affine_encoding(enum encoding_kind kind, struct range range)
+static struct quant_params affine_params(enum encoding_kind kind, struct weight_range range)
 {
     double top = kind == ENCODING_UINT8 ? UINT8_MAX : UINT16_MAX,
            span = (double)range.most - range.least;
 
     if (range.is_whole || span == 0)
-        return (struct encoding){span <= top ? kind : ENCODING_NONE, range.least, 1};
+        return (struct quant_params){span <= top ? kind : ENCODING_NONE, range.least, 1};
     if (range.least >= 0 || range.most < 0)
-        return (struct encoding){kind, range.least, span / top};
+        return (struct quant_params){kind, range.least, span / top};
 
-    /* Zero lies on a level. One level is spent on the nudge, so that neither end is cut off. */
+    /* The zero point is nudged onto a level. A spare level keeps both ends from being clipped. */
     double scale = (float)(span / (top - 1));
 
-    return (struct encoding){isnormal((float)scale) ? kind : ENCODING_NONE,
-                             -ceil(-range.least / scale) * scale, scale};
+    return (struct quant_params){isnormal((float)scale) ? kind : ENCODING_NONE,
+                                 -ceil(-range.least / scale) * scale, scale};
 }
 
-static struct encoding encoding_for(enum encoding_kind kind, struct range range)
+static struct quant_params params_for(enum encoding_kind kind, struct weight_range range)
 {
     float size = MAX(-range.least, range.most);
 
     if (kind == ENCODING_FLOAT16)
-        return (struct encoding){
+        return (struct quant_params){
             .kind = size <= (range.is_whole ? 2048 : LARGEST_HALF) ? kind : ENCODING_NONE};
-    return affine_encoding(kind, range);
+    return affine_params(kind, range);
 }
 
-/* Where most values would become zero, as beside one huge outlier, the encoding is no use. */
-static void try_encoding(struct weight *weight, const struct tensor *values,
-                         struct encoding encoding)
+/* Measures the error. It is ruled out if most values become zero, as beside a huge outlier. */
+static void try_params(struct weight *weight, const struct tensor *values,
+                       struct quant_params quant)
 {
     int64_t step = values->count / ELEMENTS_SAMPLED | 1, tried = 0, nonzero = 0, wiped = 0;
     double squares = 0;
@@ -78,15 +82,15 @@ static void try_encoding(struct weight *weight, const struct tensor *values,
     for (int64_t i = 0; i < values->count; i += step, tried++) {
         float value = values->f32[i], stored;
 
-        encode_floats(&encoding, &value, 1, &stored);
-        decode_elements(&encoding, DT_FLOAT, &stored, 1, &stored);
+        quantize_floats(&quant, &value, 1, &stored);
+        dequantize_elements(&quant, DT_FLOAT, &stored, 1, &stored);
         squares += ((double)stored - value) * ((double)stored - value);
         nonzero += value != 0;
         wiped += value != 0 && fabsf(stored - value) >= fabsf(value);
     }
-    if (encoding.kind != ENCODING_NONE && wiped * 4 <= nonzero * 3) {
-        weight->as[encoding.kind] = encoding;
-        weight->noise[encoding.kind] = squares / (double)tried;
+    if (quant.kind != ENCODING_NONE && wiped * 4 <= nonzero * 3) {
+        weight->as[quant.kind] = quant;
+        weight->noise[quant.kind] = squares / (double)tried;
     }
 }
 
@@ -112,11 +116,11 @@ bool add_weight(weight_vec *weights, const char *name, struct constant *constant
     if (!values)
         return false;
 
-    struct range range = measure_range(values);
+    struct weight_range range = measure_range(values);
 
     for (enum encoding_kind kind = ENCODING_FLOAT16; range.is_finite && kind <= ENCODING_UINT8;
          kind++)
-        try_encoding(&weight, values, encoding_for(kind, range));
+        try_params(&weight, values, params_for(kind, range));
     if (range.is_finite)
         vec_push(weights, weight);
     tensor_release(values);
@@ -126,12 +130,12 @@ bool add_weight(weight_vec *weights, const char *name, struct constant *constant
 static bool is_used_smoothly(const struct value *value)
 {
     for_each_use (use, value)
-        if (!is_one_of(op_name(use->user->op), SMOOTH_USERS))
+        if (!is_smooth(use->user->op))
             return false;
     return value->uses && !feeds_rounding(value);
 }
 
-/* Several nodes may hold one constant, which is stored once and must suit them all. */
+/* Returns the address of a Const's constant, to key a map by: several nodes may share one. */
 static struct constant *const *constant_slot(const struct node *node)
 {
     return node->op == OP_Const ? attr_get(node, "value")->constants : NULL;
@@ -171,7 +175,7 @@ enum encoding_kind suitable_kind(const struct weight *weight, enum encoding_kind
 
 uint64_t weight_bytes(const struct weight *weight, enum encoding_kind kind)
 {
-    return (uint64_t)weight->constant->count * encoded_size(kind, DT_FLOAT);
+    return (uint64_t)weight->constant->count * quantized_size(kind, DT_FLOAT);
 }
 
 struct tensor *weight_as_stored(const struct weight *weight, enum encoding_kind kind,
@@ -184,8 +188,9 @@ struct tensor *weight_as_stored(const struct weight *weight, enum encoding_kind 
 
     struct tensor *stored = tensor_new(DT_FLOAT, &values->shape);
 
-    encode_floats(&weight->as[kind], values->f32, (size_t)values->count, stored->data);
-    decode_elements(&weight->as[kind], DT_FLOAT, stored->data, (size_t)values->count, stored->data);
+    quantize_floats(&weight->as[kind], values->f32, (size_t)values->count, stored->data);
+    dequantize_elements(&weight->as[kind], DT_FLOAT, stored->data, (size_t)values->count,
+                        stored->data);
     tensor_release(values);
     return stored;
 }

@@ -10,8 +10,8 @@ enum { ENCODING_KINDS = ENCODING_UINT8 + 1 };
 struct weight {
     const char *name, *user_name; /* of its node, and of one that reads it */
     struct constant *constant;
-    /* By kind. One that would wreck this tensor has ENCODING_NONE in its place. */
-    struct encoding as[ENCODING_KINDS];
+    /* The parameters for each kind. A kind that would ruin this tensor has ENCODING_NONE. */
+    struct quant_params as[ENCODING_KINDS];
     double noise[ENCODING_KINDS]; /* the mean square error of its elements */
     enum encoding_kind chosen;
     double sensitivity; /* the outputs' RMS error with only this in uint8; 0 if not measured */
@@ -19,16 +19,16 @@ struct weight {
 
 typedef VEC(struct weight) weight_vec;
 
-/* Leaves out what is tiny, not finite, or used as a size, an index, a divisor or a threshold. */
+/* Lists the weights, but not those that are tiny, not finite, or used as sizes or thresholds. */
 MUST_CHECK bool find_weights(const struct module *module, weight_vec *weights,
                              struct diagnostic *err);
 /* Appends one constant, unless it is tiny or not finite. */
 MUST_CHECK bool add_weight(weight_vec *weights, const char *name, struct constant *constant,
                            struct diagnostic *err);
-/* That kind, else the next wider one that suits the weight. */
+/* Returns `wanted` if it suits the weight, else uint16 in place of uint8, else ENCODING_NONE. */
 enum encoding_kind suitable_kind(const struct weight *weight, enum encoding_kind wanted);
 uint64_t weight_bytes(const struct weight *weight, enum encoding_kind kind);
-/* The values that TF.js would load. */
+/* Returns the values that TF.js would load after quantization. */
 MUST_CHECK struct tensor *weight_as_stored(const struct weight *weight, enum encoding_kind kind,
                                            struct diagnostic *err);
 

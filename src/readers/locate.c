@@ -26,7 +26,7 @@ static const char *joined(struct locator *l, const char *folder, const char *nam
     return keep(l, path_join(folder, name));
 }
 
-/* NULL if there is none. */
+/* Returns the path of a file in the folder, or NULL if there is no such file. */
 static const char *file_in(struct locator *l, const char *folder, const char *name)
 {
     const char *path = joined(l, folder, name);
@@ -46,7 +46,7 @@ static void note_choice(struct locator *l, const char *what, const char *path)
     add_note(l->diagnostics, NULL, "reading %s, %s", what, path);
 }
 
-/* The name that has the suffix, if just one does. */
+/* Returns the one name that has the suffix, or NULL if none or several do. */
 static const char *only_with_suffix(const path_vec *names, const char *suffix)
 {
     const char *found = NULL;
@@ -60,7 +60,7 @@ static const char *only_with_suffix(const path_vec *names, const char *suffix)
     return found;
 }
 
-/* Training often writes the graph once, and then only weights. */
+/* Finds the folder's only graph: training often writes that once, and then only weights. */
 static bool find_shared_graph(struct locator *l, const char *folder)
 {
     path_vec names = {0};

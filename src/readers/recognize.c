@@ -31,7 +31,7 @@ static bool refuse(const char *what, const char *remedy, struct diagnostic *err)
     return with_remedy(err, "%s", remedy);
 }
 
-/* A binary message has a tag such as 0x12 within its first few names. */
+/* Tells text from a binary message, which has a tag such as 0x12 among its first few names. */
 static bool is_text(struct span file)
 {
     for (size_t i = 0; i < MIN(file.size, TELLING_BYTES); i++)
@@ -71,7 +71,7 @@ static bool parse_text(struct span text, struct recognized *found, struct diagno
     return found->bytes != NULL;
 }
 
-/* The first field with this number and type, even if the file ends within it. */
+/* Finds the first field with this number and type, even if the file ends within it. */
 static bool find_field(struct span message, uint32_t number, enum wire_type type,
                        struct wire_field *field)
 {
@@ -83,7 +83,7 @@ static bool find_field(struct span message, uint32_t number, enum wire_type type
     return false;
 }
 
-/* Empty if there is none. */
+/* Returns the content of the first such field, which is empty if there is none. */
 static struct span field_bytes(struct span message, uint32_t number)
 {
     struct wire_field field;

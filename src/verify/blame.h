@@ -1,4 +1,4 @@
-/* Which pass changed the results, or broke the IR? */
+/* Finds the pass that changed the results or broke the IR. */
 #ifndef VERIFY_BLAME_H
 #define VERIFY_BLAME_H
 

@@ -24,7 +24,7 @@ bool all_agree(const named_tensors *got, const named_tensors *reference, double 
 /* "3 of 10 values differ: [4] is 0.5 instead of 0.7" */
 struct label describe_difference(const struct comparison *comparison, const struct tensor *got,
                                  const struct tensor *reference);
-/* Such as "empty" or "constant" if a wrong model could match the tensor by luck, else NULL. */
+/* Returns why a wrong model could match the tensor by luck, such as "constant", or NULL. */
 const char *why_uninformative(const struct tensor *tensor);
 
 #endif

@@ -90,9 +90,8 @@ static bool note_use(struct input_hints *hints, const struct node *node, int pos
         note_reshape(hints, node);
         return position == 0;
     default:
-        hints->is_split = hints->is_split || starts_with(node->op_name, "StringSplit");
-        return node->op != OP_Shape && node->op != OP_Size && node->op != OP_Where &&
-               node->op != OP_ArgMax && node->op != OP_TopKV2;
+        hints->is_split = hints->is_split || op_among(node->op, OP_StringSplit, OP_StringSplitV2);
+        return !op_among(node->op, OP_Shape, OP_Size, OP_Where, OP_ArgMax, OP_TopKV2);
     }
 }
 

@@ -6,8 +6,8 @@
 #include "tensor/named.h"
 
 /*
- * Converts each input to its argument's dtype, makes one up for an unused argument that has none,
- * and appends the results to `outputs` under the module's names.
+ * Converts each input to its argument's dtype, gives zeros to an unused argument that has none, and
+ * appends the results to `outputs` under the module's names.
  */
 MUST_CHECK bool run_session_by_name(struct session *session, const struct module *module,
                                     const named_tensors *inputs, named_tensors *outputs,

@@ -1,4 +1,4 @@
-/* Inputs to measure a model on: a stretch of the user's data, or a few batches held in memory. */
+/* Inputs to measure a model on: a range of the user's data, or a few batches held in memory. */
 #ifndef VERIFY_SAMPLES_H
 #define VERIFY_SAMPLES_H
 
@@ -18,12 +18,12 @@ struct pass_times {
     double waiting, computing;
 };
 
-/* Adds a batch of the feeds, with made-up values for the module's other inputs. */
+/* Adds a batch of the feeds, with synthetic values for the module's other inputs. */
 MUST_CHECK bool samples_make_up(struct samples *samples, const struct module *module,
                                 const named_tensors *feeds, struct guess guess,
                                 struct diagnostic *err);
 int64_t samples_count(const struct samples *samples);
-/* The first `batches` of them, borrowed. */
+/* Returns a borrowed view of the first `batches`. */
 struct samples samples_head(const struct samples *samples, int batches);
 /* `progress` and `times` may be NULL. */
 MUST_CHECK bool samples_visit(const struct samples *samples, batch_visitor *visit, void *context,

@@ -29,7 +29,7 @@ void accuracy_add(struct accuracy *accuracy, const struct batch *batch,
                   const named_tensors *outputs);
 void score_free(struct score *score);
 
-/* Each is over max|reference|, for the worst output. */
+/* Each returns the error of the worst output, relative to max|reference|. */
 double score_max_error(const struct score *score);
 double score_mean_error(const struct score *score);
 double score_mean_square(const struct score *score);

@@ -62,8 +62,8 @@ static struct shape guessed_shape(const struct value *arg, const struct input_hi
     return shape;
 }
 
-static double made_up_number(enum dtype dtype, const struct input_hints *hints, int style,
-                             struct rng *rng)
+static double synthetic_number(enum dtype dtype, const struct input_hints *hints, int style,
+                               struct rng *rng)
 {
     static const struct {
         double low, high;
@@ -86,9 +86,9 @@ static double made_up_number(enum dtype dtype, const struct input_hints *hints, 
     return least + floor(unit * (styles[style].bound - least));
 }
 
-/* Known words mostly, or sentences of them for a model that splits its input. */
-static void make_up_string(struct tensor *tensor, int64_t index, const struct input_hints *hints,
-                           struct rng *rng)
+/* Draws mostly from the model's vocabulary: one word, or a sentence if it splits its input. */
+static void synthesize_string(struct tensor *tensor, int64_t index, const struct input_hints *hints,
+                              struct rng *rng)
 {
     static const char *const words[] = {"the", "quick", "Brown", "fox,", "né", "42", "if", "x=1;"};
     struct text text = {0};
@@ -112,11 +112,11 @@ static void fill(struct tensor *tensor, const struct input_hints *hints, int sty
 {
     for (int64_t i = 0; i < tensor->count; i++) {
         if (tensor->dtype == DT_STRING)
-            make_up_string(tensor, i, hints, rng);
+            synthesize_string(tensor, i, hints, rng);
         else
-            tensor_set(tensor, i, made_up_number(tensor->dtype, hints, style, rng));
+            tensor_set(tensor, i, synthetic_number(tensor->dtype, hints, style, rng));
         if (tensor->dtype == DT_COMPLEX64)
-            tensor->f32[2 * i + 1] = (float)made_up_number(DT_FLOAT, hints, style, rng);
+            tensor->f32[2 * i + 1] = (float)synthetic_number(DT_FLOAT, hints, style, rng);
     }
 }
 
@@ -154,8 +154,8 @@ static bool is_new_guess(const struct value *arg, const struct input_hints *hint
     return true;
 }
 
-static struct tensor *make_up(const struct value *arg, struct guess guess, struct rng *rng,
-                              bool *is_new, struct diagnostic *err)
+static struct tensor *synthesize(const struct value *arg, struct guess guess, struct rng *rng,
+                                 bool *is_new, struct diagnostic *err)
 {
     struct input_hints hints = find_input_hints(arg);
     struct shape shape = guessed_shape(arg, &hints, guess.shape, guess.batch);
@@ -185,7 +185,8 @@ bool make_up_inputs(const struct module *module, struct guess guess, named_tenso
         if (named_find(inputs, graph->arg_names.items[i]))
             continue;
 
-        struct tensor *tensor = make_up(output(graph->args.items[i], 0), guess, &rng, &is_new, err);
+        struct tensor *tensor =
+            synthesize(output(graph->args.items[i], 0), guess, &rng, &is_new, err);
 
         named_add(inputs, graph->arg_names.items[i], tensor);
         ok = tensor != NULL;

@@ -1,4 +1,4 @@
-/* Made-up inputs that suit a graph: shapes that its layers take, and ids within its tables. */
+/* Synthetic inputs that suit a graph: shapes that its layers take, and ids within its tables. */
 #ifndef VERIFY_SYNTHETIC_H
 #define VERIFY_SYNTHETIC_H
 

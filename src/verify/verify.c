@@ -6,7 +6,7 @@
 #include "verify/diverge.h"
 #include "verify/samples.h"
 
-/* Reordered float32 arithmetic stays well inside the first. Half floats become float32. */
+/* Reordered float32 arithmetic is well within the first; float16 models need the second. */
 static const double FLOAT_TOLERANCE = 2e-4, HALF_TOLERANCE = 2e-2;
 
 /* A batch of one would hide a rewrite that mixes samples up. */
@@ -41,8 +41,7 @@ static bool computes_in_half(const struct node *node)
 
 static bool is_random(const struct node *node)
 {
-    return strstr(node->op_name, "Random") || node->op == OP_TruncatedNormal ||
-           node->op == OP_Multinomial;
+    return op_has(node->op, RANDOM_OP);
 }
 
 double verify_tolerance(const struct module *source, const struct verify_options *options)
@@ -69,7 +68,7 @@ static bool is_saturated(const struct tensor *tensor)
     return true;
 }
 
-/* Higher is better: outputs that vary, are not saturated, and have no NaN. */
+/* Scores outputs as evidence. Those that vary, are not saturated and have no NaN score most. */
 static int64_t merit_of(const named_tensors *outputs)
 {
     int64_t merit = 0;
@@ -110,7 +109,7 @@ static bool run_source(struct verifier *v, struct guess guess, bool *ran, struct
     return ok;
 }
 
-/* Good enough to stop guessing: no NaN, and most outputs vary. Some, such as labels, never do. */
+/* Whether to stop guessing. Half the outputs suffice in time, since some never vary. */
 static bool has_good_reference(const struct verification *result, int guesses_made)
 {
     int64_t merit = merit_of(&result->reference),
@@ -125,7 +124,7 @@ struct guessing {
     bool is_over;
 };
 
-/* Keeps the first error, since the first guess is the likeliest one. */
+/* Tries each range of values at one shape. Only the likeliest guess keeps its error. */
 static bool try_shape(struct verifier *v, int shape, struct guessing *state)
 {
     struct diagnostic later;

@@ -8,7 +8,7 @@
 
 struct verify_options {
     struct exec_options exec; /* its backend runs the converted model; the source runs on the CPU */
-    named_tensors feeds;      /* inputs that are not among them are made up */
+    named_tensors feeds;      /* inputs that are not among them are synthetic */
     named_tensors expected;   /* outputs recorded from TensorFlow for the feeds */
     uint64_t seed;
     bool in_half_floats; /* the backend computes in them */
@@ -23,8 +23,9 @@ struct verification {
     double max_error;
     int64_t samples;
     bool made_up_inputs;
-    struct guess guess;              /* that they came from */
-    named_tensors inputs, reference; /* of the last run, and the source's results for them */
+    struct guess guess; /* gave the synthetic inputs */
+    /* One batch, the one that failed or else the first, and the source's results for it. */
+    named_tensors inputs, reference;
 };
 
 /*

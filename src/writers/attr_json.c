@@ -27,7 +27,7 @@ void add_tensor_type(struct text *out, enum dtype dtype, const struct shape *sha
     add_shape(out, shape);
 }
 
-/* Without its elements: TF.js takes those from the weight of the node's name. */
+/* Writes a tensor's type. TF.js takes the elements from the weight of the node's name. */
 static void add_tensor(struct text *out, const struct constant *constant)
 {
     json_add_raw(out, "{");
@@ -121,7 +121,7 @@ static void add_bound(struct text *out, const char *name, const struct value *bo
         add_attr(out, INT_ATTR(name, tensor_get_int(bound->type.value, 0)), NULL);
 }
 
-/* What the IR tells from a node's inputs, and TF.js reads from its attributes. */
+/* Writes attributes that TF.js needs, and that the IR leaves implied by the node's inputs. */
 static void add_implied_attrs(struct text *out, const struct node *node)
 {
     switch (node->op) {

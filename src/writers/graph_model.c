@@ -6,10 +6,15 @@
 #include "writers/attr_json.h"
 #include "writers/model_files.h"
 #include "writers/staging.h"
-#include "writers/unique_names.h"
 
 /* The GraphDef version of TensorFlow 2.19, whose meanings the IR has. */
 #define VERSIONS_MEMBER "\"versions\":{\"producer\":2129,\"minConsumer\":0}"
+
+/* TF.js has one namespace for the nodes and weights of all graphs, where the IR has only labels. */
+struct unique_names {
+    struct strmap taken; /* maps each name to how often it was asked for */
+    struct arena arena;
+};
 
 /* Nodes that hold the same constant share one weight, also across functions. */
 struct shared_weight {
@@ -35,6 +40,40 @@ struct graph_writer {
     const char **node_names; /* by id */
     const char **results;    /* as tensor names */
 };
+
+/* TF.js splits names at colons, and takes a leading caret for a control input. */
+static char *usable_spelling(struct arena *arena, const char *label)
+{
+    char *name = !*label || is_inherited_key(label)
+                     ? arena_format(arena, "%s" GENERATED_MARK, label)
+                     : arena_strdup(arena, label);
+    size_t size = strlen(name);
+
+    for (size_t i = 0, length; i < size; i += MAX(length, 1)) {
+        length = utf8_length(name + i, size - i);
+        if (length == 0 || name[i] == ':' || name[i] == '^')
+            name[i] = GENERATED_MARK[0];
+    }
+    return name;
+}
+
+/* Returns `label` if it is free and TF.js can use it, else something like it. */
+static const char *unique_name(struct unique_names *names, const char *label)
+{
+    const char *stem = usable_spelling(&names->arena, label), *name = stem;
+    int *repeats = strmap_get(&names->taken, stem);
+
+    while (repeats && strmap_get(&names->taken, name))
+        name = arena_format(&names->arena, "%s" GENERATED_MARK "%d", stem, ++*repeats);
+    strmap_put(&names->taken, name, arena_alloc(&names->arena, 1, sizeof *repeats));
+    return name;
+}
+
+static void unique_names_free(struct unique_names *names)
+{
+    strmap_free(&names->taken);
+    arena_free(&names->arena);
+}
 
 static void open_node(struct text *out, const char *name, const char *op)
 {
@@ -141,8 +180,9 @@ static void write_node(struct graph_writer *writer, const struct node *node)
 }
 
 /*
- * TF.js remembers one result for each node; `claimed` is the one that this node gives so far. The
- * caller and a While free what they are handed, so that must not be, or perhaps be, a weight.
+ * Whether a result must go through an Identity. TF.js remembers one result for each node, and
+ * `claimed` is the one that this node gives so far. The caller and a While free the tensors that
+ * they receive, so a result must not be one that could be a weight.
  */
 static bool needs_identity(const struct graph_writer *writer, const struct value *result,
                            const struct value *claimed)
@@ -151,7 +191,8 @@ static bool needs_identity(const struct graph_writer *writer, const struct value
     bool may_be_weight = node->op == OP_Const || node_is_while(node) || node_branch_count(node) > 0;
 
     if (node->graph == writer->module->main)
-        return claimed || may_be_weight || starts_with(node->op_name, "Placeholder");
+        return claimed || may_be_weight ||
+               op_among(node->op, OP_Placeholder, OP_PlaceholderWithDefault);
     return (claimed && claimed != result) ||
            (may_be_weight && writer->runs_in_loop[node->graph->index]);
 }
@@ -187,7 +228,7 @@ static void name_results(struct graph_writer *writer, const struct graph *graph)
     free((void *)claimed);
 }
 
-/* Nothing here should be left by now. TF.js would run it, and might give other numbers. */
+/* Refuses what the passes should have removed, and TF.js would run with wrong results. */
 static bool check_writable(const struct node *node, struct diagnostic *err)
 {
     if (node->control_count > 0)
@@ -228,7 +269,7 @@ static bool write_nodes(struct graph_writer *writer, const struct graph *graph, 
     return ok;
 }
 
-/* The index is always spelled out, since JavaScript would sort names that are plain numbers. */
+/* A tensor's ":0" is always written, since JavaScript would reorder names that are numbers. */
 static void add_signature_entry(struct graph_writer *writer, struct text *out, const char *key,
                                 const char *tensor, const struct value *value)
 {

@@ -35,40 +35,39 @@ struct model_writer {
     struct diagnostic *err; /* belongs to the thread that sets `failed` */
 };
 
-/* For each of the model's weights. */
-static struct encoding *find_encodings(const struct model_writer *writer)
+/* Returns the quantization of each of the model's weights. The caller frees the array. */
+static struct quant_params *find_quant_params(const struct model_writer *writer)
 {
     const struct model_files *model = writer->model;
-    struct encoding *encodings = xcalloc((size_t)model->weights.count, sizeof *encodings);
+    struct quant_params *found = xcalloc((size_t)model->weights.count, sizeof *found);
     struct strmap by_constant = {0};
 
     for (int i = 0; i < writer->options->encodings.count; i++) {
         struct encoded_constant *entry = &writer->options->encodings.items[i];
 
-        strmap_put_bytes(&by_constant, (const void *)&entry->constant, sizeof(void *),
-                         &entry->encoding);
+        if (entry->constant->dtype == DT_FLOAT)
+            strmap_put_bytes(&by_constant, &entry->constant, sizeof(void *), &entry->quant);
     }
     for (int i = 0; i < model->weights.count; i++) {
-        const struct constant *constant = model->weights.items[i].constant;
-        const struct encoding *found =
-            strmap_get_bytes(&by_constant, (const void *)&constant, sizeof(void *));
+        const struct quant_params *chosen =
+            strmap_get_bytes(&by_constant, &model->weights.items[i].constant, sizeof(void *));
 
-        if (found && constant->dtype == DT_FLOAT)
-            encodings[i] = *found;
+        if (chosen)
+            found[i] = *chosen;
     }
     strmap_free(&by_constant);
-    return encodings;
+    return found;
 }
 
 static void add_weight(struct model_writer *writer, const struct planned_weight *planned,
-                       const struct encoding *encoding)
+                       const struct quant_params *quant)
 {
     const struct constant *constant = writer->model->weights.items[planned->index].constant;
 
     vec_push(&writer->manifest.weights,
-             (struct manifest_weight){planned->name, constant->dtype, constant->shape, *encoding,
+             (struct manifest_weight){planned->name, constant->dtype, constant->shape, *quant,
                                       planned->group, false});
-    weight_stream_add(writer->stream, constant, encoding, planned->size);
+    weight_stream_add(writer->stream, constant, quant, planned->size);
     writer->manifest.group_count = planned->group + 1;
 }
 
@@ -77,10 +76,9 @@ static void add_shards(struct model_writer *writer, const planned_shard_vec *sha
     writer->jobs = xcalloc((size_t)shards->count, sizeof *writer->jobs);
     for (int i = 0; i < shards->count; i++) {
         struct shard_job *job = &writer->jobs[i];
-        struct label name;
 
-        (void)snprintf(name.text, sizeof name.text, "%d.part", i);
-        job->name = staging_register(writer->staging, name.text);
+        job->name =
+            staging_register(writer->staging, arena_format(&writer->staging->arena, "%d.part", i));
         job->offset = writer->total_bytes;
         job->size = shards->items[i].size;
         writer->total_bytes += job->size;
@@ -93,7 +91,7 @@ static bool lay_out(struct model_writer *writer)
 {
     int count = writer->model->weights.count;
     struct planned_weight *planned = xcalloc((size_t)count, sizeof *planned);
-    struct encoding *encodings = find_encodings(writer);
+    struct quant_params *chosen = find_quant_params(writer);
     planned_shard_vec shards = {0};
     bool ok = true;
 
@@ -101,14 +99,14 @@ static bool lay_out(struct model_writer *writer)
         const struct named_weight *weight = &writer->model->weights.items[i];
 
         planned[i] = (struct planned_weight){.name = weight->name, .index = i};
-        ok = stored_size(weight->constant, encodings[i].kind, &planned[i].size, writer->err);
+        ok = stored_size(weight->constant, chosen[i].kind, &planned[i].size, writer->err);
     }
     ok = ok && plan_shards(planned, count, writer->options, &shards, writer->err);
     for (int i = 0; ok && i < count; i++)
-        add_weight(writer, &planned[i], &encodings[planned[i].index]);
+        add_weight(writer, &planned[i], &chosen[planned[i].index]);
     add_shards(writer, &shards);
     vec_free(&shards);
-    free(encodings);
+    free(chosen);
     free(planned);
     return ok;
 }
@@ -260,7 +258,7 @@ static bool takes_existing_name(const struct staging *staging)
     return false;
 }
 
-/* Without hard links there is no interim model, and shards are overwritten while in use. */
+/* Stages the interim model of publish.c. Without hard links, shards are overwritten in use. */
 static bool stage_interim_model(struct model_writer *writer)
 {
     struct staging *staging = writer->staging;

@@ -19,7 +19,7 @@
 #include "writers/staging.h"
 
 #define JOURNAL_NAME "journal"        /* in the staging area */
-#define KEPT_NAME ".tf2js-old-shards" /* in the folder: what --keep-old-shards has spared */
+#define KEPT_NAME ".tf2js-old-shards" /* in the folder: what keep_old_shards has spared */
 #define JSON_GZIP_NAME MODEL_JSON_NAME ".gz"
 
 /* The names live in the staging area's arena. */
@@ -31,7 +31,7 @@ struct file_set {
 /* The files of the model that is in the folder. */
 struct current_model {
     struct file_set used, ours;
-    bool is_unreadable; /* so nothing can be said to be unused */
+    bool is_unreadable; /* then no file can be known to be unused */
     bool has_gzip;
 };
 
@@ -72,7 +72,7 @@ static bool exists(int folder_fd, const char *name)
     return fstatat(folder_fd, name, &status, AT_SYMLINK_NOFOLLOW) == 0 || errno != ENOENT;
 }
 
-/* Lists and manifests can be edited, and nothing else is ever removed on their word. */
+/* Only files named like shards are ever removed, since lists and manifests can be edited. */
 static bool is_shard_name(const char *name)
 {
     return (starts_with_digest(name) || starts_with(name, "group")) && !strpbrk(name, "/\n") &&
@@ -211,7 +211,7 @@ static bool have_same_bytes(int a, int b)
     }
 }
 
-/* A file that is there already keeps its date, from which servers make its ETag. */
+/* Marks the files that are in place already. They keep their dates, and so their ETags. */
 static void compare_files(void *context, int64_t begin, int64_t end)
 {
     struct publication *pub = context;

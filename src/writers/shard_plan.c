@@ -14,11 +14,11 @@ enum {
     SMALL_WEIGHTS_PER_SHARD = 256, /* a weight of which this many fit in a shard is small */
 };
 
-struct range {
+struct interval {
     int begin, end;
 };
 
-struct planner {
+struct shard_planner {
     struct planned_weight *weights;
     uint64_t *offsets; /* of each weight, and of the end */
     uint64_t shard_size;
@@ -26,18 +26,18 @@ struct planner {
     planned_shard_vec *shards;
 };
 
-static uint64_t range_bytes(const struct planner *planner, struct range range)
+static uint64_t range_bytes(const struct shard_planner *planner, struct interval range)
 {
     return planner->offsets[range.end] - planner->offsets[range.begin];
 }
 
-static void measure(struct planner *planner, struct range range)
+static void measure(struct shard_planner *planner, struct interval range)
 {
     for (int i = range.begin; i < range.end; i++)
         planner->offsets[i + 1] = planner->offsets[i] + planner->weights[i].size;
 }
 
-static void fill_run(struct planner *planner, struct range run)
+static void fill_run(struct shard_planner *planner, struct interval run)
 {
     for (uint64_t left = range_bytes(planner, run), size; left > 0; left -= size) {
         size = MIN(left, planner->shard_size);
@@ -45,8 +45,8 @@ static void fill_run(struct planner *planner, struct range run)
     }
 }
 
-/* The shards that the first weight fills alone do not count: nothing can shift them. */
-static bool is_short_enough(const struct planner *planner, struct range range)
+/* Whether a range may be one run. Shards that its first weight fills alone cannot shift. */
+static bool is_short_enough(const struct shard_planner *planner, struct interval range)
 {
     uint64_t first = planner->weights[range.begin].size;
 
@@ -59,8 +59,8 @@ static int size_class(uint64_t size)
     return size == 0 ? 0 : 64 - __builtin_clzll(size);
 }
 
-/* The middle one among the weights of the largest class, leaving out the first weight. */
-static int choose_cut(const struct planner *planner, struct range range)
+/* Returns where to cut: at the middle one of the largest weights, not counting the first. */
+static int choose_cut(const struct shard_planner *planner, struct interval range)
 {
     int top = 0, ties = 0, cut = range.begin;
 
@@ -75,14 +75,14 @@ static int choose_cut(const struct planner *planner, struct range range)
     return cut;
 }
 
-static void fill_in_runs(struct planner *planner, struct range whole)
+static void fill_in_runs(struct shard_planner *planner, struct interval whole)
 {
-    VEC(struct range) pending = {0};
+    VEC(struct interval) pending = {0};
 
     if (whole.begin < whole.end)
         vec_push(&pending, whole);
     while (pending.count > 0) {
-        struct range range = vec_pop(&pending);
+        struct interval range = vec_pop(&pending);
 
         if (is_short_enough(planner, range)) {
             fill_run(planner, range);
@@ -91,8 +91,8 @@ static void fill_in_runs(struct planner *planner, struct range whole)
 
         int cut = choose_cut(planner, range);
 
-        vec_push(&pending, (struct range){cut, range.end});
-        vec_push(&pending, (struct range){range.begin, cut});
+        vec_push(&pending, (struct interval){cut, range.end});
+        vec_push(&pending, (struct interval){range.begin, cut});
     }
     vec_free(&pending);
 }
@@ -101,7 +101,7 @@ static void fill_in_runs(struct planner *planner, struct range whole)
  * Layers share small constants, so an edit in one place can move one from another. They all go
  * last, where that costs little. Returns where they begin.
  */
-static int move_small_weights_last(struct planner *planner, struct range range)
+static int move_small_weights_last(struct shard_planner *planner, struct interval range)
 {
     VEC(struct planned_weight) small = {0};
     int large_end = range.begin;
@@ -119,7 +119,7 @@ static int move_small_weights_last(struct planner *planner, struct range range)
     return large_end;
 }
 
-static void plan_group(struct planner *planner, struct range group, enum shard_mode mode)
+static void plan_group(struct shard_planner *planner, struct interval group, enum shard_mode mode)
 {
     if (mode == SHARDS_FIXED || range_bytes(planner, group) <= planner->longest_run) {
         fill_run(planner, group);
@@ -128,8 +128,8 @@ static void plan_group(struct planner *planner, struct range group, enum shard_m
 
     int small = move_small_weights_last(planner, group);
 
-    fill_in_runs(planner, (struct range){group.begin, small});
-    fill_in_runs(planner, (struct range){small, group.end});
+    fill_in_runs(planner, (struct interval){group.begin, small});
+    fill_in_runs(planner, (struct interval){small, group.end});
 }
 
 /* A weight's layer is its name up to the last slash. */
@@ -141,7 +141,8 @@ static bool in_same_layer(const char *a, const char *b)
     return slash && strncmp(a, b, length) == 0 && !strchr(b + length, '/');
 }
 
-static struct range next_group(struct planned_weight *weights, int count, int begin, bool by_layer)
+static struct interval next_group(struct planned_weight *weights, int count, int begin,
+                                  bool by_layer)
 {
     int end = begin + 1, group = begin == 0 ? 0 : weights[begin - 1].group + 1;
 
@@ -150,10 +151,10 @@ static struct range next_group(struct planned_weight *weights, int count, int be
         end++;
     for (int i = begin; i < end; i++)
         weights[i].group = group;
-    return (struct range){begin, end};
+    return (struct interval){begin, end};
 }
 
-/* A last shard that is no larger than the first is always safe. */
+/* Splits the last shard if TF.js would misread it. See shard_sizes_mislead_tfjs. */
 static void avoid_misleading_sizes(planned_shard_vec *shards)
 {
     uint64_t *sizes = xcalloc((size_t)shards->count, sizeof *sizes);
@@ -173,18 +174,18 @@ bool plan_shards(struct planned_weight *weights, int count, const struct write_o
                  planned_shard_vec *shards, struct diagnostic *err)
 {
     uint64_t shard_size = options->shard_size ? options->shard_size : DEFAULT_SHARD_SIZE;
-    struct planner planner = {.weights = weights,
-                              .offsets = xcalloc((size_t)count + 1, sizeof(uint64_t)),
-                              .shard_size = shard_size,
-                              .longest_run = MIN(shard_size, UINT64_MAX / 5) * 5 / 2,
-                              .shards = shards};
+    struct shard_planner planner = {.weights = weights,
+                                    .offsets = xcalloc((size_t)count + 1, sizeof(uint64_t)),
+                                    .shard_size = shard_size,
+                                    .longest_run = MIN(shard_size, UINT64_MAX / 5) * 5 / 2,
+                                    .shards = shards};
 
-    measure(&planner, (struct range){0, count});
+    measure(&planner, (struct interval){0, count});
 
     uint64_t total = planner.offsets[count];
     bool ok = total / shard_size <= MOST_SHARDS;
 
-    for (struct range group = {0}; ok && group.end < count;) {
+    for (struct interval group = {0}; ok && group.end < count;) {
         group = next_group(weights, count, group.end, options->split_by_layer);
         plan_group(&planner, group, options->shards);
     }

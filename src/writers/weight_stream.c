@@ -4,7 +4,7 @@
 
 struct streamed_weight {
     const struct constant *constant;
-    struct encoding encoding;
+    struct quant_params quant;
     uint64_t offset, size;
 
     /* One that cannot be read in pieces is loaded by the first reader and freed by the last. */
@@ -28,7 +28,7 @@ static uint64_t packed_size(const struct tensor *strings)
     return size;
 }
 
-/* Each string follows its length. */
+/* Lays strings out as TF.js stores them: each after its length in 32 bits. */
 static struct tensor *pack_strings(const struct tensor *strings)
 {
     struct tensor *packed = tensor_new(DT_UINT8, &SHAPE((int64_t)packed_size(strings)));
@@ -49,7 +49,7 @@ bool stored_size(const struct constant *constant, enum encoding_kind kind, uint6
                  struct diagnostic *err)
 {
     if (constant->dtype != DT_STRING) {
-        *size = (uint64_t)constant->count * encoded_size(kind, constant->dtype);
+        *size = (uint64_t)constant->count * quantized_size(kind, constant->dtype);
         return true;
     }
 
@@ -78,12 +78,12 @@ void weight_stream_free(struct weight_stream *stream)
 }
 
 void weight_stream_add(struct weight_stream *stream, const struct constant *constant,
-                       const struct encoding *encoding, uint64_t size)
+                       const struct quant_params *quant, uint64_t size)
 {
     struct streamed_weight *weight = &stream->weights[stream->count++];
 
     weight->constant = constant;
-    weight->encoding = *encoding;
+    weight->quant = *quant;
     weight->offset = stream->size;
     weight->unread = weight->size = size;
     pthread_mutex_init(&weight->lock, NULL);
@@ -118,29 +118,29 @@ static const struct constant *readable_form(struct streamed_weight *weight, stru
 }
 
 /* A constant gives only whole elements, and a shard may end within one. */
-static bool read_stored(const struct constant *constant, const struct encoding *encoding,
+static bool read_stored(const struct constant *constant, const struct quant_params *quant,
                         uint64_t offset, size_t size, uint8_t *to, struct diagnostic *err)
 {
     size_t each = dtype_size(constant->dtype),
-           stored = encoded_size(encoding->kind, constant->dtype);
+           stored = quantized_size(quant->kind, constant->dtype);
     size_t skipped = offset % stored, count = (skipped + size + stored - 1) / stored;
 
-    if (encoding->kind == ENCODING_NONE && skipped == 0 && count * each == size &&
+    if (quant->kind == ENCODING_NONE && skipped == 0 && count * each == size &&
         (uintptr_t)to % each == 0)
         return constant_read(constant, offset, size, to, err);
 
     void *elements = xmalloc(count * each);
     bool ok = constant_read(constant, offset / stored * each, count * each, elements, err);
 
-    if (ok && encoding->kind != ENCODING_NONE)
-        encode_floats(encoding, elements, count, elements);
+    if (ok && quant->kind != ENCODING_NONE)
+        quantize_floats(quant, elements, count, elements);
     if (ok)
         memcpy(to, (uint8_t *)elements + skipped, size);
     free(elements);
     return ok;
 }
 
-/* The last weight that starts at or before `offset`. */
+/* Returns the last weight that starts at or before `offset`. */
 static struct streamed_weight *find_weight(struct weight_stream *stream, uint64_t offset)
 {
     int low = 0, high = stream->count;
@@ -162,7 +162,7 @@ bool weight_stream_read(struct weight_stream *stream, uint64_t offset, size_t si
         uint64_t within = offset + done - weight->offset;
 
         part = (size_t)MIN(size - done, weight->size - within);
-        if (!constant || !read_stored(constant, &weight->encoding, within, part, to + done, err))
+        if (!constant || !read_stored(constant, &weight->quant, within, part, to + done, err))
             return false;
         if (atomic_fetch_sub(&weight->unread, part) == part) {
             constant_release(weight->loaded);

@@ -1,4 +1,4 @@
-/* The stored bytes of all weights, end to end, which several threads may read a piece each of. */
+/* The stored bytes of all weights, end to end. Several threads may read different ranges. */
 #ifndef WRITERS_WEIGHT_STREAM_H
 #define WRITERS_WEIGHT_STREAM_H
 
@@ -9,7 +9,7 @@ enum { STREAM_CHUNK = 256 << 10 }; /* stays in the cache between reading, hashin
 
 struct weight_stream;
 
-/* Strings are loaded to be measured. */
+/* Finds a weight's size in the shards. A tensor of strings is loaded to be measured. */
 MUST_CHECK bool stored_size(const struct constant *constant, enum encoding_kind kind,
                             uint64_t *size, struct diagnostic *err);
 
@@ -17,7 +17,7 @@ struct weight_stream *weight_stream_new(int capacity) NEVER_NULL;
 void weight_stream_free(struct weight_stream *stream);
 /* `size` is what stored_size gave. */
 void weight_stream_add(struct weight_stream *stream, const struct constant *constant,
-                       const struct encoding *encoding, uint64_t size);
+                       const struct quant_params *quant, uint64_t size);
 /* At most STREAM_CHUNK bytes. Each byte may be read once: what has been read is freed. */
 MUST_CHECK bool weight_stream_read(struct weight_stream *stream, uint64_t offset, size_t size,
                                    uint8_t *to, struct diagnostic *err);

@@ -23,10 +23,10 @@ struct user_metadata {
     const char *json;
 };
 
-/* Only float32 constants can be encoded. */
+/* Only float32 constants can be quantized. */
 struct encoded_constant {
     const struct constant *constant;
-    struct encoding encoding;
+    struct quant_params quant;
 };
 
 /* A zeroed struct gives the defaults. */
@@ -72,7 +72,7 @@ MUST_CHECK bool staging_add_file(struct staging *staging, const char *name, cons
 MUST_CHECK bool staging_publish(struct staging *staging, struct diagnostic *err);
 /* Removes whatever was not published, and the folder itself if it is new and empty. */
 void staging_close(struct staging *staging);
-/* The same removal for a signal handler or atexit: async-signal-safe, and it frees nothing. */
+/* Removes the same files, but frees nothing and is async-signal-safe, for a signal handler. */
 void staging_abort(struct staging *staging);
 
 /*

@@ -188,7 +188,7 @@ static bool check_if_small(struct checkpoint *checkpoint, const Tf__BundleEntry 
     return ok;
 }
 
-/* Prefers a better cause than "truncated" or "damaged", where the shard's content shows one. */
+/* Returns false. If the shard is a web page or an LFS pointer, the error becomes that. */
 static bool blame_shard(const struct checkpoint *checkpoint, int index, struct diagnostic *err)
 {
     const struct buffer *shard =

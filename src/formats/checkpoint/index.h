@@ -1,4 +1,4 @@
-/* Between the parts of the checkpoint reader: the index, and the tensors that are stored whole. */
+/* Shared by index.c, which reads the index and whole tensors, and slices.c. */
 #ifndef FORMATS_CHECKPOINT_INDEX_H
 #define FORMATS_CHECKPOINT_INDEX_H
 
@@ -17,7 +17,7 @@ struct checkpoint {
     struct messages messages;
 };
 
-/* For an entry without slices. `name` is for messages. */
+/* Returns a lazy constant for an entry without slices. `name` is for messages. */
 MUST_CHECK struct constant *checkpoint_stored(struct checkpoint *checkpoint,
                                               const Tf__BundleEntry *entry, const char *name,
                                               struct diagnostic *err);

@@ -1,4 +1,4 @@
-/* A tensor may be saved in parts, and be asked for in other parts than those. */
+/* Assembles the slice that is asked for from the slices in which a tensor was saved. */
 #include <ctype.h>
 
 #include "formats/checkpoint/index.h"
@@ -25,7 +25,7 @@ static void put_byte(struct text *key, uint64_t byte)
     text_add_bytes(key, &(uint8_t){(uint8_t)byte}, 1);
 }
 
-/* Big-endian, with as many leading bits flipped as it has bytes, so that keys sort by it. */
+/* Appends a number in TensorFlow's OrderedCode: big-endian, with a flipped bit for each byte. */
 static void put_ordered_number(struct text *key, int64_t number)
 {
     int size = 1;
@@ -83,7 +83,7 @@ static bool box_from_message(const Tf__Slice *slice, const struct shape *whole, 
     return box_fits(box, whole);
 }
 
-/* Also passes the separator that follows the number, unless the text ends there. */
+/* Parses a number and skips the separator after it, which the last one may lack. */
 static bool take_number(const char **text, char separator, int64_t *number)
 {
     char *end;
@@ -128,7 +128,7 @@ static struct box overlap(const struct box *a, const struct box *b)
     return both;
 }
 
-/* Where the element `index` of `inner` lies among those of `outer`. */
+/* Maps the flat `index` of an element of `inner` to its flat index in `outer`. */
 static int64_t index_within(const struct box *outer, const struct box *inner, int64_t index)
 {
     int64_t place = 0, stride = 1;

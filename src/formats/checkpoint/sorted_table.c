@@ -56,7 +56,7 @@ static bool drop_restart_points(struct span *block)
     return true;
 }
 
-/* `row` holds the row before, with whose key this one's begins. */
+/* Keys are prefix-compressed, so `row` must hold the previous row on entry. */
 static bool take_row(struct span *block, struct arena *arena, struct table_row *row)
 {
     uint64_t shared, own_size, value_size;

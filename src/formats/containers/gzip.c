@@ -95,15 +95,10 @@ struct buffer *gzip_inflate(const struct buffer *file, const struct limits *limi
              check_growth((uint64_t)(stream.next_in - file->data), size, err);
     }
     inflateEnd(&stream);
-    if (!ok || !check_ending(status, err)) {
-        free(data);
-        return NULL;
-    }
-
-    struct buffer *inflated = buffer_wrap(data, size, free);
-
-    inflated->path = file->path ? xstrdup(file->path) : NULL;
-    return inflated;
+    if (ok && check_ending(status, err))
+        return buffer_wrap(data, size, free);
+    free(data);
+    return NULL;
 }
 
 bool gzip_inflate_to(struct spill *spill, const struct buffer *file, const struct limits *limits,

@@ -44,7 +44,6 @@ static struct buffer *read_to_end(int fd)
 
     while ((got = read(fd, chunk, sizeof chunk)) > 0 || (got < 0 && errno == EINTR))
         text_add_bytes(&bytes, chunk, (size_t)MAX(got, 0));
-
     return buffer_from_text(&bytes);
 }
 

@@ -47,7 +47,7 @@ static zip_int64_t describe_file(const struct zip_archive *archive, zip_stat_t *
     return sizeof *status;
 }
 
-/* libzip does not tell where an entry lies, but serving its reads does. */
+/* libzip's source callback. Serving its reads tells where a stored entry lies in the file. */
 static zip_int64_t serve_file(void *state, void *data, zip_uint64_t size, zip_source_cmd_t command)
 {
     struct zip_archive *archive = state;
@@ -180,16 +180,11 @@ bool zip_archive_read(struct zip_archive *archive, const char *name, const struc
 
 #else
 
-static bool missing_library(struct diagnostic *err)
-{
-    error_set(err, CAUSE_SYSTEM, "is a zip file, and this tf2js was built without libzip");
-    return with_remedy(err, "Install libzip-dev and build tf2js again, or unzip the file.");
-}
-
 struct zip_archive *zip_archive_open(struct buffer *file, struct diagnostic *err)
 {
     (void)file;
-    missing_library(err);
+    error_set(err, CAUSE_SYSTEM, "is a zip file, and this tf2js was built without libzip");
+    set_remedy(err, "Install libzip-dev and build tf2js again, or unzip the file.");
     return NULL;
 }
 
@@ -213,8 +208,8 @@ const char *zip_archive_name(const struct zip_archive *archive, int64_t index)
 bool zip_archive_read(struct zip_archive *archive, const char *name, const struct limits *limits,
                       struct zip_entry *entry, struct diagnostic *err)
 {
-    (void)archive, (void)name, (void)limits, (void)entry;
-    return missing_library(err);
+    (void)archive, (void)name, (void)limits, (void)entry, (void)err;
+    return false;
 }
 
 #endif

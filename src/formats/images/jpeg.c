@@ -13,7 +13,7 @@ bool is_jpeg(struct span bytes)
 #include <jerror.h>
 #include <jpeglib.h>
 
-struct decoder {
+struct jpeg_job {
     struct jpeg_decompress_struct jpeg;
     struct jpeg_error_mgr errors;
     jmp_buf escape;
@@ -23,7 +23,7 @@ struct decoder {
 
 static void on_error(j_common_ptr jpeg)
 {
-    struct decoder *decoder = (struct decoder *)jpeg;
+    struct jpeg_job *decoder = (struct jpeg_job *)jpeg;
     char message[JMSG_LENGTH_MAX];
 
     jpeg->err->format_message(jpeg, message);
@@ -64,7 +64,7 @@ static void store_row(const struct jpeg_decompress_struct *jpeg, const uint8_t *
     }
 }
 
-static bool read_pixels(struct decoder *decoder, struct span bytes, int channels,
+static bool read_pixels(struct jpeg_job *decoder, struct span bytes, int channels,
                         const struct limits *limits)
 {
     struct jpeg_decompress_struct *jpeg = &decoder->jpeg;
@@ -95,7 +95,7 @@ static bool read_pixels(struct decoder *decoder, struct span bytes, int channels
     return true;
 }
 
-static bool decode(struct decoder *decoder, struct span bytes, int channels,
+static bool decode(struct jpeg_job *decoder, struct span bytes, int channels,
                    const struct limits *limits)
 {
     if (setjmp(decoder->escape))
@@ -107,7 +107,7 @@ static bool decode(struct decoder *decoder, struct span bytes, int channels,
 struct tensor *jpeg_decode(struct span bytes, int channels, const struct limits *limits,
                            struct diagnostic *err)
 {
-    struct decoder decoder = {.err = err};
+    struct jpeg_job decoder = {.err = err};
 
     decoder.jpeg.err = jpeg_std_error(&decoder.errors);
     decoder.errors.error_exit = on_error;

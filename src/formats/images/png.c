@@ -12,7 +12,7 @@ bool is_png(struct span bytes)
 /* Deflate shrinks by about a thousand at best, and a pixel takes at least a bit. */
 enum { MOST_PIXELS_PER_BYTE = 8 * 1100 };
 
-struct decoder {
+struct png_job {
     png_structp png;
     png_infop info;
     struct span rest;
@@ -22,7 +22,7 @@ struct decoder {
 
 static void on_error(png_structp png, const char *message)
 {
-    struct decoder *decoder = png_get_error_ptr(png);
+    struct png_job *decoder = png_get_error_ptr(png);
 
     error_set(decoder->err, CAUSE_INPUT, "the PNG image is damaged: %s", message);
     png_longjmp(png, 1);
@@ -35,7 +35,7 @@ static void on_warning(png_structp png, const char *message)
 
 static void on_read(png_structp png, png_bytep to, size_t size)
 {
-    struct decoder *decoder = png_get_io_ptr(png);
+    struct png_job *decoder = png_get_io_ptr(png);
     struct span taken;
 
     if (!span_take(&decoder->rest, size, &taken))
@@ -57,7 +57,7 @@ static void ask_for_channels(png_structp png, int colour_type, int channels)
         png_set_rgb_to_gray(png, PNG_ERROR_ACTION_NONE, 0.299, 0.587);
 }
 
-static bool read_pixels(struct decoder *decoder, int channels, const struct limits *limits)
+static bool read_pixels(struct png_job *decoder, int channels, const struct limits *limits)
 {
     png_structp png = decoder->png;
 
@@ -82,7 +82,7 @@ static bool read_pixels(struct decoder *decoder, int channels, const struct limi
     return decoder->pixels != NULL;
 }
 
-static bool decode(struct decoder *decoder, int channels, const struct limits *limits)
+static bool decode(struct png_job *decoder, int channels, const struct limits *limits)
 {
     if (setjmp(png_jmpbuf(decoder->png)))
         return false;
@@ -93,7 +93,7 @@ static bool decode(struct decoder *decoder, int channels, const struct limits *l
 struct tensor *png_decode(struct span bytes, int channels, const struct limits *limits,
                           struct diagnostic *err)
 {
-    struct decoder decoder = {.rest = bytes, .err = err};
+    struct png_job decoder = {.rest = bytes, .err = err};
 
     decoder.png = png_create_read_struct(PNG_LIBPNG_VER_STRING, &decoder, on_error, on_warning);
     decoder.info = decoder.png ? png_create_info_struct(decoder.png) : NULL;

@@ -39,7 +39,10 @@ static bool is_name(struct span bytes)
            (!memchr(bytes.data, 0, bytes.size) && is_utf8((const char *)bytes.data, bytes.size));
 }
 
-/* No schema contains itself, so the schemas bound this recursion. */
+/*
+ * Validates a message and copies it to `out` without what message.h says is left in the file. No
+ * schema contains itself, so the schemas bound this recursion.
+ */
 static bool slim_down(const ProtobufCMessageDescriptor *type, struct span rest, bool is_outermost,
                       struct text *out, struct diagnostic *err)
 {

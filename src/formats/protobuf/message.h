@@ -17,7 +17,7 @@ struct messages {
 
 MUST_CHECK void *message_unpack(struct messages *messages, const ProtobufCMessageDescriptor *type,
                                 struct span bytes, struct diagnostic *err);
-/* Appends the bytes of each occurrence of a field, which is how those set aside are reached. */
+/* Appends the bytes of each occurrence of a field, such as one that unpacking leaves out. */
 void message_find(const ProtobufCMessageDescriptor *type, struct span bytes, const char *field,
                   span_vec *found);
 /* Points into the bytes that the tensor was unpacked from. */

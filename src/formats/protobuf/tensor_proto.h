@@ -5,7 +5,7 @@
 #include "formats/protobuf/message.h"
 #include "tensor/constant.h"
 
-/* A message that is absent is a scalar's shape. */
+/* A NULL message gives the shape of a scalar. */
 MUST_CHECK bool shape_from_message(const Tf__Shape *message, struct shape *shape,
                                    struct diagnostic *err);
 /* `file` holds the bytes that the message was unpacked from. Large contents stay there. */

@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "base/vec.h"
 
-/* Bytes that belong to someone else. */
+/* A borrowed range of bytes. */
 struct span {
     const uint8_t *data;
     size_t size;

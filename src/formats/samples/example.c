@@ -1,14 +1,8 @@
 #include "formats/samples/example.h"
 
 /* Example.features, Features.feature and each list's values are all field 1. */
-enum {
-    CONTENT = 1,
-    ENTRY_KEY = 1,
-    ENTRY_VALUE = 2,
-    BYTES_LIST = 1,
-    FLOAT_LIST = 2,
-    INT64_LIST = 3
-};
+enum { CONTENT = 1, ENTRY_KEY = 1, ENTRY_VALUE = 2 };
+enum { BYTES_LIST = 1, FLOAT_LIST = 2, INT64_LIST = 3 };
 
 static bool is_bytes(const struct wire_field *field, uint32_t number)
 {

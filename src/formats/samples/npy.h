@@ -11,7 +11,7 @@ bool is_npy(const struct buffer *file);
  */
 MUST_CHECK struct constant *npy_open(struct buffer *file, size_t offset, size_t size,
                                      const struct limits *limits, struct diagnostic *err);
-/* Half floats are widened, since few readers take them. */
+/* Writes float16 and bfloat16 as float32, since few readers take them. */
 MUST_CHECK bool npy_write(const char *path, const struct tensor *tensor, struct diagnostic *err);
 
 #endif

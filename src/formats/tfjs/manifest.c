@@ -5,6 +5,128 @@
 #include "base/mention.h"
 #include "base/path.h"
 
+/*
+ * The "tf2js" member of model.json, with the size and digest of each shard. Every visitor downloads
+ * it, so it repeats neither a size nor a digest that is a shard's name already.
+ */
+enum { RECORD_VERSION = 1, ORDER_DIGITS = 16 };
+
+/* Hashes the shards' base names in order, so that they may be moved to a subfolder. */
+static struct digest order_digest(const struct manifest *manifest)
+{
+    SHA256_CTX hash;
+
+    SHA256_Init(&hash);
+    for (int i = 0; i < manifest->shards.count; i++) {
+        const char *name = path_base(manifest->shards.items[i].path);
+
+        SHA256_Update(&hash, name, strlen(name));
+        SHA256_Update(&hash, "\n", 1);
+    }
+
+    struct digest digest = sha256_finish(&hash);
+
+    digest.text[ORDER_DIGITS] = '\0';
+    return digest;
+}
+
+static bool read_sizes(struct manifest *manifest, const cJSON *runs)
+{
+    int next = 0;
+
+    json_for_each_item (run, runs) {
+        const cJSON *first = json_first(run, cJSON_Array);
+        int64_t size, count;
+
+        if (!json_to_int(first, &size) || !json_to_int(first->next, &count) || size < 0 ||
+            count > manifest->shards.count - next)
+            return false;
+        for (; count > 0; count--)
+            manifest->shards.items[next++].size = (uint64_t)size;
+    }
+    return next == manifest->shards.count;
+}
+
+static bool read_digests(struct manifest *manifest, const cJSON *list)
+{
+    const cJSON *item = json_first(list, cJSON_Array);
+
+    for (int i = 0; i < manifest->shards.count; i++, item = item ? item->next : NULL) {
+        struct manifest_shard *shard = &manifest->shards.items[i];
+        const char *text = list ? cJSON_GetStringValue(item) : path_base(shard->path);
+
+        if (!text || !starts_with_digest(text))
+            return false;
+        memcpy(shard->digest.text, text, DIGEST_DIGITS);
+    }
+    return true;
+}
+
+static void shard_record_read(struct manifest *manifest, const cJSON *record, const char *file,
+                              struct diagnostics *found)
+{
+    const char *order = json_string(record, "order");
+    int64_t version;
+
+    if (!json_to_int(json_member(record, "version"), &version) || version != RECORD_VERSION) {
+        add_warning(found, file, "its \"tf2js\" record is not of version %d, and is ignored",
+                    RECORD_VERSION);
+        diagnose_remedy(found, "A newer tf2js may read it.");
+        return;
+    }
+    manifest->has_gzip = cJSON_IsTrue(json_member(record, "gzip"));
+    manifest->has_record = order && streq(order, order_digest(manifest).text) &&
+                           read_sizes(manifest, json_member(record, "sizes")) &&
+                           read_digests(manifest, json_member(record, "sha256"));
+    if (manifest->has_record)
+        return;
+    add_error(found, CAUSE_INPUT, file,
+              "weightsManifest does not list the shards that were written, in their order");
+    diagnose_remedy(found, "model.json was edited. Undo that, or convert the model again. If the "
+                           "edit is right, remove its \"tf2js\" member.");
+}
+
+static void write_sizes(const struct manifest *manifest, struct text *out)
+{
+    const struct manifest_shard *shards = manifest->shards.items;
+
+    json_add_raw(out, "\"sizes\":[");
+    for (int first = 0, end = 0; first < manifest->shards.count; first = end) {
+        while (end < manifest->shards.count && shards[end].size == shards[first].size)
+            end++;
+        json_add_raw(out, "[");
+        json_add_int(out, (int64_t)shards[first].size);
+        json_add_int(out, end - first);
+        text_add(out, "]");
+    }
+    text_add(out, "]");
+}
+
+static bool is_named_by_content(const struct manifest *manifest)
+{
+    for (int i = 0; i < manifest->shards.count; i++)
+        if (!starts_with(manifest->shards.items[i].path, manifest->shards.items[i].digest.text))
+            return false;
+    return true;
+}
+
+static void shard_record_write(const struct manifest *manifest, struct text *out)
+{
+    json_add_raw(out, "\"tf2js\":{\"version\":");
+    json_add_int(out, RECORD_VERSION);
+    json_add_member(out, "order", order_digest(manifest).text);
+    write_sizes(manifest, out);
+    if (!is_named_by_content(manifest)) {
+        json_add_raw(out, "\"sha256\":[");
+        for (int i = 0; i < manifest->shards.count; i++)
+            json_add_string(out, manifest->shards.items[i].digest.text);
+        text_add(out, "]");
+    }
+    if (manifest->has_gzip)
+        json_add_raw(out, "\"gzip\":true");
+    text_add(out, "}");
+}
+
 static bool read_dtype(const char *name, enum dtype *dtype, struct diagnostic *err)
 {
     if (!name || !is_one_of(name, MANIFEST_DTYPES))
@@ -29,33 +151,31 @@ static bool read_shape(const cJSON *list, struct shape *shape, struct diagnostic
     return shape_elements(shape) <= MAX_ELEMENTS || bad_input(err, "its shape is too large");
 }
 
-static bool read_finite(const cJSON *quantization, const char *name, double *value,
+static bool read_finite(const cJSON *object, const char *name, double *value,
                         struct diagnostic *err)
 {
-    *value = cJSON_GetNumberValue(json_member(quantization, name));
+    *value = cJSON_GetNumberValue(json_member(object, name));
     return isfinite(*value) ||
            bad_input(err, "its quantization's %s is not one finite number", name);
 }
 
-static bool read_encoding(const cJSON *entry, struct manifest_weight *weight,
-                          struct diagnostic *err)
+static bool read_quantization(const cJSON *entry, struct manifest_weight *weight,
+                              struct diagnostic *err)
 {
-    const cJSON *quantization = cJSON_GetObjectItemCaseSensitive(entry, "quantization");
-    const char *name = json_string(quantization, "dtype");
-    struct encoding *encoding = &weight->encoding;
+    const cJSON *object = cJSON_GetObjectItemCaseSensitive(entry, "quantization");
+    const char *name = json_string(object, "dtype");
+    struct quant_params *quant = &weight->quant;
 
-    if (!quantization)
+    if (!object)
         return true;
-    encoding->kind = name ? encoding_from_name(name) : ENCODING_NONE;
-    if (encoding->kind == ENCODING_NONE)
+    quant->kind = name ? encoding_from_name(name) : ENCODING_NONE;
+    if (quant->kind == ENCODING_NONE)
         return bad_input(err, "its quantization names none of uint8, uint16 and float16");
-    if (weight->dtype != DT_FLOAT &&
-        (weight->dtype != DT_INT32 || encoding->kind == ENCODING_FLOAT16))
+    if (weight->dtype != DT_FLOAT && (weight->dtype != DT_INT32 || quant->kind == ENCODING_FLOAT16))
         return bad_input(err, "TF.js has no %s quantization of %s", name,
                          dtype_name(weight->dtype));
-    return encoding->kind == ENCODING_FLOAT16 ||
-           (read_finite(quantization, "min", &encoding->min, err) &&
-            read_finite(quantization, "scale", &encoding->scale, err));
+    return quant->kind == ENCODING_FLOAT16 || (read_finite(object, "min", &quant->min, err) &&
+                                               read_finite(object, "scale", &quant->scale, err));
 }
 
 static bool read_weight(const cJSON *entry, struct manifest_weight *weight, struct diagnostic *err)
@@ -68,7 +188,7 @@ static bool read_weight(const cJSON *entry, struct manifest_weight *weight, stru
         return bad_input(err, "a weight has no name");
     return (read_dtype(json_string(entry, "dtype"), &weight->dtype, err) &&
             read_shape(json_member(entry, "shape"), &weight->shape, err) &&
-            read_encoding(entry, weight, err)) ||
+            read_quantization(entry, weight, err)) ||
            with_context(err, "weight %s", weight->name);
 }
 
@@ -151,7 +271,7 @@ void manifest_free(struct manifest *manifest)
 
 static void write_weight(const struct manifest_weight *weight, struct text *out)
 {
-    const struct encoding *encoding = &weight->encoding;
+    const struct quant_params *quant = &weight->quant;
 
     json_add_raw(out, "{");
     json_add_member(out, "name", weight->name);
@@ -160,14 +280,14 @@ static void write_weight(const struct manifest_weight *weight, struct text *out)
         json_add_int(out, weight->shape.dims[i]);
     text_add(out, "]");
     json_add_member(out, "dtype", dtype_name(weight->dtype));
-    if (encoding->kind != ENCODING_NONE) {
+    if (quant->kind != ENCODING_NONE) {
         json_add_raw(out, "\"quantization\":{");
-        json_add_member(out, "dtype", encoding_name(encoding->kind));
-        if (encoding->kind != ENCODING_FLOAT16) {
+        json_add_member(out, "dtype", encoding_name(quant->kind));
+        if (quant->kind != ENCODING_FLOAT16) {
             json_add_key(out, "min");
-            json_add_double(out, encoding->min);
+            json_add_double(out, quant->min);
             json_add_key(out, "scale");
-            json_add_double(out, encoding->scale);
+            json_add_double(out, quant->scale);
         }
         json_add_member(out, "original_dtype", dtype_name(weight->dtype));
         text_add(out, "}");
@@ -196,7 +316,7 @@ void manifest_write(const struct manifest *manifest, struct text *out)
 uint64_t manifest_weight_bytes(const struct manifest_weight *weight)
 {
     size_t each = weight->dtype == DT_STRING ? sizeof(uint32_t)
-                                             : encoded_size(weight->encoding.kind, weight->dtype);
+                                             : quantized_size(weight->quant.kind, weight->dtype);
 
     return (uint64_t)shape_elements(&weight->shape) * each;
 }

@@ -8,14 +8,14 @@
 #include "formats/tfjs/quantization.h"
 #include "tensor/shape.h"
 
-/* Those that TF.js can load. */
+/* The dtypes that TF.js can load. */
 #define MANIFEST_DTYPES "float32 int32 bool string complex64"
 
 struct manifest_weight {
     const char *name;
     enum dtype dtype;
     struct shape shape;
-    struct encoding encoding;
+    struct quant_params quant;
     int group;
     bool is_optimizer_state; /* of a layers model that TF.js saved */
 };
@@ -47,20 +47,15 @@ void manifest_free(struct manifest *manifest);
 /* Adds the members "weightsManifest" and "tf2js". */
 void manifest_write(const struct manifest *manifest, struct text *out);
 
-/* The record, which docs/output.md describes (shard_record.c). */
-void shard_record_read(struct manifest *manifest, const cJSON *record, const char *file,
-                       struct diagnostics *found);
-void shard_record_write(const struct manifest *manifest, struct text *out);
-
-/* As stored. For strings, whose lengths only the shards tell, the least that it can be. */
+/* Returns the stored size. For strings, whose lengths only the shards tell, a lower bound. */
 uint64_t manifest_weight_bytes(const struct manifest_weight *weight);
 /* Warns of whatever is too large for some browser or back end. */
 void manifest_review_sizes(const struct manifest *manifest, const char *file,
                            struct diagnostics *found);
 
 /*
- * TF.js takes shards for uniform if all but the last have one size, and then loads as zeros the
- * tensors that start beyond that size in the last one.
+ * Whether TF.js would misread shards of these sizes. If all but the last have one size, it takes
+ * them for uniform, and loads as zeros the tensors that start beyond that size in the last one.
  */
 bool shard_sizes_mislead_tfjs(const uint64_t *sizes, int count);
 

@@ -17,7 +17,7 @@ struct model_json {
     bool is_layers;
     struct manifest manifest;
     bool manifest_is_whole;
-    struct diagnostics problems; /* with the manifest */
+    struct diagnostics problems; /* found in the manifest */
 };
 
 /* The model.json of a folder, else `path` itself. The caller frees it. */
@@ -37,8 +37,9 @@ struct stored_weights {
 };
 
 /*
- * Lazy, decoded constants that may outlive `json`, whose manifest must be whole. Fails if a shard
- * is missing or of the wrong size, or if TF.js would load other values. Digests are not compared.
+ * Opens the weights as lazy, dequantized constants that may outlive `json`, whose manifest must be
+ * whole. Fails if a shard is missing or of the wrong size, or if TF.js would load other values.
+ * Digests are not compared.
  */
 MUST_CHECK bool stored_weights_open(struct stored_weights *weights, const struct model_json *json,
                                     const struct limits *limits, struct diagnostic *err);

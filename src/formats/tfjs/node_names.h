@@ -12,7 +12,7 @@ static inline bool is_inherited_key(const char *name)
                            "__lookupGetter__ __lookupSetter__");
 }
 
-/* Such keys are listed before all others, in ascending order. */
+/* Whether the name is an array index, which JavaScript lists first and in ascending order. */
 static inline bool is_index_key(const char *name)
 {
     size_t digits = strspn(name, "0123456789");

@@ -20,34 +20,34 @@ enum encoding_kind encoding_from_name(const char *name)
     return ENCODING_NONE;
 }
 
-size_t encoded_size(enum encoding_kind kind, enum dtype dtype)
+size_t quantized_size(enum encoding_kind kind, enum dtype dtype)
 {
     if (kind == ENCODING_NONE)
         return dtype_size(dtype);
     return kind == ENCODING_UINT8 ? 1 : 2;
 }
 
-static uint16_t nearest_level(const struct encoding *encoding, float value)
+static uint16_t nearest_level(const struct quant_params *quant, float value)
 {
-    double top = encoding->kind == ENCODING_UINT8 ? UINT8_MAX : UINT16_MAX;
-    double level = (value - encoding->min) / encoding->scale + 0.5;
+    double top = quant->kind == ENCODING_UINT8 ? UINT8_MAX : UINT16_MAX;
+    double level = (value - quant->min) / quant->scale + 0.5;
 
     return level > 0 ? (uint16_t)MIN(level, top) : 0;
 }
 
-void encode_floats(const struct encoding *encoding, const float *from, size_t count, void *to)
+void quantize_floats(const struct quant_params *quant, const float *from, size_t count, void *to)
 {
     uint8_t *bytes = to;
 
-    if (encoding->kind == ENCODING_NONE) {
+    if (quant->kind == ENCODING_NONE) {
         memmove(to, from, count * sizeof *from);
         return;
     }
     for (size_t i = 0; i < count; i++) {
-        uint16_t stored = encoding->kind == ENCODING_FLOAT16 ? float_to_half(from[i])
-                                                             : nearest_level(encoding, from[i]);
+        uint16_t stored = quant->kind == ENCODING_FLOAT16 ? float_to_half(from[i])
+                                                          : nearest_level(quant, from[i]);
 
-        if (encoding->kind == ENCODING_UINT8)
+        if (quant->kind == ENCODING_UINT8)
             bytes[i] = (uint8_t)stored;
         else
             memcpy(bytes + 2 * i, &stored, sizeof stored);
@@ -60,12 +60,12 @@ static uint32_t round_as_javascript(double value)
     return isfinite(value) ? (uint32_t)(int64_t)fmod(floor(value + 0.5), 0x1p32) : 0;
 }
 
-void decode_elements(const struct encoding *encoding, enum dtype dtype, const void *from,
-                     size_t count, void *to)
+void dequantize_elements(const struct quant_params *quant, enum dtype dtype, const void *from,
+                         size_t count, void *to)
 {
     const uint8_t *bytes = from;
 
-    if (encoding->kind == ENCODING_NONE) {
+    if (quant->kind == ENCODING_NONE) {
         memmove(to, from, count * dtype_size(dtype));
         return;
     }
@@ -73,13 +73,13 @@ void decode_elements(const struct encoding *encoding, enum dtype dtype, const vo
     for (size_t i = count; i-- > 0;) {
         uint16_t stored = bytes[i];
 
-        if (encoding->kind != ENCODING_UINT8)
+        if (quant->kind != ENCODING_UINT8)
             memcpy(&stored, bytes + 2 * i, sizeof stored);
-        if (encoding->kind == ENCODING_FLOAT16)
+        if (quant->kind == ENCODING_FLOAT16)
             ((float *)to)[i] = half_to_float(stored);
         else if (dtype == DT_FLOAT)
-            ((float *)to)[i] = (float)(stored * encoding->scale + encoding->min);
+            ((float *)to)[i] = (float)(stored * quant->scale + quant->min);
         else
-            ((uint32_t *)to)[i] = round_as_javascript(stored * encoding->scale + encoding->min);
+            ((uint32_t *)to)[i] = round_as_javascript(stored * quant->scale + quant->min);
     }
 }

@@ -6,7 +6,7 @@
 
 enum encoding_kind { ENCODING_NONE, ENCODING_FLOAT16, ENCODING_UINT16, ENCODING_UINT8 };
 
-struct encoding {
+struct quant_params {
     enum encoding_kind kind;
     double min, scale; /* a stored integer q stands for q * scale + min */
 };
@@ -16,12 +16,12 @@ const char *encoding_name(enum encoding_kind kind);
 /* ENCODING_NONE for any other name. */
 enum encoding_kind encoding_from_name(const char *name);
 /* Bytes per stored element of a plain dtype. */
-size_t encoded_size(enum encoding_kind kind, enum dtype dtype);
+size_t quantized_size(enum encoding_kind kind, enum dtype dtype);
 
 /* Rounds to the nearest value that can be stored. `to` may be `from`. */
-void encode_floats(const struct encoding *encoding, const float *from, size_t count, void *to);
+void quantize_floats(const struct quant_params *quant, const float *from, size_t count, void *to);
 /* Gives the very values that TF.js would, as DT_FLOAT or DT_INT32. `to` may be `from`. */
-void decode_elements(const struct encoding *encoding, enum dtype dtype, const void *from,
-                     size_t count, void *to);
+void dequantize_elements(const struct quant_params *quant, enum dtype dtype, const void *from,
+                         size_t count, void *to);
 
 #endif

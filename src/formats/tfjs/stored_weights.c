@@ -16,7 +16,7 @@ struct shard_stream {
 struct stored_weight {
     struct buffer *stream; /* counts the references to a shard_stream */
     uint64_t offset;
-    struct encoding encoding;
+    struct quant_params quant;
 };
 
 static void stream_free(void *data)
@@ -29,18 +29,6 @@ static void stream_free(void *data)
     free(stream);
 }
 
-static bool measure_shard(const char *path, const uint64_t *recorded, uint64_t *size,
-                          struct diagnostic *err)
-{
-    struct stat status;
-
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
-        return bad_input(err, "this shard is missing");
-    *size = (uint64_t)status.st_size;
-    return !recorded || *size == *recorded ||
-           bad_input(err, "this shard has %" PRIu64 " bytes, not %" PRIu64, *size, *recorded);
-}
-
 static bool measure_shards(struct shard_stream *stream, const struct model_json *json,
                            struct diagnostic *err)
 {
@@ -50,18 +38,27 @@ static bool measure_shards(struct shard_stream *stream, const struct model_json 
     stream->starts = xcalloc((size_t)count, sizeof *stream->starts);
     for (int i = 0; i < count; i++) {
         const struct manifest_shard *shard = &json->manifest.shards.items[i];
+        char *path = path_join(json->folder, shard->path);
+        struct stat status;
 
-        vec_push(&stream->paths, path_join(json->folder, shard->path));
-        if (!measure_shard(stream->paths.items[i], json->manifest.has_record ? &shard->size : NULL,
-                           &stream->sizes[i], err))
-            return with_context(err, "%s", stream->paths.items[i]);
+        vec_push(&stream->paths, path);
+        if (stat(path, &status) != 0 || !S_ISREG(status.st_mode)) {
+            error_set(err, CAUSE_INPUT, "this shard is missing");
+            return with_context(err, "%s", path);
+        }
+        stream->sizes[i] = (uint64_t)status.st_size;
+        if (json->manifest.has_record && stream->sizes[i] != shard->size) {
+            error_set(err, CAUSE_INPUT, "this shard has %" PRIu64 " bytes, not %" PRIu64,
+                      stream->sizes[i], shard->size);
+            return with_context(err, "%s", path);
+        }
         stream->starts[i] = stream->size;
         stream->size += stream->sizes[i];
     }
     return true;
 }
 
-/* The last shard that starts at or before `offset`. */
+/* Returns the last shard that starts at or before `offset`. */
 static int find_shard(const struct shard_stream *stream, uint64_t offset)
 {
     int low = 0, high = stream->paths.count;
@@ -74,7 +71,7 @@ static int find_shard(const struct shard_stream *stream, uint64_t offset)
     return low;
 }
 
-/* The range lies within the stream. */
+/* The caller has checked that the range lies within the stream. */
 static bool stream_read(const struct shard_stream *stream, uint64_t offset, size_t size, void *to,
                         struct diagnostic *err)
 {
@@ -93,14 +90,14 @@ static bool read_weight(const struct constant *self, size_t offset, size_t size,
                         struct diagnostic *err)
 {
     const struct stored_weight *weight = self->state;
-    size_t stored = encoded_size(weight->encoding.kind, self->dtype);
+    size_t stored = quantized_size(weight->quant.kind, self->dtype);
     size_t first = offset / dtype_size(self->dtype), count = size / dtype_size(self->dtype);
 
     if (!stream_read((const void *)weight->stream->data, weight->offset + first * stored,
                      count * stored, to, err))
         return false;
-    if (weight->encoding.kind != ENCODING_NONE)
-        decode_elements(&weight->encoding, self->dtype, to, count, to);
+    if (weight->quant.kind != ENCODING_NONE)
+        dequantize_elements(&weight->quant, self->dtype, to, count, to);
     for (size_t i = 0; self->dtype == DT_BOOL && i < count; i++)
         ((uint8_t *)to)[i] = ((uint8_t *)to)[i] != 0;
     return true;
@@ -196,7 +193,7 @@ static struct constant *open_weight(struct buffer *holder, const struct manifest
 
     struct stored_weight *weight = xmalloc(sizeof *weight);
 
-    *weight = (struct stored_weight){buffer_retain(holder), *offset, entry->encoding};
+    *weight = (struct stored_weight){buffer_retain(holder), *offset, entry->quant};
     *offset += manifest_weight_bytes(entry);
     return constant_new(entry->dtype, &entry->shape, &source, weight);
 }

@@ -3,7 +3,7 @@
 
 #include <ctype.h>
 
-struct function {
+struct library_function {
     const Tf__Function *message; /* without its nodes */
     struct span bytes;
     struct graph *graph; /* NULL until a node names it */
@@ -28,16 +28,88 @@ struct body_reader {
 };
 
 /* "node" or "node:2", and inside a function also "node:output" or "node:output:2". */
-struct reference {
+struct output_name {
     char output[64];
     int index;
 };
 
-static bool parse_reference(const char *text, struct reference *reference)
+/* Returns the attribute if it is of this kind and has an item for this output, else NULL. */
+static const struct attr *describing(const struct value *value, const char *name,
+                                     enum attr_kind kind)
+{
+    const struct attr *attr = attrs_find(value->def->attrs, name);
+
+    return attr && attr->kind == kind && value->index < attr->count ? attr : NULL;
+}
+
+void guess_output_type(struct value *value)
+{
+    static const char *const dtype_attrs[] = {"output_types", "Tout",         "dtypes", "out_type",
+                                              "output_type",  "output_dtype", "dtype",  "T"};
+    const struct attr *attr = NULL;
+    struct type type = {.shape.rank = UNKNOWN};
+
+    for (size_t i = 0; !attr && i < COUNT_OF(dtype_attrs); i++)
+        attr = describing(value, dtype_attrs[i], ATTR_TYPE);
+    if (attr)
+        type.dtype = dtype_from_number(attr->ints[value->index]);
+    attr = describing(value, "_output_shapes", ATTR_SHAPE);
+    if (attr)
+        type.shape = attr->shapes[value->index];
+    value_set_type(value, &type);
+}
+
+static enum dtype dtype_wanted(const struct node *user, int index, enum dtype declared)
+{
+    int letter = (unsigned char)op_input_letter(user->op, user->input_count, index);
+
+    switch (tolower(letter)) {
+    case 'b':
+        return DT_BOOL;
+    case 's':
+        return DT_STRING;
+    case 'h':
+        return dtype_of(input(user, index)) == DT_VARIANT ? DT_VARIANT : DT_RESOURCE;
+    case 'i':
+        return isupper(letter) ? declared : DT_UNKNOWN;
+    default:
+        return isupper(letter) || index == 0 ? declared : DT_UNKNOWN;
+    }
+}
+
+/* Refines that guess from a known op that takes the output, whose attribute T is `declared`. */
+static void guess_input_dtype(const struct node *user, int index, enum dtype declared)
+{
+    struct value *value = input(user, index);
+
+    if (value->def->op != OP_Unknown || user->op == OP_Unknown)
+        return;
+
+    struct type type = value->type;
+
+    type.dtype = dtype_wanted(user, index, declared);
+    if (type.dtype != DT_UNKNOWN)
+        value_set_type(value, &type);
+}
+
+/* Gives a dequeue the shapes that its queue declares. Leaves other nodes alone. */
+static void copy_queue_shapes(struct node *node)
+{
+    if (!op_has(node->op, READS_DATASET) ||
+        op_among(node->op, OP_IteratorGetNext, OP_IteratorGetNextSync))
+        return;
+
+    const struct attr *shapes = attrs_find(input(node, 0)->def->attrs, "shapes");
+
+    if (shapes && shapes->kind == ATTR_SHAPE && shapes->is_list)
+        node_set_attr(node, *shapes);
+}
+
+static bool parse_reference(const char *text, struct output_name *reference)
 {
     const char *rest = text + strcspn(text, ":");
 
-    *reference = (struct reference){0};
+    *reference = (struct output_name){0};
     if (*rest == ':' && !isdigit((unsigned char)rest[1])) {
         size_t length = strcspn(++rest, ":");
 
@@ -64,7 +136,7 @@ static struct node *find_node(const struct strmap *nodes, const char *text)
 static struct value *find_value(const struct strmap *nodes, const char *text)
 {
     struct node *node = find_node(nodes, text);
-    struct reference reference;
+    struct output_name reference;
 
     if (!node || !parse_reference(text, &reference))
         return NULL;
@@ -108,7 +180,7 @@ static bool count_outputs(struct graph_def *def, int count, struct diagnostic *e
            with_context(err, "with each output counted as a node");
 }
 
-/* Stands where an edge leads nowhere, and is reported if the edge turns out to be needed. */
+/* Adds a flawed node for an edge that leads nowhere. It is reported only if it is needed. */
 static struct node *add_missing_node(struct body_reader *reader, const struct edge *edge)
 {
     struct node *node = node_new(reader->graph, OP_Unknown, edge->source, NO_VALUES, NO_ATTRS);
@@ -120,28 +192,17 @@ static struct node *add_missing_node(struct body_reader *reader, const struct ed
     return node;
 }
 
-/* A function refers to outputs by name, and only the op's definition gives their order. */
+/* Whether edges name two outputs of an unknown op, whose order only its definition gives. */
 static bool is_ambiguous(struct body_reader *reader, const struct node *source,
                          const struct edge *edge)
 {
     const struct edge *first = strmap_get(&reader->first_readers, source->name);
-    struct reference mine, theirs;
+    struct output_name mine, theirs;
 
     if (!first)
         strmap_put(&reader->first_readers, source->name, (void *)edge);
     return first && parse_reference(edge->source, &mine) &&
            parse_reference(first->source, &theirs) && !streq(mine.output, theirs.output);
-}
-
-static struct value *add_unplaced_output(struct body_reader *reader, const struct node *source,
-                                         const struct edge *edge)
-{
-    struct node *node = add_missing_node(reader, edge);
-
-    node->flaw = arena_format(&reader->graph->module->arena,
-                              "tf2js does not know the op %s, so it cannot tell its outputs apart",
-                              source->op_name);
-    return output(node, 0);
 }
 
 static bool link_edge(struct body_reader *reader, const struct edge *edge, struct diagnostic *err)
@@ -156,8 +217,12 @@ static bool link_edge(struct body_reader *reader, const struct edge *edge, struc
     int known_outputs = source ? source->output_count : 0;
     struct value *value = find_value(reader->nodes, edge->source);
 
-    if (source && value && source->op == OP_Unknown && is_ambiguous(reader, source, edge))
-        value = add_unplaced_output(reader, source, edge);
+    if (source && value && source->op == OP_Unknown && is_ambiguous(reader, source, edge)) {
+        value = output(add_missing_node(reader, edge), 0);
+        value->def->flaw = arena_format(
+            &reader->graph->module->arena,
+            "tf2js does not know the op %s, so it cannot tell its outputs apart", source->op_name);
+    }
     node_set_input(edge->user, edge->index,
                    value ? value : output(add_missing_node(reader, edge), 0));
     guess_input_dtype(edge->user, edge->index, edge->declared);
@@ -247,7 +312,7 @@ static bool read_body(struct body_reader *reader, const ProtobufCMessageDescript
 
 struct graph *graph_def_declare_function(struct graph_def *def, const char *name)
 {
-    struct function *function = strmap_get(&def->functions, name);
+    struct library_function *function = strmap_get(&def->functions, name);
 
     if (!function || function->graph)
         return function ? function->graph : NULL;
@@ -284,7 +349,7 @@ static void add_result_edges(struct body_reader *reader, const Tf__Function *mes
 
 bool graph_def_read_function(struct graph_def *def, struct graph *graph, struct diagnostic *err)
 {
-    struct function *function = strmap_get(&def->functions, graph->name);
+    struct library_function *function = strmap_get(&def->functions, graph->name);
     struct strmap nodes = {0};
     struct body_reader reader = {.def = def, .graph = graph, .nodes = &nodes};
 
@@ -301,7 +366,7 @@ bool graph_def_read_function(struct graph_def *def, struct graph *graph, struct 
 
 static bool index_function(struct graph_def *def, struct span bytes, struct diagnostic *err)
 {
-    struct function *function = arena_alloc(&def->library.arena, 1, sizeof *function);
+    struct library_function *function = arena_alloc(&def->library.arena, 1, sizeof *function);
 
     function->bytes = bytes;
     function->message = message_unpack(&def->library, &tf__function__descriptor, bytes, err);

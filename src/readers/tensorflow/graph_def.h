@@ -8,15 +8,13 @@
 #include "formats/protobuf/message.h"
 #include "ir/graph.h"
 
-struct function;
-
 struct graph_def {
     struct module *module;
     struct buffer *file;
     int producer;                /* the version of the format */
     int64_t extra_outputs;       /* beyond each node's first */
     struct strmap nodes;         /* of the main graph, by name; pruning leaves removed ones here */
-    struct strmap functions;     /* struct function by name */
+    struct strmap functions;     /* struct library_function by name */
     struct messages library;     /* holds the functions and their signatures */
     struct messages node;        /* holds the node being read */
     VEC(struct constant *) held; /* that node's tensors */
@@ -39,18 +37,14 @@ void graph_def_close(struct graph_def *def);
 struct node *graph_def_node(const struct graph_def *def, const char *name);
 struct value *graph_def_value(const struct graph_def *def, const char *name);
 
-/* Between the parts of this reader. */
+/* Shared by graph_def.c and node_def.c. */
 
-/* NULL if the library lacks it. */
+/* Returns a function's graph, which has no body until it is read. NULL if the library lacks it. */
 struct graph *graph_def_declare_function(struct graph_def *def, const char *name);
 /* Adds a node whose `input_count` inputs are still to be set (node_def.c). */
 struct node *node_from_message(struct graph_def *def, struct graph *graph, const Tf__Node *message,
                                int input_count) NEVER_NULL;
-/* Gives an unknown op's output the type that its attributes suggest (unknown_ops.c). */
+/* Guesses the type of an unknown op's output from its attributes, so the graph can be cut there. */
 void guess_output_type(struct value *value);
-/* Improves on that guess from a known op that takes it, whose attribute T is `declared`. */
-void guess_input_dtype(const struct node *user, int index, enum dtype declared);
-/* Gives a dequeue the shapes that its queue declares. Leaves other nodes alone. */
-void copy_queue_shapes(struct node *node);
 
 #endif

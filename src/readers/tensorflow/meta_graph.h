@@ -1,4 +1,4 @@
-/* Between the parts of the reader: a GraphDef with what a MetaGraphDef says about it. */
+/* Shared by the reader's files: a GraphDef with what its MetaGraphDef says about it. */
 #ifndef READERS_TENSORFLOW_META_GRAPH_H
 #define READERS_TENSORFLOW_META_GRAPH_H
 
@@ -31,9 +31,9 @@ struct meta_graph {
 const Tf__Signature *signature_named(const Tf__MetaGraph *graph, const char *key);
 const Tf__Collection *collection_named(const Tf__MetaGraph *graph, const char *key);
 
-/* Choosing (signature.c). Messages do not name the file. */
+/* Tags and signatures (signature.c). Messages do not name the file. */
 
-/* Which of a SavedModel's graphs has the tags that were asked for. */
+/* Finds which of a SavedModel's graphs has the tags that were asked for. */
 MUST_CHECK bool choose_tags(struct meta_graph *meta, const Tf__SavedModel *model, int *index);
 /* Gives the main graph the arguments and results of the signature that was asked for. */
 MUST_CHECK bool bind_signature(struct meta_graph *meta);
@@ -46,7 +46,7 @@ MUST_CHECK bool list_methods(struct meta_graph *meta, name_vec *names);
 /* Makes the main graph call one of those. */
 MUST_CHECK bool bind_method(struct meta_graph *meta, const char *name);
 
-/* Doing what loading the model would (assets.c, restore.c). */
+/* Doing what loading the model would (restore.c). */
 
 /* Puts each asset's file name in the place of its tensor. Messages do not name the file. */
 MUST_CHECK bool bind_assets(struct meta_graph *meta);

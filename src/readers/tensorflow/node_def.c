@@ -23,7 +23,7 @@ static const struct {
     {"BatchMatrixDiagPart", "MatrixDiagPart"},
 };
 
-/* Attributes that rows leave out because they do not change what the op computes. */
+/* Attributes that the op table omits, because they do not change what an op computes. */
 static const char harmless_attrs[] =
     "N container validate_indices grad_a grad_b grad_x grad_y parallel_iterations output_shapes "
     "use_cudnn_on_gpu use_locking debug_name allowed_devices";
@@ -281,7 +281,7 @@ static struct node *add_unknown_node(struct node_reader *reader, struct graph *g
     struct module *module = graph->module;
     int kept = 0;
 
-    /* Nothing could run its functions, so they need not be read. */
+    /* An unknown op cannot run, so the functions that it names need not be read. */
     for (int i = 0; i < reader->attr_count; i++)
         if (reader->attrs[i].kind != ATTR_FUNC)
             reader->attrs[kept++] = reader->attrs[i];
@@ -302,7 +302,7 @@ static struct node *add_unknown_node(struct node_reader *reader, struct graph *g
 struct node *node_from_message(struct graph_def *def, struct graph *graph, const Tf__Node *message,
                                int input_count)
 {
-    struct node_reader reader;
+    struct node_reader reader; /* not zeroed, since its diagnostic is large */
     struct diagnostic err;
     struct node *node;
 

@@ -4,9 +4,22 @@
  */
 #include "formats/protobuf/tensor_proto.h"
 #include "readers/tensorflow/meta_graph.h"
-#include "readers/tensorflow/structure.h"
 
 #define OBJECTS_KEY "_CHECKPOINTABLE_OBJECT_GRAPH"
+
+/* Each level copies the bytes below it, so this is well under MAX_NESTING. */
+enum { DEEPEST_STRUCTURE = 16 };
+
+struct leaf {
+    const char *key; /* NULL unless the tensor lies directly in an outermost dict */
+    struct shape shape;
+};
+
+/* The nested lists and dicts that a Python function takes or returns, as tf.nest flattens them. */
+struct flat_structure {
+    VEC(struct leaf) tensors;
+    bool has_true; /* as in training=True */
+};
 
 struct method_call {
     struct meta_graph *meta;
@@ -17,6 +30,51 @@ struct method_call {
     const Tf__CheckpointGraph *saved_objects; /* NULL until a variable is wanted */
     struct value **captures;                  /* by object */
 };
+
+static int compare_keys(const void *a, const void *b)
+{
+    return strcmp((*(Tf__Structure__Field *const *)a)->key,
+                  (*(Tf__Structure__Field *const *)b)->key);
+}
+
+/* Appends the tensors of a StructuredValue to `flat`. */
+static bool flatten(struct meta_graph *meta, ProtobufCBinaryData bytes, const char *key, int depth,
+                    struct flat_structure *flat)
+{
+    if (depth > DEEPEST_STRUCTURE)
+        return unsupported(meta->err, "its arguments or results nest more than %d deep",
+                           DEEPEST_STRUCTURE);
+
+    Tf__Structure *value = message_unpack(&meta->messages, &tf__structure__descriptor,
+                                          (struct span){bytes.data, bytes.len}, meta->err);
+
+    if (!value)
+        return false;
+    flat->has_true = flat->has_true || value->bool_value;
+    if (value->tensor_spec_value) {
+        vec_push(&flat->tensors, (struct leaf){.key = key});
+        return shape_from_message(value->tensor_spec_value->shape, &vec_last(&flat->tensors).shape,
+                                  meta->err);
+    }
+
+    const Tf__Structure__Items *items = value->list_value ? value->list_value : value->tuple_value;
+    Tf__Structure__Field **fields = NULL;
+    size_t count = items ? items->n_values : 0;
+
+    if (value->named_tuple_value) {
+        fields = value->named_tuple_value->values;
+        count = value->named_tuple_value->n_values;
+    } else if (value->dict_value && value->dict_value->n_fields > 0) {
+        fields = value->dict_value->fields;
+        count = value->dict_value->n_fields;
+        qsort(fields, count, sizeof(Tf__Structure__Field *), compare_keys);
+    }
+    for (size_t i = 0; i < count; i++)
+        if (!flatten(meta, fields ? fields[i]->value : items->values[i],
+                     fields && depth == 0 ? fields[i]->key : NULL, depth + 1, flat))
+            return false;
+    return true;
+}
 
 static const Tf__SavedObject *object_at(const Tf__ObjectGraph *objects, int32_t id)
 {
@@ -61,7 +119,7 @@ static const Tf__SavedObject__Traces *find_method(const Tf__ObjectGraph *objects
     return traces_of(objects, root->children[i]);
 }
 
-/* The first trace that no Python argument puts into another mode, such as training. */
+/* Picks the first concrete function that was traced with no argument, such as training, True. */
 static bool choose_trace(struct method_call *c, const Tf__SavedObject__Traces *traces)
 {
     struct meta_graph *meta = c->meta;
@@ -75,9 +133,7 @@ static bool choose_trace(struct method_call *c, const Tf__SavedObject__Traces *t
         c->trace = strmap_put(&untried, traces->concrete_functions[i], NULL);
         c->args.tensors.count = 0;
         c->args.has_true = false;
-        ok =
-            !c->trace || structure_flatten(&meta->messages, c->trace->canonicalized_input_signature,
-                                           &c->args, meta->err);
+        ok = !c->trace || flatten(meta, c->trace->canonicalized_input_signature, NULL, 0, &c->args);
         if (ok && c->trace && !c->args.has_true)
             c->function = graph_def_declare_function(&meta->def, traces->concrete_functions[i]);
     }
@@ -179,7 +235,7 @@ static bool add_call(struct method_call *c, const char *name)
     struct meta_graph *meta = c->meta;
     struct graph *graph = meta->def.module->main;
 
-    if (!structure_flatten(&meta->messages, c->trace->output_signature, &c->results, meta->err))
+    if (!flatten(meta, c->trace->output_signature, NULL, 0, &c->results))
         return false;
     if (c->results.tensors.count != graph_result_count(c->function) ||
         c->results.tensors.count > MAX_OUTPUTS)

@@ -7,13 +7,13 @@
 #include "ir/calls.h"
 #include "readers/tensorflow/meta_graph.h"
 
-/* Far more Identity nodes in a row than any exporter writes. It ends a cycle of them. */
+/* Bounds a walk through Identity nodes, which a damaged graph may link in a cycle. */
 enum { LONGEST_CHAIN = 1000 };
 
-/* The calls that lead from the main graph, which is NULL, to a function. */
-struct scope {
+/* The calls that lead from the main graph to a function. NULL stands for the main graph. */
+struct call_chain {
     const struct node *call;
-    const struct scope *outer;
+    const struct call_chain *outer;
     int depth;
 };
 
@@ -26,7 +26,13 @@ struct loader {
 
 static bool is_variable(const struct node *node)
 {
-    return node->op == OP_VarHandleOp || node->op == OP_VariableV2 || node->op == OP_Variable;
+    return op_among(node->op, OP_VarHandleOp, OP_VariableV2, OP_Variable);
+}
+
+/* RestoreV2 is not in the op table, so only its name tells. */
+static bool is_restore(const struct node *node)
+{
+    return node->op == OP_Unknown && streq(node->op_name, "RestoreV2");
 }
 
 static bool is_assignment(const struct node *node)
@@ -40,7 +46,7 @@ static bool has_saved_value(const struct node *variable)
 }
 
 /* Follows a value back through Identity nodes and out of functions. */
-static struct value *origin(struct value *value, const struct scope **scope)
+static struct value *origin(struct value *value, const struct call_chain **scope)
 {
     for (int step = 0; step < LONGEST_CHAIN; step++) {
         const struct node *node = value->def;
@@ -58,14 +64,15 @@ static struct value *origin(struct value *value, const struct scope **scope)
     return value;
 }
 
-static struct value *input_origin(const struct node *node, int index, const struct scope *scope)
+static struct value *input_origin(const struct node *node, int index,
+                                  const struct call_chain *scope)
 {
     return origin(input(node, index), &scope);
 }
 
-/* NULL unless the input is a constant of strings that has this element. */
+/* Returns one element of an input that is a string constant, else NULL. */
 static const char *string_input(const struct node *node, int index, int element,
-                                const struct scope *scope)
+                                const struct call_chain *scope)
 {
     struct constant *constant =
         index < node->input_count ? constant_of(input_origin(node, index, scope)) : NULL;
@@ -79,8 +86,8 @@ static const char *string_input(const struct node *node, int index, int element,
     return strings ? strings->strings[element].bytes : NULL;
 }
 
-static bool read_restored(struct loader *l, const struct value *value, const struct scope *scope,
-                          struct constant **constant)
+static bool read_restored(struct loader *l, const struct value *value,
+                          const struct call_chain *scope, struct constant **constant)
 {
     struct checkpoint *checkpoint = l->meta->checkpoint;
     const char *name = string_input(value->def, 1, value->index, scope);
@@ -92,8 +99,8 @@ static bool read_restored(struct loader *l, const struct value *value, const str
     return *constant != NULL;
 }
 
-/* Initializers of counters and states are zeros or ones of a known shape. */
-static struct constant *read_fill(const struct node *fill, const struct scope *scope)
+/* Evaluates a Fill of constants, as initializes counters and states. Returns NULL otherwise. */
+static struct constant *read_fill(const struct node *fill, const struct call_chain *scope)
 {
     struct constant *dims = constant_of(input_origin(fill, 0, scope));
     struct constant *element = constant_of(input_origin(fill, 1, scope));
@@ -112,14 +119,14 @@ static struct constant *read_fill(const struct node *fill, const struct scope *s
 }
 
 /* Gives a new reference, or NULL if the value is not known without running the graph. */
-static bool read_value(struct loader *l, struct value *value, const struct scope *scope,
+static bool read_value(struct loader *l, struct value *value, const struct call_chain *scope,
                        struct constant **constant)
 {
     value = origin(value, &scope);
     *constant = constant_of(value) ? constant_retain(constant_of(value)) : NULL;
     if (value->def->op == OP_Fill)
         *constant = read_fill(value->def, scope);
-    return !streq(value->def->op_name, "RestoreV2") || read_restored(l, value, scope, constant);
+    return !is_restore(value->def) || read_restored(l, value, scope, constant);
 }
 
 /* Takes over the reference. With NULL, the variable has no known value from now on. */
@@ -145,11 +152,12 @@ static bool set_saved(struct loader *l, struct node *variable, struct constant *
     return ok;
 }
 
-static bool note_assignment(struct loader *l, const struct node *assign, const struct scope *scope)
+static bool note_assignment(struct loader *l, const struct node *assign,
+                            const struct call_chain *scope)
 {
     struct node *variable = input_origin(assign, 0, scope)->def;
     struct value *value = origin(input(assign, 1), &scope);
-    /* As Saver(reshape=True) writes it. */
+    /* Saver(reshape=True) puts a Reshape before the assignment. */
     bool reshapes = value->def->op == OP_Reshape;
     struct constant *constant;
 
@@ -168,14 +176,13 @@ static bool note_assignment(struct loader *l, const struct node *assign, const s
 }
 
 /* A mutable table's contents come from the checkpoint. The setup gets a node that imports them. */
-static bool note_import(struct loader *l, const struct node *import, const struct scope *scope)
+static bool note_import(struct loader *l, const struct node *import, const struct call_chain *scope)
 {
     struct value *table = input_origin(import, 0, scope);
     struct builder b = {l->meta->def.module->main, table->def->name};
     struct constant *keys = NULL, *values = NULL;
 
-    if (table->def->graph != b.graph ||
-        !streq(input_origin(import, 1, scope)->def->op_name, "RestoreV2"))
+    if (table->def->graph != b.graph || !is_restore(input_origin(import, 1, scope)->def))
         return true;
 
     bool ok = read_value(l, input(import, 1), scope, &keys) &&
@@ -193,12 +200,12 @@ static bool note_import(struct loader *l, const struct node *import, const struc
     return ok;
 }
 
-static bool scan(struct loader *l, struct node *root, const struct scope *scope);
+static bool scan(struct loader *l, struct node *root, const struct call_chain *scope);
 
-static bool scan_call(struct loader *l, const struct node *call, const struct scope *outer)
+static bool scan_call(struct loader *l, const struct node *call, const struct call_chain *outer)
 {
     struct graph *function = attr_graph(call, "f");
-    struct scope scope = {call, outer, outer ? outer->depth + 1 : 1};
+    struct call_chain scope = {call, outer, outer ? outer->depth + 1 : 1};
 
     if (scope.depth > MAX_NESTING || strmap_put(&l->visited, function->name, function))
         return true;
@@ -208,7 +215,7 @@ static bool scan_call(struct loader *l, const struct node *call, const struct sc
 }
 
 /* Notes the assignments that running `root` would make. */
-static bool scan(struct loader *l, struct node *root, const struct scope *scope)
+static bool scan(struct loader *l, struct node *root, const struct call_chain *scope)
 {
     int id_limit = root->graph->id_limit;
     bool *seen = xcalloc((size_t)id_limit, sizeof *seen);
@@ -313,7 +320,7 @@ static void list_init_names(const Tf__MetaGraph *graph, name_vec *names)
     }
 }
 
-/* Opens up the NoOp groups, and leaves out the assignments, whose work is done. */
+/* Adds the nodes that a tree of NoOps waits for, but not assignments, which scan has applied. */
 static void add_to_setup(struct meta_graph *meta, struct node *group)
 {
     bool *seen = xcalloc((size_t)group->graph->id_limit, sizeof *seen);
@@ -367,4 +374,63 @@ bool restore_state(struct meta_graph *meta, const char *path)
 
     strmap_free(&loader.visited);
     return ok;
+}
+
+/* Replaces reads of TensorFlow 2's variable for the path, so that table initializers see it. */
+static void bypass_variables(struct value *path)
+{
+    node_vec reads = {0};
+
+    for_each_use (assignment, path) {
+        if (assignment->user->op != OP_AssignVariableOp)
+            continue;
+        for_each_use (use, input(assignment->user, 0))
+            if (use->user->op == OP_ReadVariableOp)
+                vec_push(&reads, use->user);
+    }
+    for (int i = 0; i < reads.count; i++)
+        value_replace(output(reads.items[i], 0), path);
+    vec_free(&reads);
+}
+
+static bool bind_asset(struct meta_graph *meta, const Tf__Asset *asset)
+{
+    struct value *fed =
+        asset->tensor_info ? graph_def_value(&meta->def, asset->tensor_info->name) : NULL;
+
+    if (!path_stays_inside(asset->filename))
+        return bad_input(meta->err, "the asset \"%s\" lies outside the model's folder",
+                         asset->filename);
+    if (!fed)
+        return true;
+
+    struct tensor *name = tensor_new(DT_STRING, &SCALAR_SHAPE);
+
+    tensor_set_string(name, 0, asset->filename, strlen(asset->filename));
+
+    struct value *path = emit_tensor(&(struct builder){fed->def->graph, fed->def->name}, name);
+
+    value_replace(fed, path);
+    bypass_variables(path);
+    return true;
+}
+
+bool bind_assets(struct meta_graph *meta)
+{
+    const Tf__MetaGraph *graph = meta->message;
+    const Tf__Collection *older = collection_named(graph, "saved_model_assets");
+
+    for (size_t i = 0; i < graph->n_asset_file_def; i++)
+        if (!bind_asset(meta, graph->asset_file_def[i]))
+            return false;
+    for (size_t i = 0; older && older->any_list && i < older->any_list->n_value; i++) {
+        const Tf__Any *any = older->any_list->value[i];
+        const Tf__Asset *asset =
+            message_unpack(&meta->messages, &tf__asset__descriptor,
+                           (struct span){any->value.data, any->value.len}, meta->err);
+
+        if (!asset || !bind_asset(meta, asset))
+            return false;
+    }
+    return true;
 }

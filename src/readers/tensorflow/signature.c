@@ -7,15 +7,34 @@
 #include "readers/tensorflow/meta_graph.h"
 
 /* One tensor of a signature. A sparse or ragged one has several. */
-struct port {
+struct endpoint {
     const char *key, *tensor;
     enum dtype dtype;
     const Tf__Shape *shape; /* NULL if the signature does not say */
 };
 
-typedef VEC(struct port) port_vec;
+typedef VEC(struct endpoint) port_vec;
 
-/* Bytewise, but with output_2 before output_10. */
+/* As in any protobuf map, the last entry of a key wins. */
+const Tf__Signature *signature_named(const Tf__MetaGraph *graph, const char *key)
+{
+    const Tf__Signature *found = NULL;
+
+    for (size_t i = 0; i < graph->n_signature_def; i++)
+        if (graph->signature_def[i]->value && streq(graph->signature_def[i]->key, key))
+            found = graph->signature_def[i]->value;
+    return found;
+}
+
+const Tf__Collection *collection_named(const Tf__MetaGraph *graph, const char *key)
+{
+    for (size_t i = 0; i < graph->n_collection_def; i++)
+        if (streq(graph->collection_def[i]->key, key))
+            return graph->collection_def[i]->value;
+    return NULL;
+}
+
+/* Compares bytewise, except that numbers compare by value: output_2 precedes output_10. */
 static int compare_names(const void *first, const void *second)
 {
     const char *a = *(const char *const *)first, *b = *(const char *const *)second;
@@ -33,7 +52,7 @@ static int compare_names(const void *first, const void *second)
     return (unsigned char)*a - (unsigned char)*b;
 }
 
-/* The items start with their names. */
+/* Each item must have its name as its first member. */
 static void sort_by_name(void *items, int count, size_t size)
 {
     if (count > 0)
@@ -53,7 +72,7 @@ static const char *join(struct arena *arena, const name_vec *names, const char *
     return joined;
 }
 
-/* Tags are a set, so they are spelled in order. Frees the vector. */
+/* Returns the tags sorted and joined by commas, and frees the vector. */
 static const char *spell_tags(struct arena *arena, name_vec *tags)
 {
     sort_by_name(tags->items, tags->count, sizeof *tags->items);
@@ -92,7 +111,7 @@ static int position(const name_vec *names, const char *name)
     return UNKNOWN;
 }
 
-/* `wanted` if given; else the usual name, TF Hub's, or the only one. UNKNOWN if there is none. */
+/* Returns the index of `wanted`, else of the usual name, TF Hub's or the only one; or UNKNOWN. */
 static int choose_name(const struct meta_graph *meta, const name_vec *names, const char *wanted,
                        const char *usual, const char *of_hub)
 {
@@ -164,24 +183,24 @@ static void add_ports(struct arena *arena, const char *key, const Tf__TensorInfo
     const Tf__TensorInfo__Composite *composite = info->composite_tensor;
 
     if (sparse) {
-        vec_push(ports, (struct port){arena_format(arena, "%s/indices", key),
-                                      sparse->indices_tensor_name, DT_INT64, NULL});
-        vec_push(ports, (struct port){arena_format(arena, "%s/values", key),
-                                      sparse->values_tensor_name, dtype, NULL});
-        vec_push(ports, (struct port){arena_format(arena, "%s/dense_shape", key),
-                                      sparse->dense_shape_tensor_name, DT_INT64, NULL});
+        vec_push(ports, (struct endpoint){arena_format(arena, "%s/indices", key),
+                                          sparse->indices_tensor_name, DT_INT64, NULL});
+        vec_push(ports, (struct endpoint){arena_format(arena, "%s/values", key),
+                                          sparse->values_tensor_name, dtype, NULL});
+        vec_push(ports, (struct endpoint){arena_format(arena, "%s/dense_shape", key),
+                                          sparse->dense_shape_tensor_name, DT_INT64, NULL});
     } else if (!composite) {
-        vec_push(ports, (struct port){key, info->name, dtype, info->tensor_shape});
+        vec_push(ports, (struct endpoint){key, info->name, dtype, info->tensor_shape});
     }
     for (size_t i = 0; composite && i < composite->n_components; i++) {
         const Tf__TensorInfo__Component *part = composite->components[i];
 
-        vec_push(ports, (struct port){arena_format(arena, "%s/%zu", key, i), part->name,
-                                      dtype_from_number(part->dtype), part->tensor_shape});
+        vec_push(ports, (struct endpoint){arena_format(arena, "%s/%zu", key, i), part->name,
+                                          dtype_from_number(part->dtype), part->tensor_shape});
     }
 }
 
-static struct value *tensor_of(struct meta_graph *meta, const struct port *port)
+static struct value *tensor_of(struct meta_graph *meta, const struct endpoint *port)
 {
     struct value *value = graph_def_value(&meta->def, port->tensor);
 
@@ -192,8 +211,8 @@ static struct value *tensor_of(struct meta_graph *meta, const struct port *port)
     return value;
 }
 
-/* What the graph itself says of a tensor. The oldest signatures give nothing but its name. */
-static bool type_in_graph(struct meta_graph *meta, const struct port *port, struct value *value,
+/* Reads a tensor's type from the graph, since the oldest signatures give only its name. */
+static bool type_in_graph(struct meta_graph *meta, const struct endpoint *port, struct value *value,
                           struct type *type)
 {
     struct node *node = value->def;
@@ -207,7 +226,7 @@ static bool type_in_graph(struct meta_graph *meta, const struct port *port, stru
     return true;
 }
 
-static bool add_input(struct meta_graph *meta, const struct port *port)
+static bool add_input(struct meta_graph *meta, const struct endpoint *port)
 {
     struct value *value = tensor_of(meta, port);
     struct shape declared = UNKNOWN_SHAPE;
@@ -231,14 +250,14 @@ static bool add_input(struct meta_graph *meta, const struct port *port)
     value_replace(value, arg);
     if (value->def->output_count == 1)
         node_move_waiters(value->def, arg->def);
-    /* So that the tensor's own name, too, finds the argument. */
+    /* Renaming the old node lets the tensor's own name find the argument too. */
     if (value->index == 0)
         node_set_name(value->def, arena_format(&meta->messages.arena, "%s" GENERATED_MARK "fed",
                                                value->def->name));
     return true;
 }
 
-static bool add_output(struct meta_graph *meta, const struct port *port)
+static bool add_output(struct meta_graph *meta, const struct endpoint *port)
 {
     struct value *value = tensor_of(meta, port);
 
@@ -249,7 +268,7 @@ static bool add_output(struct meta_graph *meta, const struct port *port)
 
 /* A file lists a map's entries in any order, so they are sorted. */
 static bool add_entries(struct meta_graph *meta, Tf__TensorInfoEntry *const *entries, size_t count,
-                        bool (*add)(struct meta_graph *meta, const struct port *port))
+                        bool (*add)(struct meta_graph *meta, const struct endpoint *port))
 {
     port_vec ports = {0};
     bool ok = true;

@@ -45,7 +45,7 @@ static bool fills_table(const struct node *node)
            node->op == OP_InitializeTable || node->op == OP_InitializeTableV2;
 }
 
-/* Constant contents become the table's attributes. Anything else is left for loading to run. */
+/* Moves constant keys and values into the table's attributes. Other fills join the setup. */
 static void take_over_filling(struct node *fill)
 {
     struct module *module = fill->graph->module;
@@ -62,8 +62,8 @@ static void take_over_filling(struct node *fill)
     node_add_control(module->setup, fill);
 }
 
-/* A table of the initializer's stands in for every node of its name. */
-static void read_initializer(struct scope *initializer, struct scope *topology)
+/* Reads modelInitializer. Each of its tables replaces the topology's node of the same name. */
+static void read_initializer(struct js_scope *initializer, struct js_scope *topology)
 {
     struct tfjs_reader *reader = initializer->reader;
 
@@ -78,7 +78,7 @@ static void read_initializer(struct scope *initializer, struct scope *topology)
 }
 
 /* In TF.js, the op that fills a table returns it. */
-static struct value *find_resource(struct scope *initializer, const char *name)
+static struct value *find_resource(struct js_scope *initializer, const char *name)
 {
     const struct node *node = find_source(initializer, name);
 
@@ -87,8 +87,8 @@ static struct value *find_resource(struct scope *initializer, const char *name)
     return find_result(initializer, "initializerSignature", name);
 }
 
-/* The initializer's results, by the resourceId of the inputs that they feed. */
-static void index_resources(struct scope *initializer, struct strmap *by_id)
+/* Maps each resourceId to the initializer's result that feeds the input with that id. */
+static void index_resources(struct js_scope *initializer, struct strmap *by_id)
 {
     struct tfjs_reader *reader = initializer->reader;
     const cJSON *signature = json_member(reader->json->root, "initializerSignature");
@@ -102,7 +102,7 @@ static void index_resources(struct scope *initializer, struct strmap *by_id)
 }
 
 /* TF.js lets the signature feed any tensor, not only a Placeholder. */
-static void add_input(struct scope *scope, const cJSON *entry, struct value *value)
+static void add_input(struct js_scope *scope, const cJSON *entry, struct value *value)
 {
     enum dtype dtype = read_dtype(json_member(entry, "dtype"));
     struct shape shape;
@@ -119,7 +119,7 @@ static void add_input(struct scope *scope, const cJSON *entry, struct value *val
                                            dtype == DT_UNKNOWN ? DT_FLOAT : dtype, &shape));
 }
 
-static void bind_input(struct scope *scope, const cJSON *entry, const struct strmap *resources,
+static void bind_input(struct js_scope *scope, const cJSON *entry, const struct strmap *resources,
                        struct strmap *bound)
 {
     const char *name = json_string(entry, "name");
@@ -147,7 +147,7 @@ static void bind_input(struct scope *scope, const cJSON *entry, const struct str
 }
 
 /* Without inputs in the signature, they are the Placeholders from `first` on. */
-static void bind_inputs(struct scope *scope, struct scope *initializer, struct node *first)
+static void bind_inputs(struct js_scope *scope, struct js_scope *initializer, struct node *first)
 {
     entry_vec entries = list_entries(scope->reader, "inputs");
     struct strmap resources = {0}, bound = {0};
@@ -163,7 +163,7 @@ static void bind_inputs(struct scope *scope, struct scope *initializer, struct n
     vec_free(&entries);
 }
 
-static void add_output(struct scope *scope, const cJSON *entry, struct strmap *keys)
+static void add_output(struct js_scope *scope, const cJSON *entry, struct strmap *keys)
 {
     struct value *value = find_result(scope, entry->string, json_string(entry, "name"));
     const char *other = value ? strmap_put(keys, value->def->name, entry->string) : NULL;
@@ -178,7 +178,7 @@ static void add_output(struct scope *scope, const cJSON *entry, struct strmap *k
 }
 
 /* Without outputs in the signature, they are the unused nodes from `first` on. */
-static void bind_outputs(struct scope *scope, struct node *first)
+static void bind_outputs(struct js_scope *scope, struct node *first)
 {
     entry_vec entries = list_entries(scope->reader, "outputs");
     struct strmap keys = {0};
@@ -198,7 +198,7 @@ static void bind_outputs(struct scope *scope, struct node *first)
 void read_main_graph(struct tfjs_reader *reader)
 {
     struct graph *graph = reader->module->main;
-    struct scope initializer = {.reader = reader, .graph = graph}, topology = initializer;
+    struct js_scope initializer = {.reader = reader, .graph = graph}, topology = initializer;
     const cJSON *nodes = json_member(reader->json->topology, "node");
 
     if (!json_first(nodes, cJSON_Array)) {

@@ -14,14 +14,7 @@ static enum dtype entry_dtype(const cJSON *entry, const char *name)
     return read_dtype(json_member(entry_attr(entry, name), "type"));
 }
 
-static int64_t entry_int(const cJSON *entry, const char *name, int64_t fallback)
-{
-    int64_t value;
-
-    return json_to_int(json_member(entry_attr(entry, name), "i"), &value) ? value : fallback;
-}
-
-/* TF.js reads none of this, but a difference shows that the manifest belongs to another graph. */
+/* TF.js ignores a Const's attributes, but a mismatch shows a manifest from another graph. */
 static void compare_with_manifest(struct tfjs_reader *reader, const cJSON *entry,
                                   const struct manifest_weight *weight)
 {
@@ -40,7 +33,7 @@ static void compare_with_manifest(struct tfjs_reader *reader, const cJSON *entry
                  shape_label(&weight->shape).text);
 }
 
-static struct node *read_weight_node(struct scope *scope, const cJSON *entry,
+static struct node *read_weight_node(struct js_scope *scope, const cJSON *entry,
                                      const struct manifest_weight *weight)
 {
     struct tfjs_reader *reader = scope->reader;
@@ -60,12 +53,11 @@ static struct node *read_weight_node(struct scope *scope, const cJSON *entry,
     return node;
 }
 
-/* TensorFlow has a default for these, and TF.js throws without them. */
+/* Whether TF.js throws without an attribute for which TensorFlow has a default. */
 static bool has_no_tfjs_default(enum op op, const char *name)
 {
     if (streq(name, "dilations"))
-        return op == OP_Conv2D || op == OP_Conv3D || op == OP_DepthwiseConv2d ||
-               op == OP_DepthwiseConv2dNative;
+        return op_among(op, OP_Conv2D, OP_Conv3D, OP_DepthwiseConv2d, OP_DepthwiseConv2dNative);
     if (streq(name, "data_format"))
         return op == OP_Conv3D || op == OP_DepthToSpace;
     return op == OP_ImageProjectiveTransformV3 && streq(name, "fill_mode");
@@ -78,7 +70,7 @@ static struct attr tfjs_default(struct arena *arena, enum op op, struct attr att
 
     if (has_no_tfjs_default(op, attr.name)) {
         attr.count = ATTR_REQUIRED;
-    } else if (starts_with(op_name(op), "FusedBatchNorm") && streq(attr.name, "epsilon")) {
+    } else if (op_has(op, FUSED_BATCH_NORM) && streq(attr.name, "epsilon")) {
         attr.floats = &norm_epsilon;
     } else if (is_one_of(attr.name, "is_training clear_after_read")) {
         attr.ints = &zero;
@@ -86,12 +78,12 @@ static struct attr tfjs_default(struct arena *arena, enum op op, struct attr att
         attr.ints = &float32;
         attr.count = 1;
     } else if (attr.kind == ATTR_TYPE && !attr.is_list && attr.count == 1) {
-        attr.ints = arena_copy(arena, &(int64_t){stand_in_dtype(attr.ints[0])}, 1, sizeof(int64_t));
+        attr.ints = arena_copy(arena, &(int64_t){narrowed_dtype(attr.ints[0])}, 1, sizeof(int64_t));
     }
     return attr;
 }
 
-static bool read_attrs(struct scope *scope, enum op op, const cJSON *entry, struct attrs *attrs,
+static bool read_attrs(struct js_scope *scope, enum op op, const cJSON *entry, struct attrs *attrs,
                        struct diagnostic *err)
 {
     struct arena *arena = &scope->reader->arena;
@@ -113,7 +105,7 @@ static bool read_attrs(struct scope *scope, enum op op, const cJSON *entry, stru
     return true;
 }
 
-static struct node *read_operation(struct scope *scope, enum op op, const cJSON *entry,
+static struct node *read_operation(struct js_scope *scope, enum op op, const cJSON *entry,
                                    int input_count, struct diagnostic *err)
 {
     struct attrs attrs;
@@ -135,7 +127,7 @@ static struct node *read_operation(struct scope *scope, enum op op, const cJSON 
     return NULL;
 }
 
-struct node *read_node(struct scope *scope, const cJSON *entry, int input_count)
+struct node *read_node(struct js_scope *scope, const cJSON *entry, int input_count)
 {
     struct module *module = scope->graph->module;
     const char *name = json_string(entry, "name"), *op_text = json_string(entry, "op");
@@ -159,13 +151,15 @@ struct node *read_node(struct scope *scope, const cJSON *entry, int input_count)
     return node;
 }
 
-/* Only the first N tensors are joined. */
-static void finish_concat(struct scope *scope, struct node *node, const cJSON *entry)
+/* TF.js joins only as many inputs as the attribute N says, and 2 without it. */
+static void finish_concat(struct js_scope *scope, struct node *node, const cJSON *entry)
 {
-    int64_t joined = entry_int(entry, "N", 2);
+    int64_t joined;
     int first = node->op == OP_Concat, axis = first ? 0 : node->input_count - 1;
     value_vec kept = {0};
 
+    if (!json_to_int(json_member(entry_attr(entry, "N"), "i"), &joined))
+        joined = 2;
     if (joined < 1 || joined >= node->input_count - 1)
         return;
     add_trap(scope->reader, SEVERITY_ERROR, node->name,
@@ -178,14 +172,16 @@ static void finish_concat(struct scope *scope, struct node *node, const cJSON *e
     vec_free(&kept);
 }
 
-static void declare_result(struct scope *scope, struct node *node, enum dtype declared,
-                           enum dtype fallback)
+static void declare_result(struct js_scope *scope, struct node *node, const cJSON *entry)
 {
-    vec_push(&scope->reader->declared,
-             (struct declared_result){node, declared == DT_UNKNOWN ? fallback : declared});
+    enum dtype dtype = entry_dtype(entry, node->op == OP_Range ? "Tidx" : "T");
+
+    if (dtype == DT_UNKNOWN)
+        dtype = node->op == OP_OneHot ? DT_INT32 : DT_FLOAT;
+    vec_push(&scope->reader->declared, (struct declared_result){node, dtype});
 }
 
-static void warn_of_cast(struct scope *scope, const struct node *node, const cJSON *entry)
+static void warn_of_cast(struct js_scope *scope, const struct node *node, const cJSON *entry)
 {
     const char *name = json_string(entry_attr(entry, "DstT"), "type");
 
@@ -196,7 +192,7 @@ static void warn_of_cast(struct scope *scope, const struct node *node, const cJS
                  streq(name, "DT_HALF") ? "rounded" : "wrapped", dtype_name(dtype_from_name(name)));
 }
 
-void finish_node(struct scope *scope, struct node *node, const cJSON *entry)
+void finish_node(struct js_scope *scope, struct node *node, const cJSON *entry)
 {
     switch (node->op) {
     case OP_Concat:
@@ -204,13 +200,9 @@ void finish_node(struct scope *scope, struct node *node, const cJSON *entry)
         finish_concat(scope, node, entry);
         break;
     case OP_Fill:
-        declare_result(scope, node, entry_dtype(entry, "T"), DT_FLOAT);
-        break;
     case OP_OneHot:
-        declare_result(scope, node, entry_dtype(entry, "T"), DT_INT32);
-        break;
     case OP_Range:
-        declare_result(scope, node, entry_dtype(entry, "Tidx"), DT_FLOAT);
+        declare_result(scope, node, entry);
         break;
     case OP_Cast:
         warn_of_cast(scope, node, entry);

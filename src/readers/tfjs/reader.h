@@ -1,4 +1,4 @@
-/* Between the parts of the TF.js graph reader. */
+/* Shared by the files of the TF.js graph reader. */
 #ifndef READERS_TFJS_READER_H
 #define READERS_TFJS_READER_H
 
@@ -23,7 +23,7 @@ struct tfjs_reader {
 };
 
 /* One list of nodes: the topology, the initializer, or a function's body. */
-struct scope {
+struct js_scope {
     struct tfjs_reader *reader;
     struct graph *graph;
     struct strmap nodes; /* by name */
@@ -39,33 +39,33 @@ struct scope {
 
 /* Values (values.c). */
 
-/* Takes the name or the number. A dtype that TF.js replaces by one of its own becomes that. */
+/* Reads a dtype's name or number, and narrows it as TF.js does, such as int64 to int32. */
 enum dtype read_dtype(const cJSON *item);
-enum dtype stand_in_dtype(enum dtype dtype);
+enum dtype narrowed_dtype(enum dtype dtype);
 /* A TensorShapeProto. NULL is an unknown rank. */
 MUST_CHECK bool read_tensor_shape(const cJSON *item, struct shape *shape, struct diagnostic *err);
 /* Reads the kind that `attr` has, and leaves it as it is if TF.js would use its default. */
-MUST_CHECK bool read_attr(struct scope *scope, const char *node_name, const cJSON *value,
+MUST_CHECK bool read_attr(struct js_scope *scope, const char *node_name, const cJSON *value,
                           struct attr *attr, struct diagnostic *err);
 
 /* Nodes (nodes.c). */
 
-/* With its inputs unset. One that cannot work is an OP_Unknown with a flaw. */
-struct node *read_node(struct scope *scope, const cJSON *entry, int input_count) NEVER_NULL;
+/* Adds a node whose inputs are unset. One that cannot work is an OP_Unknown with a flaw. */
+struct node *read_node(struct js_scope *scope, const cJSON *entry, int input_count) NEVER_NULL;
 /* Checks and mends what depends on the inputs. */
-void finish_node(struct scope *scope, struct node *node, const cJSON *entry);
+void finish_node(struct js_scope *scope, struct node *node, const cJSON *entry);
 
 /* Graphs (scope.c). */
 
 void index_functions(struct tfjs_reader *reader, const cJSON *library);
-/* Reads it when it is first called. */
-MUST_CHECK struct graph *call_function(struct scope *caller, const char *name,
+/* Returns a function's graph, which is read at its first call. */
+MUST_CHECK struct graph *call_function(struct js_scope *caller, const char *name,
                                        struct diagnostic *err);
-/* Nodes that the scope has already take the place of entries of their name. */
-void read_nodes(struct scope *scope, const cJSON *entries);
-struct node *find_source(const struct scope *scope, const char *reference);
+/* Adds and links the nodes. An entry is skipped if the scope has a node of its name already. */
+void read_nodes(struct js_scope *scope, const cJSON *entries);
+struct node *find_source(const struct js_scope *scope, const char *reference);
 /* Adds a fault at `user` and returns NULL if there is no such value. */
-struct value *find_result(struct scope *scope, const char *user, const char *reference);
+struct value *find_result(struct js_scope *scope, const char *user, const char *reference);
 
 /* The main graph, with its signature and its initializer (main_graph.c). */
 void read_main_graph(struct tfjs_reader *reader);

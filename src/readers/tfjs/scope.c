@@ -11,15 +11,15 @@ struct tfjs_function {
 };
 
 /* "node", "node:2" or "node:output:2". */
-struct reference {
+struct tensor_reference {
     char output[64];
     int index; /* UNKNOWN if it is malformed */
 };
 
-static struct reference parse_reference(const char *text)
+static struct tensor_reference parse_reference(const char *text)
 {
     const char *first = strchr(text, ':'), *last = strrchr(text, ':');
-    struct reference reference = {0};
+    struct tensor_reference reference = {0};
     char *end;
 
     if (!first)
@@ -33,16 +33,16 @@ static struct reference parse_reference(const char *text)
     return reference;
 }
 
-struct node *find_source(const struct scope *scope, const char *reference)
+struct node *find_source(const struct js_scope *scope, const char *reference)
 {
     return strmap_get_bytes(&scope->nodes, reference, strcspn(reference, ":"));
 }
 
-/* TF.js knows the names of the outputs of two ops only, and uses them for inputs only. */
-static int output_index(struct scope *scope, const char *user, const struct node *node,
+/* Resolves a reference as TF.js does: it ignores output names, except in inputs from two ops. */
+static int output_index(struct js_scope *scope, const char *user, const struct node *node,
                         const char *text, bool is_input)
 {
-    struct reference reference = parse_reference(text);
+    struct tensor_reference reference = parse_reference(text);
     int meant = reference.output[0] && reference.index != UNKNOWN
                     ? node_find_output(node, reference.output, reference.index)
                     : UNKNOWN;
@@ -57,7 +57,7 @@ static int output_index(struct scope *scope, const char *user, const struct node
 }
 
 /* A few bytes can ask for thousands of outputs, and each takes as much memory as a node. */
-static bool count_outputs(struct scope *scope, int count)
+static bool count_outputs(struct js_scope *scope, int count)
 {
     struct tfjs_reader *reader = scope->reader;
     const struct limits *limits = reader->module->limits;
@@ -73,7 +73,7 @@ static bool count_outputs(struct scope *scope, int count)
     return false;
 }
 
-static struct value *find_value(struct scope *scope, const char *user, const char *text,
+static struct value *find_value(struct js_scope *scope, const char *user, const char *text,
                                 bool is_input)
 {
     struct node *node = find_source(scope, text);
@@ -94,13 +94,13 @@ static struct value *find_value(struct scope *scope, const char *user, const cha
     return NULL;
 }
 
-struct value *find_result(struct scope *scope, const char *user, const char *reference)
+struct value *find_result(struct js_scope *scope, const char *user, const char *reference)
 {
     return find_value(scope, user, reference, false);
 }
 
 /* TF.js drops the caret. That is harmless after a fixed number of inputs, or with a NoOp. */
-static void link_control(struct scope *scope, struct node *node, const char *text)
+static void link_control(struct js_scope *scope, struct node *node, const char *text)
 {
     struct node *source = find_source(scope, text);
 
@@ -117,7 +117,7 @@ static void link_control(struct scope *scope, struct node *node, const char *tex
                  "TF.js takes the control input ^%s for data", text);
 }
 
-static void link_node(struct scope *scope, struct node *node, const cJSON *entry)
+static void link_node(struct js_scope *scope, struct node *node, const cJSON *entry)
 {
     int faults = scope->reader->found->faults.count, next = 0;
     bool is_linked = true;
@@ -138,8 +138,8 @@ static void link_node(struct scope *scope, struct node *node, const cJSON *entry
         finish_node(scope, node, entry);
 }
 
-/* UNKNOWN, with a fault, if the entry is no node. */
-static int count_inputs(struct scope *scope, const cJSON *entry)
+/* Returns the number of data inputs, or UNKNOWN after adding a fault if the entry is no node. */
+static int count_inputs(struct js_scope *scope, const cJSON *entry)
 {
     const cJSON *inputs = json_member(entry, "input");
     const char *name = json_string(entry, "name");
@@ -163,7 +163,7 @@ static int count_inputs(struct scope *scope, const cJSON *entry)
     return UNKNOWN;
 }
 
-void read_nodes(struct scope *scope, const cJSON *entries)
+void read_nodes(struct js_scope *scope, const cJSON *entries)
 {
     struct module *module = scope->graph->module;
     int count = cJSON_GetArraySize(entries), position = 0;
@@ -218,7 +218,7 @@ void index_functions(struct tfjs_reader *reader, const cJSON *library)
     }
 }
 
-static void read_args(struct scope *scope, const cJSON *args)
+static void read_args(struct js_scope *scope, const cJSON *args)
 {
     json_for_each_item (arg, args) {
         const char *name = json_string(arg, "name") ? json_string(arg, "name") : "";
@@ -229,8 +229,8 @@ static void read_args(struct scope *scope, const cJSON *args)
     }
 }
 
-/* TF.js remembers one output for each node: the last that is named. */
-static void keep_last_outputs(struct scope *scope)
+/* Where a function returns two outputs of one node, TF.js gives the last for both. */
+static void keep_last_outputs(struct js_scope *scope)
 {
     struct graph *graph = scope->graph;
     struct value **last = xcalloc((size_t)graph->id_limit, sizeof(struct value *));
@@ -249,7 +249,7 @@ static void keep_last_outputs(struct scope *scope)
     free(last);
 }
 
-static void read_results(struct scope *scope, const cJSON *args, const cJSON *ret)
+static void read_results(struct js_scope *scope, const cJSON *args, const cJSON *ret)
 {
     struct strmap sources = {0};
 
@@ -268,12 +268,12 @@ static void read_results(struct scope *scope, const cJSON *args, const cJSON *re
     strmap_free(&sources);
 }
 
-static void read_function(struct scope *caller, struct tfjs_function *function, const char *name)
+static void read_function(struct js_scope *caller, struct tfjs_function *function, const char *name)
 {
     const cJSON *signature = json_member(function->entry, "signature");
-    struct scope scope = {.reader = caller->reader,
-                          .graph = graph_new(caller->graph->module, name),
-                          .depth = caller->depth + 1};
+    struct js_scope scope = {.reader = caller->reader,
+                             .graph = graph_new(caller->graph->module, name),
+                             .depth = caller->depth + 1};
 
     function->graph = scope.graph;
     read_args(&scope, json_member(signature, "inputArg"));
@@ -285,7 +285,7 @@ static void read_function(struct scope *caller, struct tfjs_function *function, 
     strmap_free(&scope.nodes);
 }
 
-static bool check_call(struct scope *caller, struct tfjs_function *function, const char *name,
+static bool check_call(struct js_scope *caller, struct tfjs_function *function, const char *name,
                        struct diagnostic *err)
 {
     if (!function)
@@ -300,7 +300,7 @@ static bool check_call(struct scope *caller, struct tfjs_function *function, con
                        err);
 }
 
-struct graph *call_function(struct scope *caller, const char *name, struct diagnostic *err)
+struct graph *call_function(struct js_scope *caller, const char *name, struct diagnostic *err)
 {
     struct tfjs_function *function = strmap_get(&caller->reader->functions, name);
 

@@ -6,7 +6,7 @@
 #include "ir/attr_fields.h"
 #include "readers/tfjs/reader.h"
 
-enum dtype stand_in_dtype(enum dtype dtype)
+enum dtype narrowed_dtype(enum dtype dtype)
 {
     switch (dtype) {
     case DT_HALF:
@@ -28,8 +28,8 @@ enum dtype read_dtype(const cJSON *item)
     int64_t number;
 
     if (cJSON_IsString(item) && starts_with(item->valuestring, "DT_"))
-        return stand_in_dtype(dtype_from_name(item->valuestring));
-    return json_to_int(item, &number) ? stand_in_dtype(dtype_from_number(number)) : DT_UNKNOWN;
+        return narrowed_dtype(dtype_from_name(item->valuestring));
+    return json_to_int(item, &number) ? narrowed_dtype(dtype_from_number(number)) : DT_UNKNOWN;
 }
 
 bool read_tensor_shape(const cJSON *item, struct shape *shape, struct diagnostic *err)
@@ -66,7 +66,7 @@ static bool read_string(struct arena *arena, const cJSON *item, struct string *s
     return true;
 }
 
-/* TF.js takes these words in any case. */
+/* Converts these attributes to upper case, since TF.js takes them in any case. */
 static void spell_as_tensorflow(const char *name, const struct string *string)
 {
     if (is_one_of(name, "padding data_format mode interpolation fill_mode"))
@@ -74,8 +74,8 @@ static void spell_as_tensorflow(const char *name, const struct string *string)
             *c = (char)toupper((unsigned char)*c);
 }
 
-/* A number in quotes goes through parseInt. */
-static bool read_float(struct scope *scope, const char *node_name, const char *name,
+/* TF.js passes a number in quotes through parseInt, which drops its fraction. */
+static bool read_float(struct js_scope *scope, const char *node_name, const char *name,
                        const cJSON *item, float *value)
 {
     if (!cJSON_IsString(item)) {
@@ -94,7 +94,7 @@ static bool read_float(struct scope *scope, const char *node_name, const char *n
     return true;
 }
 
-static bool read_plain_item(struct scope *scope, const char *node_name, const cJSON *item,
+static bool read_plain_item(struct js_scope *scope, const char *node_name, const cJSON *item,
                             const struct attr *attr, void *to)
 {
     switch (attr->kind) {
@@ -118,7 +118,7 @@ static bool read_plain_item(struct scope *scope, const char *node_name, const cJ
     }
 }
 
-static bool read_item(struct scope *scope, const char *node_name, const cJSON *item,
+static bool read_item(struct js_scope *scope, const char *node_name, const cJSON *item,
                       const struct attr *attr, void *to, struct diagnostic *err)
 {
     if (attr->kind == ATTR_SHAPE)
@@ -131,7 +131,7 @@ static bool read_item(struct scope *scope, const char *node_name, const cJSON *i
            bad_input(err, "it holds no valid %s", attr_kind_name(attr->kind, attr->is_list));
 }
 
-/* Either field will do for a number. */
+/* Returns the field for this kind. TF.js takes a number from either "i" or "f". */
 static const cJSON *field_of(const cJSON *value, enum attr_kind kind)
 {
     const cJSON *field = json_member(value, attr_field_name(kind));
@@ -141,7 +141,7 @@ static const cJSON *field_of(const cJSON *value, enum attr_kind kind)
     return json_member(value, kind == ATTR_INT ? "f" : "i");
 }
 
-bool read_attr(struct scope *scope, const char *node_name, const cJSON *value, struct attr *attr,
+bool read_attr(struct js_scope *scope, const char *node_name, const cJSON *value, struct attr *attr,
                struct diagnostic *err)
 {
     const cJSON *holder = attr->is_list ? json_member(value, "list") : value;

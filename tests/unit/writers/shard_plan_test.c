@@ -70,7 +70,7 @@ START_TEST(too_many_shards_are_refused)
 END_TEST
 
 /* Writes one weight into shards that end within its elements, and reads it back. */
-static struct tensor *round_trip(struct tensor *tensor, struct encoding encoding,
+static struct tensor *round_trip(struct tensor *tensor, struct quant_params quant,
                                  uint64_t stored_bytes)
 {
     struct constant *constant = constant_from_tensor(tensor_retain(tensor));
@@ -82,7 +82,7 @@ static struct tensor *round_trip(struct tensor *tensor, struct encoding encoding
     struct staging *staging = staging_open(scratch_path("model"), &options, &err);
 
     assert_ok(staging, &err);
-    vec_push(&options.encodings, (struct encoded_constant){constant, encoding});
+    vec_push(&options.encodings, (struct encoded_constant){constant, quant});
     vec_push(&files.weights, (struct named_weight){"w", constant});
     assert_ok(write_model_files(staging, &files, &summary, &err), &err);
     ck_assert_uint_eq(summary.weight_bytes, stored_bytes);
@@ -105,17 +105,17 @@ static struct tensor *round_trip(struct tensor *tensor, struct encoding encoding
 }
 
 static const struct {
-    struct encoding encoding;
+    struct quant_params quant;
     uint64_t bytes_each;
     double largest_error;
-} encodings[] = {
+} storages[] = {
     {{ENCODING_NONE, 0, 0}, 4, 0},
     {{ENCODING_FLOAT16, 0, 0}, 2, 0x1p-12},
     {{ENCODING_UINT16, -1, 2.0 / 65535}, 2, 1.01 / 65535},
     {{ENCODING_UINT8, -1, 2.0 / 255}, 1, 1.01 / 255},
 };
 
-START_TEST(encoded_weights_come_back_within_half_a_step)
+START_TEST(quantized_weights_come_back_within_half_a_step)
 {
     struct tensor *tensor = tensor_new(DT_FLOAT, &SHAPE(7, 99));
     struct rng rng = {1};
@@ -124,12 +124,12 @@ START_TEST(encoded_weights_come_back_within_half_a_step)
     for (int64_t i = 0; i < tensor->count; i++)
         tensor->f32[i] = 2 * rng_unit(&rng) - 1;
 
-    struct tensor *back = round_trip(tensor, encodings[_i].encoding,
-                                     (uint64_t)tensor->count * encodings[_i].bytes_each);
+    struct tensor *back =
+        round_trip(tensor, storages[_i].quant, (uint64_t)tensor->count * storages[_i].bytes_each);
 
     for (int64_t i = 0; i < tensor->count; i++)
         error = fmax(error, fabsf(back->f32[i] - tensor->f32[i]));
-    ck_assert_double_le(error, encodings[_i].largest_error);
+    ck_assert_double_le(error, storages[_i].largest_error);
     tensor_release(back);
     tensor_release(tensor);
 }
@@ -143,7 +143,7 @@ START_TEST(strings_come_back_with_any_bytes)
     for (int64_t i = 0; i < tensor->count; i++)
         tensor_set_string(tensor, i, bytes, (size_t)i);
 
-    struct tensor *back = round_trip(tensor, (struct encoding){0}, 40 * 4 + 40 * 39 / 2);
+    struct tensor *back = round_trip(tensor, (struct quant_params){0}, 40 * 4 + 40 * 39 / 2);
 
     ck_assert(tensor_equal(back, tensor));
     tensor_release(back);
@@ -155,7 +155,7 @@ SUITE(shards)
 {
     tcase_add_test(tests, every_plan_is_one_that_tfjs_loads);
     tcase_add_test(tests, too_many_shards_are_refused);
-    tcase_add_loop_test(tests, encoded_weights_come_back_within_half_a_step, 0,
-                        COUNT_OF(encodings));
+    tcase_add_loop_test(tests, quantized_weights_come_back_within_half_a_step, 0,
+                        COUNT_OF(storages));
     tcase_add_test(tests, strings_come_back_with_any_bytes);
 }
