@@ -15,8 +15,7 @@ struct pass_options {
     name_vec settings; /* "NAME=VALUE" */
     enum state_mode state;
     struct support_policy support;
-    bool evens_channels; /* runs cross-layer equalization, for weights that may be stored in 8 bits
-                          */
+    bool evens_channels; /* cross-layer equalization, for weights stored in 8 bits */
     name_vec disabled;   /* passes and rules */
 };
 

@@ -44,11 +44,12 @@ bool drop_unrunnable_extras(struct module *module, struct diagnostic *err)
         bool *tainted = xcalloc((size_t)graph->id_limit, sizeof *tainted);
 
         for_each_node (node, graph) {
-            tainted[node->id] = !op_has_kernel(node->op) && !op_has(node->op, CONTROL);
+            bool cannot_run = !op_has_kernel(node->op) && !op_has(node->op, CONTROL);
+
             for (int i = 0; i < node->input_count; i++)
-                tainted[node->id] = tainted[node->id] || tainted[input(node, i)->def->id];
+                cannot_run |= tainted[input(node, i)->def->id];
             tainted[node->id] =
-                tainted[node->id] && !may_change_state(node) && node->op != OP_AssignVariableOp;
+                cannot_run && !may_change_state(node) && node->op != OP_AssignVariableOp;
             drop_controls_from(node, tainted);
         }
         drop_controls_from(graph->sink, tainted);

@@ -30,10 +30,6 @@ void retype_handle(struct value *handle, const struct variable *variable);
 /* Replaces `old` by a new node, which takes over its name, outputs and control edges. */
 struct node *replace_node(struct node *old, enum op op, struct values inputs, struct attrs attrs);
 
-/* Turns TF1's reference variables into constants, or into resource variables if they are written
- * (reference_variables.c). */
-void convert_reference_variables(struct graph *graph, struct diagnostics *diagnostics);
-
 /* A variable that each run changes, once freezing has removed it from the main graph. */
 struct carried_state {
     const struct variable *variable;

@@ -1,6 +1,7 @@
 #include "passes/control/flow.h"
 
 #include "ir/calls.h"
+#include "passes/control/loops.h"
 #include "passes/control/switches.h"
 
 static int depth_of(const struct node *node, const int *depths)
@@ -48,15 +49,10 @@ struct node **function_owners(const struct module *module)
     return owners;
 }
 
-static void push_arg(value_vec *copies, const struct graph *function, int index)
-{
-    vec_push(copies, output(function->args.items[index], 0));
-}
-
 static void push_loop_variable(value_vec *copies, const struct node *loop, int index)
 {
-    push_arg(copies, attr_graph(loop, "cond"), index);
-    push_arg(copies, attr_graph(loop, "body"), index);
+    vec_push(copies, function_arg(loop_cond(loop), index));
+    vec_push(copies, function_arg(loop_body(loop), index));
     vec_push(copies, output(loop, index));
 }
 
@@ -65,7 +61,7 @@ static void push_result(value_vec *copies, const struct node *owner, const struc
 {
     if (!node_is_while(owner))
         vec_push(copies, output(owner, index));
-    else if (function == attr_graph(owner, "body"))
+    else if (function == loop_body(owner))
         push_loop_variable(copies, owner, index);
 }
 
@@ -100,7 +96,7 @@ bool forward_use(struct node *const *owners, const struct use *use, value_vec *c
         break;
     default:
         for (int i = 0; index > 0 && i < node_branch_count(user); i++)
-            push_arg(copies, node_branch(user, i), index - 1);
+            vec_push(copies, function_arg(node_branch(user, i), index - 1));
     }
     return copies->count > before;
 }

@@ -4,6 +4,7 @@
  *
  *     Merge(f(Switch(x, p):0), g(Switch(x, p):1))   =>   If(p, x; then g, else f)
  */
+#include "passes/control/loops.h"
 #include "passes/control/switches.h"
 #include "passes/passes.h"
 #include "passes/prepare.h"
@@ -97,11 +98,8 @@ static bool lies_in(struct raiser *r, const struct flow_region *region, const st
 static struct value *counterpart(struct outline *o, struct graph *function, struct value *value)
 {
     value = source_of(o->raiser, o->region, value);
-    if (value->def->op == OP_Merge || !lies_in(o->raiser, o->region, value)) {
-        int arg = capture(o, value, value);
-
-        return output(function->args.items[arg], 0);
-    }
+    if (value->def->op == OP_Merge || !lies_in(o->raiser, o->region, value))
+        return function_arg(function, capture(o, value, value));
 
     struct node *copy = state_of(o->raiser, value->def)->copy;
 
@@ -291,7 +289,7 @@ static void raise_loop(struct raiser *r, const struct flow_region *loop)
         exits[i] = capture(&o, source, source);
     }
     for (int i = merges->count; i < body->args.count; i++)
-        graph_add_result(body, "result", output(body->args.items[i], 0));
+        graph_add_result(body, "result", function_arg(body, i));
 
     struct node *node = outline_end(&o, OP_While, loop->frame->name,
                                     ATTRS(FUNC_ATTR("cond", cond), FUNC_ATTR("body", body)));

@@ -1,6 +1,7 @@
 #include "passes/control/scan.h"
 
 #include "passes/control/lists.h"
+#include "passes/control/loops.h"
 
 enum { STEP, STEPS };
 
@@ -52,8 +53,7 @@ static struct graph *emit_condition(const struct scan *scan)
         graph_add_arg(b.graph, "arg", dtype_of(scan->initial.items[i]),
                       shape_of(scan->initial.items[i]));
     graph_add_result(b.graph, "result",
-                     emit2(&b, OP_Less, output(b.graph->args.items[STEP], 0),
-                           output(b.graph->args.items[STEPS], 0)));
+                     emit2(&b, OP_Less, function_arg(b.graph, STEP), function_arg(b.graph, STEPS)));
     return b.graph;
 }
 

@@ -124,7 +124,7 @@ static struct value *emit_negative_slope(struct builder *b, const struct value *
         value = scales[count++].x;
 
     double multiple = multiple_of_negative_part(value, x);
-    struct value *slope = multiple != 0 ? emit_scalar(b, DT_FLOAT, multiple) : NULL;
+    struct value *slope = multiple != 0 ? emit_float(b, multiple) : NULL;
 
     while (slope && count > 0)
         slope = emit2(b, OP_Mul, slope, emit_amount(b, &scales[--count]));

@@ -108,7 +108,7 @@ static bool same_work(const struct node *a, const struct node *b)
 /* Handles are never merged, since a runtime may change a list in place. */
 static bool may_merge(const struct merger *merger, const struct node *node)
 {
-    if (op_has(node->op, STATEFUL | CONTROL))
+    if (op_has(node->op, STATEFUL | CONTROL) || node->output_count == 0)
         return false;
     for (int i = 0; i < node->input_count; i++)
         if (dtype_is_handle(dtype_of(input(node, i))))
@@ -130,8 +130,7 @@ static void merge_or_remember(struct merger *merger, struct node *node)
     for (const struct hashed_node *rival = entry->next; rival && rivals < MOST_RIVALS;
          rival = rival->next, rivals++) {
         if (same_work(node, rival->node)) {
-            for (int i = 0; i < node->output_count; i++)
-                value_replace(output(node, i), output(rival->node, i));
+            value_replace(output(node, 0), replace_outputs(node, rival->node->outputs));
             return;
         }
     }

@@ -309,10 +309,7 @@ static bool choose(struct chooser *c)
         return false;
     settle_defaults(c->graph);
     graph_prune(c->graph);
-    if (!cut_data_sources(c->pass))
-        return false;
-    graph_prune(c->graph);
-    if (!normalize_variables(c->pass))
+    if (!cut_data_sources(c->pass) || !normalize_variables(c->pass))
         return false;
     if (has_open_requests(c)) {
         name_index_build(&c->index, c->graph);

@@ -299,24 +299,19 @@ static void suggest_settings(const struct pin_search *search)
     }
 }
 
-static bool any_pinned(const struct pin_search *search)
-{
-    for (int i = 0; i < search->candidates.count; i++)
-        if (search->candidates.items[i].is_pinned)
-            return true;
-    return false;
-}
-
 bool pin_training_inputs(struct pass *pass)
 {
     struct pin_search search = {.pass = pass};
     struct findings before = {0};
+    bool any_pinned = false;
 
     survey(&search);
     if (search.has_masks || search.has_choices)
         before = try_pins(&search);
     decide(&search);
-    if (any_pinned(&search))
+    for (int i = 0; i < search.candidates.count; i++)
+        any_pinned |= search.candidates.items[i].is_pinned;
+    if (any_pinned)
         pin_decided(&search, &before.used_inputs);
     suggest_settings(&search);
     vec_free(&before.used_inputs);
