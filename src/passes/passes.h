@@ -16,8 +16,6 @@ fate_function fate_of_effects;
 /* Both merge common subexpressions. The first leaves equal weights apart, so that each layer can
  * still absorb its own scales. */
 pass_function merge_subexpressions, merge_duplicates;
-/* Leaves only the dtypes that the target has, after checking ranges. */
-pass_function narrow_types;
 
 /* Makes the source's own 8-bit kernels keep 32 bits, so that it can be compared with the result. */
 void widen_8bit_arithmetic(struct module *reference);
