@@ -4,7 +4,7 @@
 
 #include "verify/compare.h"
 
-struct sample_run {
+struct evaluator {
     const struct module *source, *converted;
     struct session *source_session, *converted_session;
     const struct verify_options *options;
@@ -15,7 +15,7 @@ struct sample_run {
 };
 
 /* Verifies a disagreeing batch alone, to find the node that diverges or to blame rounding. */
-static bool look_closer(struct sample_run *e, const struct batch *batch, struct diagnostic *err)
+static bool look_closer(struct evaluator *e, const struct batch *batch, struct diagnostic *err)
 {
     struct verify_options options = *e->options;
     struct diagnostics repeated = {0};
@@ -32,7 +32,7 @@ static bool look_closer(struct sample_run *e, const struct batch *batch, struct 
     return ok;
 }
 
-static bool judge_batch(struct sample_run *e, const struct batch *batch, const named_tensors *got,
+static bool judge_batch(struct evaluator *e, const struct batch *batch, const named_tensors *got,
                         const named_tensors *reference, struct diagnostic *err)
 {
     for (int i = 0; i < reference->count; i++) {
@@ -48,7 +48,7 @@ static bool judge_batch(struct sample_run *e, const struct batch *batch, const n
 
 static bool evaluate_batch(void *context, const struct batch *batch, struct diagnostic *err)
 {
-    struct sample_run *e = context;
+    struct evaluator *e = context;
     named_tensors reference = {0}, got = {0};
     bool ok = run_session_by_name(e->source_session, e->source, &batch->inputs, &reference, err) &&
               (run_session_by_name(e->converted_session, e->converted, &batch->inputs, &got, err) ||
@@ -67,12 +67,12 @@ static bool evaluate_batch(void *context, const struct batch *batch, struct diag
     return ok;
 }
 
-static const char *worst_name(const struct sample_run *e)
+static const char *worst_name(const struct evaluator *e)
 {
     return e->source->main->result_names.items[score_worst_output(e->score)];
 }
 
-static bool conclude(struct sample_run *e, struct diagnostic *err)
+static bool conclude(struct evaluator *e, struct diagnostic *err)
 {
     struct verification *result = e->result;
     double budget = e->options->budget;
@@ -97,12 +97,12 @@ bool verify_on_samples(const struct module *source, const struct module *convert
                        const struct samples *samples, const struct verify_options *options,
                        struct verification *result, struct score *score, struct diagnostic *err)
 {
-    struct sample_run e = {.source = source,
-                           .converted = converted,
-                           .options = options,
-                           .tolerance = verify_tolerance(source, options),
-                           .result = result,
-                           .score = score};
+    struct evaluator e = {.source = source,
+                          .converted = converted,
+                          .options = options,
+                          .tolerance = verify_tolerance(source, options),
+                          .result = result,
+                          .score = score};
     struct exec_options on_cpu = {.pool = options->exec.pool, .keep_weights = true},
                         on_backend = on_cpu;
 

@@ -11,15 +11,15 @@ struct tfjs_function {
 };
 
 /* "node", "node:2" or "node:output:2". */
-struct tensor_reference {
+struct js_reference {
     char output[64];
     int index; /* UNKNOWN if it is malformed */
 };
 
-static struct tensor_reference parse_reference(const char *text)
+static struct js_reference parse_reference(const char *text)
 {
     const char *first = strchr(text, ':'), *last = strrchr(text, ':');
-    struct tensor_reference reference = {0};
+    struct js_reference reference = {0};
     char *end;
 
     if (!first)
@@ -42,7 +42,7 @@ struct node *find_source(const struct js_scope *scope, const char *reference)
 static int output_index(struct js_scope *scope, const char *user, const struct node *node,
                         const char *text, bool is_input)
 {
-    struct tensor_reference reference = parse_reference(text);
+    struct js_reference reference = parse_reference(text);
     int meant = reference.output[0] && reference.index != UNKNOWN
                     ? node_find_output(node, reference.output, reference.index)
                     : UNKNOWN;
