@@ -4,11 +4,6 @@
 #include "ops/core/operands.h"
 #include "ops/core/ops.h"
 
-bool op_is_list(enum op op)
-{
-    return op_has(op, LIST_OP);
-}
-
 struct list_type list_type_of(const struct type *type)
 {
     if (type->dtype == DT_VARIANT && type->element_shape)

@@ -12,9 +12,6 @@ struct list_type {
     bool is_blank;         /* nothing has been put into it */
 };
 
-/* Whether the op is one of TensorList's. */
-bool op_is_list(enum op op);
-
 /* Returns the facts of a list's type. All are unknown for any other type. */
 struct list_type list_type_of(const struct type *type);
 /* Returns the facts that hold for both lists. */

@@ -7,16 +7,6 @@
 
 enum { MOST_OPERANDS = 3 };
 
-bool is_depthwise(enum op op)
-{
-    return op_has(op, DEPTHWISE_CONV);
-}
-
-bool is_transposed_convolution(enum op op)
-{
-    return op_has(op, TRANSPOSED_CONV);
-}
-
 static bool extracts_patches(enum op op)
 {
     return op == OP_ExtractImagePatches || op == OP_ExtractVolumePatches;

@@ -35,8 +35,6 @@ bool window_of_node(const struct node *node, struct window *window);
 MUST_CHECK bool window_of_tensors(const struct node *node, struct tensor *const *in,
                                   struct window *window, struct diagnostic *err);
 
-bool is_depthwise(enum op op);
-bool is_transposed_convolution(enum op op);
 /* From the first tap to the last, or UNKNOWN. */
 int64_t window_extent(const struct window_axis *axis);
 /* The number of taps, or UNKNOWN. */
