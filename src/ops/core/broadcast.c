@@ -35,7 +35,7 @@ static void merge_axes(struct broadcast *walk, const struct shape *out,
 }
 
 static void move_along(const struct broadcast *walk, int axis, int64_t distance, int64_t *position,
-                       struct stretch *stretch)
+                       struct broadcast_stretch *stretch)
 {
     position[axis] += distance;
     for (int k = 0; k < MAX_OPERANDS; k++)
@@ -45,7 +45,7 @@ static void move_along(const struct broadcast *walk, int axis, int64_t distance,
 static void walk_range(void *context, int64_t begin, int64_t end)
 {
     const struct broadcast *walk = context;
-    struct stretch stretch = {.out = begin};
+    struct broadcast_stretch stretch = {.out = begin};
     int64_t position[MAX_RANK] = {0}, rest = begin;
 
     for (int k = 0; k < MAX_OPERANDS; k++)
@@ -72,7 +72,7 @@ void for_each_stretch(struct pool *pool, const struct shape *out, const struct s
     int64_t count = shape_elements(out);
 
     if (count == 1) {
-        task(context, &(struct stretch){.count = 1, .step = {1, 1, 1}});
+        task(context, &(struct broadcast_stretch){.count = 1, .step = {1, 1, 1}});
     } else if (count > 1) {
         merge_axes(&walk, out, operands, operand_count);
         parallel_for(pool, count, ELEMENTWISE_GRAIN, walk_range, &walk);

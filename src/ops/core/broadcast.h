@@ -11,12 +11,12 @@ enum {
 };
 
 /* Output element `out + i` comes from element `in[k] + i * step[k]` of operand k. */
-struct stretch {
+struct broadcast_stretch {
     int64_t count, out, in[MAX_OPERANDS];
     int step[MAX_OPERANDS]; /* 0 or 1; never 0 for all operands */
 };
 
-typedef void stretch_task(void *context, const struct stretch *stretch);
+typedef void stretch_task(void *context, const struct broadcast_stretch *stretch);
 
 /* Each operand's shape must broadcast to `out`. */
 void for_each_stretch(struct pool *pool, const struct shape *out, const struct shape *operands,
@@ -24,7 +24,7 @@ void for_each_stretch(struct pool *pool, const struct shape *out, const struct s
 /* The same over a kernel's output 0 and inputs, with the call as context. */
 void for_each_stretch_of(struct kernel_call *call, stretch_task *task);
 
-static inline int64_t stretch_index(const struct stretch *stretch, int operand, int64_t i)
+static inline int64_t stretch_index(const struct broadcast_stretch *stretch, int operand, int64_t i)
 {
     return stretch->in[operand] + i * stretch->step[operand];
 }

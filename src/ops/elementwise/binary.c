@@ -14,7 +14,7 @@ struct combination {
     const struct float_loops *loops;
 };
 
-static void combine_floats(void *context, const struct stretch *at)
+static void combine_floats(void *context, const struct broadcast_stretch *at)
 {
     const struct combination *c = context;
 
@@ -24,7 +24,7 @@ static void combine_floats(void *context, const struct stretch *at)
 }
 
 /* The approximate GELU cubes whole activations, for which pow() is far too slow. */
-static void square_or_cube(void *context, const struct stretch *at)
+static void square_or_cube(void *context, const struct broadcast_stretch *at)
 {
     const struct combination *c = context;
     const float *x = c->x->f32 + at->in[0];
@@ -35,7 +35,7 @@ static void square_or_cube(void *context, const struct stretch *at)
         out[i] = x[i] * x[i] * (cubes ? x[i] : 1);
 }
 
-static void combine_numbers(void *context, const struct stretch *at)
+static void combine_numbers(void *context, const struct broadcast_stretch *at)
 {
     const struct combination *c = context;
 
@@ -113,7 +113,7 @@ static bool check_integer_operands(struct kernel_call *call)
 }
 
 /* Stretches come in order, since no pool is given. */
-static void join_strings(void *context, const struct stretch *at)
+static void join_strings(void *context, const struct broadcast_stretch *at)
 {
     struct string_writer *writer = context;
 

@@ -69,7 +69,7 @@ bool shape_compare(struct shape_call *call)
     return true;
 }
 
-static void compare(void *context, const struct stretch *at)
+static void compare(void *context, const struct broadcast_stretch *at)
 {
     const struct kernel_call *call = context;
     unsigned accepted = accepted_relations(call->node->op);
@@ -89,7 +89,7 @@ bool cpu_compare(struct kernel_call *call)
     return true;
 }
 
-static void compare_roughly(void *context, const struct stretch *at)
+static void compare_roughly(void *context, const struct broadcast_stretch *at)
 {
     const struct kernel_call *call = context;
     float tolerance = attr_float(call->node, "tolerance");
@@ -126,7 +126,7 @@ bool shape_select(struct shape_call *call)
                      shape_label(condition).text, shape_label(&call->in[1].shape).text);
 }
 
-static void choose(void *context, const struct stretch *at)
+static void choose(void *context, const struct broadcast_stretch *at)
 {
     const struct kernel_call *call = context;
     struct tensor *out = call->out[0];

@@ -76,7 +76,7 @@ struct epilogue take_epilogue(const struct kernel_call *call, int64_t channels,
     return epilogue;
 }
 
-static void combine_stretch(void *context, const struct stretch *stretch)
+static void combine_stretch(void *context, const struct broadcast_stretch *stretch)
 {
     const struct step_job *job = context;
     float *result = job->result + stretch->out;

@@ -11,7 +11,7 @@ bool shape_complex(struct shape_call *call)
     return shape_elementwise(call);
 }
 
-static void join_parts(void *context, const struct stretch *at)
+static void join_parts(void *context, const struct broadcast_stretch *at)
 {
     const struct kernel_call *call = context;
 
