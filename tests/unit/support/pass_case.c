@@ -155,6 +155,7 @@ static int find_case(int index, struct pass_case *found, struct arena *arena)
 
     (void)glob("tests/passes/*.ir", 0, NULL, &paths);
     (void)glob("tests/passes/*/*.ir", GLOB_APPEND, NULL, &paths);
+    (void)glob("tests/passes/*/*/*.ir", GLOB_APPEND, NULL, &paths);
     for (size_t i = 0; i < paths.gl_pathc; i++) {
         struct diagnostic err;
         struct buffer *file = buffer_open(paths.gl_pathv[i], &default_limits, &err);
