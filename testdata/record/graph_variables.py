@@ -110,6 +110,22 @@ def tf1_state(m: Model) -> None:
     stateful_case(m, m.load_v1(), {"x": m.floats(2, 3)})
 
 
+def tf1_scatters(m: Model) -> None:
+    """Scatters into a resource variable, and asks whether a reference variable is initialized."""
+    with new_session() as session:
+        x = v1.placeholder(tf.float32, [None, 3])
+        state = v1.Variable(m.floats(3), use_resource=True, name="state")
+        w = v1.Variable(m.floats(3), use_resource=False)
+        place, value = tf.constant([[1]]), x[1, :1]
+        with tf.control_dependencies([state.scatter_add(tf.IndexedSlices(x[0, :2], [2, 0])).op]):
+            updated = state.scatter_nd_update(place, value)
+        y = updated * w + tf.cast(v1.is_variable_initialized(w), tf.float32)
+        session.run(v1.global_variables_initializer())
+        m.save_v1(session, {"x": x}, {"y": y})
+    inputs = {"x": m.floats(2, 3)}
+    m.case(inputs, m.load_v1()(inputs), convert_args=RESET)
+
+
 def tf0_variable(m: Model) -> None:
     """The op that variables were before TensorFlow 1.0."""
 
@@ -188,6 +204,7 @@ main(
     writes_in_control_flow,
     unread_counter,
     tf1_state,
+    tf1_scatters,
     tf0_variable,
     tf1_moving_average,
     tf1_conditional_write,
