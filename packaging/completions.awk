@@ -1,5 +1,5 @@
 # Fills a shell's completion script from the tables of commands and options:
-#   awk -v shell=bash|zsh -f completions.awk commands.c options.def completion.SHELL
+#   awk -v shell=bash|zsh -f completions.awk commands.c options.def flags.def completion.SHELL
 # The lines @COMMANDS@ and @OPTIONS@ of the last file are replaced.
 
 function quoted(text) {
@@ -8,17 +8,17 @@ function quoted(text) {
 }
 
 function takes(command, option) {
-    return takers[option] ~ "EVERY_COMMAND|(^|[ ,])" toupper(command) "[ ,]"
+    return takers[option] == "*" || index(" " takers[option] " ", " " command " ")
 }
 
-# Between its quotation marks, a row has the name, perhaps the value, and the help.
+# Between its quotation marks, a row has the name, perhaps the value, the commands and the help.
 function read_option(row,    parts, count, i) {
     count = split(row, parts, "\"")
     options[++option_count] = parts[2]
-    i = parts[3] ~ /NULL/ ? 3 : 5
-    values[option_count] = i == 5 ? parts[4] : ""
+    i = parts[3] ~ /NULL/ ? 4 : 6
+    values[option_count] = i == 6 ? parts[4] : ""
     takers[option_count] = parts[i]
-    for (i++; i < count; i += 2)
+    for (i += 2; i < count; i += 2)
         helps[option_count] = helps[option_count] parts[i]
 }
 

@@ -38,6 +38,6 @@ Priority: optional
 Description: converter from TensorFlow and Keras models to TensorFlow.js
  tf2js reads frozen graphs, SavedModels, checkpoints and Keras files, writes a
  model that TensorFlow.js loads, and verifies it against the source. It needs
- neither Python nor TensorFlow. The suggested packages serve --backend gl.
+ neither Python nor TensorFlow. The suggested packages serve --executor gl.
 END
 dpkg-deb --root-owner-group -Zxz --build "$tree" "${tree%/*}/tf2js_${version}_$architecture.deb"

@@ -15,7 +15,7 @@ packages="gcc libc6-dev make pkg-config protobuf-c-compiler libprotobuf-c-dev li
   zlib1g-dev libssl-dev libjpeg-dev libpng-dev libzip-dev libhdf5-dev libpcre2-dev libepoxy-dev
   libegl1 libgles2 libegl-mesa0 libgl1-mesa-dri"
 if [ "$1" != build ]; then
-  packages="$packages check zsh"
+  packages="$packages check zsh locales"
   command -v npm > /dev/null || packages="$packages nodejs npm"
 fi
 if [ "$1" = bench ]; then

@@ -6,10 +6,16 @@
 
 enum { VECTOR_ALIGNMENT = 64 };
 
+void (*_Atomic out_of_memory_handler)(size_t size);
+
 void out_of_memory(size_t size)
 {
+    void (*handler)(size_t size) = out_of_memory_handler;
+
+    if (handler)
+        handler(size);
     fprintf(stderr, "tf2js: out of memory (asked for %zu bytes)\n", size);
-    exit(4);
+    abort();
 }
 
 static void *checked(void *block, size_t size)
@@ -19,7 +25,7 @@ static void *checked(void *block, size_t size)
     return block;
 }
 
-static size_t product(size_t count, size_t size)
+static size_t total_size(size_t count, size_t size)
 {
     size_t total;
 
@@ -35,14 +41,14 @@ void *xmalloc(size_t size)
 
 void *xcalloc(size_t count, size_t size)
 {
-    size_t total = product(count, size);
+    size_t total = total_size(count, size);
 
     return checked(calloc(1, total), total);
 }
 
 void *xrealloc(void *block, size_t count, size_t size)
 {
-    size_t total = product(count, size);
+    size_t total = total_size(count, size);
 
     return checked(realloc(block, total), total);
 }

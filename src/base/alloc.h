@@ -1,4 +1,4 @@
-/* Allocation that never returns NULL: running out of memory ends the program with status 4. */
+/* Allocation that never returns NULL: running out of memory ends the process. */
 #ifndef BASE_ALLOC_H
 #define BASE_ALLOC_H
 
@@ -23,7 +23,9 @@ char *xstrndup(const char *text, size_t size) NEVER_NULL;
 char *xformat(const char *format, ...) PRINTF_LIKE(1) NEVER_NULL;
 char *xvformat(const char *format, va_list args) NEVER_NULL;
 
-/* Leaves through exit(), so atexit handlers clear what was half written. */
+/* The library's one setting for the whole process. See tf2js_on_out_of_memory. */
+extern void (*_Atomic out_of_memory_handler)(size_t size);
+/* Calls the handler, and aborts if there is none or it returns. */
 _Noreturn void out_of_memory(size_t size);
 
 #endif

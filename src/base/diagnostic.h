@@ -16,9 +16,9 @@
 
 enum severity { SEVERITY_NOTE, SEVERITY_WARNING, SEVERITY_ERROR, SEVERITY_COUNT };
 
-/* Why something is an error. driver/report.c maps each to an exit status. */
+/* Why something is an error. driver/host.c maps each to an exit status. */
 enum cause {
-    CAUSE_NONE,         /* a note or a warning */
+    CAUSE_NONE,         /* a note, or most warnings */
     CAUSE_CHECK,        /* a comparison, or a gate that the user set, failed */
     CAUSE_USAGE,        /* the options are wrong, or do not fit the model */
     CAUSE_INPUT,        /* a file is missing, damaged or of the wrong kind */

@@ -8,7 +8,7 @@ struct progress {
     void (*update)(struct progress *self, const char *task, uint64_t done, uint64_t total);
 };
 
-/* Call from the main thread only. `progress` may be NULL. */
+/* Call only from the job's own thread. `progress` may be NULL. */
 static inline void progress_update(struct progress *progress, const char *task, uint64_t done,
                                    uint64_t total)
 {

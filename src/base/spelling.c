@@ -70,3 +70,12 @@ bool suggestions_describe(const struct suggestions *best, struct text *out)
         text_add(out, "?");
     return best->count > 0;
 }
+
+bool with_suggestions(struct diagnostic *err, const struct suggestions *best, const char *otherwise)
+{
+    struct text advice = {0};
+
+    set_remedy(err, "%s", suggestions_describe(best, &advice) ? text_string(&advice) : otherwise);
+    text_free(&advice);
+    return false;
+}

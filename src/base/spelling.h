@@ -14,6 +14,9 @@ struct suggestions {
 };
 
 void suggestions_offer(struct suggestions *best, const char *name);
+/* Sets the remedy to "Did you mean ...", or to `otherwise` if no name came close. Returns false. */
+bool with_suggestions(struct diagnostic *err, const struct suggestions *best,
+                      const char *otherwise);
 /* Adds "Did you mean a, b or c?", or returns false if no name came close. */
 bool suggestions_describe(const struct suggestions *best, struct text *out);
 

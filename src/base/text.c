@@ -162,3 +162,8 @@ struct label size_label(uint64_t bytes)
     snprintf(label.text, sizeof label.text, "%.*f %s", unit > 0, amount, units[unit]);
     return label;
 }
+
+const char *plural(int64_t count)
+{
+    return count == 1 ? "" : "s";
+}

@@ -39,6 +39,9 @@ bool is_one_of(const char *word, const char *words);
 size_t utf8_length(const char *bytes, size_t size);
 bool is_utf8(const char *bytes, size_t size);
 
+/* Returns "" or "s". */
+const char *plural(int64_t count);
+
 /* A short string returned by value, for use as a printf argument: `size_label(n).text`. */
 struct label {
     char text[224];

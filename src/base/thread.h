@@ -1,4 +1,7 @@
-/* Starting a thread that leaves SIGINT and its kin to the main one, which may defer them. */
+/*
+ * Starts threads that have their starter's locale, and that block SIGINT, SIGTERM and SIGHUP, so
+ * that the starter can defer those signals while it publishes.
+ */
 #ifndef BASE_THREAD_H
 #define BASE_THREAD_H
 

@@ -1,276 +1,180 @@
-#include "cli/args.h"
-
-#include <ctype.h>
-#include <errno.h>
-#include <inttypes.h>
-#include <math.h>
-#include <strings.h>
-
+/* From words to a command, its operands and its flags, and from a flag back to words. */
+#include "base/shell.h"
 #include "base/spelling.h"
+#include "cli/cli.h"
 
-const struct option_info options[OPTION_COUNT] = {
-#define DEFINE_OPTION(id, name, value, commands, help) {name, value, commands, help},
-#include "cli/options.def"
+static const tf2js_option own_flags[] = {
+#define DEFINE_OPTION(id, ...) {__VA_ARGS__},
+#include "cli/flags.def"
 #undef DEFINE_OPTION
 };
 
-const struct command *command_named(const char *name)
+const tf2js_option *flag_at(int index)
 {
-    for (const struct command *command = commands; command->name; command++)
-        if (streq(command->name, name))
-            return command;
+    const tf2js_option *option;
+
+    for (int i = 0; (option = tf2js_option_at(i)); i++)
+        if (*option->commands && index-- == 0)
+            return option;
+    return index < (int)COUNT_OF(own_flags) ? &own_flags[index] : NULL;
+}
+
+const tf2js_option *flag_named(const char *word)
+{
+    const tf2js_option *option;
+
+    word = streq(word, "-h") ? "--help" : streq(word, "--backend") ? "--executor" : word;
+    for (int i = 0; starts_with(word, "--") && (option = flag_at(i)); i++)
+        if (streq(word + 2, option->name))
+            return option;
     return NULL;
 }
 
-bool with_suggestions(struct diagnostic *err, const struct suggestions *best, const char *otherwise)
+bool command_takes(const struct command *command, const tf2js_option *option)
 {
-    struct text advice = {0};
+    return streq(option->commands, "*") || (command && is_one_of(command->name, option->commands));
+}
 
-    set_remedy(err, "%s", suggestions_describe(best, &advice) ? text_string(&advice) : otherwise);
-    text_free(&advice);
+bool has_flag_named(const struct cli *cli, const char *name)
+{
+    for (int i = 0; i < cli->flags.count; i++)
+        if (streq(cli->flags.items[i].option->name, name))
+            return true;
     return false;
 }
 
-static bool find_option(struct args *args, const char *word, enum option *option,
-                        struct diagnostic *err)
+static bool refuse_flag(struct cli *cli, const char *typed)
 {
-    const char *typed =
-        streq(word, "-h") ? "--help" : arena_strndup(&args->arena, word, strcspn(word, "="));
     struct suggestions best = {.typed = typed};
 
-    for (*option = 0; *option < OPTION_COUNT; ++*option)
-        if (starts_with(typed, "--") && streq(typed + 2, options[*option].name))
-            return true;
-    for (int i = 0; i < OPTION_COUNT; i++)
-        suggestions_offer(&best, arena_format(&args->arena, "--%s", options[i].name));
-    error_set(err, CAUSE_USAGE, "there is no option %s", typed);
-    return with_suggestions(err, &best, "See tf2js --help.");
+    for (int i = 0; flag_at(i); i++)
+        suggestions_offer(&best, arena_format(&cli->arena, "--%s", flag_at(i)->name));
+    error_set(&cli->err, CAUSE_USAGE, "there is no option %s", typed);
+    return with_suggestions(&cli->err, &best, "See tf2js --help.");
 }
 
-static bool parse_option(struct args *args, const name_vec *words, int *at, struct diagnostic *err)
+static bool parse_flag(struct cli *cli, const name_vec *words, int *at)
 {
     const char *word = words->items[*at], *equals = strchr(word, '=');
-    const char *value = equals ? equals + 1 : "";
-    enum option option;
+    const char *typed = arena_strndup(&cli->arena, word, strcspn(word, "="));
+    struct flag flag = {flag_named(typed), equals ? equals + 1 : NULL};
 
-    if (!find_option(args, word, &option, err))
-        return false;
-    if (equals && !options[option].value)
-        return bad_usage(err, "--%s takes no value", options[option].name);
-    if (!equals && options[option].value) {
+    if (!flag.option)
+        return refuse_flag(cli, typed);
+    if (equals && !flag.option->value)
+        return bad_usage(&cli->err, "%s takes no value", typed);
+    if (!equals && flag.option->value) {
         if (*at + 1 == words->count || starts_with(words->items[*at + 1], "--"))
-            return bad_usage(err, "--%s needs a value: %s", options[option].name,
-                             options[option].value);
-        value = words->items[++*at];
+            return bad_usage(&cli->err, "%s needs a value: %s", typed, flag.option->value);
+        flag.value = words->items[++*at];
     }
-    vec_push(&args->values[option], value);
+    vec_push(&cli->flags, flag);
     return true;
 }
 
-static bool parse_operand(struct args *args, const char *word, struct diagnostic *err)
+static bool parse_operand(struct cli *cli, const char *word)
 {
     struct suggestions best = {.typed = word};
 
-    if (args->command) {
-        vec_push(&args->operands, word);
+    if (cli->command) {
+        vec_push(&cli->operands, word);
         return true;
     }
-    args->command = command_named(word);
-    if (args->command)
+    cli->command = command_named(word);
+    if (cli->command)
         return true;
     for (const struct command *command = commands; command->name; command++)
         suggestions_offer(&best, command->name);
-    error_set(err, CAUSE_USAGE, "there is no command %s", word);
-    return with_suggestions(err, &best, "See tf2js --help.");
+    error_set(&cli->err, CAUSE_USAGE, "there is no command %s", word);
+    return with_suggestions(&cli->err, &best, "See tf2js --help.");
 }
 
-static bool check_command(const struct args *args, struct diagnostic *err)
+static bool check_command(struct cli *cli)
 {
-    const struct command *command = args->command;
+    const struct command *command = cli->command;
+    int count = cli->operands.count;
 
-    if (has_option(args, OPT_HELP) || has_option(args, OPT_VERSION))
-        return true;
     if (!command) {
-        error_set(err, CAUSE_USAGE, "a command is needed, as in: tf2js convert MODEL OUT_DIR");
-        return with_remedy(err, "See tf2js --help.");
+        error_set(&cli->err, CAUSE_USAGE,
+                  "a command is needed, as in: tf2js convert MODEL OUT_DIR");
+        return with_remedy(&cli->err, "See tf2js --help.");
     }
-    for (int i = 0; i < OPTION_COUNT; i++) {
-        if (args->values[i].count > 0 && !(options[i].commands & command->bit)) {
-            error_set(err, CAUSE_USAGE, "%s does not take --%s", command->name, options[i].name);
-            return with_remedy(err, "See tf2js %s --help.", command->name);
+    for (int i = 0; i < cli->flags.count; i++) {
+        const tf2js_option *option = cli->flags.items[i].option;
+
+        if (!command_takes(command, option)) {
+            error_set(&cli->err, CAUSE_USAGE, "%s does not take --%s", command->name, option->name);
+            return with_remedy(&cli->err, "See tf2js %s --help.", command->name);
         }
     }
-    if (args->operands.count >= command->least_operands &&
-        args->operands.count <= command->most_operands)
+    if (count >= command->least_operands && count <= command->most_operands)
         return true;
-    error_set(err, CAUSE_USAGE, "too %s operands for %s",
-              args->operands.count < command->least_operands ? "few" : "many", command->name);
-    return with_remedy(err, "Usage: tf2js %s %s", command->name, command->operands);
+    error_set(&cli->err, CAUSE_USAGE, "too %s operands for %s",
+              count < command->least_operands ? "few" : "many", command->name);
+    return with_remedy(&cli->err, "Usage: tf2js %s %s", command->name, command->operands);
 }
 
-bool args_parse(struct args *args, const name_vec *words, struct diagnostic *err)
+bool parse_args(struct cli *cli, const name_vec *words)
 {
-    bool options_ended = false;
+    bool flags_ended = false;
 
     for (int at = 0; at < words->count; at++) {
         const char *word = words->items[at];
-        bool is_option = !options_ended && word[0] == '-' && word[1] != '\0';
+        bool is_flag = !flags_ended && word[0] == '-' && word[1] != '\0';
 
-        if (is_option && streq(word, "--"))
-            options_ended = true;
-        else if (is_option ? !parse_option(args, words, &at, err) : !parse_operand(args, word, err))
+        if (is_flag && streq(word, "--"))
+            flags_ended = true;
+        else if (is_flag ? !parse_flag(cli, words, &at) : !parse_operand(cli, word))
             return false;
     }
-    return check_command(args, err);
+    return has_flag_named(cli, "help") || has_flag_named(cli, "version") || check_command(cli);
 }
 
-void args_free(struct args *args)
+void set_options(const struct cli *cli, tf2js_job *job)
 {
-    vec_free(&args->operands);
-    for (int i = 0; i < OPTION_COUNT; i++)
-        vec_free(&args->values[i]);
-    arena_free(&args->arena);
+    for (int i = 0; i < cli->flags.count; i++) {
+        const struct flag *flag = &cli->flags.items[i];
+        bool is_own = false;
+
+        for (size_t k = 0; k < COUNT_OF(own_flags); k++)
+            is_own = is_own || flag->option == &own_flags[k];
+        if (!is_own)
+            tf2js_set(job, flag->option->name, flag->value);
+    }
 }
 
-bool has_option(const struct args *args, enum option option)
+static void add_flag(struct text *line, const char *name, const char *value)
 {
-    return args->values[option].count > 0;
+    text_addf(line, "--%s", name);
+    if (value)
+        add_shell_word(line, value);
 }
 
-const char *option_text(const struct args *args, enum option option)
+/* Repeats the command with the flags that choose what is converted and how it is stored. */
+static void add_this_command(struct text *line, const struct cli *cli)
 {
-    return has_option(args, option) ? vec_last(&args->values[option]) : NULL;
-}
+    text_addf(line, "tf2js %s", cli->command->name);
+    for (int i = 0; i < cli->operands.count; i++)
+        add_shell_word(line, cli->operands.items[i]);
+    for (int i = 0; i < cli->flags.count; i++) {
+        const struct flag *flag = &cli->flags.items[i];
 
-static size_t item_length(const char *text)
-{
-    size_t length = 0;
-
-    for (int depth = 0; text[length] && (depth > 0 || text[length] != ','); length++)
-        depth += (text[length] == '[') - (text[length] == ']');
-    return length;
-}
-
-void option_items(struct args *args, enum option option, name_vec *items)
-{
-    for (int i = 0; i < args->values[option].count; i++) {
-        const char *text = args->values[option].items[i];
-
-        while (*(text += strspn(text, ", "))) {
-            size_t length = item_length(text), trimmed = length;
-
-            while (text[trimmed - 1] == ' ')
-                trimmed--;
-            vec_push(items, arena_strndup(&args->arena, text, trimmed));
-            text += length;
+        if (is_one_of(flag->option->name,
+                      "signature tags outputs inputs set state shards quantize")) {
+            text_add(line, " ");
+            add_flag(line, flag->option->name, flag->value);
         }
     }
 }
 
-bool option_pair(struct args *args, enum option option, int index, const char **name,
-                 const char **value, struct diagnostic *err)
+const char *spell_flag(void *context, const char *name, const char *value)
 {
-    const char *text = args->values[option].items[index], *equals = strchr(text, '=');
+    struct cli *cli = context;
 
-    if (!equals || equals == text || !equals[1])
-        return bad_usage(err, "--%s takes %s, not \"%s\"", options[option].name,
-                         options[option].value, text);
-    *name = arena_strndup(&args->arena, text, (size_t)(equals - text));
-    *value = equals + 1;
-    return true;
-}
-
-bool option_choice(const struct args *args, enum option option, int *choice, struct diagnostic *err)
-{
-    const char *text = option_text(args, option), *choices = options[option].value;
-
-    if (!text)
-        return true;
-    for (int i = 0; *choices; i++) {
-        size_t length = strcspn(choices, "|");
-
-        if (strlen(text) == length && strncasecmp(text, choices, length) == 0) {
-            *choice = i;
-            return true;
-        }
-        choices += length + (choices[length] == '|');
-    }
-    return bad_usage(err, "--%s takes %s, not \"%s\"", options[option].name, options[option].value,
-                     text);
-}
-
-bool option_int(const struct args *args, enum option option, int64_t least, int64_t most,
-                int64_t *number, struct diagnostic *err)
-{
-    const char *text = option_text(args, option);
-    char *end;
-
-    if (!text)
-        return true;
-    errno = 0;
-    *number = strtoll(text, &end, 10);
-    if (errno == 0 && end != text && !*end && *number >= least && *number <= most)
-        return true;
-    return bad_usage(err, "--%s takes a whole number from %" PRId64 " to %" PRId64 ", not \"%s\"",
-                     options[option].name, least, most, text);
-}
-
-bool option_amount(const struct args *args, enum option option, double *amount,
-                   struct diagnostic *err)
-{
-    const char *text = option_text(args, option);
-    char *end;
-
-    if (!text)
-        return true;
-    *amount = strtod(text, &end);
-    if (end != text && streq(end, "%"))
-        *amount /= 100;
-    if (end != text && (!*end || streq(end, "%")) && isfinite(*amount) && *amount >= 0)
-        return true;
-    return bad_usage(err, "--%s takes a number such as 0.02, not \"%s\"", options[option].name,
-                     text);
-}
-
-bool parse_size(const char *text, uint64_t *size)
-{
-    static const char prefixes[] = "KMGT";
-    char *unit;
-    double amount = strtod(text, &unit);
-
-    if (!isdigit((unsigned char)*text))
-        return false;
-    unit += strspn(unit, " ");
-
-    const char *prefix = *unit ? strchr(prefixes, toupper((unsigned char)*unit)) : NULL;
-
-    if (prefix) {
-        unit++;
-        amount *= pow(strcasecmp(unit, "B") == 0 ? 1000 : 1024, (double)(prefix - prefixes + 1));
-    }
-    if (amount >= 0x1p62 ||
-        (*unit && strcasecmp(unit, "B") != 0 && !(prefix && strcasecmp(unit, "iB") == 0)))
-        return false;
-    *size = (uint64_t)amount;
-    return true;
-}
-
-bool option_size(const struct args *args, enum option option, uint64_t *bytes,
-                 struct diagnostic *err)
-{
-    const char *text = option_text(args, option);
-
-    if (!text || parse_size(text, bytes))
-        return true;
-    return bad_usage(err, "--%s takes a size such as 4M or 500K, not \"%s\"", options[option].name,
-                     text);
-}
-
-bool option_seed(const struct args *args, uint64_t *seed, struct diagnostic *err)
-{
-    int64_t number = 0;
-    bool ok = option_int(args, OPT_SEED, 0, INT64_MAX, &number, err);
-
-    *seed = (uint64_t)number;
-    return ok;
+    text_clear(&cli->spelling);
+    if (*name)
+        add_flag(&cli->spelling, name, value);
+    else
+        add_this_command(&cli->spelling, cli);
+    return text_string(&cli->spelling);
 }

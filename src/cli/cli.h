@@ -1,65 +1,76 @@
-/* What every command is given, and how it reports. */
+/* The command line: it turns argv into a job's options, and the job's report into text. */
 #ifndef CLI_CLI_H
 #define CLI_CLI_H
 
-#include <cJSON.h>
+#include "base/arena.h"
+#include "base/diagnostic_list.h"
+#include "base/report.h"
+#include "tf2js.h"
 
-#include "base/pool.h"
-#include "base/progress.h"
-#include "cli/args.h"
-#include "targets/tfjs/tfjs.h"
+struct cli;
 
-struct cli {
-    struct progress progress; /* draws only on a terminal */
-    struct args args;
-    struct limits limits;
-    struct pool *pool;
-    /* Always there to add to. With --json it is printed, with "ok", "error" and "diagnostics". */
-    cJSON *json;
-    bool wants_json, quiet;
-    struct diagnostics diagnostics;
-    struct diagnostic err; /* why the command returned false; its kind is the exit status */
-
-    /* Private. */
-    double started, last_drawn;
-    bool has_drawn;
+struct command {
+    const char *name, *operands, *help;
+    int least_operands, most_operands;
+    tf2js_status (*run)(tf2js_job *job, const char *const *operands, int count);
+    void (*print)(const struct cli *cli, const cJSON *report);
 };
 
-extern const char *this_command;
+/* One option as it was given. `value` is NULL for a switch. */
+struct flag {
+    const tf2js_option *option;
+    const char *value;
+};
 
-/* Prints one line of results, unless --quiet or --json. Control characters are spelled out. */
-void say(struct cli *cli, const char *format, ...) PRINTF_LIKE(2);
-/*
- * Prints the pending diagnostics as "tf2js: FILE: PLACE: problem", and adds them to the JSON.
- * `file` may be NULL. Returns how many were errors.
- */
-int report_diagnostics(struct cli *cli, const char *file);
-/* Prints the error if there is one, then the JSON. Returns the exit status. */
-int report_end(struct cli *cli, bool ok);
-void report_begin(struct cli *cli);
-/* A JSON string of any bytes: invalid UTF-8 is spelled out. */
-cJSON *json_text(const char *text);
-/* "" or "s" */
-const char *plural(int64_t count);
+struct cli {
+    const struct command *command; /* NULL if there is only --help or --version */
+    name_vec operands;
+    VEC(struct flag) flags;
+    bool wants_json, quiet;
+    struct diagnostics warnings; /* about the command line itself */
+    struct diagnostic err;       /* why it is wrong */
+    struct arena arena;
+    struct text spelling; /* the latest that spell_flag returned */
+    double started, last_drawn;
+    bool shows_progress;
+};
 
-/* Reads --backends, --allow-op and --allow-unknown-ops. The policy points into `cli`. */
-MUST_CHECK bool support_policy_from_options(struct cli *cli, struct support_policy *policy);
-/* "cpu, wasm, webgl" or "none" */
-struct label backends_label(unsigned backends);
-cJSON *backends_json(unsigned backends);
+/* Parsing (args.c). No list of words holds the program's name. */
 
-struct profile;
+/* Ends with a row whose name is NULL. */
+extern const struct command commands[];
 
-/* Shows the table for --profile, and saves the file for --trace. */
-MUST_CHECK bool report_profile(struct cli *cli, const struct profile *profile);
+const struct command *command_named(const char *name);
+/* Lists the library's options that users may give, then the program's own. NULL after the last. */
+const tf2js_option *flag_at(int index);
+/* Takes "--name". Returns NULL if there is no such option. */
+const tf2js_option *flag_named(const char *word);
+bool command_takes(const struct command *command, const tf2js_option *option);
+/* The words must outlive `cli`. */
+MUST_CHECK bool parse_args(struct cli *cli, const name_vec *words);
+bool has_flag_named(const struct cli *cli, const char *name);
+/* Passes the flags that are not the program's own on to the job. */
+void set_options(const struct cli *cli, tf2js_job *job);
+tf2js_spelling_callback spell_flag;
 
-bool command_convert(struct cli *cli);
-bool command_check(struct cli *cli);
-bool command_verify(struct cli *cli);
-bool command_run(struct cli *cli);
-bool command_inspect(struct cli *cli);
-bool command_diff(struct cli *cli);
-bool command_ops(struct cli *cli);
+/* The flags of tensorflowjs_converter, so that scripts switch by changing one word (compat.c). */
+
+bool speaks_compat(const char *program, const name_vec *words);
+/* Gives "convert", MODEL, OUT_DIR and our options. */
+MUST_CHECK bool translate_compat(struct cli *cli, const name_vec *words, name_vec *translated);
+
+/* All that reaches the terminal (terminal.c). Control characters are spelled out on the way. */
+
+/* Prints one line of results. */
+void say(const char *format, ...) PRINTF_LIKE(1);
+/* Prints "tf2js: FILE: PLACE: problem" and the remedy on stderr. The context is the cli. */
+tf2js_diagnostic_callback print_diagnostic;
+tf2js_progress_callback draw_progress;
+void erase_progress(struct cli *cli);
+
+/* `command` is NULL for the overview (help.c). */
 void print_help(const struct command *command);
+/* Makes signals, a lost input and running out of memory clean up after `job` (interrupt.c). */
+void watch_interrupts(tf2js_job *job);
 
 #endif

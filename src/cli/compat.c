@@ -1,11 +1,11 @@
-#include "cli/compat.h"
-
+/* Translates the command line of tensorflowjs_converter into ours. */
 #include <strings.h>
 
 #include "base/path.h"
 #include "base/spelling.h"
+#include "cli/cli.h"
 
-enum flag {
+enum their_flag {
     INPUT_FORMAT,
     OUTPUT_FORMAT,
     OUTPUT_NODE_NAMES,
@@ -71,7 +71,7 @@ static const char BARE[] = "true";
 
 struct operand {
     const char *word;
-    enum flag after; /* a flag whose optional value it might be instead, or FLAG_COUNT */
+    enum their_flag after; /* a flag whose optional value it might be instead, or FLAG_COUNT */
 };
 
 struct compat {
@@ -82,12 +82,13 @@ struct compat {
     name_vec *out;
 };
 
-static bool is_flag_of_ours(const char *word)
+/* These say nothing about whose command line it is. */
+static bool is_neutral_flag(const char *word)
 {
     return is_one_of(word, "--help -h --version --json --quiet");
 }
 
-/* Ours start with a command. The other converter's have flags with underscores, or only paths. */
+/* Our command lines start with a command. Theirs have flags with underscores, or only paths. */
 bool speaks_compat(const char *program, const name_vec *words)
 {
     int others = 0;
@@ -101,28 +102,20 @@ bool speaks_compat(const char *program, const name_vec *words)
             return true;
         if (command_named(word))
             return false;
-        if (!is_flag_of_ours(word) && others++ == 0 && word[0] != '-' && !strpbrk(word, "./") &&
+        if (!is_neutral_flag(word) && others++ == 0 && word[0] != '-' && !strpbrk(word, "./") &&
             !path_is_file(word) && !path_is_folder(word))
             return false;
     }
     return others > 0;
 }
 
-static const struct option_info *own_option(const char *name)
-{
-    for (int i = 0; starts_with(name, "--") && i < OPTION_COUNT; i++)
-        if (streq(name + 2, options[i].name) && i != OPT_METADATA)
-            return &options[i];
-    return NULL;
-}
-
 /* As in Python's argparse, any beginning of a flag will do if no other flag has it. */
-static bool find_flag(const char *name, enum flag *found, struct diagnostic *err)
+static bool find_flag(const char *name, enum their_flag *found, struct diagnostic *err)
 {
     struct suggestions best = {.typed = name};
     int matches = 0;
 
-    for (enum flag flag = 0; flag < FLAG_COUNT; flag++) {
+    for (enum their_flag flag = 0; flag < FLAG_COUNT; flag++) {
         suggestions_offer(&best, flags[flag].name);
         if (starts_with(flags[flag].name, name) && matches++ == 0)
             *found = flag;
@@ -141,14 +134,13 @@ static bool is_option(const char *word)
 static bool read_option(struct compat *c, const name_vec *words, int *at)
 {
     const char *word = words->items[*at], *equals = strchr(word, '=');
-    const char *name = arena_strndup(&c->cli->args.arena, word, strcspn(word, "="));
+    const char *name = arena_strndup(&c->cli->arena, word, strcspn(word, "="));
     const char *next = !equals && *at + 1 < words->count && !is_option(words->items[*at + 1])
                            ? words->items[*at + 1]
                            : NULL;
-    const struct option_info *own = own_option(streq(name, "-v")   ? "--version"
-                                               : streq(name, "-h") ? "--help"
-                                                                   : name);
-    enum flag flag = FLAG_COUNT;
+    const tf2js_option *own =
+        streq(name, "--metadata") ? NULL : flag_named(streq(name, "-v") ? "--version" : name);
+    enum their_flag flag = FLAG_COUNT;
 
     if (own) {
         vec_push(&c->own, streq(name, "-v") ? "--version" : word);
@@ -196,15 +188,15 @@ static void add_operands(struct compat *c)
         if (operand.after != FLAG_COUNT && spare-- > 0)
             c->values[operand.after] = operand.word;
         else
-            vec_push(c->out, arena_format(&c->cli->args.arena, "%s%s",
+            vec_push(c->out, arena_format(&c->cli->arena, "%s%s",
                                           is_option(operand.word) ? "./" : "", operand.word));
     }
 }
 
-static void add_option(struct compat *c, enum option option, const char *value)
+static void add_option(struct compat *c, const char *name, const char *value)
 {
-    vec_push(c->out, arena_format(&c->cli->args.arena, "--%s%s%s", options[option].name,
-                                  value ? "=" : "", value ? value : ""));
+    vec_push(c->out,
+             arena_format(&c->cli->arena, "--%s%s%s", name, value ? "=" : "", value ? value : ""));
 }
 
 /* The next comma-separated item, or NULL after the last. */
@@ -215,12 +207,12 @@ static char *next_item(struct compat *c, const char **list)
     size_t length = strcspn(*list, ",");
 
     *list += length;
-    return length > 0 ? arena_strndup(&c->cli->args.arena, *list - length, length) : NULL;
+    return length > 0 ? arena_strndup(&c->cli->arena, *list - length, length) : NULL;
 }
 
-static void warn(struct compat *c, enum flag flag, const char *why)
+static void warn(struct compat *c, enum their_flag flag, const char *why)
 {
-    add_warning(&c->cli->diagnostics, flags[flag].name, "%s", why);
+    add_warning(&c->cli->warnings, flags[flag].name, "%s", why);
 }
 
 static bool find_input_format(struct compat *c, const struct input_format **format)
@@ -248,7 +240,7 @@ static bool translate_output_format(struct compat *c, const struct input_format 
                            is_one_of(LAYERS, format->outputs) ? " or " LAYERS : "");
     }
     if (streq(output, LAYERS))
-        add_option(c, OPT_TO, "layers");
+        add_option(c, "to", "layers");
     return true;
 }
 
@@ -259,7 +251,7 @@ static void translate_output_names(struct compat *c)
     for (char *name; (name = next_item(c, &list));) {
         if (ends_with(name, ":0"))
             name[strlen(name) - 2] = '\0';
-        add_option(c, OPT_OUTPUTS, name);
+        add_option(c, "outputs", name);
     }
 }
 
@@ -271,10 +263,10 @@ static bool translate_selection(struct compat *c, const struct input_format *for
         return bad_usage(&c->cli->err, "--signature_name does not apply to --input_format=%s",
                          format->name);
     if (signature && *signature)
-        add_option(c, OPT_SIGNATURE, signature);
+        add_option(c, "signature", signature);
     /* Scripts pass "serve" for models of every kind, and it is tf2js's first choice too. */
     if (tags && !streq(tags, "serve") && format->has_signatures)
-        add_option(c, OPT_TAGS, tags);
+        add_option(c, "tags", tags);
     else if (tags && !streq(tags, "serve"))
         warn(c, SAVED_MODEL_TAGS, "has no effect, since only a SavedModel has tags");
     if (c->values[OUTPUT_NODE_NAMES] && streq(format->name, "tf_frozen_model"))
@@ -290,23 +282,22 @@ static bool translate_quantization(struct compat *c)
 {
     const char *bytes = c->values[QUANTIZATION_BYTES];
 
-    for (enum flag flag = QUANTIZE_FLOAT16; flag <= QUANTIZE_UINT8; flag++) {
+    for (enum their_flag flag = QUANTIZE_FLOAT16; flag <= QUANTIZE_UINT8; flag++) {
         const char *globs = c->values[flag], *type = flags[flag].name + strlen("--quantize_");
 
         if (globs && bytes)
             return bad_usage(&c->cli->err, "--quantization_bytes cannot be used with %s",
                              flags[flag].name);
         if (globs && *globs)
-            add_option(c, OPT_QUANTIZE,
-                       globs == BARE ? type
-                                     : arena_format(&c->cli->args.arena, "%s:%s", type, globs));
+            add_option(c, "quantize",
+                       globs == BARE ? type : arena_format(&c->cli->arena, "%s:%s", type, globs));
         else if (globs)
             warn(c, flag, "has no effect, since its list of names is empty");
     }
     if (bytes && !is_one_of(bytes, "1 2"))
         return bad_usage(&c->cli->err, "--quantization_bytes takes 1 or 2, not \"%s\"", bytes);
     if (bytes)
-        add_option(c, OPT_QUANTIZE, streq(bytes, "1") ? "uint8" : "uint16");
+        add_option(c, "quantize", streq(bytes, "1") ? "uint8" : "uint16");
     return true;
 }
 
@@ -318,11 +309,11 @@ static bool translate_shards(struct compat *c)
         return bad_usage(&c->cli->err,
                          "--weight_shard_size_bytes takes a positive whole number, not \"%s\"",
                          size);
-    add_option(c, OPT_SHARDS, "fixed");
+    add_option(c, "shards", "fixed");
     if (size)
-        add_option(c, OPT_SHARD_SIZE, size);
+        add_option(c, "shard-size", size);
     if (c->values[SPLIT_WEIGHTS_BY_LAYER])
-        add_option(c, OPT_SPLIT_BY_LAYER, NULL);
+        add_option(c, "split-by-layer", NULL);
     return true;
 }
 
@@ -336,7 +327,7 @@ static bool translate_metadata(struct compat *c)
         if (!*colon)
             return bad_usage(&c->cli->err, "--metadata takes KEY:FILE, not \"%s\"", item);
         *colon = '=';
-        add_option(c, OPT_METADATA, item);
+        add_option(c, "metadata", item);
     }
     return true;
 }
@@ -352,13 +343,13 @@ static void translate_switches(struct compat *c)
     const char *named = c->values[USE_STRUCTURED_OUTPUTS_NAMES];
 
     if (c->values[SKIP_OP_CHECK])
-        add_option(c, OPT_ALLOW_UNKNOWN_OPS, NULL);
+        add_option(c, "allow-unknown-ops", NULL);
     if (says_no(c->values[STRIP_DEBUG_OPS]))
         warn(c, STRIP_DEBUG_OPS,
              "tf2js always strips debugging ops, as tensorflowjs_converter does even when given "
              "False");
     if (named && !says_no(named))
-        add_option(c, OPT_NAMED_RESULTS, NULL);
+        add_option(c, "named-results", NULL);
     else if (named && *named)
         warn(c, USE_STRUCTURED_OUTPUTS_NAMES,
              "is off as asked, although tensorflowjs_converter takes even False to mean on");
@@ -385,7 +376,6 @@ bool translate_compat(struct cli *cli, const name_vec *words, name_vec *translat
     struct compat compat = {.cli = cli, .out = translated};
     bool ok = read_words(&compat, words) && translate(&compat);
 
-    report_diagnostics(cli, NULL);
     vec_free(&compat.operands);
     vec_free(&compat.own);
     return ok;

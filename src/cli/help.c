@@ -26,11 +26,13 @@ static void print_entry(const char *term, const char *help)
     putchar('\n');
 }
 
-static void print_options(unsigned command_bits)
+static void print_options(const struct command *command)
 {
     puts("\nOptions:");
-    for (const struct option_info *option = options; option < options + OPTION_COUNT; option++) {
-        if ((option->commands & command_bits) == command_bits) {
+    for (int i = 0; flag_at(i); i++) {
+        const tf2js_option *option = flag_at(i);
+
+        if (command_takes(command, option)) {
             char *term = xformat("--%s%s%s", option->name, option->value ? " " : "",
                                  option->value ? option->value : "");
 
@@ -51,7 +53,7 @@ static void print_overview(void)
         print_entry(term, command->help);
         free(term);
     }
-    print_options(EVERY_COMMAND);
+    print_options(NULL);
     puts("\nExit status: 0 done, 1 failed a check or verification, 2 wrong usage,\n"
          "3 the input cannot be read or converted, 4 the environment failed.\n\n"
          "tf2js COMMAND --help lists a command's options. Without a command, tf2js takes the\n"
@@ -66,5 +68,5 @@ void print_help(const struct command *command)
     }
     printf("Usage: tf2js %s [OPTION...] %s\n\n  %s\n", command->name, command->operands,
            command->help);
-    print_options(command->bit);
+    print_options(command);
 }

@@ -1,20 +1,27 @@
-#include "cli/interrupt.h"
-
+/* Ways out of the program that skip the usual clean-up: signals, and running out of memory. */
 #include <signal.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <unistd.h>
 
-#include "writers/writers.h"
+#include "cli/cli.h"
 
 /* The program's one mutable global: a signal handler has no other way to learn of it. */
-static _Atomic(struct staging *) unpublished;
+static _Atomic(tf2js_job *) running;
 
 static void remove_unpublished(void)
 {
-    struct staging *staging = atomic_exchange(&unpublished, NULL);
+    tf2js_job *job = atomic_exchange(&running, NULL);
 
-    if (staging)
-        staging_abort(staging);
+    if (job)
+        tf2js_abandon(job);
+}
+
+static void end_out_of_memory(size_t bytes)
+{
+    fprintf(stderr, "tf2js: out of memory (asked for %zu bytes)\n", bytes);
+    remove_unpublished();
+    exit(TF2JS_SYSTEM_FAILED);
 }
 
 static void end_by_signal(int number)
@@ -33,10 +40,10 @@ static void end_by_lost_input(int number)
     (void)number;
     (void)written;
     remove_unpublished();
-    _exit(CAUSE_SYSTEM);
+    _exit(TF2JS_SYSTEM_FAILED);
 }
 
-void watch_interrupts(void)
+void watch_interrupts(tf2js_job *job)
 {
     static const int endings[] = {SIGINT, SIGTERM, SIGHUP};
     struct sigaction action = {.sa_handler = end_by_signal}, before;
@@ -50,10 +57,6 @@ void watch_interrupts(void)
     sigaction(SIGBUS, &action, NULL);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
-    atexit(remove_unpublished);
-}
-
-void abort_on_interrupt(struct staging *staging)
-{
-    atomic_store(&unpublished, staging);
+    tf2js_on_out_of_memory(end_out_of_memory);
+    running = job;
 }

@@ -1,11 +1,9 @@
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 
 #include "base/os.h"
-#include "cli/compat.h"
-#include "cli/interrupt.h"
-
-enum { MOST_THREADS = 1024 };
+#include "cli/cli.h"
 
 /* With a standard stream closed, the next file opened would take its place and its messages. */
 static void reserve_standard_streams(void)
@@ -15,64 +13,143 @@ static void reserve_standard_streams(void)
             open("/dev/null", O_RDWR);
 }
 
-static bool read_limit(struct cli *cli, int index)
+static void print_error(struct cli *cli, const char *cause)
 {
-    const char *name, *value;
-
-    if (!option_pair(&cli->args, OPT_LIMIT, index, &name, &value, &cli->err))
-        return false;
-    for (int limit = 0; limit < LIMIT_COUNT; limit++)
-        if (streq(name, limit_name(limit)) && parse_size(value, &cli->limits.most[limit]))
-            return true;
-    error_set(&cli->err, CAUSE_USAGE, "--limit cannot set %s to %s", name, value);
-    return with_remedy(&cli->err, "It can %s.", options[OPT_LIMIT].help);
+    print_diagnostic(
+        cli, &(tf2js_diagnostic){"error", cause, "", "", cli->err.message, cli->err.remedy});
 }
 
-static bool run_command(struct cli *cli)
+/* Prints the report, with the command line's own warnings among its diagnostics. */
+static void print_json(const struct cli *cli, cJSON *report)
 {
-    int64_t threads = 0;
+    cJSON *list = cJSON_GetObjectItemCaseSensitive(report, "diagnostics");
 
-    if (has_option(&cli->args, OPT_HELP) && !cli->wants_json) {
-        print_help(cli->args.command);
-        return true;
+    for (int i = 0; i < cli->warnings.count; i++) {
+        cJSON *warning = put_object(NULL, NULL);
+
+        put_text(warning, "severity", "warning");
+        put_text(warning, "place", cli->warnings.items[i].place);
+        put_text(warning, "message", cli->warnings.items[i].message);
+        cJSON_InsertItemInArray(list, i, warning);
     }
-    if (has_option(&cli->args, OPT_VERSION) || has_option(&cli->args, OPT_HELP)) {
-        say(cli, "tf2js %s", TF2JS_VERSION);
-        cJSON_AddStringToObject(cli->json, "version", TF2JS_VERSION);
-        return true;
+
+    char *text = report_print(report);
+
+    puts(text);
+    cJSON_free(text);
+}
+
+/* Answers where no job runs: wrong usage, --help and --version. */
+static tf2js_status answer_alone(struct cli *cli, bool is_parsed)
+{
+    tf2js_status status = is_parsed ? TF2JS_OK : TF2JS_BAD_USAGE;
+    cJSON *report = put_object(NULL, NULL);
+
+    put_array(report, "diagnostics");
+    if (is_parsed) {
+        put_text(report, "version", tf2js_version());
+    } else {
+        cJSON *error = put_object(report, "error");
+
+        put_text(error, "severity", "error");
+        put_text(error, "cause", "usage");
+        put_text(error, "message", cli->err.message);
+        put_text(error, "remedy", *cli->err.remedy ? cli->err.remedy : NULL);
+        print_error(cli, "usage");
     }
-    for (int i = 0; i < cli->args.values[OPT_LIMIT].count; i++)
-        if (!read_limit(cli, i))
-            return false;
-    if (!option_int(&cli->args, OPT_THREADS, 1, MOST_THREADS, &threads, &cli->err))
-        return false;
-    cli->quiet = has_option(&cli->args, OPT_QUIET);
-    cli->pool = pool_new((int)threads);
-    return cli->args.command->run(cli);
+    put_bool(report, "ok", is_parsed);
+    put_number(report, "exit_status", status);
+    if (cli->wants_json)
+        print_json(cli, report);
+    else if (is_parsed && has_flag_named(cli, "help"))
+        print_help(cli->command);
+    else if (is_parsed)
+        say("tf2js %s", tf2js_version());
+    cJSON_Delete(report);
+    return status;
+}
+
+static void print_report(struct cli *cli, const tf2js_job *job)
+{
+    cJSON *report = cJSON_Parse(tf2js_report(job));
+
+    if (!report)
+        out_of_memory(strlen(tf2js_report(job)));
+    erase_progress(cli);
+    if (cli->wants_json)
+        print_json(cli, report);
+    else if (!cli->quiet || has_flag_named(cli, "ir") || has_flag_named(cli, "dot"))
+        cli->command->print(cli, report);
+    if (tf2js_error(job))
+        print_diagnostic(cli, tf2js_error(job));
+    cJSON_Delete(report);
+}
+
+static tf2js_status run_job(struct cli *cli)
+{
+    tf2js_job *job = tf2js_new();
+
+    cli->quiet = has_flag_named(cli, "quiet");
+    watch_interrupts(job);
+    /* This process has no other threads, and watch_interrupts handles SIGBUS. */
+    tf2js_set(job, "fork", NULL);
+    tf2js_set(job, "map-files", NULL);
+    set_options(cli, job);
+    tf2js_on_diagnostic(job, print_diagnostic, cli);
+    tf2js_on_progress(job, draw_progress, cli);
+    tf2js_on_spelling(job, spell_flag, cli);
+
+    tf2js_status status = cli->command->run(job, cli->operands.items, cli->operands.count);
+
+    print_report(cli, job);
+    watch_interrupts(NULL);
+    tf2js_free(job);
+    return status;
+}
+
+static tf2js_status run_words(struct cli *cli, const char *program, const name_vec *words)
+{
+    name_vec translated = {0};
+    bool compat = speaks_compat(program, words);
+    bool is_parsed = (!compat || translate_compat(cli, words, &translated)) &&
+                     parse_args(cli, compat ? &translated : words);
+
+    vec_free(&translated);
+    for (int i = 0; i < cli->warnings.count; i++)
+        print_diagnostic(cli, &(tf2js_diagnostic){"warning", "", "", cli->warnings.items[i].place,
+                                                  cli->warnings.items[i].message, ""});
+    if (!is_parsed || has_flag_named(cli, "help") || has_flag_named(cli, "version"))
+        return answer_alone(cli, is_parsed);
+    return run_job(cli);
 }
 
 int main(int argc, char **argv)
 {
-    struct cli cli = {.limits = default_limits};
-    name_vec words = {0}, translated = {0};
+    struct cli cli = {.started = os_seconds()};
+    name_vec words = {0};
 
     reserve_standard_streams();
-    watch_interrupts();
+    watch_interrupts(NULL);
     os_tune_allocator();
-    report_begin(&cli);
     for (int i = 1; i < argc; i++) {
         vec_push(&words, argv[i]);
         cli.wants_json = cli.wants_json || streq(argv[i], "--json");
     }
 
-    bool compat = argc > 0 && speaks_compat(argv[0], &words);
-    bool ok = (!compat || translate_compat(&cli, &words, &translated)) &&
-              args_parse(&cli.args, compat ? &translated : &words, &cli.err) && run_command(&cli);
-    int status = report_end(&cli, ok);
+    tf2js_status status = run_words(&cli, argc > 0 ? argv[0] : "tf2js", &words);
 
-    pool_free(cli.pool);
-    args_free(&cli.args);
+    /* A reader that has gone, or a stdout that was closed, wanted no more. A full disk fails. */
+    if ((fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE && errno != EBADF &&
+        status == TF2JS_OK) {
+        error_set_errno(&cli.err, "standard output");
+        print_error(&cli, "system");
+        status = TF2JS_SYSTEM_FAILED;
+    }
     vec_free(&words);
-    vec_free(&translated);
-    return status;
+    vec_free(&cli.operands);
+    vec_free(&cli.flags);
+    diagnostics_free(&cli.warnings);
+    text_free(&cli.spelling);
+    arena_free(&cli.arena);
+    return (int)status;
 }

@@ -1,11 +1,12 @@
 // inspect, run, ops and the help texts.
 import assert from 'node:assert/strict';
+import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
 import test from 'node:test';
 import { readTensor, writeTensor } from '../tfjs/tensors.mjs';
 import { writeGraph } from './graph_text.mjs';
-import { expectExit, scratch, tf2js, tf2jsJson } from './tool.mjs';
+import { expectExit, program, scratch, tf2js, tf2jsJson } from './tool.mjs';
 
 const DEMO = 'testdata/demo/shapes.pb';
 const COMMANDS = ['convert', 'check', 'verify', 'run', 'inspect', 'diff', 'ops'];
@@ -45,7 +46,7 @@ test('run feeds and fetches any tensor', t => {
   expectExit(3, ['run', model, `--feed=x=${path.join(folder, 'missing.npy')}`], /missing\.npy/);
 });
 
-test('run times a model on made-up inputs', () => {
+test('run times a model on synthetic inputs', () => {
   const report = tf2jsJson('run', DEMO, '--set=is_training=false', '--set=keep_prob=1', '--repeat=3');
   assert.ok(report.median_ms > 0 && report.nodes_on_cpu > 0 && report.nodes_on_gl === 0);
   assert.deepEqual(report.outputs[0].shape, [1, 4]);
@@ -60,7 +61,8 @@ test('ops tells what happens to an op, and the docs hold its table', () => {
 
 test('--help and the man page have every option of the table, and no other', () => {
   const optionsIn = (text, pattern) => [...new Set([...text.matchAll(pattern)].map(([, name]) => name))].sort();
-  const table = optionsIn(fs.readFileSync('src/cli/options.def', 'utf8'), /^DEFINE_OPTION\(\w+, "([\w-]+)"/gm);
+  const table = optionsIn(['src/driver/options.def', 'src/cli/flags.def'].map(file => fs.readFileSync(file, 'utf8')).join(''),
+    /^DEFINE_OPTION\(\w+, "([\w-]+)", (?!NULL, "")/gm);
   const help = COMMANDS.map(command => tf2js(command, '--help').stdout).join('');
   const manual = fs.readFileSync('man/tf2js.1', 'utf8');
   assert.ok(table.length > 40);
@@ -75,4 +77,24 @@ test('wrong commands exit 2, and --json still gives one object', () => {
   expectExit(2, [], /a command is needed/);
   expectExit(2, ['covert', 'a', 'b'], /Did you mean convert/);
   assert.equal(JSON.parse(expectExit(2, ['convert', DEMO, '--json'], /too few operands/).stdout).exit_status, 2);
+});
+
+test('the list of passes in a usage message is whole', () => {
+  const passes = /The passes are (.*)\./.exec(expectExit(2, ['convert', DEMO, 'out', '--dump-after=nothing']).stderr)[1].split(', ');
+  assert.ok(passes.includes('lower') && passes.includes('lower-quantized') && passes.includes('optimize'));
+  assert.equal(new Set(passes).size, passes.length);
+});
+
+test('--limit holds for a pipe', () => {
+  const run = limit => spawnSync('bash', ['-c', '"$0" inspect <(cat "$1") --limit "decompressed-bytes=$2"', program, DEMO, limit], { encoding: 'utf8' });
+  assert.equal(run('1M').status, 0);
+  assert.equal(run('100K').status, 3);
+  assert.match(run('100K').stderr, /exceed the limit of 102400[^]*--limit decompressed-bytes=N/);
+});
+
+test('--backend is still taken for --executor', () => {
+  for (const flag of ['--backend', '--executor']) {
+    assert.equal(tf2jsJson('run', DEMO, '--set=is_training=false', '--set=keep_prob=1', flag, 'cpu').nodes_on_gl, 0);
+    expectExit(2, ['run', DEMO, `${flag}=wasm`], /--executor takes cpu\|gl\|gl16/);
+  }
 });

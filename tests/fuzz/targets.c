@@ -1,6 +1,7 @@
 #include "targets.h"
 
 #include <ftw.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <sys/time.h>
@@ -52,18 +53,27 @@ static const char *first_path(struct trial *trial)
 
 bool run_words(const char *const *words, const struct limits *limits)
 {
-    struct cli cli = {.limits = *limits, .pool = pool_new(1)};
+    struct cli cli = {0};
+    tf2js_job *job = tf2js_new();
     name_vec list = {0};
 
     for (; *words; words++)
         vec_push(&list, *words);
-    report_begin(&cli);
+    for (int i = 0; i < LIMIT_COUNT; i++)
+        tf2js_set(job, "limit",
+                  arena_format(&cli.arena, "%s=%" PRIu64, limit_name(i), limits->most[i]));
+    tf2js_set(job, "threads", "1");
+    tf2js_set(job, "fork", NULL);
+    tf2js_set(job, "map-files", NULL);
 
-    bool ok = args_parse(&cli.args, &list, &cli.err) && cli.args.command->run(&cli);
+    bool ok = parse_args(&cli, &list);
 
-    report_end(&cli, ok);
-    pool_free(cli.pool);
-    args_free(&cli.args);
+    set_options(&cli, job);
+    ok = ok && cli.command->run(job, cli.operands.items, cli.operands.count) == TF2JS_OK;
+    tf2js_free(job);
+    vec_free(&cli.operands);
+    vec_free(&cli.flags);
+    arena_free(&cli.arena);
     vec_free(&list);
     return ok;
 }

@@ -1,0 +1,75 @@
+/* The text of `convert` and `verify`. */
+#include "cli/summary.h"
+
+enum { SENSITIVE_SHOWN = 3 };
+
+static void print_written(const struct cli *cli, const cJSON *report)
+{
+    const cJSON *written = member(report, "written");
+    long long nodes = count_of(written, "nodes"), weights = count_of(written, "weights"),
+              shards = count_of(written, "shards");
+
+    if (written)
+        say("Wrote     %s: %lld %s%s and %lld weight%s, %s in model.json and %lld shard%s",
+            cli->operands.items[1], nodes,
+            streq(text_of(report, "call"), "predict") ? "layer" : "node", plural(nodes), weights,
+            plural(weights), size_of(report, "download_bytes").text, shards, plural(shards));
+}
+
+static void print_quantized(const cJSON *quantized, const cJSON *written)
+{
+    static const char *const dtypes[] = {"float16", "uint16", "uint8"};
+    long long left = count_of(written, "weights");
+    struct text counts = {0};
+    int shown = 0;
+
+    for (size_t i = 0; i < COUNT_OF(dtypes); i++) {
+        if (count_of(quantized, dtypes[i]) > 0)
+            text_addf(&counts, "%lld in %s, ", count_of(quantized, dtypes[i]), dtypes[i]);
+        left -= count_of(quantized, dtypes[i]);
+    }
+    say("Quantized weights: %s%lld left alone; %s, %.0f%% of %s", text_string(&counts), left,
+        size_of(written, "weight_bytes").text,
+        100 * number_of(written, "weight_bytes") / MAX(number_of(quantized, "float32_bytes"), 1),
+        size_of(quantized, "float32_bytes").text);
+    for_each_member (weight, member(quantized, "weights"))
+        if (member(weight, "sensitivity") && shown++ < SENSITIVE_SHOWN)
+            say("%-9s %s, stored as %s: in uint8 it alone adds an RMS error of %.2g",
+                shown == 1 ? "Sensitive" : "", text_of(weight, "name"), text_of(weight, "dtype"),
+                number_of(weight, "sensitivity"));
+    text_free(&counts);
+}
+
+static void print_verdict(const cJSON *report)
+{
+    long long samples = count_of(report, "samples");
+
+    if (member(report, "not_verified_because"))
+        say("NOT VERIFIED: %s", text_of(report, "not_verified_because"));
+    else if (is_true(report, "verified"))
+        say("Verified  largest error %.2g on %lld %ssample%s", number_of(report, "max_error"),
+            samples, is_true(report, "synthetic_inputs") ? "synthetic " : "", plural(samples));
+    if (member(report, "top1_agreement"))
+        say("%-9s mean error %.2g; the same top class for %.1f%%", "",
+            number_of(report, "mean_error"), 100 * number_of(report, "top1_agreement"));
+    else if (member(report, "mean_error"))
+        say("%-9s mean error %.2g", "", number_of(report, "mean_error"));
+    print_accuracy(report, "Source", "source_accuracy");
+    print_accuracy(report, "Converted", "accuracy");
+}
+
+void print_conversion(const struct cli *cli, const cJSON *report)
+{
+    print_source(cli, report);
+    print_interface(report);
+    print_stripping(report);
+    print_written(cli, report);
+    if (member(report, "quantized"))
+        print_quantized(member(report, "quantized"), member(report, "written"));
+    print_runtime(report);
+    if (is_true(report, "loader"))
+        say("Loader    import model.mjs, or serve %s over HTTP and open index.html",
+            cli->operands.items[1]);
+    print_verdict(report);
+    print_execution(report);
+}

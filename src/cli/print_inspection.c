@@ -1,0 +1,131 @@
+/* The text of the commands that only look: `inspect`, `check`, `diff` and `ops`. */
+#include <stdio.h>
+
+#include "cli/summary.h"
+
+enum { LINE_WIDTH = 88 };
+
+static const char LEGEND[] = "yes: written as it is. checked: written where that is right, else "
+                             "rewritten or refused by name. rewritten: replaced by other ops, or "
+                             "removed. no: refused unless its inputs are constant.";
+
+static void print_origin(const cJSON *report)
+{
+    const cJSON *source = member(report, "source"), *signatures = member(report, "signatures");
+
+    if (member(source, "producer"))
+        say("Made by   %s", text_of(source, "producer"));
+    if (member(source, "tags"))
+        say("Tags      %s", text_of(source, "tags"));
+    for_each_member (name, signatures)
+        say("%-9s %s", name == signatures->child ? "Signature" : "", name->valuestring);
+}
+
+static void print_op_counts(const cJSON *ops)
+{
+    const char *title = "Ops";
+    struct text line = {0};
+
+    for_each_member (op, ops) {
+        text_addf(&line, " %d %s%s", op->valueint, op->string, op->next ? "," : "");
+        if (!op->next || line.size + strlen(op->next->string) > LINE_WIDTH) {
+            say("%-9s%s", title, text_string(&line));
+            text_clear(&line);
+            title = "";
+        }
+    }
+    text_free(&line);
+}
+
+void print_inspection(const struct cli *cli, const cJSON *report)
+{
+    const cJSON *candidates = member(report, "output_candidate_types");
+
+    fputs(text_of(report, member(report, "dot") ? "dot" : "ir"), stdout);
+    print_source(cli, report);
+    print_origin(report);
+    print_op_counts(member(report, "ops"));
+    for_each_member (tensor, candidates)
+        say("%-9s %s  %s, %s", tensor == candidates->child ? "Likeliest" : "",
+            text_of(tensor, "name"), text_of(tensor, "op"), type_label(tensor).text);
+    print_interface(report);
+    print_stripping(report);
+    if (is_true(report, "convertible"))
+        say("Converts  to %lld nodes and %lld weight values, %s",
+            count_of(report, "converted_nodes"), count_of(report, "weight_values"),
+            size_of(report, "weight_bytes").text);
+    else if (member(report, "convertible"))
+        say("Blocked   the model cannot be converted as it stands");
+    print_runtime(report);
+}
+
+void print_check(const struct cli *cli, const cJSON *report)
+{
+    const char *const *path = cli->operands.items;
+
+    for_each_member (model, member(report, "models")) {
+        long long problems = count_of(model, "problems"), weights = count_of(model, "weights"),
+                  shards = count_of(model, "shards");
+        bool is_reviewed = member(model, "backends") != NULL;
+
+        if (problems > 0)
+            say("%s: FAILED: %lld problem%s", *path++, problems, plural(problems));
+        else
+            say("%s: OK: %s model of %s, %lld weight%s in %lld shard%s, %s%s%s", *path++,
+                text_of(model, "kind"), size_of(model, "bytes").text, weights, plural(weights),
+                shards, plural(shards), is_true(model, "digests") ? "digests match" : "no digests",
+                is_reviewed ? "; right on " : "", is_reviewed ? backends_label(model).text : "");
+    }
+}
+
+void print_diff(const struct cli *cli, const cJSON *report)
+{
+    const cJSON *changed = member(report, "changed_shards");
+
+    (void)cli;
+    if (number_of(report, "json_bytes") > 0)
+        say("Changed   model.json, %s", size_of(report, "json_bytes").text);
+    for_each_member (shard, changed)
+        say("%-9s %s, %s", is_true(shard, "keeps_name") ? "Changed" : "New", text_of(shard, "path"),
+            size_of(shard, "bytes").text);
+    if (changed)
+        say("Download  %s of %s; %d of %lld shard%s", size_of(report, "download_bytes").text,
+            size_of(report, "total_bytes").text, cJSON_GetArraySize(changed),
+            count_of(report, "shards"), plural(count_of(report, "shards")));
+}
+
+/* Prints an op's row, or the header. Its members after "executed" are the back ends. */
+static void print_op_row(const cJSON *op, bool is_header, bool as_markdown)
+{
+    const char *executed = is_true(op, "executed") ? "yes" : "no";
+    struct text line = {0};
+
+    text_addf(&line,
+              !as_markdown ? "%-40s %-9s"
+              : is_header  ? "| %s | %s |"
+                           : "| `%s` | %s |",
+              is_header ? "Op" : text_of(op, "op"), is_header ? "Executed" : executed);
+    for (const cJSON *on = member(op, "executed")->next; on; on = on->next)
+        text_addf(&line,
+                  as_markdown ? " %s |"
+                  : on->next  ? " %-10s"
+                              : " %s",
+                  is_header ? on->string : on->valuestring);
+    say("%s", text_string(&line));
+    text_free(&line);
+}
+
+void print_ops(const struct cli *cli, const cJSON *report)
+{
+    const cJSON *ops = member(report, "ops");
+    bool as_markdown = has_flag_named(cli, "markdown");
+
+    if (!ops)
+        return;
+    print_op_row(ops->child, true, as_markdown);
+    for (const cJSON *column = ops->child->child; as_markdown && column; column = column->next)
+        fputs(column->next ? "|---" : "|---|\n", stdout);
+    for_each_member (op, ops)
+        print_op_row(op, false, as_markdown);
+    printf("\n%s\n", LEGEND);
+}

@@ -1,0 +1,60 @@
+/* The state of the command `convert`, for the files that share its work. */
+#ifndef DRIVER_CONVERSION_H
+#define DRIVER_CONVERSION_H
+
+#include "driver/verifier.h"
+#include "quantize/weights.h"
+#include "writers/layers_model.h"
+
+enum model_kind { TO_GRAPH, TO_LAYERS };
+
+struct quantize_rule {
+    enum encoding_kind kind;
+    const char *glob; /* NULL for every weight that no glob matches */
+};
+
+/* What the options quantize and max-error ask for. A zeroed struct quantizes nothing. */
+struct quantizer {
+    VEC(struct quantize_rule) rules;
+    double budget; /* infinite without max-error */
+    bool searches; /* for the smallest weights within the budget */
+    weight_vec weights;
+};
+
+struct conversion {
+    enum model_kind kind;
+    bool verifies;
+    uint64_t max_bytes;
+    name_vec dumped_passes;
+    struct source source;
+    struct pass pass;  /* its module becomes what is written */
+    unsigned backends; /* on which the result runs */
+    struct write_options writing;
+    struct staging *staging;
+    struct write_summary written;
+    struct verifier verifier;
+    struct quantizer quantizer;
+    struct layers_model *layers; /* of a layers model, once it has been translated */
+};
+
+/* Writing and publishing the output folder (output.c). */
+
+MUST_CHECK bool output_take_options(tf2js_job *job, struct write_options *writing);
+/* Opens the staging area, once the passes have run. */
+MUST_CHECK bool output_open(tf2js_job *job, struct conversion *c);
+/* Fills the staging area, in place of what it held. */
+MUST_CHECK bool output_write(tf2js_job *job, struct conversion *c);
+/* Publishes the staged model: with its loader if one is asked for, else without an older one. */
+MUST_CHECK bool output_publish(tf2js_job *job, struct conversion *c);
+void output_close(tf2js_job *job, struct conversion *c);
+
+/* Storing weights in fewer bytes (quantizer.c). */
+
+MUST_CHECK bool quantizer_take_options(tf2js_job *job, struct quantizer *quantizer);
+bool quantizer_is_asked(const struct quantizer *quantizer);
+bool quantizer_may_use_8_bits(const struct quantizer *quantizer);
+/* Chooses each weight's precision, writes the model again, and measures what that costs. */
+MUST_CHECK bool quantize_conversion(tf2js_job *job, struct conversion *c);
+void report_quantization(tf2js_job *job, const struct conversion *c);
+
+#endif

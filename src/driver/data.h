@@ -1,0 +1,29 @@
+/* The tensors and samples that options name, and the report on a pass over samples. */
+#ifndef DRIVER_DATA_H
+#define DRIVER_DATA_H
+
+#include "driver/job.h"
+#include "verify/score.h"
+
+/* A zeroed struct is no data. */
+struct data {
+    struct data_options options;
+    struct samples samples; /* all of them */
+};
+
+/* Reads each NAME=FILE of the option feed or expect. */
+MUST_CHECK bool read_tensor_option(tf2js_job *job, enum option option, named_tensors *tensors);
+/* Reads the option image-range. The default is 0 to 1. */
+MUST_CHECK bool take_image_range(tf2js_job *job, struct image_range *range);
+/* Opens any data for the inputs of `module` that are used and not among `feeds`. */
+MUST_CHECK bool data_open(tf2js_job *job, struct data *data, const struct module *module,
+                          const named_tensors *feeds, bool keeps_order);
+void data_close(struct data *data);
+
+/* Reports the mean error, top-1 agreement, and accuracy where there are labels. */
+void report_score(tf2js_job *job, const struct score *score);
+void report_accuracy(tf2js_job *job, const char *key, const struct accuracy *accuracy);
+/* Reports whether data or computing was the bottleneck. */
+void report_times(tf2js_job *job, const struct pass_times *times);
+
+#endif

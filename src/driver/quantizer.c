@@ -1,0 +1,297 @@
+/*
+ * Quantizes the weights of a conversion. This runs once the float model is verified tightly, so
+ * that no budget can hide a wrong rewrite.
+ */
+#include <fnmatch.h>
+#include <math.h>
+
+#include "driver/conversion.h"
+#include "quantize/search.h"
+
+enum { SYNTHETIC_BATCHES = 4, SEARCH_BATCHES = 4, MOST_ATTEMPTS = 6 };
+
+/* The search aims this far under the budget, since other samples will have other errors. */
+static const double MARGIN = 0.75, WORRYING_ERROR = 0.1;
+
+struct sample_sets {
+    struct samples searched, confirming;
+};
+
+static bool take_rules(tf2js_job *job, struct quantizer *quantizer, const char *text)
+{
+    struct arena *arena = &job->arena;
+    size_t length = strcspn(text, ":");
+    enum encoding_kind kind = encoding_from_name(arena_strndup(arena, text, length));
+
+    if (kind == ENCODING_NONE)
+        return refuse_value(job, OPT_QUANTIZE,
+                            "float16, uint16 or uint8, and after a colon any globs", text);
+    if (!text[length])
+        vec_push(&quantizer->rules, (struct quantize_rule){kind, NULL});
+    for (text += length; *text; text += length) {
+        text += 1 + strspn(text + 1, " ");
+        length = strcspn(text, ",");
+        vec_push(&quantizer->rules,
+                 (struct quantize_rule){kind, arena_strndup(arena, text, length)});
+    }
+    return true;
+}
+
+bool quantizer_take_options(tf2js_job *job, struct quantizer *quantizer)
+{
+    const name_vec *given = &job->values[OPT_QUANTIZE];
+    const struct quantize_rule *general = NULL;
+
+    quantizer->budget = INFINITY;
+    quantizer->searches = given->count == 0 && has_option(job, OPT_MAX_ERROR);
+    for (int i = 0; i < given->count; i++)
+        if (!take_rules(job, quantizer, given->items[i]))
+            return false;
+    for (int i = 0; i < quantizer->rules.count; i++) {
+        const struct quantize_rule *rule = &quantizer->rules.items[i];
+
+        if (!rule->glob && general && general->kind != rule->kind)
+            return bad_usage(
+                &job->err,
+                OPTION("quantize") " gives both %s and %s for all weights; add globs to one",
+                encoding_name(general->kind), encoding_name(rule->kind));
+        general = rule->glob ? general : rule;
+    }
+    return option_amount(job, OPT_MAX_ERROR, &quantizer->budget);
+}
+
+bool quantizer_is_asked(const struct quantizer *quantizer)
+{
+    return quantizer->searches || quantizer->rules.count > 0;
+}
+
+bool quantizer_may_use_8_bits(const struct quantizer *quantizer)
+{
+    for (int i = 0; i < quantizer->rules.count; i++)
+        if (quantizer->rules.items[i].kind == ENCODING_UINT8)
+            return true;
+    return quantizer->searches;
+}
+
+/* A glob may match the weight's name or its layer's, as generated or as in the source. */
+static bool glob_matches(const char *glob, const struct weight *weight)
+{
+    const char *names[] = {weight->name, weight->user_name};
+    bool matches = false;
+
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        char *original = xstrndup(names[i], strcspn(names[i], GENERATED_MARK));
+
+        matches = matches || fnmatch(glob, original, 0) == 0 || fnmatch(glob, names[i], 0) == 0;
+        free(original);
+    }
+    return matches;
+}
+
+static void apply_rule(tf2js_job *job, const struct quantize_rule *rule, weight_vec *weights)
+{
+    bool matched = !rule->glob;
+
+    for (int i = 0; i < weights->count; i++) {
+        if (!rule->glob || glob_matches(rule->glob, &weights->items[i])) {
+            weights->items[i].chosen = suitable_kind(&weights->items[i], rule->kind);
+            matched = true;
+        }
+    }
+    if (!matched) {
+        add_warning(&job->diagnostics, NULL, "\"%s\" matches no weight that can be quantized",
+                    rule->glob);
+        diagnose_remedy(&job->diagnostics, OPTION("json") " lists their names.");
+    }
+}
+
+static void apply_rules(tf2js_job *job, struct quantizer *quantizer)
+{
+    for (int with_globs = 0; with_globs <= 1; with_globs++)
+        for (int i = 0; i < quantizer->rules.count; i++)
+            if ((quantizer->rules.items[i].glob != NULL) == with_globs)
+                apply_rule(job, &quantizer->rules.items[i], &quantizer->weights);
+}
+
+static bool write_as_chosen(tf2js_job *job, struct conversion *c)
+{
+    c->writing.encodings.count = 0;
+    for (int i = 0; i < c->quantizer.weights.count; i++) {
+        const struct weight *weight = &c->quantizer.weights.items[i];
+
+        if (weight->chosen != ENCODING_NONE)
+            vec_push(&c->writing.encodings,
+                     (struct encoded_constant){weight->constant, weight->as[weight->chosen]});
+    }
+    return output_write(job, c);
+}
+
+static bool synthesize_samples(tf2js_job *job, const struct verifier *verifier,
+                               struct samples *samples, uint64_t first_seed)
+{
+    struct guess guess = verifier->result.guess;
+
+    for (int i = 0; i < (verifier->result.made_up_inputs ? SYNTHETIC_BATCHES : 1); i++) {
+        guess.seed = verifier->options.seed + first_seed + (uint64_t)i;
+        if (!samples_make_up(samples, verifier->reference, &verifier->options.feeds, guess,
+                             &job->err))
+            return false;
+    }
+    return true;
+}
+
+/* The search gets the head of the shuffled data, and at most half. The rest confirms its choice. */
+static bool choose_samples(tf2js_job *job, const struct conversion *c, struct sample_sets *sets)
+{
+    const struct verifier *verifier = &c->verifier;
+    const struct samples *all = &verifier->data.samples;
+
+    if (c->quantizer.searches &&
+        (all->dataset ? all->stretch.count < 2 : !verifier->result.made_up_inputs))
+        add_warning(&job->diagnostics, NULL,
+                    "the search is confirmed on the very inputs that it used; give more samples "
+                    "with " OPTION("data"));
+    if (!all->dataset)
+        return synthesize_samples(job, verifier, &sets->confirming, 0) &&
+               (!c->quantizer.searches ||
+                synthesize_samples(job, verifier, &sets->searched, SYNTHETIC_BATCHES));
+    sets->searched = sets->confirming = *all;
+    if (c->quantizer.searches && all->stretch.count >= 2) {
+        int64_t count =
+            MIN(all->stretch.count / 2, SEARCH_BATCHES * MAX(dataset_batch_size(all->dataset), 8));
+
+        sets->searched.stretch = (struct stretch){0, count, true};
+        sets->confirming.stretch = (struct stretch){count, all->stretch.count - count, true};
+    }
+    return true;
+}
+
+/* Writes the chosen precisions, reads the files back, and measures their error. */
+static bool measure(tf2js_job *job, struct conversion *c, const struct samples *samples)
+{
+    return write_as_chosen(job, c) &&
+           verifier_read_back(job, &c->verifier, staging_path(c->staging)) &&
+           verifier_measure(job, &c->verifier, samples, c->quantizer.budget);
+}
+
+static bool search_and_confirm(tf2js_job *job, struct conversion *c, const struct sample_sets *sets)
+{
+    double budget = c->quantizer.budget, aim = budget * MARGIN, found;
+    struct search *search = search_new(c->pass.module, &c->quantizer.weights, &sets->searched,
+                                       &c->verifier.options.exec, &job->err);
+    bool ok = false;
+
+    for (int attempt = 1; search && !ok && attempt <= MOST_ATTEMPTS; attempt++) {
+        if (!search_choose(search, attempt < MOST_ATTEMPTS ? aim : -1, &found, &job->err))
+            break;
+        ok = measure(job, c, &sets->confirming);
+        if (!ok && job->err.cause != CAUSE_CHECK)
+            break;
+        aim = found * MARGIN * budget / MIN(MAX(c->verifier.result.max_error, budget), 16 * budget);
+    }
+    search_free(search);
+    return ok;
+}
+
+static bool measure_as_asked(tf2js_job *job, struct conversion *c, const struct samples *samples)
+{
+    if (!measure(job, c, samples))
+        return job->err.cause == CAUSE_CHECK &&
+               with_remedy(&job->err, "Leave " OPTION("quantize") " out, and " OPTION(
+                                          "max-error") " picks precisions that meet the budget.");
+
+    double error = c->verifier.result.max_error;
+
+    if (error > WORRYING_ERROR && !has_option(job, OPT_MAX_ERROR)) {
+        if (isfinite(error))
+            add_warning(&job->diagnostics, NULL,
+                        "quantizing changes an output by %.0f%% of its range", 100 * error);
+        else
+            add_warning(&job->diagnostics, NULL,
+                        "quantizing changes an output's shape, or makes it NaN or infinite");
+        diagnose_remedy(&job->diagnostics,
+                        "In place of " OPTION("quantize") ", " OPTION_IS(
+                            "max-error", "0.02") " picks a precision for each weight.");
+    }
+    return true;
+}
+
+static bool list_layers_weights(tf2js_job *job, struct conversion *conversion, weight_vec *weights)
+{
+    struct constant *constant;
+    const char *name;
+
+    for (int i = 0; (constant = layers_model_weight(conversion->layers, i, &name)); i++)
+        if (!add_weight(weights, name, constant, &job->err))
+            return false;
+    return true;
+}
+
+bool quantize_conversion(tf2js_job *job, struct conversion *c)
+{
+    struct sample_sets sets = {0};
+
+    if (c->kind == TO_LAYERS ? !list_layers_weights(job, c, &c->quantizer.weights)
+                             : !find_weights(c->pass.module, &c->quantizer.weights, &job->err))
+        return false;
+    apply_rules(job, &c->quantizer);
+    if (!c->verifier.result.verified)
+        return write_as_chosen(job, c);
+
+    bool ok = choose_samples(job, c, &sets) &&
+              (c->quantizer.searches ? search_and_confirm(job, c, &sets)
+                                     : measure_as_asked(job, c, &sets.confirming));
+
+    samples_free(&sets.searched);
+    samples_free(&sets.confirming);
+    return source_conclude(job, &c->source, ok);
+}
+
+static int most_sensitive_first(const void *a, const void *b)
+{
+    const struct weight *x = a, *y = b;
+
+    return x->sensitivity != y->sensitivity ? (x->sensitivity > y->sensitivity ? -1 : 1)
+                                            : strcmp(x->name, y->name);
+}
+
+static const char *stored_as(const struct weight *weight)
+{
+    return weight->chosen == ENCODING_NONE ? "float32" : encoding_name(weight->chosen);
+}
+
+static void report_weights(tf2js_job *job, cJSON *list, const weight_vec *weights)
+{
+    struct weight *sorted =
+        arena_copy(&job->arena, weights->items, (size_t)weights->count, sizeof *sorted);
+
+    qsort(sorted, (size_t)weights->count, sizeof *sorted, most_sensitive_first);
+    for (int i = 0; i < weights->count; i++) {
+        cJSON *object = put_object(list, NULL);
+
+        put_text(object, "name", sorted[i].name);
+        put_text(object, "dtype", stored_as(&sorted[i]));
+        put_number(object, "bytes", weight_bytes(&sorted[i], sorted[i].chosen));
+        if (sorted[i].sensitivity != 0)
+            put_number(object, "sensitivity", sorted[i].sensitivity);
+    }
+}
+
+void report_quantization(tf2js_job *job, const struct conversion *conversion)
+{
+    const struct quantizer *quantizer = &conversion->quantizer;
+    cJSON *object = put_object(job->report, "quantized");
+    uint64_t bytes = conversion->written.weight_bytes, float_bytes = bytes;
+    int counts[ENCODING_KINDS] = {0};
+
+    for (int i = 0; i < quantizer->weights.count; i++) {
+        const struct weight *weight = &quantizer->weights.items[i];
+
+        counts[weight->chosen]++;
+        float_bytes += weight_bytes(weight, ENCODING_NONE) - weight_bytes(weight, weight->chosen);
+    }
+    for (enum encoding_kind kind = ENCODING_FLOAT16; kind <= ENCODING_UINT8; kind++)
+        put_number(object, encoding_name(kind), counts[kind]);
+    put_number(object, "float32_bytes", float_bytes);
+    report_weights(job, put_array(object, "weights"), &quantizer->weights);
+}
