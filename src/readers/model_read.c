@@ -70,16 +70,3 @@ struct module *model_read(const char *path, const struct read_options *options,
     arena_free(&location.arena);
     return module;
 }
-
-struct keras_model *keras_open(const char *path, enum model_format format,
-                               const struct limits *limits, struct diagnostic *err)
-{
-    struct diagnostics repeated = {0};
-    struct read_options options = {limits, .keeps_keras_model = true, .diagnostics = &repeated};
-    struct model_info info;
-
-    (void)format;
-    module_free(model_read(path, &options, &info, err));
-    diagnostics_free(&repeated);
-    return info.keras;
-}

@@ -53,7 +53,4 @@ const char *model_format_name(enum model_format format);
  */
 MUST_CHECK struct module *model_read(const char *path, const struct read_options *options,
                                      struct model_info *info, struct diagnostic *err);
-MUST_CHECK struct keras_model *keras_open(const char *path, enum model_format format,
-                                          const struct limits *limits, struct diagnostic *err);
-
 #endif

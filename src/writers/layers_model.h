@@ -4,7 +4,6 @@
 
 #include "keras/model.h"
 #include "passes/target.h"
-#include "targets/targets.h"
 #include "writers/writers.h"
 
 struct layers_model;
@@ -23,11 +22,6 @@ struct layers_options {
 MUST_CHECK struct layers_model *layers_model_from_keras(const struct keras_model *source,
                                                         const struct layers_options *options,
                                                         struct diagnostic *err);
-#define layers_model_new(source, reading, required, err)                                           \
-    layers_model_from_keras(source,                                                                \
-                            &(struct layers_options){&tfjs_target, required, (reading)->limits,    \
-                                                     (reading)->diagnostics},                      \
-                            err)
 void layers_model_free(struct layers_model *model);
 /* Returns the back ends on which it computes correctly. */
 unsigned layers_model_backends(const struct layers_model *model);
