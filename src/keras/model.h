@@ -33,7 +33,6 @@ struct layer {
 };
 
 struct keras_model {
-    int format; /* unused */
     enum dialect dialect;
     const char *version; /* "2.2.4-tf"; empty if the file does not say */
     const char *backend;

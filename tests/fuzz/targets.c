@@ -11,10 +11,11 @@
 #include "formats/checkpoint/checkpoint.h"
 #include "formats/checkpoint/sorted_table.h"
 #include "ir/check.h"
+#include "keras/network.h"
 #include "passes/pipeline.h"
 #include "passes/prepare.h"
-#include "keras/config.h"
-#include "readers/keras/network.h"
+#include "readers/keras/containers.h"
+#include "readers/readers.h"
 #include "seal.h"
 #include "targets/targets.h"
 #include "verify/runner.h"
@@ -208,19 +209,16 @@ static void try_keras(struct trial *trial)
 
     const struct bundled_file *config = trial->files.items, *weights = config + 1;
     const struct hdf5_file *file = scan_once(weights->bytes, &trial->err);
-    struct keras_model *model = xcalloc(1, sizeof *model);
     bool is_archive = ends_with(weights->name.text, ".weights.h5");
     bool is_keras_3 = starts_with(weights->name.text, "keras3");
+    struct keras_model *model =
+        is_keras_3 ? keras_new(KERAS_3, "3.9.0") : keras_new(KERAS_2, "2.19.0");
     struct network *network = NULL;
 
-    *model = (struct keras_model){.format = is_archive ? FORMAT_KERAS_ARCHIVE : FORMAT_KERAS_H5,
-                                  .dialect = is_keras_3 ? KERAS_3 : KERAS_2,
-                                  .version = is_keras_3 ? "3.9.0" : "2.19.0",
-                                  .backend = ""};
     model->json = config_parse((const char *)config->bytes.data, config->bytes.size, &trial->err);
     if (file && model->json && read_layer_tree(model, &trial->err) &&
         (is_archive ? bind_archive_weights : bind_h5_weights)(model, file, &trial->err))
-        network = network_build(model, &trial->reading, &trial->err);
+        network = network_new(model, trial->reading.limits, &trial->diagnostics, &trial->err);
 
     struct module *module = network ? network_take_module(network) : NULL;
 
