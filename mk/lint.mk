@@ -12,7 +12,7 @@ lint-format:
 	@clang-format --dry-run --Werror $(C_FILES)
 
 lint-includes:
-	scripts/check-includes.sh
+	scripts/check-sources.sh
 
 lint-python:
 	$(call say,FLAKE8,testdata bench) flake8 $(PYTHON_FILES)

@@ -2,9 +2,10 @@
 
 cJSON *put_item(cJSON *parent, const char *key, cJSON *item)
 {
-    if (!item || (parent && !(key ? cJSON_AddItemToObject(parent, key, item)
-                                  : cJSON_AddItemToArray(parent, item))))
-        out_of_memory(sizeof *item);
+    if (key)
+        cJSON_AddItemToObject(parent, key, item);
+    else
+        cJSON_AddItemToArray(parent, item);
     return item;
 }
 
@@ -18,13 +19,4 @@ void put_text(cJSON *parent, const char *key, const char *text)
         text_add_printable(&printable, text, strlen(text));
     put_item(parent, key, cJSON_CreateString(printable.data ? printable.data : text));
     text_free(&printable);
-}
-
-char *report_print(const cJSON *report)
-{
-    char *text = cJSON_Print(report);
-
-    if (!text)
-        out_of_memory(sizeof *report);
-    return text;
 }

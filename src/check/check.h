@@ -49,7 +49,6 @@ struct download {
 /* Finds what a browser that has cached the old model must fetch. Free the result either way. */
 MUST_CHECK bool diff_models(const char *old_path, const char *new_path, const struct limits *limits,
                             struct pool *pool, struct download *download, struct diagnostic *err);
-#define measure_download(old, new, ...) diff_models(old, new, &(struct limits){0}, __VA_ARGS__)
 void download_free(struct download *download);
 
 #endif

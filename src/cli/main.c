@@ -25,7 +25,7 @@ static void print_json(const struct cli *cli, cJSON *report)
     cJSON *list = cJSON_GetObjectItemCaseSensitive(report, "diagnostics");
 
     for (int i = 0; i < cli->warnings.count; i++) {
-        cJSON *warning = put_object(NULL, NULL);
+        cJSON *warning = cJSON_CreateObject();
 
         put_text(warning, "severity", "warning");
         put_text(warning, "place", cli->warnings.items[i].place);
@@ -33,17 +33,17 @@ static void print_json(const struct cli *cli, cJSON *report)
         cJSON_InsertItemInArray(list, i, warning);
     }
 
-    char *text = report_print(report);
+    char *text = json_print(report, true);
 
     puts(text);
-    cJSON_free(text);
+    free(text);
 }
 
 /* Answers where no job runs: wrong usage, --help and --version. */
 static tf2js_status answer_alone(struct cli *cli, bool is_parsed)
 {
     tf2js_status status = is_parsed ? TF2JS_OK : TF2JS_BAD_USAGE;
-    cJSON *report = put_object(NULL, NULL);
+    cJSON *report = cJSON_CreateObject();
 
     put_array(report, "diagnostics");
     if (is_parsed) {
@@ -71,10 +71,8 @@ static tf2js_status answer_alone(struct cli *cli, bool is_parsed)
 
 static void print_report(struct cli *cli, const tf2js_job *job)
 {
-    cJSON *report = cJSON_Parse(tf2js_report(job));
+    cJSON *report = json_parse(tf2js_report(job), strlen(tf2js_report(job)), NULL);
 
-    if (!report)
-        out_of_memory(strlen(tf2js_report(job)));
     erase_progress(cli);
     if (cli->wants_json)
         print_json(cli, report);

@@ -32,7 +32,7 @@ static void print_quantized(const cJSON *quantized, const cJSON *written)
         size_of(written, "weight_bytes").text,
         100 * number_of(written, "weight_bytes") / MAX(number_of(quantized, "float32_bytes"), 1),
         size_of(quantized, "float32_bytes").text);
-    for_each_member (weight, member(quantized, "weights"))
+    json_for_each_item (weight, member(quantized, "weights"))
         if (member(weight, "sensitivity") && shown++ < SENSITIVE_SHOWN)
             say("%-9s %s, stored as %s: in uint8 it alone adds an RMS error of %.2g",
                 shown == 1 ? "Sensitive" : "", text_of(weight, "name"), text_of(weight, "dtype"),

@@ -17,7 +17,7 @@ static void print_origin(const cJSON *report)
         say("Made by   %s", text_of(source, "producer"));
     if (member(source, "tags"))
         say("Tags      %s", text_of(source, "tags"));
-    for_each_member (name, signatures)
+    json_for_each_item (name, signatures)
         say("%-9s %s", name == signatures->child ? "Signature" : "", name->valuestring);
 }
 
@@ -26,7 +26,7 @@ static void print_op_counts(const cJSON *ops)
     const char *title = "Ops";
     struct text line = {0};
 
-    for_each_member (op, ops) {
+    json_for_each_member (op, ops) {
         text_addf(&line, " %d %s%s", op->valueint, op->string, op->next ? "," : "");
         if (!op->next || line.size + strlen(op->next->string) > LINE_WIDTH) {
             say("%-9s%s", title, text_string(&line));
@@ -45,7 +45,7 @@ void print_inspection(const struct cli *cli, const cJSON *report)
     print_source(cli, report);
     print_origin(report);
     print_op_counts(member(report, "ops"));
-    for_each_member (tensor, candidates)
+    json_for_each_item (tensor, candidates)
         say("%-9s %s  %s, %s", tensor == candidates->child ? "Likeliest" : "",
             text_of(tensor, "name"), text_of(tensor, "op"), type_label(tensor).text);
     print_interface(report);
@@ -63,7 +63,7 @@ void print_check(const struct cli *cli, const cJSON *report)
 {
     const char *const *path = cli->operands.items;
 
-    for_each_member (model, member(report, "models")) {
+    json_for_each_item (model, member(report, "models")) {
         long long problems = count_of(model, "problems"), weights = count_of(model, "weights"),
                   shards = count_of(model, "shards");
         bool is_reviewed = member(model, "backends") != NULL;
@@ -85,7 +85,7 @@ void print_diff(const struct cli *cli, const cJSON *report)
     (void)cli;
     if (number_of(report, "json_bytes") > 0)
         say("Changed   model.json, %s", size_of(report, "json_bytes").text);
-    for_each_member (shard, changed)
+    json_for_each_item (shard, changed)
         say("%-9s %s, %s", is_true(shard, "keeps_name") ? "Changed" : "New", text_of(shard, "path"),
             size_of(shard, "bytes").text);
     if (changed)
@@ -125,7 +125,7 @@ void print_ops(const struct cli *cli, const cJSON *report)
     print_op_row(ops->child, true, as_markdown);
     for (const cJSON *column = ops->child->child; as_markdown && column; column = column->next)
         fputs(column->next ? "|---" : "|---|\n", stdout);
-    for_each_member (op, ops)
+    json_for_each_item (op, ops)
         print_op_row(op, false, as_markdown);
     printf("\n%s\n", LEGEND);
 }

@@ -10,9 +10,9 @@ static void print_output(const cJSON *tensor, const char *title)
     struct text values = {0};
     double count = 1;
 
-    for_each_member (size, member(tensor, "shape"))
+    json_for_each_item (size, member(tensor, "shape"))
         count *= size->valuedouble;
-    for_each_member (value, first) {
+    json_for_each_item (value, first) {
         if (cJSON_IsString(value))
             text_addf(&values, has_strings ? " \"%.40s\"" : " %s", value->valuestring);
         else
@@ -41,12 +41,12 @@ static void print_table(const cJSON *rows, const char *last_column)
     int width = *last_column ? OP_WIDTH : 0, count = 0;
     double total = 0;
 
-    for_each_member (row, rows)
+    json_for_each_item (row, rows)
         total += number_of(row, "ms");
     say("%s", "");
     say("%10s %6s %7s %10s  %-*s%s", "ms a run", "share", "calls", "output", width, "op",
         last_column);
-    for_each_member (row, rows)
+    json_for_each_item (row, rows)
         if (count++ < ROWS_SHOWN)
             say("%10.3f %5.1f%% %7lld %10s  %-*s%s%s", number_of(row, "ms"),
                 total > 0 ? 100 * number_of(row, "ms") / total : 0, count_of(row, "calls"),
@@ -72,7 +72,7 @@ void print_run(const struct cli *cli, const cJSON *report)
     const cJSON *outputs = member(report, "outputs");
 
     (void)cli;
-    for_each_member (tensor, outputs)
+    json_for_each_item (tensor, outputs)
         print_output(tensor, tensor == outputs->child ? "Outputs" : "");
     print_time(report);
     print_accuracy(report, "Accuracy", "accuracy");

@@ -32,7 +32,7 @@ struct label type_label(const cJSON *tensor)
     struct text type = {0};
 
     text_addf(&type, "%s[%s", text_of(tensor, "dtype"), cJSON_IsNull(shape) ? "*" : "");
-    for_each_member (size, shape) {
+    json_for_each_item (size, shape) {
         text_addf(&type, size->valuedouble < 0 ? "?" : "%.0f", size->valuedouble);
         text_add(&type, size->next ? "," : "");
     }
@@ -44,7 +44,7 @@ struct label backends_label(const cJSON *object)
 {
     struct text list = {0};
 
-    for_each_member (backend, member(object, "backends"))
+    json_for_each_item (backend, member(object, "backends"))
         text_add_item(&list, backend->valuestring);
     return list.size > 0 ? take_label(&list) : (struct label){"none"};
 }
@@ -61,7 +61,7 @@ void print_source(const struct cli *cli, const cJSON *report)
 
 static void print_tensors(const char *title, const cJSON *list)
 {
-    for_each_member (tensor, list)
+    json_for_each_item (tensor, list)
         say("%-9s %s  %s", tensor == list->child ? title : "", text_of(tensor, "name"),
             type_label(tensor).text);
 }
@@ -76,9 +76,9 @@ void print_stripping(const cJSON *report)
 {
     const cJSON *stripped = member(report, "stripped"), *pinned = member(report, "pinned");
 
-    for_each_member (kind, stripped)
+    json_for_each_member (kind, stripped)
         say("%-9s %s: %d", kind == stripped->child ? "Stripped" : "", kind->string, kind->valueint);
-    for_each_member (input, pinned)
+    json_for_each_member (input, pinned)
         say("%-9s %s = %s, since it only serves training", input == pinned->child ? "Pinned" : "",
             input->string, input->valuestring);
 }
@@ -111,7 +111,7 @@ void print_execution(const cJSON *report)
             text_of(report, "bottleneck"));
     if (!member(report, "renderer"))
         return;
-    for_each_member (op, member(report, "ops_on_cpu"))
+    json_for_each_member (op, member(report, "ops_on_cpu"))
         text_addf(&ops, "%s%d %s", ops.size ? ", " : ": ", op->valueint, op->string);
     say("Renderer  %s", text_of(report, "renderer"));
     say("Nodes     %lld on GL, %lld for shapes, %lld others on the CPU%s",

@@ -15,8 +15,6 @@ void print_run(const struct cli *cli, const cJSON *report);
 /* Reading members. Each accepts a NULL object and a missing key. */
 
 #define member(object, key) cJSON_GetObjectItemCaseSensitive(object, key)
-#define for_each_member(it, container)                                                             \
-    for (const cJSON *it = (container) ? (container)->child : NULL; it; it = it->next)
 #define is_true(object, key) cJSON_IsTrue(member(object, key))
 /* Returns "" if it is missing. */
 const char *text_of(const cJSON *object, const char *key);

@@ -9,7 +9,7 @@
 enum model_kind { TO_GRAPH, TO_LAYERS };
 
 struct quantize_rule {
-    enum encoding_kind kind;
+    enum precision kind;
     const char *glob; /* NULL for every weight that no glob matches */
 };
 

@@ -39,7 +39,7 @@ static bool take_options(tf2js_job *job, struct conversion *c)
             OPTION("max-error") " picks precisions only for a graph model; with " OPTION_IS(
                 "to", "layers") ", add " OPTION("quantize"));
     c->source.reading.keeps_keras_model = c->kind == TO_LAYERS;
-    c->source.options.evens_channels = quantizer_may_use_8_bits(&c->quantizer);
+    c->source.options.equalizes_layers = quantizer_may_use_8_bits(&c->quantizer);
     return source_take_options(job, &c->source) && output_take_options(job, &c->writing) &&
            (c->verifies
                 ? verifier_open(job, &c->verifier)

@@ -143,7 +143,7 @@ void report_score(tf2js_job *job, const struct score *score)
     report_accuracy(job, "accuracy", &score->model);
 }
 
-void report_times(tf2js_job *job, const struct pass_times *times)
+void report_times(tf2js_job *job, const struct sample_times *times)
 {
     const char *bottleneck = times->waiting > IDLE_SHARE * times->computing ? "data" : "computing";
 

@@ -24,6 +24,6 @@ void data_close(struct data *data);
 void report_score(tf2js_job *job, const struct score *score);
 void report_accuracy(tf2js_job *job, const char *key, const struct accuracy *accuracy);
 /* Reports whether data or computing was the bottleneck. */
-void report_times(tf2js_job *job, const struct pass_times *times);
+void report_times(tf2js_job *job, const struct sample_times *times);
 
 #endif

@@ -42,7 +42,8 @@ static void report_download(tf2js_job *job, const struct download *download)
 bool command_diff(tf2js_job *job)
 {
     struct download download;
-    bool ok = measure_download(job->operands[0], job->operands[1], job->pool, &download, &job->err);
+    bool ok = diff_models(job->operands[0], job->operands[1], &job->limits, job->pool, &download,
+                          &job->err);
 
     if (ok)
         report_download(job, &download);

@@ -25,7 +25,7 @@ tf2js_job *tf2js_new(void)
 
 static void forget_last_command(tf2js_job *job)
 {
-    cJSON_free(job->report_text);
+    free(job->report_text);
     arena_free(&job->arena);
     vec_free(&job->allowed_ops);
     job->report_text = NULL;
@@ -57,7 +57,7 @@ void tf2js_set(tf2js_job *job, const char *name, const char *value)
 static void begin_report(tf2js_job *job)
 {
     cJSON_Delete(job->report);
-    job->report = put_object(NULL, NULL);
+    job->report = cJSON_CreateObject();
     put_array(job->report, "diagnostics");
 }
 
@@ -76,7 +76,7 @@ static tf2js_status end_report(tf2js_job *job, bool ok)
         report_failure(job);
     put_bool(job->report, "ok", ok);
     put_number(job->report, "exit_status", status);
-    job->report_text = report_print(job->report);
+    job->report_text = json_print(job->report, true);
     cJSON_Delete(job->report);
     job->report = NULL;
     return status;

@@ -13,8 +13,7 @@ static void put_op(const struct target *target, cJSON *list, enum op op)
     cJSON *object = put_object(list, NULL);
 
     put_text(object, "op", op_name(op));
-    put_bool(object, "executed",
-             op_has_kernel(op) || op_has(op, CONTROL) || is_resolved_on_reading(op));
+    put_bool(object, "executed", op_has_kernel(op) || op_has(op, CONTROL | RESOLVED));
     for (int i = 0; i < target->backend_count; i++)
         put_text(object, target->backend_names[i], support[target->op_support(op, i)]);
 }

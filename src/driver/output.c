@@ -1,7 +1,7 @@
 /* Writes and publishes the output folder of `convert`: a graph or layers model, and its loader. */
 #include "base/buffer.h"
+#include "base/json.h"
 #include "driver/conversion.h"
-#include "formats/json.h"
 #include "loader/loader.h"
 
 static bool read_metadata(tf2js_job *job, int index, struct write_options *writing)
@@ -22,12 +22,10 @@ static bool read_metadata(tf2js_job *job, int index, struct write_options *writi
     if (!value)
         return with_context(&job->err, "%s", path);
 
-    char *text = cJSON_PrintUnformatted(value);
+    char *text = json_print(value, false);
 
-    if (!text)
-        out_of_memory(sizeof *value);
     vec_push(&writing->metadata, (struct user_metadata){name, arena_strdup(&job->arena, text)});
-    cJSON_free(text);
+    free(text);
     cJSON_Delete(value);
     return true;
 }
@@ -43,6 +41,7 @@ bool output_take_options(tf2js_job *job, struct write_options *writing)
         .gzip = has_option(job, OPT_GZIP),
         .keep_old_shards = has_option(job, OPT_KEEP_OLD_SHARDS),
         .sync = has_option(job, OPT_SYNC),
+        .limits = &job->limits,
         .pool = job->pool,
         .progress = &job->progress,
         .diagnostics = &job->diagnostics,
@@ -166,5 +165,5 @@ void output_close(tf2js_job *job, struct conversion *c)
     staging_close(c->staging);
     layers_model_free(c->layers);
     vec_free(&c->writing.metadata);
-    vec_free(&c->writing.encodings);
+    vec_free(&c->writing.quantized);
 }

@@ -1,10 +1,10 @@
 /* The options profile and trace of `run`: time by op and node, and a file of trace events. */
 #include <inttypes.h>
 
+#include "base/json.h"
 #include "base/path.h"
 #include "driver/executor.h"
 #include "exec/profile.h"
-#include "formats/json.h"
 
 static const double MILLI = 1e3, MICRO = 1e6;
 

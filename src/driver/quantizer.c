@@ -21,9 +21,9 @@ static bool take_rules(tf2js_job *job, struct quantizer *quantizer, const char *
 {
     struct arena *arena = &job->arena;
     size_t length = strcspn(text, ":");
-    enum encoding_kind kind = encoding_from_name(arena_strndup(arena, text, length));
+    enum precision kind = precision_from_name(arena_strndup(arena, text, length));
 
-    if (kind == ENCODING_NONE)
+    if (kind == PRECISION_FULL)
         return refuse_value(job, OPT_QUANTIZE,
                             "float16, uint16 or uint8, and after a colon any globs", text);
     if (!text[length])
@@ -54,7 +54,7 @@ bool quantizer_take_options(tf2js_job *job, struct quantizer *quantizer)
             return bad_usage(
                 &job->err,
                 OPTION("quantize") " gives both %s and %s for all weights; add globs to one",
-                encoding_name(general->kind), encoding_name(rule->kind));
+                precision_name(general->kind), precision_name(rule->kind));
         general = rule->glob ? general : rule;
     }
     return option_amount(job, OPT_MAX_ERROR, &quantizer->budget);
@@ -68,7 +68,7 @@ bool quantizer_is_asked(const struct quantizer *quantizer)
 bool quantizer_may_use_8_bits(const struct quantizer *quantizer)
 {
     for (int i = 0; i < quantizer->rules.count; i++)
-        if (quantizer->rules.items[i].kind == ENCODING_UINT8)
+        if (quantizer->rules.items[i].kind == PRECISION_UINT8)
             return true;
     return quantizer->searches;
 }
@@ -115,13 +115,13 @@ static void apply_rules(tf2js_job *job, struct quantizer *quantizer)
 
 static bool write_as_chosen(tf2js_job *job, struct conversion *c)
 {
-    c->writing.encodings.count = 0;
+    c->writing.quantized.count = 0;
     for (int i = 0; i < c->quantizer.weights.count; i++) {
         const struct weight *weight = &c->quantizer.weights.items[i];
 
-        if (weight->chosen != ENCODING_NONE)
-            vec_push(&c->writing.encodings,
-                     (struct encoded_constant){weight->constant, weight->as[weight->chosen]});
+        if (weight->chosen != PRECISION_FULL)
+            vec_push(&c->writing.quantized,
+                     (struct quantized_constant){weight->constant, weight->as[weight->chosen]});
     }
     return output_write(job, c);
 }
@@ -131,10 +131,10 @@ static bool synthesize_samples(tf2js_job *job, const struct verifier *verifier,
 {
     struct guess guess = verifier->result.guess;
 
-    for (int i = 0; i < (verifier->result.made_up_inputs ? SYNTHETIC_BATCHES : 1); i++) {
+    for (int i = 0; i < (verifier->result.synthetic_inputs ? SYNTHETIC_BATCHES : 1); i++) {
         guess.seed = verifier->options.seed + first_seed + (uint64_t)i;
-        if (!samples_make_up(samples, verifier->reference, &verifier->options.feeds, guess,
-                             &job->err))
+        if (!samples_synthesize(samples, verifier->reference, &verifier->options.feeds, guess,
+                                &job->err))
             return false;
     }
     return true;
@@ -147,7 +147,7 @@ static bool choose_samples(tf2js_job *job, const struct conversion *c, struct sa
     const struct samples *all = &verifier->data.samples;
 
     if (c->quantizer.searches &&
-        (all->dataset ? all->stretch.count < 2 : !verifier->result.made_up_inputs))
+        (all->dataset ? all->stretch.count < 2 : !verifier->result.synthetic_inputs))
         add_warning(&job->diagnostics, NULL,
                     "the search is confirmed on the very inputs that it used; give more samples "
                     "with " OPTION("data"));
@@ -257,7 +257,7 @@ static int most_sensitive_first(const void *a, const void *b)
 
 static const char *stored_as(const struct weight *weight)
 {
-    return weight->chosen == ENCODING_NONE ? "float32" : encoding_name(weight->chosen);
+    return weight->chosen == PRECISION_FULL ? "float32" : precision_name(weight->chosen);
 }
 
 static void report_weights(tf2js_job *job, cJSON *list, const weight_vec *weights)
@@ -282,16 +282,16 @@ void report_quantization(tf2js_job *job, const struct conversion *conversion)
     const struct quantizer *quantizer = &conversion->quantizer;
     cJSON *object = put_object(job->report, "quantized");
     uint64_t bytes = conversion->written.weight_bytes, float_bytes = bytes;
-    int counts[ENCODING_KINDS] = {0};
+    int counts[PRECISION_COUNT] = {0};
 
     for (int i = 0; i < quantizer->weights.count; i++) {
         const struct weight *weight = &quantizer->weights.items[i];
 
         counts[weight->chosen]++;
-        float_bytes += weight_bytes(weight, ENCODING_NONE) - weight_bytes(weight, weight->chosen);
+        float_bytes += weight_bytes(weight, PRECISION_FULL) - weight_bytes(weight, weight->chosen);
     }
-    for (enum encoding_kind kind = ENCODING_FLOAT16; kind <= ENCODING_UINT8; kind++)
-        put_number(object, encoding_name(kind), counts[kind]);
+    for (enum precision kind = PRECISION_FLOAT16; kind <= PRECISION_UINT8; kind++)
+        put_number(object, precision_name(kind), counts[kind]);
     put_number(object, "float32_bytes", float_bytes);
     report_weights(job, put_array(object, "weights"), &quantizer->weights);
 }

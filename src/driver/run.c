@@ -81,8 +81,8 @@ static void synthesize_missing_inputs(tf2js_job *job, struct running *run)
     if (has_option(job, OPT_FETCH))
         return;
     for (int shape = 0; shape < SHAPE_GUESSES; shape++)
-        if (make_up_inputs(run->source.module, (struct guess){shape, 0, job->seed, 1}, &run->inputs,
-                           NULL))
+        if (synthesize_inputs(run->source.module, (struct guess){shape, 0, job->seed, 1},
+                              &run->inputs, NULL))
             break;
     for (int i = given; i < run->inputs.count; i++)
         add_note(&job->diagnostics, run->inputs.items[i].name,

@@ -13,7 +13,7 @@ struct sample_run {
     VEC(named_tensors) kept;
     VEC(double) milliseconds; /* for each batch */
     struct accuracy accuracy;
-    struct pass_times times;
+    struct sample_times times;
 };
 
 /* Gives the kept outputs, joined along their first axis. */

@@ -140,7 +140,7 @@ void report_verification(tf2js_job *job, const struct verifier *verifier)
     put_bool(job->report, "verified", result->verified);
     put_number(job->report, "max_error", measured ? result->max_error : NAN);
     put_number(job->report, "samples", result->samples);
-    put_bool(job->report, "synthetic_inputs", result->made_up_inputs);
+    put_bool(job->report, "synthetic_inputs", result->synthetic_inputs);
     if (result->why_not)
         put_text(job->report, "not_verified_because", spelled(job, result->why_not));
     if (measured && verifier->score.samples > 0)
@@ -156,7 +156,7 @@ bool verifier_require(const struct verifier *verifier, struct diagnostic *err)
     if (verifier->result.verified)
         return true;
     error_set(err, CAUSE_CHECK, "NOT VERIFIED: %s", verifier->result.why_not);
-    return with_remedy(err, "%s", verifier->result.made_up_inputs ? HOW_TO_VERIFY : "");
+    return with_remedy(err, "%s", verifier->result.synthetic_inputs ? HOW_TO_VERIFY : "");
 }
 
 void verifier_close(struct verifier *verifier)

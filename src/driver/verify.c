@@ -21,9 +21,8 @@ static void adopt_interface(struct source *source, const struct graph *converted
         const struct value *value =
             find_tensor(&index, converted->arg_names.items[i], PREFER_INPUTS, NULL);
 
-        if (value && value->def->op != OP_Placeholder &&
-            !starts_with(value->def->op_name, "IteratorGetNext") &&
-            !starts_with(value->def->op_name, "Variable") && value->def->op != OP_VarHandleOp)
+        if (value && !op_among(value->def->op, OP_Placeholder, OP_IteratorGetNext,
+                               OP_IteratorGetNextSync, OP_Variable, OP_VariableV2, OP_VarHandleOp))
             vec_push(&chosen->inputs, converted->arg_names.items[i]);
     }
     name_index_free(&index);

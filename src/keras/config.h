@@ -2,8 +2,8 @@
 #ifndef KERAS_CONFIG_H
 #define KERAS_CONFIG_H
 
+#include "base/json.h"
 #include "base/vec.h"
-#include "formats/json.h"
 #include "tensor/dtype.h"
 
 /* One tensor of a Functional model: [layer's name, which call of it, which output]. */

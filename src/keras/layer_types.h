@@ -2,7 +2,7 @@
 #ifndef KERAS_LAYER_TYPES_H
 #define KERAS_LAYER_TYPES_H
 
-#include "formats/json.h"
+#include "base/json.h"
 #include "ir/op.h"
 
 /* The three libraries share class names and settings, but not all their meanings. Each is a bit. */

@@ -1,8 +1,8 @@
 /* The model's inputs and outputs, as JSON for model.mjs and as types for model.d.mts. */
 #include <inttypes.h>
 
+#include "base/json.h"
 #include "data/image_layout.h"
-#include "formats/json.h"
 #include "loader/loader.h"
 #include "targets/targets.h"
 

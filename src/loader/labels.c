@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "base/buffer.h"
-#include "formats/json.h"
+#include "base/json.h"
 #include "formats/unicode.h"
 #include "loader/loader.h"
 

@@ -15,8 +15,8 @@ struct pass_options {
     name_vec settings; /* "NAME=VALUE" */
     enum state_mode state;
     struct support_policy support;
-    bool evens_channels; /* cross-layer equalization, for weights stored in 8 bits */
-    name_vec disabled;   /* passes and rules */
+    bool equalizes_layers; /* cross-layer equalization, for weights stored in 8 bits */
+    name_vec disabled;     /* passes and rules */
 };
 
 /* An input, with the value that it must be fed for the source and the result to agree. */

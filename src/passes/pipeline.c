@@ -83,11 +83,6 @@ bool pass_strips(const struct target *target, const char *name)
     return false;
 }
 
-bool is_resolved_on_reading(enum op op)
-{
-    return op_has(op, RESOLVED);
-}
-
 static enum op_fate fate_by_rules(const struct rule_set *const *sets, enum op op,
                                   enum op_fate least)
 {
@@ -117,11 +112,6 @@ enum op_fate pipeline_fate(const struct target *target, enum op op)
         fate = MAX(MAX(fate, declared), MAX(general, lowered));
     }
     return fate;
-}
-
-bool has_lowering(const struct target *target, enum op op)
-{
-    return pipeline_fate(target, op) != FATE_KEPT;
 }
 
 static bool is_repeat(const struct target *target, const struct stage *stage)

@@ -36,10 +36,6 @@ MUST_CHECK bool pin_reference(struct module *reference, const struct pass *strip
 
 /* Whether the pass is one of those that run_stripping runs. */
 bool pass_strips(const struct target *target, const char *name);
-/* Whether preparing turns the op into others, so that it runs without a kernel. */
-bool is_resolved_on_reading(enum op op);
-/* Whether some rule or pass rewrites or removes the op. */
-bool has_lowering(const struct target *target, enum op op);
 /* Returns what preparing and the target's required passes together do to the op. */
 enum op_fate pipeline_fate(const struct target *target, enum op op);
 /* Fails with a list of the passes unless `name` is one that can be dumped after, or disabled. */

@@ -16,7 +16,7 @@ enum { MOST_MEASURED = 96 };
 
 struct move {
     struct weight *weight;
-    enum encoding_kind kind;
+    enum precision kind;
     double price;
 };
 
@@ -45,7 +45,7 @@ static bool store_as_chosen(const struct search *search, struct node *node, stru
     const struct weight *weight = strmap_get_bytes(
         &search->by_constant, attr_get(node, "value")->constants, sizeof(struct constant *));
 
-    if (!weight || weight->chosen == ENCODING_NONE)
+    if (!weight || weight->chosen == PRECISION_FULL)
         return true;
 
     struct tensor *values = weight_as_stored(weight, weight->chosen, err);
@@ -109,30 +109,30 @@ static int largest_first(const void *a, const void *b)
     return x < y ? -1 : 1;
 }
 
-static enum encoding_kind best_of_16_bits(const struct weight *weight)
+static enum precision best_of_16_bits(const struct weight *weight)
 {
-    bool has_half = weight->as[ENCODING_FLOAT16].kind != ENCODING_NONE,
-         has_levels = weight->as[ENCODING_UINT16].kind != ENCODING_NONE;
+    bool has_half = weight->as[PRECISION_FLOAT16].kind != PRECISION_FULL,
+         has_levels = weight->as[PRECISION_UINT16].kind != PRECISION_FULL;
 
     if (has_half &&
-        (!has_levels || weight->noise[ENCODING_FLOAT16] < weight->noise[ENCODING_UINT16]))
-        return ENCODING_FLOAT16;
-    return weight->as[ENCODING_UINT16].kind;
+        (!has_levels || weight->noise[PRECISION_FLOAT16] < weight->noise[PRECISION_UINT16]))
+        return PRECISION_FLOAT16;
+    return weight->as[PRECISION_UINT16].kind;
 }
 
 /* `gain` is the squared output error that a unit of squared error in the weight causes. */
 static void add_moves(struct search *search, struct weight *weight, double gain, bool to_8_bits)
 {
-    enum encoding_kind wide = best_of_16_bits(weight);
+    enum precision wide = best_of_16_bits(weight);
     double count = (double)weight->constant->count,
-           price = wide == ENCODING_NONE ? 0 : gain * weight->noise[wide] / (2 * count);
+           price = wide == PRECISION_FULL ? 0 : gain * weight->noise[wide] / (2 * count);
 
-    if (wide != ENCODING_NONE)
+    if (wide != PRECISION_FULL)
         vec_push(&search->moves, (struct move){weight, wide, price});
-    if (to_8_bits && weight->as[ENCODING_UINT8].kind != ENCODING_NONE)
+    if (to_8_bits && weight->as[PRECISION_UINT8].kind != PRECISION_FULL)
         vec_push(&search->moves,
-                 (struct move){weight, ENCODING_UINT8,
-                               MAX(price, gain * weight->noise[ENCODING_UINT8] / count)});
+                 (struct move){weight, PRECISION_UINT8,
+                               MAX(price, gain * weight->noise[PRECISION_UINT8] / count)});
 }
 
 static bool measure_gain(struct search *search, struct weight *weight, double *gain,
@@ -141,15 +141,15 @@ static bool measure_gain(struct search *search, struct weight *weight, double *g
     struct samples few = samples_head(search->samples, 1);
     struct score score;
 
-    weight->chosen =
-        weight->as[ENCODING_UINT8].kind != ENCODING_NONE ? ENCODING_UINT8 : best_of_16_bits(weight);
+    weight->chosen = weight->as[PRECISION_UINT8].kind != PRECISION_FULL ? PRECISION_UINT8
+                                                                        : best_of_16_bits(weight);
 
     bool ok = run_trial(search, &few, &score, err);
     double squared = MIN(score_mean_square(&score), 1e6);
 
     *gain = weight->noise[weight->chosen] > 0 ? squared / weight->noise[weight->chosen] : 0;
-    weight->sensitivity = weight->chosen == ENCODING_UINT8 ? sqrt(squared) : 0;
-    weight->chosen = ENCODING_NONE;
+    weight->sensitivity = weight->chosen == PRECISION_UINT8 ? sqrt(squared) : 0;
+    weight->chosen = PRECISION_FULL;
     score_free(&score);
     return ok;
 }
@@ -226,7 +226,7 @@ void search_free(struct search *search)
 static void take_moves(struct search *search, int count)
 {
     for (int i = 0; i < search->weights->count; i++)
-        search->weights->items[i].chosen = ENCODING_NONE;
+        search->weights->items[i].chosen = PRECISION_FULL;
     for (int i = 0; i < count; i++)
         search->moves.items[i].weight->chosen = search->moves.items[i].kind;
 }

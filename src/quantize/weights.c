@@ -45,30 +45,30 @@ static struct weight_range measure_range(const struct tensor *values)
 }
 
 /* Whole numbers may be indices or counts, so they are stored exactly or not at all. */
-static struct quant_params affine_params(enum encoding_kind kind, struct weight_range range)
+static struct quant_params affine_params(enum precision kind, struct weight_range range)
 {
-    double top = kind == ENCODING_UINT8 ? UINT8_MAX : UINT16_MAX,
+    double top = kind == PRECISION_UINT8 ? UINT8_MAX : UINT16_MAX,
            span = (double)range.most - range.least;
 
     if (range.is_whole || span == 0)
-        return (struct quant_params){span <= top ? kind : ENCODING_NONE, range.least, 1};
+        return (struct quant_params){span <= top ? kind : PRECISION_FULL, range.least, 1};
     if (range.least >= 0 || range.most < 0)
         return (struct quant_params){kind, range.least, span / top};
 
     /* The zero point is nudged onto a level. A spare level keeps both ends from being clipped. */
     double scale = (float)(span / (top - 1));
 
-    return (struct quant_params){isnormal((float)scale) ? kind : ENCODING_NONE,
+    return (struct quant_params){isnormal((float)scale) ? kind : PRECISION_FULL,
                                  -ceil(-range.least / scale) * scale, scale};
 }
 
-static struct quant_params params_for(enum encoding_kind kind, struct weight_range range)
+static struct quant_params params_for(enum precision kind, struct weight_range range)
 {
     float size = MAX(-range.least, range.most);
 
-    if (kind == ENCODING_FLOAT16)
+    if (kind == PRECISION_FLOAT16)
         return (struct quant_params){
-            .kind = size <= (range.is_whole ? 2048 : LARGEST_HALF) ? kind : ENCODING_NONE};
+            .kind = size <= (range.is_whole ? 2048 : LARGEST_HALF) ? kind : PRECISION_FULL};
     return affine_params(kind, range);
 }
 
@@ -88,7 +88,7 @@ static void try_params(struct weight *weight, const struct tensor *values,
         nonzero += value != 0;
         wiped += value != 0 && fabsf(stored - value) >= fabsf(value);
     }
-    if (quant.kind != ENCODING_NONE && wiped * 4 <= nonzero * 3) {
+    if (quant.kind != PRECISION_FULL && wiped * 4 <= nonzero * 3) {
         weight->as[quant.kind] = quant;
         weight->noise[quant.kind] = squares / (double)tried;
     }
@@ -118,7 +118,7 @@ bool add_weight(weight_vec *weights, const char *name, struct constant *constant
 
     struct weight_range range = measure_range(values);
 
-    for (enum encoding_kind kind = ENCODING_FLOAT16; range.is_finite && kind <= ENCODING_UINT8;
+    for (enum precision kind = PRECISION_FLOAT16; range.is_finite && kind <= PRECISION_UINT8;
          kind++)
         try_params(&weight, values, params_for(kind, range));
     if (range.is_finite)
@@ -166,24 +166,24 @@ bool find_weights(const struct module *module, weight_vec *weights, struct diagn
     return ok;
 }
 
-enum encoding_kind suitable_kind(const struct weight *weight, enum encoding_kind wanted)
+enum precision suitable_kind(const struct weight *weight, enum precision wanted)
 {
-    if (weight->as[wanted].kind == ENCODING_NONE && wanted == ENCODING_UINT8)
-        wanted = ENCODING_UINT16;
+    if (weight->as[wanted].kind == PRECISION_FULL && wanted == PRECISION_UINT8)
+        wanted = PRECISION_UINT16;
     return weight->as[wanted].kind;
 }
 
-uint64_t weight_bytes(const struct weight *weight, enum encoding_kind kind)
+uint64_t weight_bytes(const struct weight *weight, enum precision kind)
 {
     return (uint64_t)weight->constant->count * quantized_size(kind, DT_FLOAT);
 }
 
-struct tensor *weight_as_stored(const struct weight *weight, enum encoding_kind kind,
+struct tensor *weight_as_stored(const struct weight *weight, enum precision kind,
                                 struct diagnostic *err)
 {
     struct tensor *values = constant_load(weight->constant, err);
 
-    if (!values || kind == ENCODING_NONE)
+    if (!values || kind == PRECISION_FULL)
         return values;
 
     struct tensor *stored = tensor_new(DT_FLOAT, &values->shape);

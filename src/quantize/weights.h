@@ -5,15 +5,15 @@
 #include "formats/tfjs/quantization.h"
 #include "ir/graph.h"
 
-enum { ENCODING_KINDS = ENCODING_UINT8 + 1 };
+enum { PRECISION_COUNT = PRECISION_UINT8 + 1 };
 
 struct weight {
     const char *name, *user_name; /* of its node, and of one that reads it */
     struct constant *constant;
-    /* The parameters for each kind. A kind that would ruin this tensor has ENCODING_NONE. */
-    struct quant_params as[ENCODING_KINDS];
-    double noise[ENCODING_KINDS]; /* the mean square error of its elements */
-    enum encoding_kind chosen;
+    /* The parameters for each kind. A kind that would ruin this tensor has PRECISION_FULL. */
+    struct quant_params as[PRECISION_COUNT];
+    double noise[PRECISION_COUNT]; /* the mean square error of its elements */
+    enum precision chosen;
     double sensitivity; /* the outputs' RMS error with only this in uint8; 0 if not measured */
 };
 
@@ -25,11 +25,11 @@ MUST_CHECK bool find_weights(const struct module *module, weight_vec *weights,
 /* Appends one constant, unless it is tiny or not finite. */
 MUST_CHECK bool add_weight(weight_vec *weights, const char *name, struct constant *constant,
                            struct diagnostic *err);
-/* Returns `wanted` if it suits the weight, else uint16 in place of uint8, else ENCODING_NONE. */
-enum encoding_kind suitable_kind(const struct weight *weight, enum encoding_kind wanted);
-uint64_t weight_bytes(const struct weight *weight, enum encoding_kind kind);
+/* Returns `wanted` if it suits the weight, else uint16 in place of uint8, else PRECISION_FULL. */
+enum precision suitable_kind(const struct weight *weight, enum precision wanted);
+uint64_t weight_bytes(const struct weight *weight, enum precision kind);
 /* Returns the values that TF.js would load after quantization. */
-MUST_CHECK struct tensor *weight_as_stored(const struct weight *weight, enum encoding_kind kind,
+MUST_CHECK struct tensor *weight_as_stored(const struct weight *weight, enum precision kind,
                                            struct diagnostic *err);
 
 #endif

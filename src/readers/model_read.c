@@ -26,7 +26,7 @@ void model_info_free(struct model_info *info)
 static struct module *read_json(const char *path, const struct read_options *options,
                                 struct model_info *info, struct diagnostic *err)
 {
-    struct model_json *json = model_json_open(path, err);
+    struct model_json *json = model_json_read(path, options->limits, err);
     struct module *module = NULL;
 
     if (json && json->is_layers)

@@ -8,7 +8,7 @@ struct tour {
     void *context;
     struct progress *progress;
     int64_t done;
-    struct pass_times times;
+    struct sample_times times;
 };
 
 int64_t batch_size_of(const struct module *module, const named_tensors *inputs)
@@ -25,14 +25,14 @@ int64_t batch_size_of(const struct module *module, const named_tensors *inputs)
     return 1;
 }
 
-bool samples_make_up(struct samples *samples, const struct module *module,
-                     const named_tensors *feeds, struct guess guess, struct diagnostic *err)
+bool samples_synthesize(struct samples *samples, const struct module *module,
+                        const named_tensors *feeds, struct guess guess, struct diagnostic *err)
 {
     struct batch batch = {0};
 
     named_add_all(&batch.inputs, feeds);
 
-    bool ok = make_up_inputs(module, guess, &batch.inputs, err);
+    bool ok = synthesize_inputs(module, guess, &batch.inputs, err);
 
     batch.count = batch.rows = batch_size_of(module, &batch.inputs);
     vec_push(&samples->held, batch);
@@ -80,7 +80,7 @@ static bool visit_with_feeds(void *context, const struct batch *loaded, struct d
 }
 
 bool samples_visit(const struct samples *samples, batch_visitor *visit, void *context,
-                   struct progress *progress, struct pass_times *times, struct diagnostic *err)
+                   struct progress *progress, struct sample_times *times, struct diagnostic *err)
 {
     struct tour tour = {
         .samples = samples, .visit = visit, .context = context, .progress = progress};

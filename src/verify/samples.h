@@ -14,20 +14,20 @@ struct samples {
 };
 
 /* Where the time of a pass over samples went. */
-struct pass_times {
+struct sample_times {
     double waiting, computing;
 };
 
 /* Adds a batch of the feeds, with synthetic values for the module's other inputs. */
-MUST_CHECK bool samples_make_up(struct samples *samples, const struct module *module,
-                                const named_tensors *feeds, struct guess guess,
-                                struct diagnostic *err);
+MUST_CHECK bool samples_synthesize(struct samples *samples, const struct module *module,
+                                   const named_tensors *feeds, struct guess guess,
+                                   struct diagnostic *err);
 int64_t samples_count(const struct samples *samples);
 /* Returns a borrowed view of the first `batches`. */
 struct samples samples_head(const struct samples *samples, int batches);
 /* `progress` and `times` may be NULL. */
 MUST_CHECK bool samples_visit(const struct samples *samples, batch_visitor *visit, void *context,
-                              struct progress *progress, struct pass_times *times,
+                              struct progress *progress, struct sample_times *times,
                               struct diagnostic *err);
 void samples_free(struct samples *samples);
 

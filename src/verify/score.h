@@ -19,7 +19,7 @@ struct score {
     VEC(struct output_score) outputs; /* in the reference's order */
     int64_t classified, agreeing;     /* samples with a top class, and with the same one in both */
     struct accuracy reference, model;
-    struct pass_times times;
+    struct sample_times times;
 };
 
 /* `got` must have each of the reference's outputs. */

@@ -173,8 +173,8 @@ static struct tensor *synthesize(const struct value *arg, struct guess guess, st
     return tensor;
 }
 
-bool make_up_inputs(const struct module *module, struct guess guess, named_tensors *inputs,
-                    struct diagnostic *err)
+bool synthesize_inputs(const struct module *module, struct guess guess, named_tensors *inputs,
+                       struct diagnostic *err)
 {
     const struct graph *graph = module->main;
     struct rng rng = {guess.seed};

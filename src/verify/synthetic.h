@@ -18,7 +18,7 @@ struct guess {
  * Appends a tensor to `inputs` for each argument that has none. It fails, and appends nothing, if
  * this guess repeats an earlier one's shapes or inference shows that they cannot work.
  */
-MUST_CHECK bool make_up_inputs(const struct module *module, struct guess guess,
-                               named_tensors *inputs, struct diagnostic *err);
+MUST_CHECK bool synthesize_inputs(const struct module *module, struct guess guess,
+                                  named_tensors *inputs, struct diagnostic *err);
 
 #endif

@@ -14,7 +14,7 @@ enum { BATCH = 2, MOST_FAILED_RUNS = 14, MOST_BARREN_RUNS = 12, FULL_MERIT = 3 }
 
 static const double SATURATION = 1e-3;
 
-struct verifier {
+struct model_pair {
     const struct module *source, *converted;
     const struct verify_options *options;
     double tolerance;
@@ -50,7 +50,7 @@ double verify_tolerance(const struct module *source, const struct verify_options
                                                                           : FLOAT_TOLERANCE;
 }
 
-static bool give_up(struct verifier *v, char *why)
+static bool give_up(struct model_pair *v, char *why)
 {
     v->result->why_not = why;
     return true;
@@ -83,7 +83,7 @@ static int64_t merit_of(const named_tensors *outputs)
     return merit;
 }
 
-static bool run_source(struct verifier *v, struct guess guess, bool *ran, struct diagnostic *err)
+static bool run_source(struct model_pair *v, struct guess guess, bool *ran, struct diagnostic *err)
 {
     struct exec_options on_cpu = {.pool = v->options->exec.pool,
                                   .progress = v->options->exec.progress,
@@ -91,8 +91,8 @@ static bool run_source(struct verifier *v, struct guess guess, bool *ran, struct
     struct verification *result = v->result, attempt = {0};
 
     named_add_all(&attempt.inputs, &v->options->feeds);
-    *ran = make_up_inputs(v->source, guess, &attempt.inputs, err);
-    result->made_up_inputs = !*ran || attempt.inputs.count > v->options->feeds.count;
+    *ran = synthesize_inputs(v->source, guess, &attempt.inputs, err);
+    result->synthetic_inputs = !*ran || attempt.inputs.count > v->options->feeds.count;
 
     bool ok = *ran && run_by_name(v->source, &on_cpu, &attempt.inputs, &attempt.reference, err);
 
@@ -125,7 +125,7 @@ struct guessing {
 };
 
 /* Tries each range of values at one shape. Only the likeliest guess keeps its error. */
-static bool try_shape(struct verifier *v, int shape, struct guessing *state)
+static bool try_shape(struct model_pair *v, int shape, struct guessing *state)
 {
     struct diagnostic later;
 
@@ -141,7 +141,8 @@ static bool try_shape(struct verifier *v, int shape, struct guessing *state)
         state->runs += ok;
         state->failed_runs += ran && !ok;
         /* Other values might end an endless loop, but finding that they do not takes too long. */
-        state->is_over = !v->result->made_up_inputs || has_good_reference(v->result, values + 1) ||
+        state->is_over = !v->result->synthetic_inputs ||
+                         has_good_reference(v->result, values + 1) ||
                          (!ok && err->cause == CAUSE_ENDLESS_LOOP);
         if (!ran || (shape > 0 && values > 0 && (!ok || merit_of(&v->result->reference) == 0)))
             break;
@@ -150,7 +151,7 @@ static bool try_shape(struct verifier *v, int shape, struct guessing *state)
 }
 
 /* Empty or constant outputs may only need larger inputs, so they get a few more tries. */
-static bool find_reference(struct verifier *v)
+static bool find_reference(struct model_pair *v)
 {
     struct guessing state = {0};
 
@@ -163,15 +164,15 @@ static bool find_reference(struct verifier *v)
     return v->result->reference.count > 0;
 }
 
-static bool passes(const struct verifier *v, const struct comparison *comparison)
+static bool passes(const struct model_pair *v, const struct comparison *comparison)
 {
     return v->options->budget < 0 ? comparison_agrees(comparison)
                                   : comparison->max_error <= v->options->budget;
 }
 
 /* Sets the error for the first output that fails. */
-static bool outputs_agree(struct verifier *v, const named_tensors *got, const named_tensors *wanted,
-                          const char *whose, double *max_error)
+static bool outputs_agree(struct model_pair *v, const named_tensors *got,
+                          const named_tensors *wanted, const char *whose, double *max_error)
 {
     bool agree = true;
 
@@ -200,7 +201,7 @@ static bool outputs_agree(struct verifier *v, const named_tensors *got, const na
 }
 
 /* Returns true if the mismatch is only rounding, which the model itself magnifies. */
-static bool explain_mismatch(struct verifier *v)
+static bool explain_mismatch(struct model_pair *v)
 {
     struct divergence found = {0};
     struct diagnostic mismatch = *v->err;
@@ -237,7 +238,7 @@ bool blame_converted_model(struct diagnostic *err)
     return with_context(err, "the converted model fails where the source runs");
 }
 
-static bool run_converted(struct verifier *v, named_tensors *outputs)
+static bool run_converted(struct model_pair *v, named_tensors *outputs)
 {
     struct exec_options exec = v->options->exec;
 
@@ -246,7 +247,7 @@ static bool run_converted(struct verifier *v, named_tensors *outputs)
            blame_converted_model(v->err);
 }
 
-static void weigh_evidence(struct verifier *v)
+static void weigh_evidence(struct model_pair *v)
 {
     const named_tensors *reference = &v->result->reference;
 
@@ -270,7 +271,7 @@ static void weigh_evidence(struct verifier *v)
     }
 }
 
-static bool compare_runs(struct verifier *v, const named_tensors *outputs)
+static bool compare_runs(struct model_pair *v, const named_tensors *outputs)
 {
     struct verification *result = v->result;
     const struct node *random = find_node(v->converted, is_random);
@@ -307,15 +308,15 @@ bool verify_conversion(const struct module *source, const struct module *convert
                        const struct verify_options *options, struct verification *result,
                        struct diagnostic *err)
 {
-    struct verifier v = {source, converted, options, verify_tolerance(source, options),
-                         result, err};
+    struct model_pair v = {source, converted, options, verify_tolerance(source, options),
+                           result, err};
     named_tensors outputs = {0};
 
     result->why_not = why_unrunnable(source, converted);
     if (result->why_not)
         return true;
     if (!find_reference(&v)) {
-        if (is_fatal(err) || !result->made_up_inputs)
+        if (is_fatal(err) || !result->synthetic_inputs)
             return false;
         return give_up(
             &v, xformat("the source does not run on synthetic inputs (%s)", error_line(err).text));

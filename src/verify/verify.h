@@ -22,7 +22,7 @@ struct verification {
     char *why_not; /* if nothing failed, but nothing was shown either */
     double max_error;
     int64_t samples;
-    bool made_up_inputs;
+    bool synthetic_inputs;
     struct guess guess; /* gave the synthetic inputs */
     /* One batch, the one that failed or else the first, and the source's results for it. */
     named_tensors inputs, reference;

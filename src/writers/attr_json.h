@@ -2,7 +2,7 @@
 #ifndef WRITERS_ATTR_JSON_H
 #define WRITERS_ATTR_JSON_H
 
-#include "formats/json.h"
+#include "base/json.h"
 #include "ir/graph.h"
 
 /* Adds the member "attr", unless it would be empty. `function_names` is by graph index. */

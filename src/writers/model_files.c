@@ -42,8 +42,8 @@ static struct quant_params *find_quant_params(const struct model_writer *writer)
     struct quant_params *found = xcalloc((size_t)model->weights.count, sizeof *found);
     struct strmap by_constant = {0};
 
-    for (int i = 0; i < writer->options->encodings.count; i++) {
-        struct encoded_constant *entry = &writer->options->encodings.items[i];
+    for (int i = 0; i < writer->options->quantized.count; i++) {
+        struct quantized_constant *entry = &writer->options->quantized.items[i];
 
         if (entry->constant->dtype == DT_FLOAT)
             strmap_put_bytes(&by_constant, &entry->constant, sizeof(void *), &entry->quant);

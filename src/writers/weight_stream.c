@@ -45,7 +45,7 @@ static struct tensor *pack_strings(const struct tensor *strings)
     return packed;
 }
 
-bool stored_size(const struct constant *constant, enum encoding_kind kind, uint64_t *size,
+bool stored_size(const struct constant *constant, enum precision kind, uint64_t *size,
                  struct diagnostic *err)
 {
     if (constant->dtype != DT_STRING) {
@@ -125,14 +125,14 @@ static bool read_stored(const struct constant *constant, const struct quant_para
            stored = quantized_size(quant->kind, constant->dtype);
     size_t skipped = offset % stored, count = (skipped + size + stored - 1) / stored;
 
-    if (quant->kind == ENCODING_NONE && skipped == 0 && count * each == size &&
+    if (quant->kind == PRECISION_FULL && skipped == 0 && count * each == size &&
         (uintptr_t)to % each == 0)
         return constant_read(constant, offset, size, to, err);
 
     void *elements = xmalloc(count * each);
     bool ok = constant_read(constant, offset / stored * each, count * each, elements, err);
 
-    if (ok && quant->kind != ENCODING_NONE)
+    if (ok && quant->kind != PRECISION_FULL)
         quantize_floats(quant, elements, count, elements);
     if (ok)
         memcpy(to, (uint8_t *)elements + skipped, size);

@@ -10,8 +10,8 @@ enum { STREAM_CHUNK = 256 << 10 }; /* stays in the cache between reading, hashin
 struct weight_stream;
 
 /* Finds a weight's size in the shards. A tensor of strings is loaded to be measured. */
-MUST_CHECK bool stored_size(const struct constant *constant, enum encoding_kind kind,
-                            uint64_t *size, struct diagnostic *err);
+MUST_CHECK bool stored_size(const struct constant *constant, enum precision kind, uint64_t *size,
+                            struct diagnostic *err);
 
 struct weight_stream *weight_stream_new(int capacity) NEVER_NULL;
 void weight_stream_free(struct weight_stream *stream);

@@ -24,7 +24,7 @@ struct user_metadata {
 };
 
 /* Only float32 constants can be quantized. */
-struct encoded_constant {
+struct quantized_constant {
     const struct constant *constant;
     struct quant_params quant;
 };
@@ -38,7 +38,7 @@ struct write_options {
     bool keep_old_shards;
     bool sync;
     VEC(struct user_metadata) metadata;
-    VEC(struct encoded_constant) encodings;
+    VEC(struct quantized_constant) quantized;
     const char *generated_by;    /* what made the source model; may be NULL */
     const struct limits *limits; /* for cancelling; may be NULL */
     struct pool *pool;

@@ -49,7 +49,7 @@ test('wrong names and values are wrong usage, with a way out', t => {
     ['--set=is_training=maybe', /no value for a tensor of type bool/],
     ['--disable-pass=fusing', /The passes are .*fuse/],
     ['--shard-size=big', /takes a size/],
-    ['--backends=tpu', /cpu, wasm and webgl/],
+    ['--backends=tpu', /some of cpu,wasm,webgl/],
     ['--output=y', /Did you mean --outputs/],
     ['--repeat=3', /convert does not take --repeat/],
   ]) expectExit(2, ['convert', DEMO, outIn(t), option], pattern);

@@ -79,12 +79,12 @@ bool run_words(const char *const *words, const struct limits *limits)
     return ok;
 }
 
-static void run_on_made_up_inputs(struct module *module, struct diagnostic *err)
+static void run_on_synthetic_inputs(struct module *module, struct diagnostic *err)
 {
     named_tensors inputs = {0}, outputs = {0};
 
     if (drop_unrunnable_extras(module, err) &&
-        make_up_inputs(module, (struct guess){.batch = 2}, &inputs, err) &&
+        synthesize_inputs(module, (struct guess){.batch = 2}, &inputs, err) &&
         run_by_name(module, &(struct exec_options){0}, &inputs, &outputs, err))
         named_free(&outputs);
     named_free(&inputs);
@@ -111,7 +111,7 @@ static void run_module(struct trial *trial, struct module *module, bool after_pa
     if (ok && after_passes)
         ok = run_pipeline(&pass, &(struct pipeline_watcher){demand_sound_ir}, &backends);
     if (ok)
-        run_on_made_up_inputs(module, &trial->err);
+        run_on_synthetic_inputs(module, &trial->err);
     pass_free(&pass);
     module_free(module);
 }

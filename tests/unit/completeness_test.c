@@ -49,7 +49,7 @@ START_TEST(every_op_has_a_case)
         recorded_case_close(&c);
     }
     for (int op = OP_Results + 1; op < OP_COUNT; op++)
-        if (!seen[op] && (op_has_kernel(op) || op_has(op, CONTROL) || is_resolved_on_reading(op)))
+        if (!seen[op] && (op_has_kernel(op) || op_has(op, CONTROL | RESOLVED)))
             text_addf(&missing, " %s", op_name(op));
     ck_assert_msg(missing.size == 0, "no case has:%.3000s", text_string(&missing));
 }

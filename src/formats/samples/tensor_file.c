@@ -2,8 +2,8 @@
 
 #include <math.h>
 
+#include "base/json.h"
 #include "base/path.h"
-#include "formats/json.h"
 #include "formats/samples/npy.h"
 
 static bool shape_from_json(const cJSON *list, struct shape *shape, struct diagnostic *err)

@@ -168,14 +168,15 @@ static bool read_quantization(const cJSON *entry, struct manifest_weight *weight
 
     if (!object)
         return true;
-    quant->kind = name ? encoding_from_name(name) : ENCODING_NONE;
-    if (quant->kind == ENCODING_NONE)
+    quant->kind = name ? precision_from_name(name) : PRECISION_FULL;
+    if (quant->kind == PRECISION_FULL)
         return bad_input(err, "its quantization names none of uint8, uint16 and float16");
-    if (weight->dtype != DT_FLOAT && (weight->dtype != DT_INT32 || quant->kind == ENCODING_FLOAT16))
+    if (weight->dtype != DT_FLOAT &&
+        (weight->dtype != DT_INT32 || quant->kind == PRECISION_FLOAT16))
         return bad_input(err, "TF.js has no %s quantization of %s", name,
                          dtype_name(weight->dtype));
-    return quant->kind == ENCODING_FLOAT16 || (read_finite(object, "min", &quant->min, err) &&
-                                               read_finite(object, "scale", &quant->scale, err));
+    return quant->kind == PRECISION_FLOAT16 || (read_finite(object, "min", &quant->min, err) &&
+                                                read_finite(object, "scale", &quant->scale, err));
 }
 
 static bool read_weight(const cJSON *entry, struct manifest_weight *weight, struct diagnostic *err)
@@ -280,10 +281,10 @@ static void write_weight(const struct manifest_weight *weight, struct text *out)
         json_add_int(out, weight->shape.dims[i]);
     text_add(out, "]");
     json_add_member(out, "dtype", dtype_name(weight->dtype));
-    if (quant->kind != ENCODING_NONE) {
+    if (quant->kind != PRECISION_FULL) {
         json_add_raw(out, "\"quantization\":{");
-        json_add_member(out, "dtype", encoding_name(quant->kind));
-        if (quant->kind != ENCODING_FLOAT16) {
+        json_add_member(out, "dtype", precision_name(quant->kind));
+        if (quant->kind != PRECISION_FLOAT16) {
             json_add_key(out, "min");
             json_add_double(out, quant->min);
             json_add_key(out, "scale");

@@ -3,7 +3,7 @@
 #define FORMATS_TFJS_MANIFEST_H
 
 #include "base/diagnostic_list.h"
-#include "formats/json.h"
+#include "base/json.h"
 #include "formats/sha256.h"
 #include "formats/tfjs/quantization.h"
 #include "tensor/shape.h"

@@ -5,31 +5,31 @@
 #include "base/text.h"
 
 static const char *const names[] = {
-    [ENCODING_FLOAT16] = "float16", [ENCODING_UINT16] = "uint16", [ENCODING_UINT8] = "uint8"};
+    [PRECISION_FLOAT16] = "float16", [PRECISION_UINT16] = "uint16", [PRECISION_UINT8] = "uint8"};
 
-const char *encoding_name(enum encoding_kind kind)
+const char *precision_name(enum precision kind)
 {
     return names[kind];
 }
 
-enum encoding_kind encoding_from_name(const char *name)
+enum precision precision_from_name(const char *name)
 {
-    for (enum encoding_kind kind = ENCODING_FLOAT16; kind <= ENCODING_UINT8; kind++)
+    for (enum precision kind = PRECISION_FLOAT16; kind <= PRECISION_UINT8; kind++)
         if (streq(name, names[kind]))
             return kind;
-    return ENCODING_NONE;
+    return PRECISION_FULL;
 }
 
-size_t quantized_size(enum encoding_kind kind, enum dtype dtype)
+size_t quantized_size(enum precision kind, enum dtype dtype)
 {
-    if (kind == ENCODING_NONE)
+    if (kind == PRECISION_FULL)
         return dtype_size(dtype);
-    return kind == ENCODING_UINT8 ? 1 : 2;
+    return kind == PRECISION_UINT8 ? 1 : 2;
 }
 
 static uint16_t nearest_level(const struct quant_params *quant, float value)
 {
-    double top = quant->kind == ENCODING_UINT8 ? UINT8_MAX : UINT16_MAX;
+    double top = quant->kind == PRECISION_UINT8 ? UINT8_MAX : UINT16_MAX;
     double level = (value - quant->min) / quant->scale + 0.5;
 
     return level > 0 ? (uint16_t)MIN(level, top) : 0;
@@ -39,15 +39,15 @@ void quantize_floats(const struct quant_params *quant, const float *from, size_t
 {
     uint8_t *bytes = to;
 
-    if (quant->kind == ENCODING_NONE) {
+    if (quant->kind == PRECISION_FULL) {
         memmove(to, from, count * sizeof *from);
         return;
     }
     for (size_t i = 0; i < count; i++) {
-        uint16_t stored = quant->kind == ENCODING_FLOAT16 ? float_to_half(from[i])
-                                                          : nearest_level(quant, from[i]);
+        uint16_t stored = quant->kind == PRECISION_FLOAT16 ? float_to_half(from[i])
+                                                           : nearest_level(quant, from[i]);
 
-        if (quant->kind == ENCODING_UINT8)
+        if (quant->kind == PRECISION_UINT8)
             bytes[i] = (uint8_t)stored;
         else
             memcpy(bytes + 2 * i, &stored, sizeof stored);
@@ -65,7 +65,7 @@ void dequantize_elements(const struct quant_params *quant, enum dtype dtype, con
 {
     const uint8_t *bytes = from;
 
-    if (quant->kind == ENCODING_NONE) {
+    if (quant->kind == PRECISION_FULL) {
         memmove(to, from, count * dtype_size(dtype));
         return;
     }
@@ -73,9 +73,9 @@ void dequantize_elements(const struct quant_params *quant, enum dtype dtype, con
     for (size_t i = count; i-- > 0;) {
         uint16_t stored = bytes[i];
 
-        if (quant->kind != ENCODING_UINT8)
+        if (quant->kind != PRECISION_UINT8)
             memcpy(&stored, bytes + 2 * i, sizeof stored);
-        if (quant->kind == ENCODING_FLOAT16)
+        if (quant->kind == PRECISION_FLOAT16)
             ((float *)to)[i] = half_to_float(stored);
         else if (dtype == DT_FLOAT)
             ((float *)to)[i] = (float)(stored * quant->scale + quant->min);

@@ -4,19 +4,19 @@
 
 #include "tensor/dtype.h"
 
-enum encoding_kind { ENCODING_NONE, ENCODING_FLOAT16, ENCODING_UINT16, ENCODING_UINT8 };
+enum precision { PRECISION_FULL, PRECISION_FLOAT16, PRECISION_UINT16, PRECISION_UINT8 };
 
 struct quant_params {
-    enum encoding_kind kind;
+    enum precision kind;
     double min, scale; /* a stored integer q stands for q * scale + min */
 };
 
-/* As in a manifest: "float16", "uint16" or "uint8". NULL for ENCODING_NONE. */
-const char *encoding_name(enum encoding_kind kind);
-/* ENCODING_NONE for any other name. */
-enum encoding_kind encoding_from_name(const char *name);
+/* As in a manifest: "float16", "uint16" or "uint8". NULL for PRECISION_FULL. */
+const char *precision_name(enum precision kind);
+/* PRECISION_FULL for any other name. */
+enum precision precision_from_name(const char *name);
 /* Bytes per stored element of a plain dtype. */
-size_t quantized_size(enum encoding_kind kind, enum dtype dtype);
+size_t quantized_size(enum precision kind, enum dtype dtype);
 
 /* Rounds to the nearest value that can be stored. `to` may be `from`. */
 void quantize_floats(const struct quant_params *quant, const float *from, size_t count, void *to);

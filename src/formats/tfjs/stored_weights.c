@@ -96,7 +96,7 @@ static bool read_weight(const struct constant *self, size_t offset, size_t size,
     if (!stream_read((const void *)weight->stream->data, weight->offset + first * stored,
                      count * stored, to, err))
         return false;
-    if (weight->quant.kind != ENCODING_NONE)
+    if (weight->quant.kind != PRECISION_FULL)
         dequantize_elements(&weight->quant, self->dtype, to, count, to);
     for (size_t i = 0; self->dtype == DT_BOOL && i < count; i++)
         ((uint8_t *)to)[i] = ((uint8_t *)to)[i] != 0;

@@ -245,14 +245,14 @@ bool shape_quantize(struct shape_call *call)
 }
 
 /* code = round(clamp(x - shift) * scale - bias) + offset, within the dtype's codes */
-struct quantizer {
+struct code_mapping {
     struct range range;
     float shift, scale, bias;
     double offset;
 };
 
-static struct quantizer choose_quantizer(const struct node *node, struct range range,
-                                         struct codes codes)
+static struct code_mapping choose_quantizer(const struct node *node, struct range range,
+                                            struct codes codes)
 {
     float least =
         MAX(1, MAX(fabsf(range.min), fabsf(range.max))) * attr_float(node, "ensure_minimum_range");
@@ -264,7 +264,7 @@ static struct quantizer choose_quantizer(const struct node *node, struct range r
 
         struct stretched s = scale_to_fit(range, codes);
 
-        return (struct quantizer){.range = s.range, .scale = s.steps_per_unit};
+        return (struct code_mapping){.range = s.range, .scale = s.steps_per_unit};
     }
 
     float scale = range.max == range.min
@@ -272,9 +272,9 @@ static struct quantizer choose_quantizer(const struct node *node, struct range r
                       : (float)((codes.highest - codes.lowest) / (range.max - range.min));
 
     if (mode_of(node) == MIN_FIRST)
-        return (struct quantizer){
+        return (struct code_mapping){
             .range = range, .scale = scale, .offset = codes.lowest - roundf(range.min * scale)};
-    return (struct quantizer){
+    return (struct code_mapping){
         .range = range, .shift = range.min, .scale = scale, .bias = (float)-codes.lowest};
 }
 
@@ -282,7 +282,7 @@ bool cpu_quantize(struct kernel_call *call)
 {
     struct range_axis channels = channels_of(call);
     struct codes codes = codes_of_dtype(call->out[0]->dtype);
-    struct quantizer *quantizers = xcalloc((size_t)channels.count, sizeof *quantizers);
+    struct code_mapping *quantizers = xcalloc((size_t)channels.count, sizeof *quantizers);
     bool clamps = mode_of(call->node) != MIN_FIRST;
     bool rounds_to_even = attr_is(call->node, "round_mode", "HALF_TO_EVEN");
 
@@ -292,7 +292,7 @@ bool cpu_quantize(struct kernel_call *call)
         call->out[2]->f32[i] = quantizers[i].range.max;
     }
     for (int64_t i = 0; i < call->out[0]->count; i++) {
-        const struct quantizer *e = &quantizers[channel_of(channels, i)];
+        const struct code_mapping *e = &quantizers[channel_of(channels, i)];
         float x = call->in[0]->f32[i];
         float steps =
             ((clamps ? clamp(x, e->range.min, e->range.max) : x) - e->shift) * e->scale - e->bias;

@@ -181,7 +181,7 @@ static bool equalize_pair(const struct layer_pair *pair)
 
 bool equalize_layers(struct pass *pass)
 {
-    bool changed = pass->options->evens_channels;
+    bool changed = pass->options->equalizes_layers;
 
     /* A layer in the middle of a chain belongs to two pairs, which settle over a few rounds. */
     for (int round = 0; changed && round < ROUNDS; round++) {

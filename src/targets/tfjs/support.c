@@ -15,13 +15,6 @@ static const struct {
 #undef SUPPORT
 };
 
-const char *tfjs_backend_name(enum tfjs_backend backend)
-{
-    static const char *const names[] = {"cpu", "wasm", "webgl"};
-
-    return names[backend];
-}
-
 unsigned tfjs_backends_with(enum op op)
 {
     return rows[op].backends;

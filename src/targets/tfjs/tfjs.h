@@ -12,7 +12,6 @@ enum { ON_ALL = (1 << TFJS_BACKEND_COUNT) - 1 };
 /* Judges a node as the writer would write it, from its inferred types. */
 struct verdict tfjs_judge(const struct node *node);
 
-const char *tfjs_backend_name(enum tfjs_backend backend);
 /* Returns the ON_ bits of the back ends that have the op at all. */
 unsigned tfjs_backends_with(enum op op);
 /* Whether the op is right in every form, given dtypes and ranks that TF.js has. */

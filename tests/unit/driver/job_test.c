@@ -174,15 +174,13 @@ START_TEST(the_host_hears_of_dumps_and_of_an_unverified_model)
     struct text heard = {0};
 
     write_text_file(
-        scratch_path("random.pbtxt"),
+        scratch_path("constant.pbtxt"),
         "node { name: 'x' op: 'Placeholder' attr { key: 'dtype' value { type: DT_FLOAT } }"
         "  attr { key: 'shape' value { shape { dim { size: 3 } } } } }"
-        "node { name: 's' op: 'Shape' input: 'x' }"
-        "node { name: 'y' op: 'RandomUniform' input: 's' attr { key: 'dtype' value { type: "
-        "DT_FLOAT } } }");
+        "node { name: 'y' op: 'ZerosLike' input: 'x' }");
     tf2js_set(job, "dump-after", "fuse");
     tf2js_on_diagnostic(job, collect, &heard);
-    ck_assert_int_eq(tf2js_convert(job, scratch_path("random.pbtxt"), scratch_path("out")),
+    ck_assert_int_eq(tf2js_convert(job, scratch_path("constant.pbtxt"), scratch_path("out")),
                      TF2JS_OK);
     assert_contains(text_string(&heard), "dump//fuse: ");
     assert_contains(text_string(&heard), "warning/check/: NOT VERIFIED");

@@ -4,6 +4,7 @@
 #include "gl/core/texture_layout.h"
 #include "passes/prepare.h"
 #include "readers/readers.h"
+#include "targets/targets.h"
 #include "unit/support/harness.h"
 #include "verify/compare.h"
 #include "verify/runner.h"
@@ -40,6 +41,7 @@ static struct module *read_prepared(const char *path)
     struct pass_options choices = {0};
     struct diagnostic err;
     struct pass pass = {.module = model_read(path, &reading, &info, &err),
+                        .target = &tfjs_target,
                         .options = &choices,
                         .diagnostics = &diagnostics,
                         .err = &err};
@@ -71,7 +73,7 @@ static struct trial run_on_gl(const char *path, struct gl_options options, int r
 
         named_free(&trial.outputs);
         trial.outputs = (named_tensors){0};
-        assert_ok(make_up_inputs(module, (struct guess){0, 0, 1, 2}, &inputs, &err), &err);
+        assert_ok(synthesize_inputs(module, (struct guess){0, 0, 1, 2}, &inputs, &err), &err);
         assert_ok(run_session_by_name(session, module, &inputs, &trial.outputs, &err), &err);
         trial.after[run] = *gl_report(gl);
         named_free(&inputs);

@@ -2,7 +2,7 @@
 #ifndef TESTS_RECORDED_CASE_H
 #define TESTS_RECORDED_CASE_H
 
-#include "formats/json.h"
+#include "base/json.h"
 #include "passes/pass.h"
 #include "verify/runner.h"
 

@@ -70,8 +70,9 @@ static void verify_against_itself(const struct module *module, const struct veri
     struct score score = {0};
     struct diagnostic err;
 
-    assert_ok(samples_make_up(&samples, module, &options->feeds, (struct guess){.batch = 2}, &err),
-              &err);
+    assert_ok(
+        samples_synthesize(&samples, module, &options->feeds, (struct guess){.batch = 2}, &err),
+        &err);
     assert_ok(over_samples
                   ? verify_on_samples(module, module, &samples, options, result, &score, &err)
                   : verify_conversion(module, module, options, result, &err),

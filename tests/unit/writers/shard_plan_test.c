@@ -82,7 +82,7 @@ static struct tensor *round_trip(struct tensor *tensor, struct quant_params quan
     struct staging *staging = staging_open(scratch_path("model"), &options, &err);
 
     assert_ok(staging, &err);
-    vec_push(&options.encodings, (struct encoded_constant){constant, quant});
+    vec_push(&options.quantized, (struct quantized_constant){constant, quant});
     vec_push(&files.weights, (struct named_weight){"w", constant});
     assert_ok(write_model_files(staging, &files, &summary, &err), &err);
     ck_assert_uint_eq(summary.weight_bytes, stored_bytes);
@@ -98,7 +98,7 @@ static struct tensor *round_trip(struct tensor *tensor, struct quant_params quan
     model_json_free(json);
     staging_close(staging);
     pool_free(options.pool);
-    vec_free(&options.encodings);
+    vec_free(&options.quantized);
     vec_free(&files.weights);
     constant_release(constant);
     return back;
@@ -109,10 +109,10 @@ static const struct {
     uint64_t bytes_each;
     double largest_error;
 } storages[] = {
-    {{ENCODING_NONE, 0, 0}, 4, 0},
-    {{ENCODING_FLOAT16, 0, 0}, 2, 0x1p-12},
-    {{ENCODING_UINT16, -1, 2.0 / 65535}, 2, 1.01 / 65535},
-    {{ENCODING_UINT8, -1, 2.0 / 255}, 1, 1.01 / 255},
+    {{PRECISION_FULL, 0, 0}, 4, 0},
+    {{PRECISION_FLOAT16, 0, 0}, 2, 0x1p-12},
+    {{PRECISION_UINT16, -1, 2.0 / 65535}, 2, 1.01 / 65535},
+    {{PRECISION_UINT8, -1, 2.0 / 255}, 1, 1.01 / 255},
 };
 
 START_TEST(quantized_weights_come_back_within_half_a_step)

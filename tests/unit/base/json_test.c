@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <stdio.h>
 
-#include "formats/json.h"
+#include "base/json.h"
 #include "unit/support/harness.h"
 
 enum { OUT_OF_MEMORY_STATUS = 4 };

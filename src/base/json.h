@@ -1,6 +1,6 @@
 /* JSON: read through cJSON, and written straight to text, which is twenty times as fast. */
-#ifndef FORMATS_JSON_H
-#define FORMATS_JSON_H
+#ifndef BASE_JSON_H
+#define BASE_JSON_H
 
 #include <cJSON.h>
 
@@ -25,6 +25,7 @@ static inline cJSON *json_copy(const cJSON *item, bool is_deep)
 #define cJSON_CreateArray() json_checked(cJSON_CreateArray())
 #define cJSON_CreateObject() json_checked(cJSON_CreateObject())
 #define cJSON_CreateNull() json_checked(cJSON_CreateNull())
+#define cJSON_CreateBool(...) json_checked(cJSON_CreateBool(__VA_ARGS__))
 #define cJSON_CreateNumber(...) json_checked(cJSON_CreateNumber(__VA_ARGS__))
 #define cJSON_CreateString(...) json_checked(cJSON_CreateString(__VA_ARGS__))
 #define cJSON_AddArrayToObject(...) json_checked(cJSON_AddArrayToObject(__VA_ARGS__))

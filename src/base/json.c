@@ -1,4 +1,4 @@
-#include "formats/json.h"
+#include "base/json.h"
 
 #include <errno.h>
 #include <float.h>
