@@ -62,7 +62,7 @@ function timeExecutor(runs, { feeds, output }, ...options) {
     writeTensor(file, feed);
     return `--feed=${feed.name}=${file}`;
   });
-  const report = tf2jsJson('run', path.join(work, 'model'), '--backend=gl', `--repeat=${runs}`,
+  const report = tf2jsJson('run', path.join(work, 'model'), '--executor=gl', `--repeat=${runs}`,
     `--fetch=${output.name}=${fetched}`, ...fed, ...options);
   const why = mismatch(readTensor(fetched), output, TOLERANCE);
   if (why) throw new Error(`the GL executor and TF.js disagree: ${why}`);

@@ -86,7 +86,7 @@ function compare(c, got, scale = 1) {
 function runInTool(c, model, backend, extra) {
   const fetches = tensorArgs('fetch', c.outputs, false);
   const tensors = [...tensorArgs('feed', c.inputs, true), ...fetches].map(({ arg }) => arg);
-  const run = tool(['run', model, `--backend=${backend}`, ...extra, ...tensors]);
+  const run = tool(['run', model, `--executor=${backend}`, ...extra, ...tensors]);
   if (run.stderr.includes('GL is not available') && !process.env.REQUIRE_GL) throw new Skip('no GL here');
   expectStatus(run, 0);
   compare(c, fetches.map(({ file }) => readTensor(file)));
