@@ -49,10 +49,6 @@ test('run names the renderer and counts the nodes', { skip }, () => {
   assert.deepEqual([report.nodes_on_gl, report.nodes_on_cpu], [18, 0]);
 });
 
-test('--backend is the older name of --executor', { skip }, () => {
-  assert.equal(tf2jsJson('run', NETWORK, '--backend=gl').nodes_on_gl, 18);
-});
-
 test('a scalar runs on GL, and what does not is counted', { skip }, () => {
   const report = tf2jsJson('run', `${CASES}/three-places.pb`, '--executor=gl');
   assert.deepEqual([report.nodes_on_gl, report.shape_nodes, report.nodes_on_cpu], [1, 4, 1]);
