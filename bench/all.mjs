@@ -1,4 +1,4 @@
-// `make bench`. docs/performance.md gives the method. Usage: node bench/all.mjs [PART...]
+// `make bench`. docs/reference/performance.md gives the method. Usage: node bench/all.mjs [PART...]
 import os from 'node:os';
 import * as converting from './converting.mjs';
 import * as running from './running.mjs';

@@ -1,4 +1,4 @@
-# Installing and packaging. See docs/install.md.
+# Installing and packaging. See docs/start/install.md.
 
 PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin

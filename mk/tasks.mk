@@ -10,10 +10,10 @@ demo: $(BUILD)/tf2js ## Convert the model in testdata/demo into build/demo
 
 .PHONY: docs
 
-docs: $(BUILD)/tf2js ## Write the table at the end of docs/ops.md again
-	sed '/^| Op | Executed/,$$d' docs/ops.md > $(BUILD)/ops.md
+docs: $(BUILD)/tf2js ## Write the table at the end of docs/reference/ops.md again
+	sed '/^| Op | Executed/,$$d' docs/reference/ops.md > $(BUILD)/ops.md
 	$(BUILD)/tf2js ops --markdown >> $(BUILD)/ops.md
-	mv $(BUILD)/ops.md docs/ops.md
+	mv $(BUILD)/ops.md docs/reference/ops.md
 
 # Benchmarks, beside TensorFlow and tensorflowjs_converter where those are installed.
 

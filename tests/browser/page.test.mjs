@@ -1,4 +1,4 @@
-// index.html in headless Chromium. SCREENSHOT=docs/page.png saves a picture of it.
+// index.html in headless Chromium. SCREENSHOT=docs/tasks/page.png saves a picture of it.
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import path from 'node:path';

@@ -1,4 +1,4 @@
-// Runs the recipes of docs/ci.md as they are printed there.
+// Runs the recipes of docs/tasks/ci.md as they are printed there.
 import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
@@ -8,7 +8,7 @@ import { writeGraph } from './graph_text.mjs';
 import { snapshot, writeRandomGraph } from './models.mjs';
 import { program, scratch, tf2js } from './tool.mjs';
 
-const page = fs.readFileSync('docs/ci.md', 'utf8');
+const page = fs.readFileSync('docs/tasks/ci.md', 'utf8');
 const block = language => new RegExp(`\`\`\`${language}\n([^]*?)\`\`\``).exec(page)[1];
 const MODELS = ['classifier', 'detector', 'third', 'fourth'];
 

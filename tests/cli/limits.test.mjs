@@ -1,4 +1,4 @@
-// What docs/guarantees.md promises of limits, paths and scale.
+// What docs/reference/guarantees.md promises of limits, paths and scale.
 import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
