@@ -69,7 +69,7 @@ enum role role_of(const struct node *node)
         return ROLE_INITIALIZER;
     if (node->op != OP_Unknown)
         return ROLE_OTHER;
-    if (name_mentions(node->op_name, "Grad") && !name_mentions(node->op_name, "Apply"))
+    if (node->op == OP_Unknown && strstr(node->op_name, "Grad") && !strstr(node->op_name, "Apply"))
         return ROLE_GRADIENT;
     for (enum role role = ROLE_GRADIENT; role < ROLE_COUNT; role++)
         if (name_mentions(node->op_name, roles[role].op_words))
