@@ -89,18 +89,43 @@ bool call_require_rank(struct layer_call *call, const struct value *x, int least
                      shape_label(shape_of(x)).text);
 }
 
-const cJSON *call_keyword(const struct layer_call *call, const char *name)
+/* Returns where the layer's call() has this parameter, or UNKNOWN. */
+static int parameter_position(const struct layer_call *call, const char *name)
 {
-    return json_member(node_keywords(call->node), name);
+    const char *words = layer_kinds[call->layer->type->kind].parameters;
+
+    words = words ? words : "inputs";
+    for (int position = 0; *words; position++) {
+        size_t length = strcspn(words, " ");
+
+        if (length == strlen(name) && memcmp(words, name, length) == 0)
+            return position;
+        words += length + (words[length] == ' ');
+    }
+    return UNKNOWN;
 }
 
-const cJSON *call_argument(const struct layer_call *call, int position, const char *name)
+const cJSON *call_argument(const struct layer_call *call, const char *name)
 {
-    const cJSON *item = json_first(json_member(call->node, "args"), cJSON_Array);
+    const cJSON *item =
+        cJSON_GetArrayItem(json_member(call->node, "args"), parameter_position(call, name));
 
-    for (; item && position > 0; position--)
-        item = item->next;
-    return item && !cJSON_IsNull(item) ? item : call_keyword(call, name);
+    if (!item || cJSON_IsNull(item))
+        item = json_member(node_keywords(call->node), name);
+    return mark_read(call, item);
+}
+
+const cJSON *call_first_argument(const struct layer_call *call)
+{
+    const cJSON *first = node_first_argument(call->node);
+
+    /* Keras 3 saves it among the keywords if that is how it was passed. Releases differ in names.
+     */
+    json_for_each_member (item, node_keywords(call->node))
+        if (!first &&
+            (parameter_position(call, item->string) == 0 || is_one_of(item->string, "inputs x")))
+            first = item;
+    return mark_read(call, first);
 }
 
 struct layer_tensor *call_tensor(struct layer_call *call, const cJSON *item)
@@ -221,7 +246,7 @@ static bool computed_alike(const struct value *a, const struct value *b, int dep
 
 struct mask call_use_mask(struct layer_call *call)
 {
-    const cJSON *argument = call_keyword(call, "mask");
+    const cJSON *argument = call_argument(call, "mask");
 
     call->used_mask = call->inputs.items[0]->mask;
     if (call_dialect(call) == TFJS_LAYERS) {

@@ -35,9 +35,10 @@ struct layer_call call_part(const struct layer_call *call, const struct layer *l
 struct value *call_input(const struct layer_call *call, int index);
 /* Casts input 0 to float32, in which all arithmetic is done. */
 struct value *call_float_input(struct layer_call *call);
-const cJSON *call_keyword(const struct layer_call *call, const char *name);
-/* Finds an argument by keyword, or in Keras 3 by position. Returns NULL if it is absent or None. */
-const cJSON *call_argument(const struct layer_call *call, int position, const char *name);
+/* Finds an argument by keyword or position, and marks it as read. NULL if it is absent or None. */
+const cJSON *call_argument(const struct layer_call *call, const char *name);
+/* Likewise for the first argument, whatever its name. */
+const cJSON *call_first_argument(const struct layer_call *call);
 /* Emits a reference, a literal or a list of them. Literals take `dtype`, unless that is unknown. */
 struct value *call_value(struct layer_call *call, const cJSON *item, enum dtype dtype);
 /* As call_value, but a reference keeps its mask. */
@@ -46,5 +47,15 @@ struct layer_tensor *call_tensor(struct layer_call *call, const cJSON *item);
 struct mask call_use_mask(struct layer_call *call);
 /* Emits a weight as float32, or returns NULL if the layer lacks it. UNKNOWN sizes fit any. */
 struct value *call_weight(struct layer_call *call, const char *name, const struct shape *shape);
+
+/* Failing closed (unread.c). */
+
+/* Records that a builder has used this setting or argument, which may be NULL. Returns it. */
+const cJSON *mark_read(const struct layer_call *call, const cJSON *item);
+/* Refuses the "setting" or "argument" named `key`, unless the user has vouched for it. */
+bool call_refuse_unknown(struct layer_call *call, const char *what, const char *key);
+/* These refuse all that has not been read. call_run does both after the builder. */
+bool call_check_settings(struct layer_call *call);
+bool call_check_arguments(struct layer_call *call);
 
 #endif

@@ -29,6 +29,7 @@ void keras_close(struct keras_model *model)
     for (int i = 0; i < model->constants.count; i++)
         constant_release(model->constants.items[i]);
     vec_free(&model->constants);
+    vec_free(&model->allowed_settings);
     cJSON_Delete(model->json);
     arena_free(&model->arena);
     free(model);

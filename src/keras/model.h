@@ -39,6 +39,7 @@ struct keras_model {
     struct layer root;
     /* Some layer keeps state, or calls a function that may have the batch size built in. */
     bool relies_on_batch_size;
+    name_vec allowed_settings; /* NAME or LAYER.NAME, which the user says are harmless */
 
     /* For the reader that fills it. */
     cJSON *json;

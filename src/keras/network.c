@@ -2,11 +2,8 @@
 
 #include "keras/layers/builders.h"
 
-static const struct {
-    layer_builder *build;
-    enum { ONE, SOME, ANY } inputs;
-} kinds[] = {
-#define KIND(name, builder, inputs) {builder, inputs},
+const struct kind_row layer_kinds[KIND_TOTAL] = {
+#define KIND(name, builder, ...) {builder, .inputs = __VA_ARGS__},
 #include "keras/kinds.def"
 };
 
@@ -46,6 +43,7 @@ struct layer_call *call_begin(const struct layer_call *caller, const struct laye
                                 network,
                                 layer,
                                 name,
+                                .first_read_item = network->read_items.count,
                                 .training = caller->training,
                                 .time_distributions = caller->time_distributions};
     return call;
@@ -83,7 +81,7 @@ static bool name_outputs(struct layer_call *call, int first_new_id)
 static void apply_arguments(struct layer_call *call)
 {
     struct network *network = call->network;
-    const cJSON *training = call_keyword(call, "training");
+    const cJSON *training = call_argument(call, "training");
 
     /* Keras 3 overrides this argument when it predicts. */
     if (training && call_dialect(call) == KERAS_2)
@@ -100,11 +98,20 @@ static void apply_arguments(struct layer_call *call)
 
 static bool takes_its_inputs(struct layer_call *call)
 {
-    int wanted = kinds[call->layer->type->kind].inputs, count = call->inputs.count;
+    int wanted = layer_kinds[call->layer->type->kind].inputs, count = call->inputs.count;
 
     if (wanted == ANY || count == 1 || (wanted == SOME && count > 1))
         return true;
     return call_fail(call, "it cannot take %d inputs", count);
+}
+
+static bool build_checked(struct layer_call *call)
+{
+    bool ok = layer_kinds[call->layer->type->kind].build(call) && call_check_settings(call) &&
+              call_check_arguments(call);
+
+    call->network->read_items.count = call->first_read_item;
+    return ok;
 }
 
 bool call_run(struct layer_call *call)
@@ -116,8 +123,7 @@ bool call_run(struct layer_call *call)
 
     apply_arguments(call);
 
-    bool ok = call_is_sound(call) && takes_its_inputs(call) &&
-              kinds[call->layer->type->kind].build(call) &&
+    bool ok = call_is_sound(call) && takes_its_inputs(call) && build_checked(call) &&
               call_check_nodes(call, before ? before->next : graph->first) &&
               name_outputs(call, first_new_id);
 
@@ -258,7 +264,7 @@ struct network *network_new(const struct keras_model *model, const struct limits
                                               : add_sequential_input(network, top);
 
     root.inputs = network->inputs;
-    ok = ok && kinds[top->type->kind].build(&root) &&
+    ok = ok && build_checked(&root) &&
          (root.outputs.count > 0 || bad_input(err, "the model has no outputs"));
     if (ok)
         add_results(network, &root);
@@ -289,6 +295,7 @@ void network_free(struct network *network)
     vec_free(&network->calls);
     vec_free(&network->inputs);
     vec_free(&network->outputs);
+    vec_free(&network->read_items);
     strmap_free(&network->names);
     module_free(network->module);
     arena_free(&network->arena);

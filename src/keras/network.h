@@ -39,6 +39,7 @@ struct layer_call {
     const cJSON *node;         /* its arguments, in a Functional model */
     int node_index;            /* among the layer's calls in that model */
     struct model_scope *scope; /* resolves its references while it is being built */
+    int first_read_item;       /* where its part of the network's read_items starts */
     bool training;             /* the model insists on training=True here */
     int time_distributions;    /* how many TimeDistributed layers are around it */
     layer_tensor_vec inputs, outputs;
@@ -49,6 +50,20 @@ struct layer_call {
     struct mask used_mask;        /* the mask that the result depends on */
     struct activation activation; /* set if the layer is only an activation */
 };
+
+typedef bool layer_builder(struct layer_call *call);
+
+/* A row of kinds.def. */
+struct kind_row {
+    layer_builder *build;
+    /* How many tensors the first argument holds. With ANY, all may be given by keyword. */
+    enum { ONE, SOME, ANY } inputs;
+    /* Those of Keras 3's call(), up to the last that takes a tensor; NULL for just "inputs". */
+    const char *parameters;
+    const char *harmless; /* settings that cannot change a prediction; may be NULL */
+};
+
+extern const struct kind_row layer_kinds[KIND_TOTAL];
 
 struct network {
     const struct keras_model *model;
@@ -63,6 +78,7 @@ struct network {
 
     /* Private. */
     struct strmap names;
+    json_vec read_items; /* the settings and arguments that the running calls have read */
     /* TF.js passes all layers one kwargs object, so a mask or state leaks into later calls. */
     struct leaked_kwargs {
         bool exist, has_initial_state;

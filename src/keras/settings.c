@@ -51,7 +51,7 @@ struct axes read_axes(struct layer_call *call, const cJSON *item, int rank)
 
 const cJSON *setting(const struct layer_call *call, const char *key)
 {
-    return json_member(call->layer->config, key);
+    return mark_read(call, json_member(call->layer->config, key));
 }
 
 bool setting_bool(const struct layer_call *call, const char *key, bool fallback)
@@ -61,7 +61,7 @@ bool setting_bool(const struct layer_call *call, const char *key, bool fallback)
 
 const char *setting_text(struct layer_call *call, const char *key, const char *fallback)
 {
-    const char *text = json_string(call->layer->config, key);
+    const char *text = cJSON_GetStringValue(setting(call, key));
 
     if (!text && (setting(call, key) || !fallback))
         call_reject_setting(call, key);

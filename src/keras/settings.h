@@ -1,4 +1,7 @@
-/* Reads a layer's settings. One that is invalid, or missing without a fallback, fails the call. */
+/*
+ * Reads a layer's settings. One that is invalid, or missing without a fallback, fails the call.
+ * So does one that is never read: see unread.c.
+ */
 #ifndef KERAS_SETTINGS_H
 #define KERAS_SETTINGS_H
 

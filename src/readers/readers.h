@@ -26,6 +26,7 @@ struct read_options {
     bool takes_any_signature;
     bool keeps_keras_model;          /* hand it over in model_info, to write a layers model */
     struct diagnostics *diagnostics; /* for warnings; never NULL */
+    name_vec allowed_settings;       /* of Keras layers: NAME or LAYER.NAME */
 };
 
 /* What a reader found out besides the graph. The strings live in the module's arena. */

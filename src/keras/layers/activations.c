@@ -269,12 +269,17 @@ struct activation setting_activation(struct layer_call *call, const char *key, c
     struct layer layer = {find_layer_type(item, call_dialect(call)), class_name, class_name,
                           .config = config};
     struct layer_call part = call_part(call, &layer);
+    bool is_softmax =
+        layer.type && layer_is(&layer, LAYER_Softmax) && setting_number(&part, "axis", -1) == -1;
 
-    if (layer.type && layer.type->kind == KIND_ACTIVATION)
-        return layer_activation(&part);
-    if (layer.type && layer_is(&layer, LAYER_Softmax) && setting_number(&part, "axis", -1) == -1)
-        return activation_named(call, "softmax");
-    return activation_named(call, class_name);
+    if (!is_softmax && (!layer.type || layer.type->kind != KIND_ACTIVATION))
+        return activation_named(call, class_name);
+
+    struct activation activation =
+        is_softmax ? activation_named(call, "softmax") : layer_activation(&part);
+
+    call_check_settings(&part);
+    return activation;
 }
 
 struct value *call_activate(struct layer_call *call, struct value *x)

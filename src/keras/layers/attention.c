@@ -50,7 +50,7 @@ static bool return_with_scores(struct layer_call *call, struct value *y, struct 
 {
     call_return(call, y);
     call->output_mask = NO_MASK;
-    return !config_is_true(call_keyword(call, "return_attention_scores"))
+    return !config_is_true(call_argument(call, "return_attention_scores"))
                ? call_is_sound(call)
                : call_return(call, scores);
 }
@@ -79,7 +79,7 @@ static struct value *plain_scores(struct layer_call *call, struct value *query, 
 bool keras_attention(struct layer_call *call)
 {
     struct builder *b = &call->b;
-    const cJSON *masks = call_keyword(call, "mask");
+    const cJSON *masks = call_argument(call, "mask");
     struct attention attention = {0};
     struct value *mask = NULL;
 
@@ -97,7 +97,7 @@ bool keras_attention(struct layer_call *call)
     if (attention.masks[VALUE])
         mask = and_mask(b, NULL, emit_expand(b, attention.masks[VALUE], -2));
     if ((setting_bool(call, "causal", false) ||
-         config_is_true(call_keyword(call, "use_causal_mask"))) &&
+         config_is_true(call_argument(call, "use_causal_mask"))) &&
         call_require_rank(call, attention.operands[QUERY], 3, 3))
         mask = and_mask(b, mask, causal_mask(b, &attention));
 
@@ -122,8 +122,8 @@ static bool read_operands(struct layer_call *call, struct attention *attention)
     struct layer_tensor *tensors[OPERAND_COUNT];
 
     for (int i = 0; i < OPERAND_COUNT; i++) {
-        const cJSON *given = call_argument(call, i, names[i]),
-                    *mask = call_keyword(call, mask_names[i]);
+        const cJSON *given = call_argument(call, names[i]),
+                    *mask = call_argument(call, mask_names[i]);
 
         if (given)
             tensor = call_tensor(call, given);
@@ -150,13 +150,13 @@ static bool read_operands(struct layer_call *call, struct attention *attention)
 static struct value *head_mask(struct layer_call *call, const struct attention *attention)
 {
     struct builder *b = &call->b;
-    const cJSON *given = call_keyword(call, "attention_mask");
+    const cJSON *given = call_argument(call, "attention_mask");
     struct value *mask = NULL;
 
     for (int i = 0; i < OPERAND_COUNT; i++)
         if (attention->masks[i] && (i != KEY || attention->masks[KEY] != attention->masks[VALUE]))
             mask = and_mask(b, mask, emit_expand(b, attention->masks[i], i == QUERY ? -1 : -2));
-    if (config_is_true(call_keyword(call, "use_causal_mask")))
+    if (config_is_true(call_argument(call, "use_causal_mask")))
         mask = and_mask(b, mask, causal_mask(b, attention));
     if (given)
         mask = and_mask(b, mask, call_value(call, given, DT_BOOL));
@@ -280,7 +280,7 @@ bool keras_multi_head_attention(struct layer_call *call)
     struct value *query =
         emit_with_scalar(b, OP_Mul, heads[QUERY], 1 / sqrt((double)dim_of(heads[QUERY], 3)));
     struct value *scores = masked_softmax(b, times_transposed(b, query, heads[KEY]), mask);
-    bool returns_scores = config_is_true(call_keyword(call, "return_attention_scores"));
+    bool returns_scores = config_is_true(call_argument(call, "return_attention_scores"));
 
     /* Where Keras 3 cannot use its fused attention, a query that sees no key attends to none. */
     if (mask && call_dialect(call) == KERAS_3 &&

@@ -4,9 +4,7 @@
 
 #include "keras/settings.h"
 
-typedef bool layer_builder(struct layer_call *call);
-
-#define KIND(name, builder, inputs) layer_builder builder;
+#define KIND(name, builder, ...) layer_builder builder;
 #include "keras/kinds.def"
 
 /* activations.c */

@@ -173,17 +173,6 @@ static bool feed_inputs(struct model_scope *scope)
     return call_is_sound(call);
 }
 
-/* Keras 3 saves the first argument among the keywords if that is how it was passed. */
-static const cJSON *first_argument(const cJSON *node)
-{
-    const cJSON *first = node_first_argument(node);
-
-    json_for_each_member (item, node_keywords(node))
-        if (!first && is_one_of(item->string, "inputs sequences query x"))
-            first = item;
-    return first;
-}
-
 static void build_node(struct model_scope *scope, struct inbound_node *node)
 {
     struct layer_call *call = call_begin(scope->call, node->member->layer);
@@ -191,7 +180,7 @@ static void build_node(struct model_scope *scope, struct inbound_node *node)
     call->node = node->json;
     call->node_index = (int)(node - node->member->nodes);
     call->scope = scope;
-    call_resolve(call, first_argument(node->json), &call->inputs);
+    call_resolve(call, call_first_argument(call), &call->inputs);
     if (call_run(call))
         node->outputs = &call->outputs;
     node->state = BUILT;
@@ -248,6 +237,7 @@ bool keras_functional(struct layer_call *call)
     layer_tensor_vec outputs = {0};
     json_vec references = {0};
 
+    call_argument(call, "mask");
     list_members(&scope, call->layer);
     config_flatten(wanted, &references);
     if (feed_inputs(&scope) && call_dialect(call) == KERAS_3)
@@ -275,6 +265,7 @@ bool keras_sequential(struct layer_call *call)
     layer_tensor_vec entered = {0};
     const layer_tensor_vec *latest = &entered;
 
+    call_argument(call, "mask");
     for (int i = 0; i < call->inputs.count; i++)
         vec_push(&entered, enter_model(call, model->child_count > 0 ? model->children : model,
                                        call->inputs.items[i]));

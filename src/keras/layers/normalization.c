@@ -62,6 +62,7 @@ bool keras_batch_norm(struct layer_call *call)
     struct value *x = call_float_input(call);
     struct axes axes = setting_axes(call, "axis", rank_of(x));
 
+    call_argument(call, "mask");
     if (!check_tfjs_rank(call, x))
         return false;
     if (call_dialect(call) == TFJS_LAYERS && (axes.count != 1 || axes.at[0] != rank_of(x) - 1))
@@ -111,7 +112,7 @@ bool keras_group_norm(struct layer_call *call)
     groups = groups == -1 ? channels : groups;
     if (axis == 0 || channels <= 0 || groups <= 0 || channels % groups != 0)
         return call_reject_setting(call, "groups");
-    if (call->inputs.items[0]->mask.value && call_dialect(call) == KERAS_2)
+    if (call_dialect(call) == KERAS_2 && call_use_mask(call).value)
         return call_refuse(call, "of a masked input");
     /* Reshape to [batch, all before the axis, groups, the rest]. */
     sizes_add(&grouped, emit_dim(b, x, 0));

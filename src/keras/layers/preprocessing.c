@@ -106,10 +106,12 @@ bool keras_resizing(struct layer_call *call)
     struct value *x = window_input(call, &window), *size = emit_int_vector(b, window.size, 2);
     const char *interpolation = setting_text(call, "interpolation", "bilinear");
     bool crops = setting_bool(call, "crop_to_aspect_ratio", false);
+    bool pads = setting_bool(call, "pad_to_aspect_ratio", false);
+    bool antialias = setting_bool(call, "antialias", false);
 
     if (!call_is_sound(call) || fits_exactly(x, &window))
         return call_return(call, call_float_input(call));
-    if (setting_bool(call, "pad_to_aspect_ratio", false) || setting_bool(call, "antialias", false))
+    if (pads || antialias)
         return call_refuse(call, "with pad_to_aspect_ratio or antialias");
     if (call_dialect(call) == TFJS_LAYERS)
         x = emit(b, streq(interpolation, "nearest") ? OP_ResizeNearestNeighbor : OP_ResizeBilinear,
@@ -160,7 +162,7 @@ bool keras_category_encoding(struct layer_call *call)
     const char *mode = setting_text(call, "output_mode", "multi_hot");
     struct value *ids = emit_cast(b, call_input(call, 0), DT_INT32);
 
-    if (!is_one_of(mode, "one_hot multi_hot binary count") || call_keyword(call, "count_weights"))
+    if (!is_one_of(mode, "one_hot multi_hot binary count") || call_argument(call, "count_weights"))
         return call_refuse(call, "with count_weights, or in this output_mode,");
     if (streq(mode, "one_hot") && dim_of(ids, -1) == 1 && rank_of(ids) > 1)
         ids = emit_squeeze(b, ids, -1);

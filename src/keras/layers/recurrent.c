@@ -223,8 +223,8 @@ static struct value *run_cells(struct layer_call *call, const struct recurrence 
     int count, taken = 0;
     const struct layer *cells = layer_cells(call->layer, &count);
 
-    if (count > 1 && call_dialect(call) == TFJS_LAYERS &&
-        (recurrence->initial.count > 0 || setting_bool(call, "return_state", false)))
+    if ((setting_bool(call, "return_state", false) || recurrence->initial.count > 0) && count > 1 &&
+        call_dialect(call) == TFJS_LAYERS)
         call_refuse(call, "whose stacked cells take or return their states");
     for (int k = 0; k < count && call_is_sound(call); k++) {
         struct cell cell = cell_read(call, &cells[k]);
@@ -296,14 +296,14 @@ static void check_tfjs_leaks(struct layer_call *call, bool has_initial_state)
 /* Reads the call's input and mask, and its initial states into `states`, which the caller frees. */
 static struct recurrence recurrence_read(struct layer_call *call, value_vec *states)
 {
+    const cJSON *initial = call_argument(call, "initial_state");
     layer_tensor_vec given = {0};
 
     /* Keras 2 lists the states after the input. Put Keras 3's there too. */
-    if (call->inputs.count == 1 &&
-        call_resolve(call, call_argument(call, 1, "initial_state"), &given))
+    if (call->inputs.count == 1 && call_resolve(call, initial, &given))
         for (int i = 0; i < given.count; i++)
             vec_push(&call->inputs, given.items[i]);
-    if (call->inputs.count == 1 && call_argument(call, 1, "initial_state"))
+    if (call->inputs.count == 1 && initial)
         call_refuse(call, "with a constant initial_state");
     if (config_is_true(setting(call, "num_constants")))
         call_refuse(call, "with constants");
@@ -312,7 +312,7 @@ static struct recurrence recurrence_read(struct layer_call *call, value_vec *sta
     vec_free(&given);
     call->output_mask = call->inputs.items[0]->mask;
     /* Keras 3 hands a layer its input's mask only if that is its one tensor argument. */
-    if (call_dialect(call) != KERAS_3 || states->count == 0 || call_keyword(call, "mask"))
+    if (call_dialect(call) != KERAS_3 || states->count == 0 || call_argument(call, "mask"))
         call_use_mask(call);
     if (call_dialect(call) == TFJS_LAYERS)
         check_tfjs_leaks(call, states->count > 0);
@@ -326,11 +326,13 @@ static struct recurrence recurrence_read(struct layer_call *call, value_vec *sta
 static bool return_states(struct layer_call *call, const struct layer *layer,
                           const value_vec *states)
 {
+    struct layer_call part = call_part(call, layer);
+    bool returns_states = setting_bool(&part, "return_state", false);
+
     /* TF.js gives the first output's mask to all. */
     if (call_dialect(call) != TFJS_LAYERS)
         call->output_mask = NO_MASK;
-    for (int i = 0; config_is_true(json_member(layer->config, "return_state")) && i < states->count;
-         i++)
+    for (int i = 0; returns_states && i < states->count; i++)
         call_return(call, states->items[i]);
     return call_is_sound(call);
 }

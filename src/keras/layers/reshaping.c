@@ -36,14 +36,14 @@ bool keras_flatten(struct layer_call *call)
 {
     struct builder *b = &call->b;
     struct value *x = call_input(call, 0);
+    bool channels_first = setting_channels_first(call);
 
     if (!call_require_rank(call, x, call_dialect(call) == TFJS_LAYERS ? 3 : 1, MAX_RANK))
         return false;
     if (rank_of(x) == 1)
         return call_return(call, emit_expand(b, x, 1));
     return call_return(
-        call, emit_merge_axes(b, setting_channels_first(call) ? emit_move_axis(b, x, 1, -1) : x, 1,
-                              rank_of(x)));
+        call, emit_merge_axes(b, channels_first ? emit_move_axis(b, x, 1, -1) : x, 1, rank_of(x)));
 }
 
 bool keras_permute(struct layer_call *call)

@@ -8,6 +8,7 @@ bool keras_time_distributed(struct layer_call *call)
     const struct layer_tensor *outer = call->inputs.items[0];
     struct mask mask = NO_MASK;
 
+    call_argument(call, "mask");
     if (!call_require_rank(call, outer->value, 3, MAX_RANK))
         return false;
     if (outer->mask.value && rank_of(outer->mask.value) > 2 && call_dialect(call) != TFJS_LAYERS)

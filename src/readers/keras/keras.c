@@ -44,6 +44,10 @@ static struct module *module_from(struct keras_model *model, const char *path,
                                   const struct read_options *options, struct model_info *info,
                                   struct diagnostic *err)
 {
+    for (int i = 0; model && i < options->allowed_settings.count; i++)
+        vec_push(&model->allowed_settings,
+                 arena_strdup(&model->arena, options->allowed_settings.items[i]));
+
     struct network *network =
         model ? network_new(model, options->limits, options->diagnostics, err) : NULL;
     struct module *module = network ? network_take_module(network) : NULL;
