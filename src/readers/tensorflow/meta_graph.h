@@ -16,9 +16,11 @@
 
 struct meta_graph {
     struct graph_def def;
-    const Tf__MetaGraph *message;   /* empty for a bare GraphDef */
-    struct span object_bytes;       /* of its object graph; empty before TF2 */
-    const Tf__ObjectGraph *objects; /* NULL until list_methods */
+    const Tf__MetaGraph *message; /* empty for a bare GraphDef */
+    struct span object_bytes;     /* of its object graph; empty before TF2 */
+    const Tf__ObjectGraph *objects;
+    struct object_state *object_states; /* by object */
+    const char *path;                   /* for messages */
     struct messages messages;
     struct checkpoint *checkpoint; /* NULL if there are no saved values */
     node_vec setup;                /* the nodes that fill tables on loading */
@@ -40,9 +42,9 @@ MUST_CHECK bool bind_signature(struct meta_graph *meta);
 /* Call it once the graph is pruned and its functions are read. */
 void warn_of_training_signature(struct meta_graph *meta);
 
-/* The root object's functions, for a model without signatures (object_graph.c). */
+/* The root object's functions, for a model without signatures (methods.c). */
 
-MUST_CHECK bool list_methods(struct meta_graph *meta, name_vec *names);
+void list_methods(struct meta_graph *meta, name_vec *names);
 /* Makes the main graph call one of those. */
 MUST_CHECK bool bind_method(struct meta_graph *meta, const char *name);
 
@@ -50,7 +52,24 @@ MUST_CHECK bool bind_method(struct meta_graph *meta, const char *name);
 
 /* Puts each asset's file name in the place of its tensor. Messages do not name the file. */
 MUST_CHECK bool bind_assets(struct meta_graph *meta);
-/* Gives variables their `saved` values, and the module its setup. `path` is for messages. */
-MUST_CHECK bool restore_state(struct meta_graph *meta, const char *path);
+/* Gives variables their `saved` values, and the module its setup. */
+MUST_CHECK bool restore_state(struct meta_graph *meta);
+/* Takes over the reference. With NULL, the variable has no known value from now on. */
+MUST_CHECK bool set_saved_value(struct meta_graph *meta, struct node *variable,
+                                struct constant *constant);
+/* Makes the setup fill a table, unless either constant is NULL. Takes over both references. */
+void import_on_setup(struct meta_graph *meta, struct value *table, struct constant *keys,
+                     struct constant *values);
+
+/* The Python objects behind a TF2 SavedModel (object_graph.c). Other models have none. */
+
+MUST_CHECK bool read_objects(struct meta_graph *meta);
+/* NULL if there is none. */
+const Tf__SavedObject *object_at(const Tf__ObjectGraph *objects, int32_t id);
+bool has_variable_objects(const struct meta_graph *meta);
+/* Gives their saved state to the variables and tables that the main graph's calls capture. */
+MUST_CHECK bool restore_objects(struct meta_graph *meta);
+/* Returns what stands for a captured object in the main graph, adding a variable if need be. */
+MUST_CHECK struct value *object_value(struct meta_graph *meta, int32_t id);
 
 #endif

@@ -19,7 +19,6 @@ struct call_chain {
 
 struct loader {
     struct meta_graph *meta;
-    const char *path;
     struct strmap visited; /* functions, by name */
     struct diagnostic *err;
 };
@@ -129,8 +128,7 @@ static bool read_value(struct loader *l, struct value *value, const struct call_
     return !is_restore(value->def) || read_restored(l, value, scope, constant);
 }
 
-/* Takes over the reference. With NULL, the variable has no known value from now on. */
-static bool set_saved(struct loader *l, struct node *variable, struct constant *constant)
+bool set_saved_value(struct meta_graph *meta, struct node *variable, struct constant *constant)
 {
     const struct shape *shape = attr_shape(variable, "shape");
     enum dtype dtype = attr_dtype(variable, "dtype");
@@ -143,10 +141,11 @@ static bool set_saved(struct loader *l, struct node *variable, struct constant *
     if (ok) {
         node_set_attr(variable, saved);
     } else {
-        error_set(l->err, CAUSE_INPUT, "%s: %s: the variable is %s%s, but its saved value is %s%s",
-                  l->path, variable->name, dtype_name(dtype), shape_label(shape).text,
+        error_set(meta->err, CAUSE_INPUT,
+                  "%s: %s: the variable is %s%s, but its saved value is %s%s", meta->path,
+                  variable->name, dtype_name(dtype), shape_label(shape).text,
                   dtype_name(constant->dtype), shape_label(&constant->shape).text);
-        set_remedy(l->err, "The graph and the weights are from different models.");
+        set_remedy(meta->err, "The graph and the weights are from different models.");
     }
     constant_release(constant);
     return ok;
@@ -172,31 +171,39 @@ static bool note_assignment(struct loader *l, const struct node *assign,
         constant = shape_elements(shape) == flat->count ? constant_reshape(flat, shape) : NULL;
         constant_release(flat);
     }
-    return set_saved(l, variable, constant);
+    return set_saved_value(l->meta, variable, constant);
+}
+
+void import_on_setup(struct meta_graph *meta, struct value *table, struct constant *keys,
+                     struct constant *values)
+{
+    struct builder b = {meta->def.module->main, table->def->name};
+
+    if (keys && values) {
+        struct value *key_tensor = emit_constant(&b, constant_retain(keys));
+        struct value *value_tensor = emit_constant(&b, constant_retain(values));
+
+        vec_push(&meta->setup, emit_node(&b, OP_LookupTableImportV2,
+                                         VALUES(table, key_tensor, value_tensor), NO_ATTRS));
+    }
+    constant_release(keys);
+    constant_release(values);
 }
 
 /* A mutable table's contents come from the checkpoint. The setup gets a node that imports them. */
 static bool note_import(struct loader *l, const struct node *import, const struct call_chain *scope)
 {
     struct value *table = input_origin(import, 0, scope);
-    struct builder b = {l->meta->def.module->main, table->def->name};
     struct constant *keys = NULL, *values = NULL;
 
-    if (table->def->graph != b.graph || !is_restore(input_origin(import, 1, scope)->def))
+    if (table->def->graph != l->meta->def.module->main ||
+        !is_restore(input_origin(import, 1, scope)->def))
         return true;
 
     bool ok = read_value(l, input(import, 1), scope, &keys) &&
               read_value(l, input(import, 2), scope, &values);
 
-    if (keys && values) {
-        struct value *key_tensor = emit_constant(&b, constant_retain(keys));
-        struct value *value_tensor = emit_constant(&b, constant_retain(values));
-
-        vec_push(&l->meta->setup,
-                 emit_node(&b, import->op, VALUES(table, key_tensor, value_tensor), NO_ATTRS));
-    }
-    constant_release(keys);
-    constant_release(values);
+    import_on_setup(l->meta, table, keys, values);
     return ok;
 }
 
@@ -210,7 +217,7 @@ static bool scan_call(struct loader *l, const struct node *call, const struct ca
     if (scope.depth > MAX_NESTING || strmap_put(&l->visited, function->name, function))
         return true;
     if (!graph_def_read_function(&l->meta->def, function, l->err))
-        return with_context(l->err, "%s", l->path);
+        return with_context(l->err, "%s", l->meta->path);
     return scan(l, function->sink, &scope);
 }
 
@@ -263,7 +270,7 @@ static bool restore_by_name(struct loader *l, struct node *variable)
             return true;
         constant = checkpoint_part(checkpoint, name, (int)index, l->err);
     }
-    return constant && set_saved(l, variable, constant);
+    return constant && set_saved_value(l->meta, variable, constant);
 }
 
 /* Nodes with one shared_name are one variable, and the restore op may know only one of them. */
@@ -367,10 +374,11 @@ static bool follow_init_op(struct loader *l)
     return true;
 }
 
-bool restore_state(struct meta_graph *meta, const char *path)
+bool restore_state(struct meta_graph *meta)
 {
-    struct loader loader = {.meta = meta, .path = path, .err = meta->err};
-    bool ok = (!meta->checkpoint || restore_variables(&loader)) && follow_init_op(&loader);
+    struct loader loader = {.meta = meta, .err = meta->err};
+    bool ok = (!meta->checkpoint || restore_variables(&loader)) && restore_objects(meta) &&
+              follow_init_op(&loader);
 
     strmap_free(&loader.visited);
     return ok;

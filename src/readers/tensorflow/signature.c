@@ -299,8 +299,8 @@ bool bind_signature(struct meta_graph *meta)
 
     bool uses_method = is_tf2 && info->signatures.count == 0;
 
-    if (uses_method && !list_methods(meta, &info->signatures))
-        return false;
+    if (uses_method)
+        list_methods(meta, &info->signatures);
 
     int chosen = choose_name(meta, &info->signatures, wanted,
                              uses_method ? CALL_METHOD : "serving_default", "default");

@@ -101,7 +101,8 @@ static bool open_weights(struct meta_graph *meta, const char *prefix, bool was_a
                            "Restore it with tf.compat.v1.train.Saver, and save it again.");
     }
     if (!path_is_file(index))
-        return !(was_asked_for || (saver && saver->restore_op_name[0])) ||
+        return !(was_asked_for || (saver && saver->restore_op_name[0]) ||
+                 has_variable_objects(meta)) ||
                report_missing_weights(meta, index);
     meta->checkpoint = checkpoint_open(prefix, meta->options->limits, meta->err);
     if (meta->checkpoint)
@@ -118,8 +119,8 @@ static bool load_state(struct meta_graph *meta, const struct location *location,
     module->folder =
         arena_format(&module->arena, content == CONTENT_SAVED_MODEL ? "%s/assets" : "%s", folder);
 
-    bool ok = (!prefix || open_weights(meta, prefix, location->weights != NULL)) &&
-              restore_state(meta, location->path);
+    bool ok =
+        (!prefix || open_weights(meta, prefix, location->weights != NULL)) && restore_state(meta);
 
     free(prefix);
     free(folder);
@@ -153,7 +154,8 @@ static enum model_format format_of(const struct location *location, const struct
 static bool read_model(struct meta_graph *meta, const struct location *location,
                        const struct recognized *file)
 {
-    if (!open_graph(meta, file) || (file->content == CONTENT_SAVED_MODEL && !bind_assets(meta)))
+    if (!open_graph(meta, file) || !read_objects(meta) ||
+        (file->content == CONTENT_SAVED_MODEL && !bind_assets(meta)))
         return with_context(meta->err, "%s", location->path);
     return load_state(meta, location, file->content) &&
            (finish_graph(meta) || with_context(meta->err, "%s", location->path));
@@ -164,7 +166,8 @@ struct module *read_tensorflow(const struct location *location, const struct rec
                                struct diagnostic *err)
 {
     struct module *module = module_new(options->limits);
-    struct meta_graph meta = {.def.module = module, .options = options, .info = info, .err = err};
+    struct meta_graph meta = {
+        .def.module = module, .path = location->path, .options = options, .info = info, .err = err};
 
     info->format = format_of(location, file);
 
