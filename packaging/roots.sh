@@ -5,7 +5,7 @@
 roots=$PWD/build/roots
 
 if [ "$(id -u)" != 0 ] || ! command -v debootstrap > /dev/null; then
-  echo "$0: this needs root and debootstrap; see docs/start/install.md" >&2
+  echo "$0: this needs root and debootstrap; see docs/internals/testing.md" >&2
   exit 1
 fi
 
