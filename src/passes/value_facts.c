@@ -37,6 +37,8 @@ static bool is_size_or_index(const struct value *value)
 
     return dtype_of(value) == DT_BOOL || op_has(op, MEASURES) ||
            op_among(op, OP_ArgMax, OP_ArgMin, OP_Where) ||
+           (op == OP_StringToHashBucketFast &&
+            attr_int(value->def, "num_buckets") <= EXACT_INTEGERS) ||
            (value->index == 1 && op_among(op, OP_TopKV2, OP_Unique, OP_MaxPoolWithArgmax));
 }
 

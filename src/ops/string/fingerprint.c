@@ -1,4 +1,6 @@
 /* StringToHashBucketFast, whose hash is FarmHash's Fingerprint64. */
+#include "ops/string/fingerprint.h"
+
 #include "ops/core/operands.h"
 #include "ops/core/ops.h"
 
@@ -24,7 +26,7 @@ static uint64_t rotate_right(uint64_t value, int bits)
 
 static uint64_t fold_high_bits(uint64_t value)
 {
-    return value ^ value >> 47;
+    return value ^ value >> FOLDED_BITS;
 }
 
 static uint64_t mix_two(uint64_t first, uint64_t second, uint64_t factor)
@@ -130,13 +132,23 @@ static uint64_t hash_long(const uint8_t *bytes, size_t size)
                    mix_two(s.v.high, s.w.high, factor) + s.x, factor);
 }
 
-static uint64_t fingerprint(struct string string)
+uint64_t fingerprint(struct string string)
 {
     const uint8_t *bytes = (const uint8_t *)string.bytes;
 
     if (string.size <= 16)
         return hash_up_to_16(bytes, string.size);
     return string.size <= 64 ? hash_up_to_64(bytes, string.size) : hash_long(bytes, string.size);
+}
+
+static uint64_t scramble(uint64_t value)
+{
+    return fold_high_bits(value * COMBINING_FACTOR) * COMBINING_FACTOR;
+}
+
+uint64_t combine_fingerprints(uint64_t hash, uint64_t feature)
+{
+    return fold_high_bits(scramble(hash ^ COMBINING_FACTOR ^ scramble(feature)));
 }
 
 bool shape_hash_bucket(struct shape_call *call)

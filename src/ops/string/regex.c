@@ -1,4 +1,4 @@
-/* Regular expressions. TensorFlow's are RE2's, whose syntax and matches PCRE2 shares. */
+/* Regular expressions. TensorFlow's are RE2's, which PCRE2 runs after a little translation. */
 #include "ops/core/operands.h"
 #include "ops/core/ops.h"
 #include "ops/string/strings.h"
@@ -29,6 +29,67 @@ static bool pcre_failed(struct diagnostic *err, int code)
 
     pcre2_get_error_message(code, message, sizeof message);
     return bad_input(err, "the regular expression fails: %s", (const char *)message);
+}
+
+/* Returns RE2's escape as PCRE2 must be given it, or NULL if both read it alike. */
+static const char *translate_escape(char letter, bool in_set)
+{
+    switch (letter) {
+    case 's': /* PCRE2's includes the vertical tab */
+        return in_set ? "\\t\\n\\f\\r " : "[\\t\\n\\f\\r ]";
+    case 'S':
+        return in_set ? "\\x00-\\x08\\x0b\\x0e-\\x1f!-\\x{10ffff}" : "[^\\t\\n\\f\\r ]";
+    case 'v': /* PCRE2's is a class */
+        return "\\x0b";
+    default:
+        return NULL;
+    }
+}
+
+/* Returns the length of the escape, POSIX class or single byte at `at`. */
+static size_t token_length(const char *at, bool in_set)
+{
+    const char *end = NULL;
+
+    if (starts_with(at, "\\Q"))
+        return (end = strstr(at, "\\E")) ? (size_t)(end - at) + 2 : strlen(at);
+    if (at[0] == '\\' && at[1] && strchr("xpP", at[1]) && at[2] == '{')
+        end = strchr(at, '}');
+    else if (in_set && starts_with(at, "[:") && (end = strstr(at + 2, ":]")))
+        end++;
+    return end ? (size_t)(end - at) + 1 : at[0] == '\\' && at[1] ? 2 : 1;
+}
+
+static bool is_class(const char *token, size_t length)
+{
+    return length > 1 && (token[0] == '[' || strchr("dDsSwWpP", token[1]));
+}
+
+/* RE2 counts only with {n}, {n,} and {n,m}. Any other brace stands for itself. */
+static bool is_literal_brace(const char *at)
+{
+    return at[0] == '{' && (at[1] == ',' || at[1 + strspn(at + 1, "0123456789,")] != '}');
+}
+
+static void translate_pattern(struct string pattern, struct text *out)
+{
+    const char *set = NULL; /* the first member of the set being read */
+    bool follows_class = false;
+    size_t length;
+
+    for (const char *at = pattern.bytes; at < pattern.bytes + pattern.size; at += length) {
+        const char *translated = at[0] == '\\' ? translate_escape(at[1], set) : NULL;
+
+        length = token_length(at, set);
+        if (set ? follows_class && at[0] == '-' : is_literal_brace(at))
+            text_add(out, "\\");
+        text_add_bytes(out, translated ? translated : at, translated ? strlen(translated) : length);
+        follows_class = is_class(at, length);
+        if (!set && at[0] == '[')
+            set = at + 1 + (at[1] == '^');
+        else if (set && at[0] == ']' && at > set)
+            set = NULL;
+    }
 }
 
 static void add_range(struct replacer *r, struct string string, size_t begin, size_t end)
@@ -88,12 +149,16 @@ bool cpu_regex_replace(struct kernel_call *call)
                                               : call->in[2]->strings[0],
                          .is_global = attr_bool(call->node, "replace_global"),
                          .writer = {call, .out = call->out[0]}};
+    struct text translated = {0};
     PCRE2_SIZE place;
     int code;
 
-    r.code = pcre2_compile((PCRE2_SPTR)pattern.bytes, pattern.size,
-                           PCRE2_UTF | PCRE2_MATCH_INVALID_UTF | PCRE2_DOLLAR_ENDONLY, &code,
-                           &place, NULL);
+    translate_pattern(pattern, &translated);
+    r.code = pcre2_compile((PCRE2_SPTR)text_string(&translated), translated.size,
+                           PCRE2_UTF | PCRE2_MATCH_INVALID_UTF | PCRE2_DOLLAR_ENDONLY |
+                               PCRE2_ALT_CIRCUMFLEX,
+                           &code, &place, NULL);
+    text_free(&translated);
     if (!r.code)
         return pcre_failed(call->err, code);
     r.match = pcre2_match_data_create_from_pattern(r.code, NULL);

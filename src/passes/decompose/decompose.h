@@ -72,6 +72,9 @@ rule_function lower_complex, lower_conjugate_transpose;
 rule_function lower_fourier, lower_fourier_2d;
 rule_function lower_spectrogram, lower_mfcc;
 
+/* string/: cross.c */
+rule_function hash_crosses_by_bits;
+
 /* A complex tensor as two real ones of one shape. These two convert from and to complex64. */
 struct pair {
     struct value *re, *im;

@@ -1,5 +1,6 @@
 /* What TF.js gets wrong of lookup tables, which run alike on every back end. */
 #include "targets/tfjs/predicates.h"
+#include "targets/tfjs/string/text.h"
 
 void tfjs_table_use(const struct node *node, struct verdict *verdict)
 {
@@ -25,6 +26,10 @@ void tfjs_table_find(const struct node *node, struct verdict *verdict)
     tfjs_table_use(node, verdict);
     if (rank_of(input(node, 1)) != 1)
         wrong_on(verdict, ON_ALL, "TF.js flattens the result", NULL);
+    if (confuses_keys(node))
+        wrong_on(verdict, ON_ALL,
+                 "TF.js decodes the keys, and some are not UTF-8 or start with a byte order mark",
+                 "Save the vocabulary as UTF-8 without a byte order mark, and export again.");
     if (rank_of(input(node, 2)) > 0)
         throws_on(verdict, ON_ALL, "TF.js needs the default to be a scalar", NULL);
 }

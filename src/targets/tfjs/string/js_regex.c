@@ -57,7 +57,7 @@ static bool translate_character(struct translator *t)
         text_addf(out, "\\x%c%c", tolower(c[2]), tolower(c[3]));
         t->at += 4;
     } else if (c[0] == '\\') {
-        if (!c[1] || c[1] > '~' || (isalnum(c[1]) && !strchr("tnfr", c[1])))
+        if (!c[1] || c[1] > '~' || (isalnum(c[1]) && !strchr("tnvfr", c[1])))
             return false;
         text_addf(out, "\\%c", c[1]);
         t->at += 2;
@@ -82,6 +82,11 @@ static bool translate_member(struct translator *t)
     if (!members)
         return !starts_with(t->at, "[:") && translate_character(t);
     text_add(&t->regex->pattern, members);
+    /* After a class, a hyphen stands for itself. It must not make a range with the last member. */
+    if (t->at[0] == '-' && t->at[1] != ']') {
+        text_add(&t->regex->pattern, "\\-");
+        t->at++;
+    }
     return true;
 }
 

@@ -2,6 +2,7 @@
 #include "targets/tfjs/lowering.h"
 #include "ops/string/strings.h"
 #include "targets/tfjs/string/js_regex.h"
+#include "targets/tfjs/string/text.h"
 
 #define BYTES_ATTR(name, value) ONE_ATTR(name, ATTR_STRING, struct string, value)
 
@@ -11,13 +12,6 @@ static struct value *emit_string(struct builder *b, const char *text)
 
     tensor_set_string(tensor, 0, text, strlen(text));
     return emit_tensor(b, tensor);
-}
-
-static struct node *emit_string_split(struct builder *b, struct value *x, struct value *delimiters,
-                                      bool skips_empty)
-{
-    return emit_node(b, OP_StringSplit, VALUES(x, delimiters),
-                     ATTRS(BOOL_ATTR("skip_empty", skips_empty), TYPE_ATTR("out_type", DT_INT32)));
 }
 
 /* split_v2 => split. They agree on white space and on one byte, but only V2 finds a token in "". */
@@ -53,7 +47,7 @@ static struct value *count_bytes(struct builder *b, struct node *node)
     if (!attr_is(node, "unit", "BYTE"))
         return NULL;
 
-    struct node *split = emit_string_split(b, emit_flatten(b, x), emit_string(b, ""), true);
+    struct node *split = emit_byte_split(b, x);
     struct value *rows = emit_gather(b, output(split, 0), emit_int(b, 0), 1);
 
     return emit2(b, OP_Reshape, emit_bincount(b, rows, emit1(b, OP_Size, x)),
@@ -109,18 +103,14 @@ static struct value *strip_by_replacing(struct builder *b, struct node *node)
     return replace_all(b, input(node, 0), "^[[:space:]]+|[[:space:]]+$", "");
 }
 
-/* Joins along the last axis. Given no widths, StringNGrams keeps each row as one short n-gram. */
+/* Joins along the last axis. */
 static struct value *join_last_axis(struct builder *b, const struct node *node, struct value *x)
 {
     struct value *rows = emit_size(b, x, 0, -1);
     struct value *splits =
         emit_mul(b, emit_count_to(b, emit_add_int(b, rows, 1)), emit_size(b, x, -1, ALL_AXES));
     struct value *joined =
-        emit(b, OP_StringNGrams, VALUES(emit_flatten(b, x), splits),
-             ATTRS(BYTES_ATTR("separator", attr_bytes(node, "separator")),
-                   LIST_ATTR("ngram_widths", ATTR_INT, 0, NULL), STRING_ATTR("left_pad", ""),
-                   STRING_ATTR("right_pad", ""), INT_ATTR("pad_width", 0),
-                   BOOL_ATTR("preserve_short_sequences", true)));
+        emit_joined_rows(b, emit_flatten(b, x), splits, attr_bytes(node, "separator"));
 
     return emit_reshape_to(b, joined, VALUES(emit_sizes(b, x, 0, -1)));
 }
@@ -265,6 +255,11 @@ static struct value *pick_through_table(struct builder *b, struct node *node)
 static const struct rule rules[] = {
     RULE(StringSplitV2, split_as_v1),
     RULE(StringLength, count_bytes),
+    RULE(StringLength, count_characters),
+    RULE(UnicodeDecode, decode_by_bytes),
+    RULE(UnicodeDecodeWithOffsets, decode_by_bytes),
+    RULE(UnicodeEncode, join_character_bytes),
+    RULE(SparseCross, hash_crosses_by_bits),
     RULE(StaticRegexReplace, respell_pattern),
     RULE(RegexReplace, make_pattern_static),
     RULE(StringLower, lower_case_by_letter),

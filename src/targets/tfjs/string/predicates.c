@@ -2,6 +2,7 @@
 #include "targets/tfjs/predicates.h"
 #include "base/mention.h"
 #include "targets/tfjs/string/js_regex.h"
+#include "targets/tfjs/string/text.h"
 
 static const char prepare_text[] =
     "Do this step in JavaScript, and cut the graph after it with " OPTION("inputs") ".";
@@ -16,8 +17,17 @@ static bool survives_loading(const struct node *node, const char *name)
     return true;
 }
 
+void tfjs_reads_bytes(const struct node *node, struct verdict *verdict)
+{
+    if (text_state_of(input(node, 0)) == TEXT_DAMAGED)
+        risky_on(verdict, ON_ALL,
+                 "the pieces of a character beyond ASCII become U+FFFD when TF.js moves them",
+                 "Hash or look up the bytes straight after splitting, before padding or picking.");
+}
+
 void tfjs_ngrams(const struct node *node, struct verdict *verdict)
 {
+    tfjs_reads_bytes(node, verdict);
     if (!survives_loading(node, "separator") || !survives_loading(node, "left_pad") ||
         !survives_loading(node, "right_pad"))
         wrong_on(verdict, ON_ALL, "its separator and padding must be lower-case ASCII",
