@@ -27,9 +27,21 @@ fuzz-seeds: $(BUILD)/seeds
 	@mkdir -p build/fuzz/corpus
 	$(Q)$< build/fuzz/corpus > build/fuzz/seeds.log 2>&1 || { tail -n 1 build/fuzz/seeds.log; false; }
 
-fuzz: $(FUZZ_TARGETS:%=fuzz-%) ## Fuzz each parser, the passes and the kernels for ten minutes
+fuzz: $(patsubst fuzz-keras,fuzz-keras-config,$(FUZZ_TARGETS:%=fuzz-%)) ## Fuzz each parser, the passes and the kernels for ten minutes
 
 fuzz-%: fuzzer fuzz-seeds
-	@tests/fuzz/run.sh $* $(FUZZ_SECONDS)
+	@tests/fuzz/run.sh $(*:keras-config=keras) $(FUZZ_SECONDS)
+
+# Random models against real Keras. PYTHON must have TensorFlow, Keras 3 and tf_keras.
+FUZZ_MODELS ?= 1500
+FUZZ_SEED ?= 0
+
+.PHONY: fuzz-keras fuzz-keras-2 fuzz-keras-3
+
+fuzz-keras: fuzz-keras-2 fuzz-keras-3 ## Compare random Keras models with their conversions
+
+fuzz-keras-2 fuzz-keras-3: fuzz-keras-%: $(BUILD)/tf2js
+	$(Q)TF_CPP_MIN_LOG_LEVEL=3 $(PYTHON) -B tests/fuzz/keras/fuzz.py --keras $* --program $< \
+		--seed $(FUZZ_SEED) --count $(FUZZ_MODELS)
 
 -include $(wildcard $(BUILD)/tests/fuzz/*.d)
