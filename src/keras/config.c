@@ -5,6 +5,9 @@
 
 #include "base/limits.h"
 
+/* cJSON uses the low ten bits of an item's type, and copies the others along with it. */
+enum { WRITTEN_AS_FLOAT = 1 << 15, SAVED_DTYPE_SHIFT = 16 };
+
 static bool is_at(const char *text, size_t size, size_t at, const char *word)
 {
     return size - at >= strlen(word) && memcmp(text + at, word, strlen(word)) == 0;
@@ -34,11 +37,38 @@ static struct text escape_special_floats(const char *text, size_t size)
     return plain;
 }
 
+/* Returns where the next number starts, in valid JSON that has one. */
+static const char *next_number(const char *at)
+{
+    for (bool in_string = false; in_string || !isdigit((unsigned char)*at); at++) {
+        in_string ^= *at == '"';
+        at += *at == '\\';
+    }
+    return at;
+}
+
+/* cJSON does not tell 128 from 128.0, so this walks the text beside the tree. */
+static void mark_floats(cJSON *item, const char **text)
+{
+    if (cJSON_IsNumber(item)) {
+        const char *number = next_number(*text);
+
+        *text = number + strspn(number, "0123456789.eE+-");
+        if (*text != number + strspn(number, "0123456789"))
+            item->type |= WRITTEN_AS_FLOAT;
+    }
+    for (cJSON *child = item->child; child; child = child->next)
+        mark_floats(child, text);
+}
+
 cJSON *config_parse(const char *text, size_t size, struct diagnostic *err)
 {
     struct text plain = escape_special_floats(text, size);
     cJSON *root = json_parse(text_string(&plain), plain.size, err);
+    const char *unmarked = text_string(&plain);
 
+    if (root)
+        mark_floats(root, &unmarked);
     text_free(&plain);
     if (!root || config_simplify(root, err))
         return root;
@@ -68,8 +98,9 @@ static const cJSON *wrapped_value(const cJSON *item)
 static void unwrap(cJSON *item, const cJSON *value)
 {
     cJSON *copy = cJSON_Duplicate(value, true), *wrapper = item->child;
+    enum dtype saved = config_dtype(json_member(json_member(item, "config"), "dtype"));
 
-    item->type = copy->type;
+    item->type = copy->type | (int)saved << SAVED_DTYPE_SHIFT;
     item->child = copy->child;
     item->valuestring = copy->valuestring;
     item->valuedouble = copy->valuedouble;
@@ -212,6 +243,16 @@ bool config_equal(const cJSON *a, const cJSON *b)
 enum dtype config_dtype(const cJSON *item)
 {
     return cJSON_IsString(item) ? dtype_from_name(item->valuestring) : DT_UNKNOWN;
+}
+
+bool config_is_float(const cJSON *item)
+{
+    return (item && (item->type & WRITTEN_AS_FLOAT)) || config_is_nan(item);
+}
+
+enum dtype config_saved_dtype(const cJSON *item)
+{
+    return item ? dtype_from_number(item->type >> SAVED_DTYPE_SHIFT) : DT_UNKNOWN;
 }
 
 bool config_is_nan(const cJSON *item)

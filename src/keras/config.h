@@ -40,6 +40,10 @@ const cJSON *node_keywords(const cJSON *node);
 bool config_equal(const cJSON *a, const cJSON *b);
 /* Returns DT_UNKNOWN unless the item is the name of a dtype. */
 enum dtype config_dtype(const cJSON *item);
+/* Whether Python wrote the item as a float: 128.0, but not 128. */
+bool config_is_float(const cJSON *item);
+/* Returns the dtype that Keras 3 saved with an array or a tensor, or DT_UNKNOWN. */
+enum dtype config_saved_dtype(const cJSON *item);
 /* Whether the item is the string that config_parse turns NaN into. */
 bool config_is_nan(const cJSON *item);
 /* Whether Python would take the value as true. */

@@ -187,12 +187,31 @@ START_TEST(pythons_json_is_read)
 }
 END_TEST
 
+START_TEST(literals_keep_their_kind)
+{
+    static const char text[] =
+        "{\"1.5\\\"2.5\": [128, 128.0, -3, 1e+20, true, 7, Infinity, NaN], \"array\": "
+        "{\"class_name\": \"__numpy__\", \"config\": {\"value\": [1], \"dtype\": \"uint8\"}}}";
+    static const bool is_float[] = {false, true, false, true, false, false, true, true};
+    struct diagnostic err;
+    cJSON *root = config_parse(text, strlen(text), &err);
+
+    assert_ok(root, &err);
+    for (int i = 0; i < (int)COUNT_OF(is_float); i++)
+        ck_assert_int_eq(config_is_float(cJSON_GetArrayItem(root->child, i)), is_float[i]);
+    ck_assert_int_eq(config_saved_dtype(root->child), DT_UNKNOWN);
+    ck_assert_int_eq(config_saved_dtype(json_member(root, "array")), DT_UINT8);
+    cJSON_Delete(root);
+}
+END_TEST
+
 SUITE(keras)
 {
     glob_t paths;
     bool found = glob(MODELS, 0, NULL, &paths) == 0;
 
     tcase_add_test(tests, pythons_json_is_read);
+    tcase_add_test(tests, literals_keep_their_kind);
     tcase_add_test(tests, faulty_back_ends_are_named_as_the_target_does);
     tcase_add_loop_test(tests, every_layer_and_function_has_a_case, 2, 4);
     tcase_add_loop_test(tests, odd_numbers_in_the_settings_do_no_harm, 0,
