@@ -136,6 +136,11 @@ TF2JS_API void tf2js_abandon(tf2js_job *job);
  * returns, the library prints a line and calls abort().
  */
 TF2JS_API void tf2js_on_out_of_memory(void (*handler)(size_t bytes));
+/*
+ * For that handler, since it allocates nothing: returns an error that names the job's file, its
+ * stage and a way out, and sets `report` to the same as JSON. Both are NULL before a command.
+ */
+TF2JS_API const tf2js_diagnostic *tf2js_out_of_memory(const tf2js_job *job, const char **report);
 
 #ifdef __cplusplus
 }

@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/alloc.h"
+
 /* Appends ": " and `tail`, as far as they fit. */
 static void append(char *text, size_t capacity, const char *tail)
 {
@@ -36,6 +38,7 @@ void error_set(struct diagnostic *err, enum cause cause, const char *format, ...
 
 void error_set_errno(struct diagnostic *err, const char *format, ...)
 {
+    enum cause cause = errno == ENOMEM ? CAUSE_MEMORY : CAUSE_SYSTEM;
     char reason[256] = "";
     va_list args;
 
@@ -43,7 +46,7 @@ void error_set_errno(struct diagnostic *err, const char *format, ...)
         return;
     strerror_r(errno, reason, sizeof reason);
     va_start(args, format);
-    diagnostic_vset(err, SEVERITY_ERROR, CAUSE_SYSTEM, format, args);
+    diagnostic_vset(err, SEVERITY_ERROR, cause, format, args);
     va_end(args);
     append(err->message, sizeof err->message, reason);
 }
@@ -63,6 +66,35 @@ void error_add_context(struct diagnostic *err, const char *format, ...)
     memcpy(err->place, place, sizeof place);
 }
 
+/*
+ * Formats into `out`, with the line breaks of the arguments spelled \x0a. They are told from the
+ * format's own by formatting once more without those.
+ */
+static void format_lines(char *out, size_t capacity, const char *format, va_list args)
+{
+    char *one_line = xstrdup(format);
+    size_t used = 0;
+    va_list again;
+
+    for (char *at = one_line; (at = strchr(at, '\n'));)
+        *at = ' ';
+    va_copy(again, args);
+
+    char *text = xvformat(format, args), *flat = xvformat(one_line, again);
+
+    va_end(again);
+    for (size_t i = 0; text[i] && used + sizeof "\\x0a" < capacity; i++) {
+        if (flat[i] == '\n')
+            used = (size_t)(stpcpy(out + used, "\\x0a") - out);
+        else
+            out[used++] = text[i];
+    }
+    out[used] = '\0';
+    free(flat);
+    free(text);
+    free(one_line);
+}
+
 void set_remedy(struct diagnostic *diagnostic, const char *format, ...)
 {
     va_list args;
@@ -70,7 +102,7 @@ void set_remedy(struct diagnostic *diagnostic, const char *format, ...)
     if (!diagnostic)
         return;
     va_start(args, format);
-    vsnprintf(diagnostic->remedy, sizeof diagnostic->remedy, format, args);
+    format_lines(diagnostic->remedy, sizeof diagnostic->remedy, format, args);
     va_end(args);
 }
 
@@ -86,7 +118,7 @@ void add_remedy(struct diagnostic *diagnostic, const char *format, ...)
     if (used > 0 && used + 1 < sizeof diagnostic->remedy)
         diagnostic->remedy[used++] = '\n';
     va_start(args, format);
-    vsnprintf(diagnostic->remedy + used, sizeof diagnostic->remedy - used, format, args);
+    format_lines(diagnostic->remedy + used, sizeof diagnostic->remedy - used, format, args);
     va_end(args);
 }
 

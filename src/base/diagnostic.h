@@ -26,6 +26,7 @@ enum cause {
     CAUSE_LIMIT,        /* the model exceeds one of base/limits.h */
     CAUSE_ENDLESS_LOOP, /* likewise, for the limit on loop iterations */
     CAUSE_SYSTEM,       /* the operating system or the GPU failed */
+    CAUSE_MEMORY,       /* either has run out of memory; the driver adds the stage and a way out */
     CAUSE_CANCELLED,    /* the host asked to stop */
 };
 
@@ -41,10 +42,11 @@ struct diagnostic {
 void diagnostic_vset(struct diagnostic *diagnostic, enum severity severity, enum cause cause,
                      const char *format, va_list args);
 void error_set(struct diagnostic *err, enum cause cause, const char *format, ...) PRINTF_LIKE(3);
-/* Sets a system error whose message ends with the text of errno. */
+/* Sets an error of CAUSE_SYSTEM or CAUSE_MEMORY whose message ends with the text of errno. */
 void error_set_errno(struct diagnostic *err, const char *format, ...) PRINTF_LIKE(2);
 /* Puts a file, function or node in front of the place. */
 void error_add_context(struct diagnostic *err, const char *format, ...) PRINTF_LIKE(2);
+/* Only the format can break a line. In an argument, a line break is text, and is escaped. */
 void set_remedy(struct diagnostic *diagnostic, const char *format, ...) PRINTF_LIKE(2);
 /* Adds a line to the remedy. */
 void add_remedy(struct diagnostic *diagnostic, const char *format, ...) PRINTF_LIKE(2);
@@ -61,7 +63,8 @@ void add_remedy(struct diagnostic *diagnostic, const char *format, ...) PRINTF_L
 /* Whether the error says nothing about the model, so that no fallback may swallow it. */
 static inline bool is_fatal(const struct diagnostic *err)
 {
-    return err->cause == CAUSE_SYSTEM || err->cause == CAUSE_CANCELLED;
+    return err->cause == CAUSE_SYSTEM || err->cause == CAUSE_MEMORY ||
+           err->cause == CAUSE_CANCELLED;
 }
 
 /* "place: message", returned by value for use as a printf argument: `error_line(err).text`. */

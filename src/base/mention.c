@@ -2,19 +2,39 @@
 
 #include <stdio.h>
 
+/* Within a mention, control characters are spelled \xNN, and so is a backslash. */
+static void add_escaped(struct text *out, const char *value)
+{
+    for (const unsigned char *at = (const unsigned char *)value; *at; at++)
+        text_addf(out, *at < ' ' || *at == '\\' ? "\\x%02x" : "%c", *at);
+}
+
+static void unescape(char *value)
+{
+    for (const char *at = value; (*value = *at++); value++) {
+        if (*value == '\\' && *at == 'x' && strspn(at + 1, "0123456789abcdef") >= 2) {
+            *value = (char)strtol((char[]){at[1], at[2], '\0'}, NULL, 16);
+            at += 3;
+        }
+    }
+}
+
 struct mention option_is(const char *name, const char *format, ...)
 {
     struct mention mention;
-    struct text printable = {0};
+    struct text escaped = {0};
     va_list args;
 
     va_start(args, format);
-    vsnprintf(mention.text, sizeof mention.text, format, args);
+    char *value = xvformat(format, args);
     va_end(args);
-    text_add_printable(&printable, mention.text, strlen(mention.text));
-    snprintf(mention.text, sizeof mention.text, OPTION_IS("%.32s", "%.2000s"), name,
-             text_string(&printable));
-    text_free(&printable);
+    add_escaped(&escaped, value);
+    /* A value that was cut short would mean something else. */
+    if (snprintf(mention.text, sizeof mention.text, OPTION_IS("%s", "%s"), name,
+                 text_string(&escaped)) >= (int)sizeof mention.text)
+        snprintf(mention.text, sizeof mention.text, OPTION("%s"), name);
+    text_free(&escaped);
+    free(value);
     return mention;
 }
 
@@ -24,8 +44,10 @@ static bool add_mention(struct text *out, const char *inside, size_t size, optio
 {
     char *name = xstrndup(inside, size), *value = strchr(name, *MENTION_VALUE);
 
-    if (value)
+    if (value) {
         *value++ = '\0';
+        unescape(value);
+    }
 
     bool is_option = spell(context, name, value, out);
 

@@ -2,8 +2,10 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <limits.h>
 #include <stdio.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/text.h"
 
@@ -38,6 +40,32 @@ bool path_is_folder(const char *path)
     struct stat status;
 
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+bool path_is_same(const char *a, const char *b)
+{
+    struct stat x, y;
+
+    return stat(a, &x) == 0 && stat(b, &y) == 0 && x.st_dev == y.st_dev && x.st_ino == y.st_ino;
+}
+
+void path_names_within(const char *path, const char *folder, path_vec *names)
+{
+    enum { MOST_LINKS = 40 };
+    char *step = xstrdup(path), target[PATH_MAX];
+
+    for (int links = 0; step && links <= MOST_LINKS; links++) {
+        char *parent = path_folder(step);
+        ssize_t size = readlink(step, target, sizeof target - 1);
+
+        if (path_is_same(parent, folder))
+            vec_push(names, xstrdup(path_base(step)));
+        free(step);
+        target[MAX(size, 0)] = '\0';
+        step = size <= 0 ? NULL : path_join(*target == '/' ? "" : parent, target);
+        free(parent);
+    }
+    free(step);
 }
 
 bool path_refuse_pipe(const char *path, struct diagnostic *err)

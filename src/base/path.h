@@ -13,6 +13,10 @@ char *path_folder(const char *path);
 const char *path_base(const char *path);
 bool path_is_file(const char *path);
 bool path_is_folder(const char *path);
+/* Whether both exist and are one file or folder, by whatever links. */
+bool path_is_same(const char *a, const char *b);
+/* Adds the names in `folder` that `path` depends on: its own, and those that its links lead to. */
+void path_names_within(const char *path, const char *folder, path_vec *names);
 /* Fails for a pipe, which an archive can put among a model's files, and whose opening would hang.
  */
 MUST_CHECK bool path_refuse_pipe(const char *path, struct diagnostic *err);

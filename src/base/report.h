@@ -13,5 +13,7 @@ cJSON *put_item(cJSON *parent, const char *key, cJSON *item);
 #define put_number(parent, key, value) put_item(parent, key, cJSON_CreateNumber((double)(value)))
 /* Adds nothing for NULL. Text that is not UTF-8 is spelled out as by text_add_printable. */
 void put_text(cJSON *parent, const char *key, const char *text);
+/* Returns indented JSON that is safe on a terminal: it escapes more than JSON needs to. */
+char *report_print(const cJSON *report) NEVER_NULL;
 
 #endif

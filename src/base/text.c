@@ -37,11 +37,19 @@ void text_addf(struct text *text, const char *format, ...)
     free(string);
 }
 
+/* Besides C0 and C1: Unicode's line breaks, and its overrides of the direction of text. */
 static bool is_control(const unsigned char *character, size_t length)
 {
     if (length == 1)
         return character[0] < 0x20 || character[0] == 0x7f;
-    return length == 2 && character[0] == 0xc2 && character[1] < 0xa0;
+    if (length == 2)
+        return character[0] == 0xc2 && character[1] < 0xa0;
+
+    unsigned code =
+        (character[0] & 0xfU) << 12 | (character[1] & 0x3fU) << 6 | (character[2] & 0x3fU);
+
+    return length == 3 &&
+           ((code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069));
 }
 
 void text_add_item(struct text *list, const char *item)
@@ -49,19 +57,25 @@ void text_add_item(struct text *list, const char *item)
     text_addf(list, "%s%s", list->size > 0 ? ", " : "", item);
 }
 
+size_t printable_length(const char *bytes, size_t size)
+{
+    size_t at = 0, length;
+
+    while ((length = utf8_length(bytes + at, size - at)) > 0 &&
+           !is_control((const unsigned char *)bytes + at, length))
+        at += length;
+    return at;
+}
+
 void text_add_printable(struct text *text, const char *bytes, size_t size)
 {
-    for (size_t at = 0; at < size;) {
-        const unsigned char *character = (const unsigned char *)bytes + at;
-        size_t length = utf8_length(bytes + at, size - at);
+    for (size_t at = 0; at < size; at++) {
+        size_t length = printable_length(bytes + at, size - at);
 
-        if (length == 0 || is_control(character, length)) {
-            text_addf(text, "\\x%02x", character[0]);
-            at++;
-        } else {
-            text_add_bytes(text, character, length);
-            at += length;
-        }
+        text_add_bytes(text, bytes + at, length);
+        at += length;
+        if (at < size)
+            text_addf(text, "\\x%02x", (unsigned char)bytes[at]);
     }
 }
 

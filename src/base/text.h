@@ -17,6 +17,8 @@ void text_add_bytes(struct text *text, const void *bytes, size_t size);
 void text_addf(struct text *text, const char *format, ...) PRINTF_LIKE(2);
 /* Adds to a comma-separated list. */
 void text_add_item(struct text *list, const char *item);
+/* How many bytes at the start are valid UTF-8 that moves no cursor and reorders no text. */
+size_t printable_length(const char *bytes, size_t size);
 /* Spells control characters and invalid UTF-8 as \xNN, so that a terminal shows them as text. */
 void text_add_printable(struct text *text, const char *bytes, size_t size);
 /* Valid until the next change. */

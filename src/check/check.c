@@ -1,7 +1,7 @@
 #include <inttypes.h>
 
-#include "check/file_facts.h"
 #include "check/parts.h"
+#include "formats/file_facts.h"
 #include "ops/core/infer.h"
 #include "readers/keras/keras.h"
 #include "readers/tfjs/tfjs.h"

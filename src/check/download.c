@@ -3,7 +3,7 @@
 
 #include "base/path.h"
 #include "check/check.h"
-#include "check/file_facts.h"
+#include "formats/file_facts.h"
 #include "formats/tfjs/model_json.h"
 
 struct version {
@@ -12,7 +12,8 @@ struct version {
     struct file_facts topology, *shards;
 };
 
-/* Takes digests from the record if there is one, so that a model.json alone can be compared. */
+/* Takes digests from the record if there is one, so that a model.json alone can be compared. The
+ * shards that are present have been checked against it. */
 static void survey_shards(void *context, int64_t begin, int64_t end)
 {
     struct version *version = context;
@@ -53,7 +54,8 @@ static bool version_open(struct version *version, const char *path, struct pool 
 {
     const struct model_json *json = version->json = model_json_read(path, version->limits, err);
 
-    if (!json || !model_json_check(json, err))
+    if (!json || !model_json_check(json, err) ||
+        !check_digests(json, CAUSE_INPUT, version->limits, pool, err))
         return false;
 
     int count = json->manifest.shards.count;

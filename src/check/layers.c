@@ -32,20 +32,45 @@ static void check_weight(struct layers_check *check, const char *layer, const cJ
                   weight->name, shape_label(&weight->shape).text, spec->width, width);
 }
 
-/* `type` is NULL for a class that TF.js lacks, but which the page may register. */
-static void check_weights(struct layers_check *check, const struct layer_type *type,
-                          const char *name, const cJSON *config)
+static void check_model_layers(struct layers_check *check, const cJSON *model, int depth);
+
+/* Checks a layer whose weights TF.js names "SCOPE/kernel" and so on, and what it wraps. */
+static void check_layer(struct layers_check *check, const cJSON *layer, const char *scope,
+                        int depth)
 {
-    if (type && type->weights && type->kind != KIND_CELL && type->id != LAYER_ConvLSTM2D) {
-        for (const struct weight_spec *spec = type->weights; spec->name; spec++)
-            if (weight_is_present(spec, config))
-                check_weight(check, name, config, spec, MAX((int)type->gates, 1));
+    const char *class = json_string(layer, "class_name");
+    const struct layer_type *type = class ? tfjs_layer_type(class) : NULL;
+    const cJSON *config = json_member(layer, "config");
+    const cJSON *inner = json_member(config, type && type->id == LAYER_RNN ? "cell" : "layer");
+    const char *inner_name = json_string(json_member(inner, "config"), "name");
+    struct arena *arena = &check->arena;
+    int index = 0;
+
+    if (type && (type->kind == KIND_SEQUENTIAL || type->kind == KIND_FUNCTIONAL)) {
+        check_model_layers(check, layer, depth + 1);
+    } else if (!scope || !check->has_named_weights) {
         return;
+    } else if (!type || depth > MAX_NESTING || (type->id == LAYER_Bidirectional && !inner_name)) {
+        /* The page may register the class. A wrapper's weights may go by the inner layer's name. */
+        strmap_put(&check->unchecked, scope, (void *)scope);
+        if (inner_name)
+            strmap_put(&check->unchecked, inner_name, (void *)inner_name);
+    } else if (type->id == LAYER_Bidirectional) {
+        check_layer(check, inner, arena_format(arena, "%s/forward_%s", scope, inner_name),
+                    depth + 1);
+        check_layer(check, inner, arena_format(arena, "%s/backward_%s", scope, inner_name),
+                    depth + 1);
+    } else if (type->id == LAYER_StackedRNNCells) {
+        json_for_each_item (cell, json_member(config, "cells"))
+            check_layer(check, cell, arena_format(arena, "%s/RNNCell_%d", scope, index++),
+                        depth + 1);
+    } else if (type->id == LAYER_RNN || type->id == LAYER_TimeDistributed) {
+        check_layer(check, inner, scope, depth + 1);
+    } else {
+        for (const struct weight_spec *spec = type->weights; spec && spec->name; spec++)
+            if (weight_is_present(spec, config))
+                check_weight(check, scope, config, spec, MAX((int)type->gates, 1));
     }
-    /* A wrapper's weights may go by the name of what it wraps. */
-    for (; config; config = json_member(json_member(config, "layer"), "config"))
-        if (json_string(config, "name"))
-            strmap_put(&check->unchecked, json_string(config, "name"), (void *)config);
 }
 
 /* A reference is ["layer", call, output, ...], and may lie within further lists. */
@@ -62,7 +87,7 @@ static void check_references(struct layers_check *check, const struct strmap *la
         check_references(check, layers, user, item, depth + 1);
 }
 
-static const char *layer_name(const cJSON *layer)
+const char *layer_entry_name(const cJSON *layer)
 {
     const char *name = json_string(layer, "name");
 
@@ -75,25 +100,15 @@ static void check_edges(struct layers_check *check, const cJSON *model)
     struct strmap layers = {0};
 
     json_for_each_item (layer, config_layers(config))
-        if (layer_name(layer) && strmap_put(&layers, layer_name(layer), (void *)layer))
-            add_error(check->found, CAUSE_INPUT, layer_name(layer),
+        if (layer_entry_name(layer) && strmap_put(&layers, layer_entry_name(layer), (void *)layer))
+            add_error(check->found, CAUSE_INPUT, layer_entry_name(layer),
                       "duplicate name: two layers are called this");
     json_for_each_item (layer, config_layers(config))
-        check_references(check, &layers, layer_name(layer), json_member(layer, "inbound_nodes"), 0);
+        check_references(check, &layers, layer_entry_name(layer),
+                         json_member(layer, "inbound_nodes"), 0);
     check_references(check, &layers, "input_layers", json_member(config, "input_layers"), 0);
     check_references(check, &layers, "output_layers", json_member(config, "output_layers"), 0);
     strmap_free(&layers);
-}
-
-static void check_form(struct layers_check *check, const cJSON *layer)
-{
-    const cJSON *config = json_member(layer, "config");
-
-    if (json_member(config, "batch_shape") && !json_member(config, "batch_input_shape")) {
-        add_error(check->found, CAUSE_INPUT, layer_name(layer),
-                  "its configuration is in the form of Keras 3, which TF.js cannot load");
-        diagnose_remedy(check->found, "Convert the Keras file with tf2js.");
-    }
 }
 
 static void check_model_layers(struct layers_check *check, const cJSON *model, int depth)
@@ -101,24 +116,20 @@ static void check_model_layers(struct layers_check *check, const cJSON *model, i
     const cJSON *layers = config_layers(json_member(model, "config"));
 
     if (!json_first(layers, cJSON_Array) || depth > MAX_NESTING) {
-        add_error(check->found, CAUSE_INPUT, layer_name(model), "the model %s",
+        add_error(check->found, CAUSE_INPUT, layer_entry_name(model), "the model %s",
                   depth > MAX_NESTING ? "is nested too deeply" : "has no list of layers");
         return;
     }
     check_edges(check, model);
+    check_layer_forms(model, depth == 0, check->found);
     json_for_each_item (layer, layers) {
         const cJSON *config = json_member(layer, "config");
-        const char *class = json_string(layer, "class_name"), *name = json_string(config, "name");
-        const struct layer_type *type = class ? tfjs_layer_type(class) : NULL;
 
-        check_form(check, layer);
-        if (!class || !config)
-            add_error(check->found, CAUSE_INPUT, layer_name(layer),
+        if (!json_string(layer, "class_name") || !config)
+            add_error(check->found, CAUSE_INPUT, layer_entry_name(layer),
                       "a layer lacks its class_name or its config");
-        else if (type && (type->kind == KIND_SEQUENTIAL || type->kind == KIND_FUNCTIONAL))
-            check_model_layers(check, layer, depth + 1);
-        else if (name && check->has_named_weights)
-            check_weights(check, type, name, config);
+        else
+            check_layer(check, layer, json_string(config, "name"), depth);
     }
 }
 

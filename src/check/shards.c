@@ -9,8 +9,8 @@
 
 #include "base/mention.h"
 #include "base/path.h"
-#include "check/file_facts.h"
 #include "check/parts.h"
+#include "formats/file_facts.h"
 
 enum {
     USUAL_SHARD_SIZE = 4 << 20,

@@ -146,16 +146,28 @@ void set_options(const struct cli *cli, tf2js_job *job)
 static void add_flag(struct text *line, const char *name, const char *value)
 {
     text_addf(line, "--%s", name);
-    if (value)
-        add_shell_word(line, value);
+    if (!value)
+        return;
+
+    size_t space = line->size;
+
+    add_shell_word(line, value);
+    /* As a word of its own, such a value would be taken for the next flag. */
+    if (starts_with(value, "--"))
+        line->data[space] = '=';
 }
 
 /* Repeats the command with the flags that choose what is converted and how it is stored. */
 static void add_this_command(struct text *line, const struct cli *cli)
 {
     text_addf(line, "tf2js %s", cli->command->name);
-    for (int i = 0; i < cli->operands.count; i++)
-        add_shell_word(line, cli->operands.items[i]);
+    for (int i = 0; i < cli->operands.count; i++) {
+        const char *path = cli->operands.items[i];
+        char *unlike_a_flag = xformat("%s%s", *path == '-' ? "./" : "", path);
+
+        add_shell_word(line, unlike_a_flag);
+        free(unlike_a_flag);
+    }
     for (int i = 0; i < cli->flags.count; i++) {
         const struct flag *flag = &cli->flags.items[i];
 

@@ -71,6 +71,6 @@ void erase_progress(struct cli *cli);
 /* `command` is NULL for the overview (help.c). */
 void print_help(const struct command *command);
 /* Makes signals, a lost input and running out of memory clean up after `job` (interrupt.c). */
-void watch_interrupts(tf2js_job *job);
+void watch_interrupts(struct cli *cli, tf2js_job *job);
 
 #endif

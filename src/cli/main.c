@@ -33,7 +33,7 @@ static void print_json(const struct cli *cli, cJSON *report)
         cJSON_InsertItemInArray(list, i, warning);
     }
 
-    char *text = json_print(report, true);
+    char *text = report_print(report);
 
     puts(text);
     free(text);
@@ -88,7 +88,7 @@ static tf2js_status run_job(struct cli *cli)
     tf2js_job *job = tf2js_new();
 
     cli->quiet = has_flag_named(cli, "quiet");
-    watch_interrupts(job);
+    watch_interrupts(cli, job);
     /* This process has no other threads, and watch_interrupts handles SIGBUS. */
     tf2js_set(job, "fork", NULL);
     tf2js_set(job, "map-files", NULL);
@@ -100,7 +100,7 @@ static tf2js_status run_job(struct cli *cli)
     tf2js_status status = cli->command->run(job, cli->operands.items, cli->operands.count);
 
     print_report(cli, job);
-    watch_interrupts(NULL);
+    watch_interrupts(cli, NULL);
     tf2js_free(job);
     return status;
 }
@@ -127,12 +127,12 @@ int main(int argc, char **argv)
     name_vec words = {0};
 
     reserve_standard_streams();
-    watch_interrupts(NULL);
+    watch_interrupts(&cli, NULL);
     os_tune_allocator();
-    for (int i = 1; i < argc; i++) {
-        vec_push(&words, argv[i]);
+    for (int i = 1; i < argc; i++)
         cli.wants_json = cli.wants_json || streq(argv[i], "--json");
-    }
+    for (int i = 1; i < argc; i++)
+        vec_push(&words, argv[i]);
 
     tf2js_status status = run_words(&cli, argc > 0 ? argv[0] : "tf2js", &words);
 

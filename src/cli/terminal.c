@@ -46,13 +46,31 @@ void erase_progress(struct cli *cli)
     cli->shows_progress = false;
 }
 
+/* Allocates nothing, so that it can tell of running out of memory. */
 static void print_text(FILE *stream, const char *bytes, size_t size)
 {
-    struct text printable = {0};
+    for (size_t at = 0; at < size; at++) {
+        size_t length = printable_length(bytes + at, size - at);
 
-    text_add_printable(&printable, bytes, size);
-    fputs(text_string(&printable), stream);
-    text_free(&printable);
+        fwrite(bytes + at, 1, length, stream);
+        at += length;
+        if (at < size)
+            fprintf(stream, "\\x%02x", (unsigned char)bytes[at]);
+    }
+}
+
+/* GitHub Actions obeys a line that starts with "::", however far it is indented. */
+static void print_line(FILE *stream, const char *bytes, size_t size)
+{
+    size_t indent = strspn(bytes, " ");
+
+    if (starts_with(bytes + indent, "::")) {
+        fprintf(stream, "%.*s\\x3a", (int)indent, bytes);
+        bytes += indent + 1;
+        size -= indent + 1;
+    }
+    print_text(stream, bytes, size);
+    fputc('\n', stream);
 }
 
 void say(const char *format, ...)
@@ -62,8 +80,7 @@ void say(const char *format, ...)
     va_start(args, format);
     char *line = xvformat(format, args);
     va_end(args);
-    print_text(stdout, line, strlen(line));
-    putchar('\n');
+    print_line(stdout, line, strlen(line));
     free(line);
 }
 
@@ -105,8 +122,7 @@ void print_diagnostic(void *context, const tf2js_diagnostic *found)
         size_t length = strcspn(line, "\n");
 
         fputs("  ", stderr);
-        print_text(stderr, line, length);
-        fputc('\n', stderr);
+        print_line(stderr, line, length);
         line += length + (line[length] == '\n');
     }
 }

@@ -39,8 +39,13 @@ static enum cause check_one(tf2js_job *job, const char *path, cJSON *models)
                                    .progress = &job->progress};
     struct check_report report;
     struct diagnostic err;
+
+    enter_stage(job, STAGE_CHECKING, path);
+
     bool is_read = check_model(path, &chosen, &report, &err);
 
+    if (!is_read && err.cause == CAUSE_MEMORY)
+        describe_lack_of_memory(job, &err);
     if (!is_read && err.cause == CAUSE_INPUT)
         set_remedy(&err, "Name a model.json, or the folder that holds one.");
     if (!is_read)
@@ -68,6 +73,7 @@ bool command_check(tf2js_job *job)
         failed += cause != CAUSE_NONE;
         worst = status_of(cause) > status_of(worst) ? cause : worst;
     }
+    worst = worst == CAUSE_MEMORY ? CAUSE_SYSTEM : worst; /* its own diagnostic has said so */
     if (failed > 0 && job->operand_count == 1)
         error_set(&job->err, worst, "%s: the check failed", job->operands[0]);
     else if (failed > 0)

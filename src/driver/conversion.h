@@ -19,6 +19,7 @@ struct quantizer {
     double budget; /* infinite without max-error */
     bool searches; /* for the smallest weights within the budget */
     weight_vec weights;
+    bool has_plan; /* the weights are listed, and the rules applied */
 };
 
 struct conversion {
@@ -53,6 +54,8 @@ void output_close(tf2js_job *job, struct conversion *c);
 MUST_CHECK bool quantizer_take_options(tf2js_job *job, struct quantizer *quantizer);
 bool quantizer_is_asked(const struct quantizer *quantizer);
 bool quantizer_may_use_8_bits(const struct quantizer *quantizer);
+/* Once the float model is written: the fewest bytes that quantizing can leave of its weights. */
+MUST_CHECK bool quantizer_least_bytes(tf2js_job *job, struct conversion *c, uint64_t *bytes);
 /* Chooses each weight's precision, writes the model again, and measures what that costs. */
 MUST_CHECK bool quantize_conversion(tf2js_job *job, struct conversion *c);
 void report_quantization(tf2js_job *job, const struct conversion *c);

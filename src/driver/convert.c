@@ -66,6 +66,7 @@ static bool run_passes(tf2js_job *job, struct conversion *c)
 {
     struct dumper dumper = {{dump_if_asked}, job, &c->dumped_passes};
 
+    enter_stage(job, STAGE_CONVERTING, NULL);
     /* Only verification needs the source to stay as it is. */
     c->pass = source_pass(job, &c->source,
                           c->verifies ? module_clone(c->source.module) : c->source.module);
@@ -92,11 +93,49 @@ static bool blame(tf2js_job *job, const struct conversion *c)
     return true;
 }
 
+static bool refuse_size(tf2js_job *job, const struct conversion *c, const char *about,
+                        uint64_t bytes)
+{
+    error_set(&job->err, CAUSE_CHECK,
+              "%s: the download would be %s%llu bytes, above the %llu of " OPTION("max-bytes"),
+              c->source.path, about, (unsigned long long)bytes, (unsigned long long)c->max_bytes);
+    if (c->quantizer.searches && *about)
+        return with_remedy(&job->err, "No precision makes it fit. Raise the limit.");
+    return with_remedy(&job->err,
+                       "Smaller weights may fit: try " OPTION_IS("max-error", "0.01") ".");
+}
+
+static bool check_size(tf2js_job *job, const struct conversion *c)
+{
+    uint64_t bytes = c->written.json_bytes + c->written.weight_bytes;
+
+    put_number(job->report, "download_bytes", bytes);
+    return bytes <= c->max_bytes || refuse_size(job, c, "", bytes);
+}
+
+/* Spares the wait for verification where the float model, just written, shows that nothing fits. */
+static bool may_fit(tf2js_job *job, struct conversion *c)
+{
+    uint64_t least;
+
+    if (c->written.json_bytes + c->written.weight_bytes <= c->max_bytes)
+        return true;
+    if (!quantizer_is_asked(&c->quantizer))
+        return check_size(job, c);
+    if (!quantizer_least_bytes(job, c, &least))
+        return false;
+    if (least <= c->max_bytes)
+        return true;
+    put_number(job->report, "download_bytes", least);
+    return refuse_size(job, c, "over ", least);
+}
+
 static bool write_and_verify(tf2js_job *job, struct conversion *c)
 {
     struct verifier *verifier = &c->verifier;
 
-    if (!output_write(job, c) || !verifier_read_back(job, verifier, staging_path(c->staging)))
+    if (!output_write(job, c) || !may_fit(job, c) ||
+        !verifier_read_back(job, verifier, staging_path(c->staging)))
         return false;
 
     bool ok = verifier_run(job, verifier);
@@ -133,20 +172,6 @@ static bool fill_staging(tf2js_job *job, struct conversion *c)
         return quantizes ? quantize_conversion(job, c) : output_write(job, c);
     return write_and_verify(job, c) && (!quantizes || quantize_conversion(job, c)) &&
            accept_verdict(job, c);
-}
-
-static bool check_size(tf2js_job *job, const struct conversion *c)
-{
-    uint64_t bytes = c->written.json_bytes + c->written.weight_bytes;
-
-    put_number(job->report, "download_bytes", bytes);
-    if (bytes <= c->max_bytes)
-        return true;
-    error_set(&job->err, CAUSE_CHECK,
-              "%s: the download would be %llu bytes, above the %llu of " OPTION("max-bytes"),
-              c->source.path, (unsigned long long)bytes, (unsigned long long)c->max_bytes);
-    return with_remedy(&job->err,
-                       "Smaller weights may fit: try " OPTION_IS("max-error", "0.01") ".");
 }
 
 static void report_result(tf2js_job *job, const struct conversion *c)

@@ -18,6 +18,7 @@ bool read_tensor_option(tf2js_job *job, enum option option, named_tensors *tenso
             return false;
         if (named_find(tensors, name))
             return bad_usage(&job->err, OPTION("%s") " gives %s twice", options[option].name, name);
+        enter_stage(job, STAGE_READING, path);
 
         struct tensor *tensor = tensor_file_read(path, &job->limits, &job->err);
 
@@ -102,6 +103,7 @@ bool data_open(tf2js_job *job, struct data *data, const struct module *module,
         return true;
     if (chosen->inputs.count == 0)
         return bad_usage(&job->err, OPTION("data") " has no input left to feed");
+    enter_stage(job, STAGE_READING_SAMPLES, chosen->paths.items[0]);
 
     struct dataset *dataset = dataset_open(chosen, &job->err);
 

@@ -42,6 +42,10 @@ static void report_download(tf2js_job *job, const struct download *download)
 bool command_diff(tf2js_job *job)
 {
     struct download download;
+
+    enter_stage(job, STAGE_READING,
+                arena_format(&job->arena, "%s and %s", job->operands[0], job->operands[1]));
+
     bool ok = diff_models(job->operands[0], job->operands[1], &job->limits, job->pool, &download,
                           &job->err);
 

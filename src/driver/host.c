@@ -14,6 +14,7 @@ static const struct {
     [CAUSE_LIMIT] = {"limit", TF2JS_BAD_INPUT},
     [CAUSE_ENDLESS_LOOP] = {"limit", TF2JS_BAD_INPUT},
     [CAUSE_SYSTEM] = {"system", TF2JS_SYSTEM_FAILED},
+    [CAUSE_MEMORY] = {"system", TF2JS_SYSTEM_FAILED},
     [CAUSE_CANCELLED] = {"cancelled", TF2JS_CANCELLED},
 };
 
@@ -38,12 +39,15 @@ static bool spell_option(void *context, const char *name, const char *value, str
 
     if (*name && option_named(name) == OPTION_COUNT)
         return false;
-    if (job->on_spelling)
+    if (job->on_spelling) {
         IN_HOST_LOCALE(job, text_add(out, job->on_spelling(job->spelling_context, name, value)));
-    else if (value)
-        text_addf(out, "`%s` = \"%s\"", name, value);
-    else
+    } else if (value) {
+        text_addf(out, "`%s` = \"", name);
+        text_add_printable(out, value, strlen(value));
+        text_add(out, "\"");
+    } else {
         text_addf(out, *name ? "`%s`" : "the same call, with", name);
+    }
     return true;
 }
 
@@ -57,7 +61,7 @@ const char *spelled(tf2js_job *job, const char *text)
     return text;
 }
 
-static void put_diagnostic(cJSON *object, const tf2js_diagnostic *found)
+void put_diagnostic(cJSON *object, const tf2js_diagnostic *found)
 {
     const char *keys[] = {"severity", "cause", "file", "place", "message", "remedy"};
     const char *values[] = {found->severity, found->cause,   found->file,
@@ -107,13 +111,19 @@ void report_dump(tf2js_job *job, const char *pass, const char *ir)
     tell_host(job, &(tf2js_diagnostic){"dump", "", "", pass, ir, ""});
 }
 
-/* The message of the report's "error" includes its place, so that it can be shown alone. */
+tf2js_diagnostic public_error(tf2js_job *job, const struct diagnostic *err)
+{
+    const char *message = spelled(job, error_line(err).text);
+
+    return (tf2js_diagnostic){"error", causes[err->cause].name,  "", "",
+                              message, spelled(job, err->remedy)};
+}
+
 void report_failure(tf2js_job *job)
 {
-    const char *message = spelled(job, error_line(&job->err).text);
-
-    job->failure = (tf2js_diagnostic){"error", causes[job->err.cause].name,  "", "",
-                                      message, spelled(job, job->err.remedy)};
+    if (job->err.cause == CAUSE_MEMORY)
+        describe_lack_of_memory(job, &job->err);
+    job->failure = public_error(job, &job->err);
     put_diagnostic(put_object(job->report, "error"), &job->failure);
 }
 

@@ -118,7 +118,8 @@ static bool report_blocker(tf2js_job *job)
     if (is_fatal(&job->err))
         return false;
     add_error(&job->diagnostics, job->err.cause, NULL, "%s", error_line(&job->err).text);
-    diagnose_remedy(&job->diagnostics, "%s", job->err.remedy);
+    if (job->diagnostics.newest)
+        memcpy(job->diagnostics.newest->remedy, job->err.remedy, sizeof job->err.remedy);
     put_bool(job->report, "convertible", false);
     return true;
 }
@@ -128,6 +129,7 @@ static bool report_conversion(tf2js_job *job, struct source *source)
     struct pass pass = source_pass(job, source, source->module);
     unsigned backends = 0;
 
+    enter_stage(job, STAGE_CONVERTING, NULL);
     report_interface(job, source->module);
 
     bool ok = source_conclude(job, source, run_pipeline(&pass, NULL, &backends));

@@ -25,6 +25,7 @@ tf2js_job *tf2js_new(void)
 
 static void forget_last_command(tf2js_job *job)
 {
+    job->stage = NULL;
     free(job->report_text);
     arena_free(&job->arena);
     vec_free(&job->allowed_ops);
@@ -76,7 +77,8 @@ static tf2js_status end_report(tf2js_job *job, bool ok)
         report_failure(job);
     put_bool(job->report, "ok", ok);
     put_number(job->report, "exit_status", status);
-    job->report_text = json_print(job->report, true);
+    enter_stage(job, STAGE_REPORTING, NULL);
+    job->report_text = report_print(job->report);
     cJSON_Delete(job->report);
     job->report = NULL;
     return status;
@@ -93,6 +95,7 @@ static tf2js_status run_command(tf2js_job *job, const char *name, command_functi
     forget_last_command(job);
     job->operands = operands;
     job->operand_count = count;
+    enter_stage(job, STAGE_STARTING, NULL);
     begin_report(job);
 
     tf2js_status status = end_report(job, take_common_options(job, name) && command(job));

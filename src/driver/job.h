@@ -25,10 +25,11 @@ struct tf2js_job {
     struct pool *pool;
     struct arena arena;
     cJSON *report;
-    struct diagnostics diagnostics;        /* pending, until report_diagnostics */
-    struct diagnostic err;                 /* why the command returned false */
-    _Atomic(struct staging *) unpublished; /* for tf2js_abandon */
-    bool has_published;                    /* so it is too late to cancel */
+    struct diagnostics diagnostics;              /* pending, until report_diagnostics */
+    struct diagnostic err;                       /* why the command returned false */
+    _Atomic(struct staging *) unpublished;       /* for tf2js_abandon */
+    _Atomic(const struct stage_failure *) stage; /* for tf2js_out_of_memory */
+    bool has_published;                          /* so it is too late to cancel */
 
     /* Private. */
     name_vec allowed_ops;
@@ -58,9 +59,32 @@ int report_diagnostics(tf2js_job *job, const char *file);
 void report_dump(tf2js_job *job, const char *pass, const char *ir);
 /* Adds the job's error to the report, and keeps it for tf2js_error. */
 void report_failure(tf2js_job *job);
+/* Returns an error with its place in its message. The strings live in the job's arena. */
+tf2js_diagnostic public_error(tf2js_job *job, const struct diagnostic *err);
+void put_diagnostic(cJSON *object, const tf2js_diagnostic *found);
 void report_progress(struct progress *self, const char *task, uint64_t done, uint64_t total);
 /* Returns the text with its options spelled for the host. It lives in the job's arena. */
 const char *spelled(tf2js_job *job, const char *text);
 tf2js_status status_of(enum cause cause);
+
+/* Knowing what to say if memory runs out (stage.c). */
+
+enum job_stage {
+    STAGE_STARTING,
+    STAGE_READING,
+    STAGE_READING_SAMPLES,
+    STAGE_CONVERTING,
+    STAGE_WRITING,
+    STAGE_VERIFYING,
+    STAGE_QUANTIZING,
+    STAGE_RUNNING,
+    STAGE_CHECKING,
+    STAGE_REPORTING,
+};
+
+/* A stage lasts until the next. `file` is what it works on, or NULL for the command's model. */
+void enter_stage(tf2js_job *job, enum job_stage stage, const char *file);
+/* Adds the file, the stage and a way out to an error of CAUSE_MEMORY. */
+void describe_lack_of_memory(const tf2js_job *job, struct diagnostic *err);
 
 #endif

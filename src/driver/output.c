@@ -10,6 +10,7 @@ static bool read_metadata(tf2js_job *job, int index, struct write_options *writi
 
     if (!option_pair(job, OPT_METADATA, index, &name, &path))
         return false;
+    enter_stage(job, STAGE_READING, path);
 
     struct buffer *file = buffer_open(path, &job->limits, &job->err);
 
@@ -78,6 +79,9 @@ static void name_results(tf2js_job *job, struct write_options *writing, const st
 
 bool output_open(tf2js_job *job, struct conversion *c)
 {
+    enter_stage(job, STAGE_WRITING, NULL);
+    c->writing.source_files = c->source.info.files;
+    c->writing.source_file_count = c->source.info.file_count;
     c->writing.generated_by = c->source.info.producer;
     if (has_option(job, OPT_NAMED_RESULTS))
         name_results(job, &c->writing, c->pass.module);
@@ -111,6 +115,7 @@ static bool translate_to_layers(tf2js_job *job, struct conversion *c)
 
 bool output_write(tf2js_job *job, struct conversion *c)
 {
+    enter_stage(job, STAGE_WRITING, NULL);
     if (c->kind == TO_LAYERS)
         return (c->layers || translate_to_layers(job, c)) &&
                write_layers_model(c->staging, c->layers, &c->written, &job->err);
@@ -151,6 +156,7 @@ bool output_publish(tf2js_job *job, struct conversion *c)
     const char *folder = job->operands[1];
     bool has_loader = has_option(job, OPT_LOADER);
 
+    enter_stage(job, STAGE_WRITING, NULL);
     job->has_published = (!has_loader || stage_loader(job, c, folder)) &&
                          check_not_cancelled(&job->limits, &job->err) &&
                          staging_publish(c->staging, &job->err);

@@ -227,14 +227,40 @@ static bool list_layers_weights(tf2js_job *job, struct conversion *conversion, w
     return true;
 }
 
-bool quantize_conversion(tf2js_job *job, struct conversion *c)
+/* Lists the weights and applies the rules, unless that has been done. */
+static bool plan(tf2js_job *job, struct conversion *c)
 {
-    struct sample_sets sets = {0};
-
+    enter_stage(job, STAGE_QUANTIZING, NULL);
+    if (c->quantizer.has_plan)
+        return true;
     if (c->kind == TO_LAYERS ? !list_layers_weights(job, c, &c->quantizer.weights)
                              : !find_weights(c->pass.module, &c->quantizer.weights, &job->err))
         return false;
     apply_rules(job, &c->quantizer);
+    c->quantizer.has_plan = true;
+    return true;
+}
+
+bool quantizer_least_bytes(tf2js_job *job, struct conversion *c, uint64_t *bytes)
+{
+    if (!plan(job, c))
+        return false;
+    *bytes = c->written.weight_bytes;
+    for (int i = 0; i < c->quantizer.weights.count; i++) {
+        const struct weight *weight = &c->quantizer.weights.items[i];
+        enum precision kind = c->quantizer.searches ? PRECISION_UINT8 : weight->chosen;
+
+        *bytes -= MIN(*bytes, weight_bytes(weight, PRECISION_FULL) - weight_bytes(weight, kind));
+    }
+    return true;
+}
+
+bool quantize_conversion(tf2js_job *job, struct conversion *c)
+{
+    struct sample_sets sets = {0};
+
+    if (!plan(job, c))
+        return false;
     if (!c->verifier.result.verified)
         return write_as_chosen(job, c);
 

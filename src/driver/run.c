@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "base/os.h"
+#include "base/path.h"
 #include "driver/executor.h"
 #include "driver/report.h"
 #include "driver/run_samples.h"
@@ -72,6 +73,39 @@ static bool take_options(tf2js_job *job, struct running *run)
     return true;
 }
 
+/* `option` saves to `path`. A fetch may replace a feed, which is how state is carried on. */
+static bool spares_inputs(tf2js_job *job, const struct model_info *info, enum option option,
+                          const char *path)
+{
+    const name_vec *data = &job->values[OPT_DATA], *feeds = &job->values[OPT_FEED];
+    const char *what = NULL;
+
+    for (int i = 0; i < info->file_count; i++)
+        what = path_is_same(path, info->files[i]) ? "the model" : what;
+    for (int i = 0; i < data->count; i++)
+        what = path_is_same(path, data->items[i]) ? "the samples" : what;
+    for (int i = 0; option != OPT_FETCH && i < feeds->count; i++)
+        what = path_is_same(path, strchr(feeds->items[i], '=') + 1) ? "an input" : what;
+    if (!what || !path_is_file(path))
+        return true;
+    error_set(&job->err, CAUSE_USAGE, "%s: " OPTION("%s") " would overwrite %s", path,
+              options[option].name, what);
+    return with_remedy(&job->err, "Name another file.");
+}
+
+static bool check_saved_files(tf2js_job *job, const struct model_info *info)
+{
+    for (int i = 0; i < job->values[OPT_FETCH].count; i++) {
+        const char *name, *path;
+
+        if (!option_pair(job, OPT_FETCH, i, &name, &path) ||
+            !spares_inputs(job, info, OPT_FETCH, path))
+            return false;
+    }
+    return !has_option(job, OPT_TRACE) ||
+           spares_inputs(job, info, OPT_TRACE, option_text(job, OPT_TRACE));
+}
+
 /* Synthetic values do for timing and a first look, but not for results that are saved. If none
  * can be made, the run itself names the input that has no value. */
 static void synthesize_missing_inputs(tf2js_job *job, struct running *run)
@@ -134,6 +168,7 @@ static bool execute(tf2js_job *job, struct running *run, double *median)
 {
     struct module *module = run->source.module;
 
+    enter_stage(job, STAGE_RUNNING, NULL);
     if (!drop_unrunnable_extras(module, &job->err))
         return false;
     run->session = session_new(module, &run->executor.options, &job->err);
@@ -213,6 +248,7 @@ bool command_run(tf2js_job *job)
     struct running run = {0};
     double median = 0;
     bool ok = take_options(job, &run) && source_open(job, &run.source, job->operands[0]) &&
+              check_saved_files(job, &run.source.info) &&
               data_open(job, &run.data, run.source.module, &run.inputs, true) &&
               source_conclude(job, &run.source, execute(job, &run, &median)) &&
               save_fetches(job, &run.outputs) && report_run(job, &run, median);

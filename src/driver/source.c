@@ -52,7 +52,10 @@ static void forget_model(struct source *source)
 
 bool source_read(tf2js_job *job, struct source *source, const char *path)
 {
+    if (source->reading.digests != DIGESTS_TRUSTED)
+        enter_stage(job, STAGE_READING, path);
     source->path = path;
+    source->reading.pool = job->pool;
     source->reading.limits = &job->limits;
     source->reading.diagnostics = &job->diagnostics;
     source->module = model_read(path, &source->reading, &source->info, &job->err);

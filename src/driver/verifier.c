@@ -97,7 +97,9 @@ bool verifier_pin_reference(tf2js_job *job, struct verifier *verifier, const str
 bool verifier_read_back(tf2js_job *job, struct verifier *verifier, const char *path)
 {
     source_close(&verifier->converted);
-    verifier->converted = (struct source){0};
+    verifier->converted =
+        (struct source){.reading.digests = job->unpublished ? DIGESTS_TRUSTED : DIGESTS_JUDGED};
+    enter_stage(job, STAGE_VERIFYING, NULL);
     return source_open(job, &verifier->converted, path);
 }
 
@@ -125,6 +127,7 @@ bool verifier_measure(tf2js_job *job, struct verifier *verifier, const struct sa
 
 bool verifier_run(tf2js_job *job, struct verifier *verifier)
 {
+    enter_stage(job, STAGE_VERIFYING, NULL);
     if (verifier->data.samples.dataset)
         return verifier_measure(job, verifier, &verifier->data.samples, verifier->options.budget);
     return conclude(job, verifier,

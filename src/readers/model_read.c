@@ -24,17 +24,57 @@ void model_info_free(struct model_info *info)
 }
 
 static struct module *read_json(const char *path, const struct read_options *options,
-                                struct model_info *info, struct diagnostic *err)
+                                struct model_info *info, path_vec *files, struct diagnostic *err)
 {
     struct model_json *json = model_json_read(path, options->limits, err);
+    enum cause cause = options->digests == DIGESTS_JUDGED ? CAUSE_CHECK : CAUSE_INPUT;
     struct module *module = NULL;
 
-    if (json && json->is_layers)
-        module = read_tfjs_layers(json, options, info, err);
-    else if (json)
-        module = read_tfjs_graph(json, options, info, err);
+    if (json && (options->digests == DIGESTS_TRUSTED ||
+                 check_digests(json, cause, options->limits, options->pool, err)))
+        module = json->is_layers ? read_tfjs_layers(json, options, info, err)
+                                 : read_tfjs_graph(json, options, info, err);
+    for (int i = 0; module && i < json->manifest.shards.count; i++)
+        vec_push(files, path_join(json->folder, json->manifest.shards.items[i].path));
     model_json_free(json);
     return module;
+}
+
+/* Lists the files of `folder` that a checkpoint or an unzipped Keras archive consists of. */
+static void list_parts(const char *folder, path_vec *files)
+{
+    path_vec names = {0};
+
+    if (!path_list(folder, &names, NULL))
+        return;
+    for (int i = 0; i < names.count; i++) {
+        const char *name = names.items[i];
+
+        if (ends_with(name, ".index") || strstr(name, ".data-") || ends_with(name, ".weights.h5") ||
+            is_one_of(name, "config.json metadata.json"))
+            vec_push(files, path_join(folder, name));
+    }
+    path_vec_free(&names);
+}
+
+/* `files` holds those that the reader has listed. */
+static void record_files(struct module *module, const char *path, path_vec *files,
+                         struct model_info *info)
+{
+    char *folder = path_folder(path), *variables = path_join(folder, "variables");
+
+    if (info->format == FORMAT_SAVED_MODEL || info->format == FORMAT_CHECKPOINT)
+        list_parts(info->format == FORMAT_SAVED_MODEL ? variables : folder, files);
+    if (path_is_folder(path))
+        list_parts(path, files);
+    else
+        vec_push(files, xstrdup(path));
+    info->files = arena_alloc(&module->arena, (size_t)files->count, sizeof *info->files);
+    info->file_count = files->count;
+    for (int i = 0; i < files->count; i++)
+        info->files[i] = arena_strdup(&module->arena, files->items[i]);
+    free(variables);
+    free(folder);
 }
 
 static struct module *read_located(const struct location *location,
@@ -43,17 +83,21 @@ static struct module *read_located(const struct location *location,
 {
     const char *path = location->path;
     struct recognized file = {.content = CONTENT_KERAS};
+    path_vec files = {0};
     struct module *module;
 
     if (!path_is_folder(path) && !recognize_file(path, options->limits, &file, err))
         return NULL;
     info->file_bytes = file.file_size;
     if (file.content == CONTENT_JSON)
-        module = read_json(path, options, info, err);
+        module = read_json(path, options, info, &files, err);
     else if (file.content == CONTENT_KERAS)
         module = read_keras(path, file.bytes, options, info, err);
     else
         module = read_tensorflow(location, &file, options, info, err);
+    if (module)
+        record_files(module, path, &files, info);
+    path_vec_free(&files);
     buffer_release(file.bytes);
     return module;
 }

@@ -16,6 +16,13 @@ enum model_format {
     FORMAT_TFJS_LAYERS,
 };
 
+/* What a TF.js model's shard means if it differs from its recorded digest. */
+enum digest_policy {
+    DIGESTS_REQUIRED, /* bad input */
+    DIGESTS_JUDGED,   /* a failed check, since the model is the one that is being verified */
+    DIGESTS_TRUSTED,  /* nothing is hashed, since this process has just written the model */
+};
+
 struct read_options {
     const struct limits *limits;
     const char *signature; /* NULL: serving_default, else the only one */
@@ -27,6 +34,8 @@ struct read_options {
     bool keeps_keras_model;          /* hand it over in model_info, to write a layers model */
     struct diagnostics *diagnostics; /* for warnings; never NULL */
     name_vec allowed_settings;       /* of Keras layers: NAME or LAYER.NAME */
+    enum digest_policy digests;
+    struct pool *pool; /* may be NULL */
 };
 
 /* What a reader found out besides the graph. The strings live in the module's arena. */
@@ -35,8 +44,10 @@ struct model_info {
     const char *producer;  /* such as "TensorFlow 2.19.0"; NULL if the file does not say */
     const char *signature; /* the one that was read, or NULL */
     const char *tags;
-    name_vec signatures;       /* all that the file has */
-    uint64_t file_bytes;       /* of all the files that make up the model */
+    name_vec signatures; /* all that the file has */
+    uint64_t file_bytes; /* of all the files that make up the model */
+    const char **files;  /* the paths of those that hold its graph and its weights */
+    int file_count;
     bool misleads_tfjs;        /* TF.js misreads the file; the warnings say where */
     struct keras_model *keras; /* only if it was asked for, and the format has layers */
 };

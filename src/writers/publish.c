@@ -237,6 +237,59 @@ static void journal_new_files(struct publication *pub, const name_vec *names)
             set_add(pub->staging, &pub->journal, names->items[i]);
 }
 
+/* Whether the name is that of a shard of an earlier model, or of the compressed copy of one. */
+static bool is_old_shard(struct publication *pub, const char *name)
+{
+    if (ends_with(name, ".gz"))
+        name = arena_strndup(&pub->staging->arena, name, strlen(name) - strlen(".gz"));
+    return starts_with_digest(name) || pub->old.is_unreadable || set_has(&pub->old.used, name) ||
+           set_has(&pub->kept, name);
+}
+
+static bool spares_others_files(struct publication *pub, struct diagnostic *err)
+{
+    static const char why[] = "no part of a model.json in this folder";
+    const struct staging *staging = pub->staging;
+
+    for (int i = 0; i < pub->files.names.count; i++) {
+        const char *name = pub->files.names.items[i];
+
+        if (!pub->is_in_place[i] && exists(staging->folder_fd, name) && !is_old_shard(pub, name))
+            return refuse_others_file(staging->folder, name, why, err);
+    }
+    return !staging->options->gzip || !exists(staging->folder_fd, JSON_GZIP_NAME) ||
+           exists(staging->folder_fd, MODEL_JSON_NAME) ||
+           refuse_others_file(staging->folder, JSON_GZIP_NAME, why, err);
+}
+
+/* Whether publishing replaces or removes the file of this name. */
+static bool is_lost(const struct publication *pub, const char *name)
+{
+    const struct write_options *options = pub->staging->options;
+
+    if (streq(name, JSON_GZIP_NAME))
+        return options->gzip || pub->old.has_gzip;
+    for (int i = 0; set_has(&pub->files, name) && i < pub->files.names.count; i++)
+        if (streq(pub->files.names.items[i], name))
+            return !pub->is_in_place[i];
+    return !options->keep_old_shards &&
+           (set_has(&pub->old.ours, name) || set_has(&pub->kept, name));
+}
+
+static bool spares_source(const struct publication *pub, struct diagnostic *err)
+{
+    const struct staging *staging = pub->staging;
+    path_vec names = {0};
+    bool ok = true;
+
+    list_source_files(staging->folder, staging->options, &names);
+    for (int i = 0; ok && i < names.count; i++)
+        ok = !is_lost(pub, names.items[i]) ||
+             refuse_source_file(staging->folder, names.items[i], err);
+    path_vec_free(&names);
+    return ok;
+}
+
 static bool prepare(struct publication *pub, struct diagnostic *err)
 {
     struct staging *staging = pub->staging;
@@ -249,6 +302,8 @@ static bool prepare(struct publication *pub, struct diagnostic *err)
         set_add_shard(staging, &pub->files, staging->shards.items[i], staging->options->gzip);
     pub->is_in_place = xcalloc((size_t)pub->files.names.count, sizeof *pub->is_in_place);
     parallel_for(staging->options->pool, pub->files.names.count, 1, compare_files, pub);
+    if (!spares_source(pub, err) || !spares_others_files(pub, err))
+        return false;
     journal_new_files(pub, &pub->files.names);
     journal_new_files(pub, &staging->interim_shards);
     for (int i = 0; i < pub->old.ours.names.count; i++) {

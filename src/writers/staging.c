@@ -251,7 +251,11 @@ struct staging *staging_open(const char *folder, const struct write_options *opt
     staging->folder = xstrdup(folder);
     staging->path = path_join(folder, STAGING_NAME);
     staging->folder_fd = staging->fd = staging->lock_fd = -1;
-    if (lock_folder(staging, err) && clear_leftovers(staging, err))
+    /* A path such as "new/.." leads somewhere only once its folders are made. */
+    if (!make_folders(staging))
+        error_set_errno(err, "%s: cannot write into this folder", folder);
+    else if (check_output_folder(folder, options, err) && lock_folder(staging, err) &&
+             clear_leftovers(staging, err))
         return staging;
     staging_close(staging);
     return NULL;

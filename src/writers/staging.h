@@ -60,6 +60,18 @@ MUST_CHECK bool staged_file_close(struct staged_file *file, bool ok, struct diag
 MUST_CHECK bool staging_write(struct staging *staging, const char *name, const void *bytes,
                               size_t size, bool gzip, struct diagnostic *err);
 
+/* Guarding what is in the output folder (overwrite.c). */
+
+/* Fails if the folder's model.json belongs to the source, or is no TF.js model. */
+MUST_CHECK bool check_output_folder(const char *folder, const struct write_options *options,
+                                    struct diagnostic *err);
+/* Lists the names in the folder that the source model depends on. */
+void list_source_files(const char *folder, const struct write_options *options, path_vec *names);
+/* These always fail. `why` completes "it is". */
+bool refuse_source_file(const char *folder, const char *name, struct diagnostic *err);
+bool refuse_others_file(const char *folder, const char *name, const char *why,
+                        struct diagnostic *err);
+
 /* Finishes the cleaning up of a publication that was cut short (publish.c). */
 MUST_CHECK bool staging_recover(struct staging *staging, struct diagnostic *err);
 

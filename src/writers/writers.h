@@ -39,6 +39,8 @@ struct write_options {
     bool sync;
     VEC(struct user_metadata) metadata;
     VEC(struct quantized_constant) quantized;
+    const char **source_files; /* which publishing must not replace or remove */
+    int source_file_count;
     const char *generated_by;    /* what made the source model; may be NULL */
     const struct limits *limits; /* for cancelling; may be NULL */
     struct pool *pool;
@@ -56,7 +58,8 @@ struct staging;
 
 /*
  * Makes `folder` if need be, waits for any other conversion into it, and clears what an
- * interrupted one left. `options` must outlive the staging area.
+ * interrupted one left. Fails if its model.json is the source's, or is no TF.js model. `options`
+ * must outlive the staging area.
  */
 MUST_CHECK struct staging *staging_open(const char *folder, const struct write_options *options,
                                         struct diagnostic *err);
@@ -66,8 +69,9 @@ const char *staging_path(const struct staging *staging);
 MUST_CHECK bool staging_add_file(struct staging *staging, const char *name, const void *bytes,
                                  size_t size, struct diagnostic *err);
 /*
- * Replaces the folder's model, unless the host has cancelled. If it fails, the folder holds a whole
- * model. SIGINT, SIGTERM and SIGHUP are held back on the calling thread until it returns.
+ * Replaces the folder's model, unless the host has cancelled, or a file of the source or of the
+ * user would be lost. If it fails, the folder holds a whole model. SIGINT, SIGTERM and SIGHUP are
+ * held back on the calling thread until it returns.
  */
 MUST_CHECK bool staging_publish(struct staging *staging, struct diagnostic *err);
 /* Removes whatever was not published, and the folder itself if it is new and empty. */

@@ -116,7 +116,10 @@ const allocating = fs.readFileSync(program).includes('__gcov_exit') ? { skip: 'g
 
 test('each allocation fails', allocating, t => {
   const deployment = new Deployment(t, LAYOUTS['fixed and compressed'].filter(word => word !== '--sync'), [100, 40]);
-  report(t, deployment.injectInTurn('alloc', 'once', (run, what) => assertEndedInOrder(deployment, run, what), { stride: 11 }));
+  report(t, deployment.injectInTurn('alloc', 'once', (run, what) => {
+    assertEndedInOrder(deployment, run, what);
+    if (run.status === 4) assert.match(run.stderr, /out of memory while [a-z]+ing.*\n(.*\n)* {2}Give tf2js more memory/, what);
+  }, { stride: 11 }));
 });
 
 // One that is mapped, and one that is large enough to be read through its descriptor.

@@ -18,6 +18,7 @@ function expectWithin(limits, status, args, pattern) {
   const run = spawnSync('sh', ['-c', `${limits} && exec "$@"`, 'sh', program, ...args, '--threads=2'], { encoding: 'utf8' });
   assert.equal(run.status ?? run.signal, status, run.stderr.slice(0, 2000));
   assert.match(run.stdout + run.stderr, pattern);
+  return run;
 }
 
 const expectRefusal = (t, model, cause, ...args) => expectWithin(CRAMPED, 3, ['convert', model, scratch(t), ...args], cause);
@@ -51,6 +52,20 @@ test('a weight of 4 TiB in a manifest', t => {
 test('a tensor within the limit, but beyond the memory', t => {
   const model = writeGraph(scratch(t), g => g.op('Tile', [g.input('x', [1]), g.ints([400 * MILLION])]));
   expectWithin(CRAMPED, 4, ['convert', model, scratch(t)], /out of memory/);
+});
+
+test('running out of memory names the file, the stage and a way out', t => {
+  const large = writeGraph(scratch(t), g => g.op('Tile', [g.input('x', [1]), g.ints([400 * MILLION])]));
+  const unmappable = fileWith(t, '');
+  fs.truncateSync(unmappable, 1500 * MILLION);
+  for (const [model, stage, wayOut] of [[large, 'running', /--inputs/], [unmappable, 'reading', /more memory/]]) {
+    const message = new RegExp(`${model}: out of memory while ${stage}`);
+    assert.match(expectWithin(CRAMPED, 4, ['run', model], message).stderr, wayOut);
+    const { error, ok, exit_status } = JSON.parse(expectWithin(CRAMPED, 4, ['run', model, '--json'], message).stdout);
+    assert.deepEqual([error.cause, ok, exit_status], ['system', false, 4]);
+    assert.match(error.message, message);
+    assert.match(error.remedy, wayOut);
+  }
 });
 
 const functionOf = (name, resultType, result, nodes) => `function {

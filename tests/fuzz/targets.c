@@ -272,7 +272,8 @@ void run_target(const struct fuzz_target *target, struct span input, const char 
 {
     struct trial trial = {.folder = folder};
 
-    trial.reading = (struct read_options){&small_limits, .diagnostics = &trial.diagnostics};
+    trial.reading = (struct read_options){&small_limits, .diagnostics = &trial.diagnostics,
+                                          .digests = DIGESTS_TRUSTED};
     bundle_parse(input, &trial.files);
     mkdir(folder, 0700);
 

@@ -19,12 +19,19 @@ struct file_image {
     const struct limits *limits;
 };
 
+static void end_child_out_of_memory(size_t size)
+{
+    (void)size;
+    _exit(ENOMEM);
+}
+
 static _Noreturn void run_child(const struct file_image *image, int fd)
 {
     rlim_t seconds = LEAST_SECONDS + image->size / BYTES_PER_SECOND;
     FILE *out = fdopen(fd, "w");
 
     /* The parent's handlers would clear away its half-written files. */
+    out_of_memory_handler = end_child_out_of_memory;
     signal(SIGINT, SIG_DFL);
     signal(SIGTERM, SIG_DFL);
     setrlimit(RLIMIT_CPU, &(struct rlimit){seconds, seconds});
@@ -51,7 +58,7 @@ static struct buffer *read_to_end(int fd)
 static struct buffer *scan_in_child(const struct file_image *image, struct diagnostic *err)
 {
     struct buffer *report = NULL;
-    int ends[2];
+    int ends[2], status = 0;
 
     if (pipe(ends) != 0) {
         error_set_errno(err, "cannot make a pipe to read it");
@@ -70,9 +77,13 @@ static struct buffer *scan_in_child(const struct file_image *image, struct diagn
     if (child > 0)
         report = read_to_end(ends[0]);
     close(ends[0]);
-    while (child > 0 && waitpid(child, NULL, 0) < 0 && errno == EINTR)
+    while (child > 0 && waitpid(child, &status, 0) < 0 && errno == EINTR)
         continue;
-    return report;
+    if (!WIFEXITED(status) || WEXITSTATUS(status) != ENOMEM)
+        return report;
+    error_set(err, CAUSE_MEMORY, "its contents do not fit");
+    buffer_release(report);
+    return NULL;
 }
 
 static struct buffer *scan_in_process(const struct file_image *image)

@@ -60,6 +60,12 @@ static bool load_library(struct scanner *scan)
 #else
     void *library = dlopen(HDF5_SONAME, RTLD_LAZY);
     bool found = library != NULL;
+
+    /* The dynamic loader sets no errno, and says this where mmap fails. */
+    if (!found && strstr(dlerror(), " map ")) {
+        error_set(scan->err, CAUSE_MEMORY, "the HDF5 library does not fit");
+        return false;
+    }
 #define LOAD(name) found = found && (scan->name = dlsym(library, QUOTED(name))) != NULL;
 #endif
     HDF5_SYMBOLS(LOAD)

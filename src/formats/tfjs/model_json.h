@@ -2,11 +2,13 @@
 #ifndef FORMATS_TFJS_MODEL_JSON_H
 #define FORMATS_TFJS_MODEL_JSON_H
 
+#include "base/pool.h"
 #include "base/strmap.h"
 #include "formats/tfjs/manifest.h"
 #include "tensor/constant.h"
 
 #define MODEL_JSON_NAME "model.json"
+#define RESTORE_REMEDY "Copy the file again from the conversion that wrote this model.json."
 #define CHECK_REMEDY "`tf2js check` lists every problem with the model."
 
 struct model_json {
@@ -29,6 +31,16 @@ void model_json_free(struct model_json *json);
 /* Fails with the first error among the problems. */
 MUST_CHECK bool model_json_check(const struct model_json *json, struct diagnostic *err);
 
+/*
+ * Hashes the shards, if the manifest has digests, and fails with `cause` at the first that differs.
+ * A shard that cannot be opened is left for whoever needs it to report.
+ */
+MUST_CHECK bool check_digests(const struct model_json *json, enum cause cause,
+                              const struct limits *limits, struct pool *pool,
+                              struct diagnostic *err);
+/* Always fails. */
+bool refuse_shard_size(const char *path, uint64_t size, uint64_t recorded, struct diagnostic *err);
+
 struct stored_weights {
     VEC(struct constant *) constants; /* as the manifest orders them */
     struct strmap by_name;            /* of two with one name, the last */
@@ -38,7 +50,7 @@ struct stored_weights {
 /*
  * Opens the weights as lazy, dequantized constants that may outlive `json`, whose manifest must be
  * whole. Fails if a shard is missing or of the wrong size, or if TF.js would load other values.
- * Digests are not compared.
+ * Digests are left to check_digests.
  */
 MUST_CHECK bool stored_weights_open(struct stored_weights *weights, const struct model_json *json,
                                     const struct limits *limits, struct diagnostic *err);

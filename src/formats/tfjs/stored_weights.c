@@ -29,6 +29,13 @@ static void stream_free(void *data)
     free(stream);
 }
 
+bool refuse_shard_size(const char *path, uint64_t size, uint64_t recorded, struct diagnostic *err)
+{
+    error_set(err, CAUSE_INPUT, "this shard has %" PRIu64 " bytes, not %" PRIu64, size, recorded);
+    set_remedy(err, RESTORE_REMEDY);
+    return with_context(err, "%s", path);
+}
+
 static bool measure_shards(struct shard_stream *stream, const struct model_json *json,
                            struct diagnostic *err)
 {
@@ -44,14 +51,12 @@ static bool measure_shards(struct shard_stream *stream, const struct model_json 
         vec_push(&stream->paths, path);
         if (stat(path, &status) != 0 || !S_ISREG(status.st_mode)) {
             error_set(err, CAUSE_INPUT, "this shard is missing");
+            set_remedy(err, RESTORE_REMEDY);
             return with_context(err, "%s", path);
         }
         stream->sizes[i] = (uint64_t)status.st_size;
-        if (json->manifest.has_record && stream->sizes[i] != shard->size) {
-            error_set(err, CAUSE_INPUT, "this shard has %" PRIu64 " bytes, not %" PRIu64,
-                      stream->sizes[i], shard->size);
-            return with_context(err, "%s", path);
-        }
+        if (json->manifest.has_record && stream->sizes[i] != shard->size)
+            return refuse_shard_size(path, stream->sizes[i], shard->size, err);
         stream->starts[i] = stream->size;
         stream->size += stream->sizes[i];
     }

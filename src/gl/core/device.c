@@ -54,7 +54,10 @@ static bool check_driver(struct diagnostic *err, const char *doing)
     if (code == GL_NO_ERROR)
         return true;
     snprintf(reason, sizeof reason, "error 0x%04x", code);
-    return driver_failed(err, doing, code == GL_OUT_OF_MEMORY ? "out of memory" : reason);
+    driver_failed(err, doing, reason);
+    if (err && code == GL_OUT_OF_MEMORY)
+        err->cause = CAUSE_MEMORY;
+    return false;
 }
 
 static GLenum lane_type(const struct texture *texture)

@@ -205,11 +205,11 @@ static void advise_cut(struct pass *pass, const struct node *first, const struct
     if (s->settings.size > 0)
         text_addf(&advice, " (put the model's own sample rate in place of %d)", USUAL_SAMPLE_RATE);
     if (s->cuts.size > 0)
-        text_addf(&advice, ":\n  " THIS_COMMAND " %s%s",
-                  option_is("inputs", "%s", text_string(&s->cuts)).text, text_string(&s->settings));
+        diagnose_remedy(pass->diagnostics, "%s:\n  " THIS_COMMAND " %s%s", text_string(&advice),
+                        option_is("inputs", "%s", text_string(&s->cuts)).text,
+                        text_string(&s->settings));
     else
-        text_add(&advice, " with " OPTION("inputs") ".");
-    diagnose_remedy(pass->diagnostics, "%s", text_string(&advice));
+        diagnose_remedy(pass->diagnostics, "%s with " OPTION("inputs") ".", text_string(&advice));
     text_free(&advice);
 }
 

@@ -408,22 +408,16 @@ bool rank_outputs(struct graph *graph, value_vec *ranked, bool *clear, struct di
 
 static bool ask_for_outputs(const value_vec *ranked, struct diagnostic *err)
 {
-    struct text list = {0};
-
     if (ranked->count == 0)
         return bad_input(err, "the graph computes nothing that could be an output");
+    error_set(err, CAUSE_USAGE, "it is not clear which tensors are the outputs");
+    set_remedy(err, "Name them with " OPTION("outputs") ". The likeliest come first:");
     for (int i = 0; i < ranked->count; i++) {
         const struct value *value = ranked->items[i];
 
-        text_add(&list, "\n  ");
-        text_add_printable(&list, value->def->name, strlen(value->def->name));
-        text_addf(&list, "  (%s, %s%s)", value->def->op_name, dtype_name(dtype_of(value)),
-                  shape_label(shape_of(value)).text);
+        add_remedy(err, "  %s  (%s, %s%s)", value->def->name, value->def->op_name,
+                   dtype_name(dtype_of(value)), shape_label(shape_of(value)).text);
     }
-    error_set(err, CAUSE_USAGE, "it is not clear which tensors are the outputs");
-    set_remedy(err, "Name them with " OPTION("outputs") ". The likeliest come first:%s",
-               text_string(&list));
-    text_free(&list);
     return false;
 }
 

@@ -1,6 +1,6 @@
 /* cJSON as a host has set it up, and out of memory. */
 #include <errno.h>
-#include <stdio.h>
+#include <unistd.h>
 
 #include "base/json.h"
 #include "unit/support/harness.h"
@@ -44,11 +44,17 @@ START_TEST(the_hosts_allocator_stays_in_place)
 }
 END_TEST
 
+static void exit_out_of_memory(size_t size)
+{
+    (void)size;
+    _exit(OUT_OF_MEMORY_STATUS);
+}
+
 START_TEST(each_failed_allocation_is_out_of_memory)
 {
     allocations_left = _i;
     cJSON_InitHooks(&(cJSON_Hooks){allocate_for_host, free});
-    ck_assert(freopen("/dev/null", "w", stderr));
+    out_of_memory_handler = exit_out_of_memory;
     parse_build_and_print();
 }
 END_TEST

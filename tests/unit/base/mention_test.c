@@ -27,8 +27,8 @@ END_TEST
 
 START_TEST(a_name_cannot_end_the_value_that_holds_it)
 {
-    assert_spelled(option_is("set", "%s=0", "a" MENTION_END "; b\n").text,
-                   "<set|a\\x03; b\\x0a=0>");
+    assert_spelled(option_is("set", "%s=0", "a" MENTION_END "; b\n\\x41").text,
+                   "<set|a" MENTION_END "; b\n\\x41=0>");
 }
 END_TEST
 

@@ -1,4 +1,4 @@
-#include "check/file_facts.h"
+#include "formats/file_facts.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,6 +1,6 @@
 /* Reads a file's size, digest and signs of damage. Safe from any thread. */
-#ifndef CHECK_FILE_FACTS_H
-#define CHECK_FILE_FACTS_H
+#ifndef FORMATS_FILE_FACTS_H
+#define FORMATS_FILE_FACTS_H
 
 #include "base/limits.h"
 #include "formats/sha256.h"
