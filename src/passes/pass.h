@@ -43,9 +43,10 @@ struct pass {
     const struct target *target;
     const struct pass_options *options;
     struct diagnostics *diagnostics; /* an error here ends the conversion, once all are collected */
-    VEC(struct fixed_input) pinned_inputs; /* of the source: training switches and rates */
-    VEC(struct fixed_input) fixed_inputs;  /* of the result: variables, under STATE_IO */
-    bool bypassed_dropout;                 /* dropout at a constant rate was removed */
+    VEC(struct fixed_input) pinned_inputs;    /* of the source: training switches and rates */
+    VEC(struct fixed_input) fixed_inputs;     /* of the result: variables, under STATE_IO */
+    bool bypassed_dropout;                    /* dropout at a constant rate was removed */
+    bool bypassed_layers, dropped_generators; /* by strip_training_layers and strip_generators */
     VEC(struct removal) removals;
     void (*on_firing)(const struct rule *rule); /* lets tests see that every rule fires; or NULL */
     struct diagnostic *err;

@@ -8,8 +8,8 @@
 pass_function inline_calls, bind_tables, cut_data_sources, normalize_variables;
 
 /* Converting. Each finds the types inferred and the graphs pruned, and may leave them neither. */
-pass_function pin_training_inputs, freeze_variables, raise_control_flow, strip_dropout,
-    float_8bit_arithmetic, equalize_layers, shrink_constants;
+pass_function pin_training_inputs, strip_training_layers, strip_generators, freeze_variables,
+    raise_control_flow, strip_dropout, float_8bit_arithmetic, equalize_layers, shrink_constants;
 /* After this there are no control edges, so later passes need not handle them. */
 pass_function strip_debugging;
 fate_function fate_of_effects;

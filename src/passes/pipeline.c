@@ -45,6 +45,27 @@ bool run_pipeline(struct pass *pass, struct pipeline_watcher *watcher, unsigned 
     return diagnostics_check(pass->diagnostics, pass->err);
 }
 
+/* Makes the reference as random as the result is. What the passes say has been said before. */
+static bool strip_randomness(struct module *reference, const struct pass *stripped,
+                             struct diagnostic *err)
+{
+    struct diagnostics repeated = {0};
+    struct pass pass = {.module = reference,
+                        .target = stripped->target,
+                        .options = stripped->options,
+                        .diagnostics = &repeated,
+                        .err = err};
+    bool ok = !stripped->bypassed_layers || strip_training_layers(&pass);
+
+    if (ok && stripped->bypassed_dropout)
+        bypass_all_dropout(reference);
+    ok = ok && (!stripped->dropped_generators ||
+                (tidy_module(reference, err) && strip_generators(&pass)));
+    pass_free(&pass);
+    diagnostics_free(&repeated);
+    return ok;
+}
+
 bool pin_reference(struct module *reference, const struct pass *stripped, struct diagnostic *err)
 {
     struct name_index index = {0};
@@ -61,9 +82,7 @@ bool pin_reference(struct module *reference, const struct pass *stripped, struct
     if (!drop_unrunnable_extras(reference, err) || !infer_graph(reference->main, err))
         return false;
     widen_8bit_arithmetic(reference);
-    if (stripped->bypassed_dropout)
-        bypass_all_dropout(reference);
-    return tidy_module(reference, err);
+    return strip_randomness(reference, stripped, err) && tidy_module(reference, err);
 }
 
 static bool has_rule(const struct rule_set *const *sets, const char *name)

@@ -9,6 +9,7 @@ import tensorflow as tf
 from google.protobuf import text_format
 from saved import Model, main, new_session, tensors, v1
 from tensorflow.core.protobuf import saved_model_pb2
+from tensorflow.python.distribute.sharded_variable import ShardedVariable
 
 WORDS = ["ant", "bee", "café", "dog"]
 QUERY = np.array([["bee", "fox"], ["café", "ant"]], object)
@@ -77,6 +78,67 @@ def keras3_export(m: Model) -> None:
     keras.Sequential([keras.Input([3], name="x"), *layers]).export(m.name, verbose=False)
     inputs = {"x": m.floats(2, 3)}
     m.case(inputs, m.load()(inputs))
+
+
+def keras3_saved(m: Model) -> None:
+    """Its restore op fills only copies of the variables that the signature reads."""
+    keras.utils.set_random_seed(1)
+    model = keras.Sequential([keras.Input([3]), keras.layers.Dense(2, bias_initializer="ones")])
+    tf.saved_model.save(model, m.name)
+    inputs = {"inputs": m.floats(2, 3)}
+    m.case(inputs, m.load()(inputs))
+
+
+def no_saver(m: Model) -> None:
+    """Has no restore op, and its checkpoint numbers the objects in another order."""
+
+    def build(names: str) -> Any:
+        root = tf.Module()
+        for name in names:
+            setattr(root, name, tf.Variable(m.floats(2)))
+        root.table = tf.lookup.experimental.MutableHashTable(tf.string, tf.float32, -1.0)
+        root.table.insert(WORDS, m.floats(4))
+        return root
+
+    root, inputs = build("ab"), {"words": QUERY}
+    options = tf.saved_model.SaveOptions(experimental_skip_saver=True)
+    m.save(root, lambda words: root.table.lookup(words) * root.a + root.b, inputs, options=options)
+    other = build("ab")
+    tf.train.Checkpoint(other, A=tf.Variable(0.0)).write(f"{m.name}/variables/variables")
+    m.case(inputs, m.load()(inputs))
+
+
+def sharded_variable(m: Model) -> None:
+    """Traced before saving, so that the signature captures each shard. Outputs are from then."""
+    root = tf.Module()
+    root.w = ShardedVariable([tf.Variable(m.floats(rows, 2)) for rows in (3, 2, 2)])
+    inputs = {"ids": np.array([6, 0, 4, 2], np.int32)}
+
+    def serve(ids: tf.Tensor) -> dict[str, tf.Tensor]:
+        return {"last": root.w.variables[-1] * 2, "rows": tf.gather(root.w + 0, ids)}
+
+    m.save(root, serve, inputs)
+    m.case(inputs, serve(tf.constant(inputs["ids"])))
+
+
+def table_without_signature(m: Model) -> None:
+    root = tf.Module()
+    source = tf.lookup.KeyValueTensorInitializer(WORDS, m.floats(4))
+    root.table = tf.lookup.StaticHashTable(source, -1.0)
+    spec = tf.TensorSpec([None, 2], tf.string, "words")
+    root.__call__ = tf.function(lambda words: root.table.lookup(words), input_signature=[spec])
+    tf.saved_model.save(root, m.name, {})
+    m.case({"words": QUERY}, {"output_0": tf.saved_model.load(m.name)(QUERY)})
+
+
+def shape_input(m: Model) -> None:
+    """TensorFlow folds the static shape of `like`, so no edge leads from it to the output."""
+    inputs = {"x": m.floats(6), "like": m.floats(2, 3)}
+    with new_session() as session:
+        x, like = (v1.placeholder(tf.float32, v.shape, name) for name, v in inputs.items())
+        y = tf.reshape(x, tf.shape(like), "y")
+        Path(f"{m.name}.pb").write_bytes(session.graph_def.SerializeToString(deterministic=True))
+        m.case(inputs, {"y": session.run(y, {x: inputs["x"]})}, model=f"{m.name}.pb")
 
 
 def sliced_shards(m: Model) -> None:
@@ -269,6 +331,11 @@ main(
     signatures,
     no_signature,
     keras3_export,
+    keras3_saved,
+    no_saver,
+    sharded_variable,
+    table_without_signature,
+    shape_input,
     sliced_shards,
     vocabulary,
     restored_table,

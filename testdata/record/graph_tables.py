@@ -41,5 +41,23 @@ def columns(m: Model) -> None:
     m.case(query, m.load_v1()(query), unverifiable=True)
 
 
+def altered_keys(m: Model) -> None:
+    """Keys that TF.js would decode into others: one with a byte order mark, and parts of a dash."""
+    file = Path("words.txt")
+    file.write_bytes(b"\xef\xbb\xbfthe\nof\n\xe2\n\x80\n")
+    root = tf.Module()
+    source = tf.lookup.TextFileInitializer(str(file), tf.string, WHOLE_LINE, tf.int64, LINE_NUMBER)
+    root.table = tf.lookup.StaticVocabularyTable(source, num_oov_buckets=3)
+
+    def serve(words: tf.Tensor) -> dict[str, tf.Tensor]:
+        pieces = tf.strings.bytes_split(words[-1:]).values
+        return {"bytes": root.table.lookup(pieces), "words": root.table.lookup(words)}
+
+    query = {"words": np.array(["the", "\ufeffthe", "of", "\ufffd", "a\u2014"], object)}
+    m.save(root, serve, query)
+    file.unlink()
+    m.case(query, m.load()(query))
+
+
 if __name__ == "__main__":
-    main("graph", columns)
+    main("graph", columns, altered_keys)

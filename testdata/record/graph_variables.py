@@ -126,6 +126,40 @@ def tf1_scatters(m: Model) -> None:
     m.case(inputs, m.load_v1()(inputs), convert_args=RESET)
 
 
+def tf1_data_edges(m: Model) -> None:
+    """Only data edges say that each access comes after the write before it."""
+    with new_session() as session:
+        x = v1.placeholder(tf.float32, [None, 3])
+        total, scale, rows = (
+            v1.Variable(m.floats(3), use_resource=is_resource)
+            for is_resource in (False, False, True)
+        )
+        twice = v1.assign_add(total, v1.assign_add(total, x[0]) * 2)
+        written = v1.assign(scale, x[1]) * 3
+        product = tf.raw_ops.Mul(x=scale._ref(), y=written)
+        place = tf.argmax(rows.assign(x[0]))
+        picked = tf.raw_ops.ResourceGather(resource=rows.handle, indices=place, dtype=tf.float32)
+        session.run(v1.global_variables_initializer())
+        m.save_v1(session, {"x": x}, {"picked": picked, "product": product, "twice": twice + 0})
+    inputs = {"x": m.floats(2, 3)}
+    m.case(inputs, m.load_v1()(inputs), convert_args=RESET)
+
+
+def written_back(m: Model) -> None:
+    """As in a JAX export, the state goes through the call and is stored again unchanged."""
+    root = tf.Module()
+    root.mean = tf.Variable(m.floats(3))
+
+    def serve(x: tf.Tensor) -> tf.Tensor:
+        y, mean = tf.identity_n([x - root.mean, root.mean])
+        root.mean.assign(tf.identity(mean))
+        return y
+
+    inputs = {"x": m.floats(2, 3)}
+    m.save(root, serve, inputs)
+    m.case(inputs, m.load()(inputs))
+
+
 def tf0_variable(m: Model) -> None:
     """The op that variables were before TensorFlow 1.0."""
 
@@ -205,6 +239,8 @@ main(
     unread_counter,
     tf1_state,
     tf1_scatters,
+    tf1_data_edges,
+    written_back,
     tf0_variable,
     tf1_moving_average,
     tf1_conditional_write,

@@ -32,7 +32,8 @@ START_TEST(gives_tensorflows_numbers)
 
     recorded_case_open(&c, _i);
     recorded_case_prepare(&c);
-    compare_with_recording(&c, "as read");
+    if (!json_member(c.json, "converted_only"))
+        compare_with_recording(&c, "as read");
     if (recorded_case_convert(&c))
         compare_with_recording(&c, "after the passes");
     recorded_case_close(&c);

@@ -23,7 +23,7 @@ struct chooser {
     struct graph *graph;
     struct name_index index;
     VEC(struct request) requests;
-    node_vec idle_args; /* that the signature's own outputs do not use */
+    node_vec idle_args; /* that the model's own outputs do not use */
 };
 
 static bool parse_input(struct chooser *c, const char *text)
@@ -275,9 +275,40 @@ static void order_args(struct chooser *c)
     free(placed);
 }
 
+/*
+ * TensorFlow folds a static shape into a constant, so an input that serves only for its shape has
+ * no path to a frozen graph's outputs. Callers feed it all the same. This makes arguments of such
+ * inputs: of all, if the outputs need none, and else of those that no node uses.
+ */
+static void adopt_shape_inputs(struct graph *graph)
+{
+    bool *needed = xcalloc((size_t)graph->id_limit, sizeof *needed);
+    bool is_frozen = true, needs_input = false;
+    node_vec pending = {0};
+
+    vec_push(&pending, graph->sink);
+    while (pending.count > 0) {
+        const struct node *node = vec_pop(&pending);
+
+        for (int i = 0; !needed[node->id] && i < node_source_count(node); i++)
+            vec_push(&pending, node_source(node, i));
+        needed[node->id] = true;
+        needs_input |= op_among(node->op, OP_Placeholder, OP_PlaceholderWithDefault) ||
+                       op_has(node->op, READS_DATASET | DECODES);
+    }
+    for_each_node (node, graph)
+        is_frozen = is_frozen && !op_among(node->op, OP_VarHandleOp, OP_VariableV2, OP_Variable);
+    for_each_node (node, graph)
+        if (is_frozen && node->op == OP_Placeholder && attr_shape(node, "shape")->rank > 0 &&
+            dtype_is_plain(attr_dtype(node, "dtype")) && (!needs_input || !node_is_used(node)))
+            graph_adopt_arg(graph, node->name, node);
+    vec_free(&pending);
+    free(needed);
+}
+
 static void note_idle_args(struct chooser *c)
 {
-    bool outputs_change = c->pass->options->outputs.count > 0;
+    bool outputs_change = c->graph->module->has_signature && c->pass->options->outputs.count > 0;
 
     for (int i = 0; i < c->graph->args.count; i++)
         if (!outputs_change && !node_is_used(c->graph->args.items[i]))
@@ -298,8 +329,11 @@ static bool choose(struct chooser *c)
     struct diagnostic *err = c->pass->err;
 
     name_index_build(&c->index, c->graph);
-    if (!parse_requests(c) || !find_requests(c, false) || !choose_outputs(c) ||
-        !tidy_module(module, err))
+    if (!parse_requests(c) || !find_requests(c, false) || !choose_outputs(c))
+        return false;
+    if (!module->has_signature && c->pass->options->inputs.count == 0)
+        adopt_shape_inputs(c->graph);
+    if (!tidy_module(module, err))
         return false;
     note_idle_args(c);
     if (!apply_found_requests(c))

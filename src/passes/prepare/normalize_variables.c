@@ -7,14 +7,36 @@
 #include "passes/passes.h"
 #include "passes/variables.h"
 
-/* Emits a read of the variable in input 0, ordered after whatever `node` waits for. */
-static struct value *read_for(struct builder *b, const struct node *node, enum dtype dtype)
+/*
+ * Emits the read of a variable that `user` makes in TensorFlow. That happens once all the user's
+ * inputs are there, so the read must see any write that one of them waits for.
+ */
+static struct value *emit_read(struct builder *b, const struct node *user, struct value *variable,
+                               enum dtype dtype)
 {
     struct node *read =
-        emit_node(b, OP_ReadVariableOp, VALUES(input(node, 0)), ATTRS(TYPE_ATTR("dtype", dtype)));
+        emit_node(b, OP_ReadVariableOp, VALUES(variable), ATTRS(TYPE_ATTR("dtype", dtype)));
 
-    copy_controls(read, node);
+    if (user->op == OP_Results)
+        return output(read, 0);
+    copy_controls(read, user);
+    /* A Merge runs on its first input, and the others may never come. */
+    for (int i = 0; user->op != OP_Merge && i < user->input_count; i++) {
+        struct value *other = input(user, i);
+
+        if (other == variable || node_source_count(other->def) == 0)
+            continue;
+        /* A control edge from a Switch would not say which side it means. */
+        node_add_control(read, other->def->op == OP_Switch ? emit1(b, OP_Identity, other)->def
+                                                           : other->def);
+    }
     return output(read, 0);
+}
+
+/* Emits a read of the variable in input 0. */
+static struct value *read_for(struct builder *b, const struct node *node, enum dtype dtype)
+{
+    return emit_read(b, node, input(node, 0), dtype);
 }
 
 /* Emits the value that an update leaves in the variable. Returns NULL if the node is no update. */
@@ -178,17 +200,6 @@ static bool list_references(struct node *variable, value_vec *references)
     return is_written;
 }
 
-static struct value *read_before(struct node *user, struct value *reference, enum dtype dtype)
-{
-    struct builder b = {user->graph, reference->def->name};
-    struct node *read =
-        emit_node(&b, OP_ReadVariableOp, VALUES(reference), ATTRS(TYPE_ATTR("dtype", dtype)));
-
-    if (user->op != OP_Results)
-        copy_controls(read, user);
-    return output(read, 0);
-}
-
 static void insert_reads(struct value *reference, enum dtype dtype)
 {
     VEC(struct use *) readers = {0};
@@ -198,9 +209,10 @@ static void insert_reads(struct value *reference, enum dtype dtype)
             vec_push(&readers, use);
     for (int i = 0; i < readers.count; i++) {
         struct node *user = readers.items[i]->user;
+        struct builder b = {user->graph, reference->def->name};
 
         node_set_input(user, (int)(readers.items[i] - user->inputs),
-                       read_before(user, reference, dtype));
+                       emit_read(&b, user, reference, dtype));
     }
     vec_free(&readers);
 }

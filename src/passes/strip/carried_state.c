@@ -39,13 +39,6 @@ static void ask_for_mode(struct pass *pass, const struct carried_state *states, 
               "the model is stateful: each call writes this variable (%d in all) for the next, and "
               "a %s model cannot remember it",
               remembered, pass->target->name);
-    if (strstr(first, "seed_generator")) {
-        diagnose_remedy(pass->diagnostics,
-                        "It seeds a Keras layer that was exported in training mode, such as "
-                        "RandomFlip.\nConvert the .keras file, or export a function that calls "
-                        "the model with training=False.");
-        return;
-    }
     diagnose_remedy(pass->diagnostics,
                     "With %s, every call starts from the saved values, like the first call in "
                     "TensorFlow.\nWith %s, each becomes an input and an output, which you feed "

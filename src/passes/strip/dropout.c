@@ -160,7 +160,7 @@ bool strip_dropout(struct pass *pass)
     struct dropout_count count = bypass_all_dropout(pass->module);
 
     pass_count_removed(pass, "dropout layers", count.idle + count.active);
-    pass->bypassed_dropout = count.active > 0;
+    pass->bypassed_dropout |= count.active > 0;
     if (count.active > 0) {
         add_warning(
             pass->diagnostics, NULL,

@@ -59,12 +59,21 @@ static struct variable_state *state_of(const struct freezer *f, const struct var
     return &f->states[variable->index];
 }
 
+/* Follows a value back through the nodes that return their inputs unchanged. */
+static struct value *behind_forwards(struct value *value)
+{
+    while (op_has(value->def->op, FORWARDS))
+        value = input(value->def, value->index);
+    return value;
+}
+
+/* Writing back what the variable holds, as JAX exports do with all their state, changes nothing. */
 static void write_variable(struct freezer *f, const struct node *node,
                            const struct variable *variable, struct value *value, int depth)
 {
     if (depth > 0)
         refuse(f, node, variable, "inside a TF1 branch or loop writes");
-    else
+    else if (behind_forwards(value) != behind_forwards(state_of(f, variable)->latest))
         state_of(f, variable)->latest = value;
 }
 

@@ -21,6 +21,8 @@ static enum op_fate fate_of_complex(enum op op)
 
 static const struct stage stages[] = {
     {"pin-training-inputs", STRIPS | OPTIONAL, .run = pin_training_inputs},
+    {"strip-training-layers", STRIPS | OPTIONAL, .run = strip_training_layers},
+    {"strip-generators", STRIPS, .run = strip_generators},
     {"freeze-variables", STRIPS, .run = freeze_variables, .removes = VARIABLE_OP},
     {"raise-control-flow", STRIPS, .run = raise_control_flow, .removes = FLAT_CONTROL | ARRAY_OP},
     {"strip-debugging", STRIPS, .run = strip_debugging, .removes = FORWARDS | DEBUGS,

@@ -134,10 +134,30 @@ static struct value *find_fragile_keys_by_hash(struct builder *b, struct node *n
     return emit_select(b, emit_is_zero(b, place), emit_with_input(b, node, 0, rest), found);
 }
 
+/* Size(table) => the number of its distinct keys */
+static struct value *count_keys(struct builder *b, struct node *node)
+{
+    const struct node *table = made_by(input(node, 0), OP_HashTableV2);
+    struct tensor *keys =
+        table && table_is_bound(table) ? constant_load(attr_constant(table, "keys"), NULL) : NULL;
+    struct strmap distinct = {0};
+    struct value *size = NULL;
+
+    if (keys && keys->dtype == DT_STRING) {
+        for (int64_t i = 0; i < keys->count; i++)
+            strmap_put_bytes(&distinct, keys->strings[i].bytes, keys->strings[i].size, node);
+        size = emit_scalar(b, dtype_of(output(node, 0)), (double)distinct.count);
+    }
+    strmap_free(&distinct);
+    tensor_release(keys);
+    return size;
+}
+
 static const struct rule rules[] = {
     RULE(LookupTableFindV2, find_flat),
     RULE(LookupTableFindV2, find_fragile_keys_by_hash),
     RULE(LookupTableFindV2, find_by_comparing),
+    RULE(LookupTableSizeV2, count_keys),
 };
 
 const struct rule_set lower_graph_rules = RULE_SET(rules);

@@ -1,8 +1,9 @@
 /* What TF.js gets wrong of lookup tables, which run alike on every back end. */
 #include "targets/tfjs/predicates.h"
+#include "ops/graph/table.h"
 #include "targets/tfjs/string/text.h"
 
-void tfjs_table_use(const struct node *node, struct verdict *verdict)
+static void judge_reach(const struct node *node, struct verdict *verdict)
 {
     if (is_in_function(node))
         throws_on(verdict, ON_ALL, "TF.js cannot reach a table from inside a loop or a branch",
@@ -15,15 +16,29 @@ void tfjs_table(const struct node *node, struct verdict *verdict)
 
     for_each_use (use, output(node, 0))
         is_filled = is_filled || use->user->output_count == 0;
-    tfjs_table_use(node, verdict);
+    judge_reach(node, verdict);
     if (!is_filled)
         wrong_on(verdict, ON_ALL, "the table is not filled once, from constants or a vocabulary",
                  "Export a SavedModel, which says how its tables are filled.");
 }
 
+void tfjs_table_size(const struct node *node, struct verdict *verdict)
+{
+    const struct node *table = made_by(input(node, 0), OP_HashTableV2);
+    struct tensor *keys =
+        table && table_is_bound(table) ? constant_load(attr_constant(table, "keys"), NULL) : NULL;
+
+    judge_reach(node, verdict);
+    for (int64_t i = 0; keys && keys->dtype == DT_STRING && i < keys->count; i++)
+        if (is_fragile_text(keys->strings[i]))
+            wrong_on(verdict, ON_ALL, "TF.js decodes the keys, which may make one of several",
+                     NULL);
+    tensor_release(keys);
+}
+
 void tfjs_table_find(const struct node *node, struct verdict *verdict)
 {
-    tfjs_table_use(node, verdict);
+    judge_reach(node, verdict);
     if (rank_of(input(node, 1)) != 1)
         wrong_on(verdict, ON_ALL, "TF.js flattens the result", NULL);
     if (confuses_keys(node))
