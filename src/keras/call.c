@@ -52,6 +52,7 @@ bool call_check_nodes(struct layer_call *call, const struct node *first)
 
 bool call_return(struct layer_call *call, struct value *value)
 {
+    value = call_rounded(call, value);
     vec_push(&call->outputs, network_add_tensor(call->network, value, call->output_mask, NULL));
     return call_is_sound(call);
 }
@@ -78,7 +79,7 @@ struct value *call_input(const struct layer_call *call, int index)
 
 struct value *call_float_input(struct layer_call *call)
 {
-    return emit_cast(&call->b, call_input(call, 0), DT_FLOAT);
+    return call_rounded(call, emit_cast(&call->b, call_input(call, 0), DT_FLOAT));
 }
 
 bool call_require_rank(struct layer_call *call, const struct value *x, int least, int most)
@@ -275,4 +276,19 @@ struct value *call_weight(struct layer_call *call, const char *name, const struc
 
     node_set_name(value->def, arena_format(&call->network->arena, "%s/%s", call->b.scope, name));
     return emit_cast(&call->b, value, DT_FLOAT);
+}
+
+const struct tensor *call_load_weight(struct layer_call *call, const char *name, enum dtype dtype,
+                                      const struct shape *shape)
+{
+    struct constant *constant = layer_weight(call->layer, name);
+    struct diagnostic err;
+    const struct tensor *tensor = constant_pin(constant, &err);
+
+    if (!tensor)
+        call_error(call, err.cause, "%s", err.message);
+    else if (constant->dtype != dtype || !shape_compatible(&constant->shape, shape))
+        call_fail(call, "its %s is no %s tensor of shape %s", name, dtype_name(dtype),
+                  shape_label(shape).text);
+    return call_is_sound(call) ? tensor : NULL;
 }

@@ -47,6 +47,11 @@ struct layer_tensor *call_tensor(struct layer_call *call, const cJSON *item);
 struct mask call_use_mask(struct layer_call *call);
 /* Emits a weight as float32, or returns NULL if the layer lacks it. UNKNOWN sizes fit any. */
 struct value *call_weight(struct layer_call *call, const char *name, const struct shape *shape);
+/* Returns the elements of a weight that the layer has, or NULL once the call has failed. */
+const struct tensor *call_load_weight(struct layer_call *call, const char *name, enum dtype dtype,
+                                      const struct shape *shape);
+/* Rounds a float32 result to bfloat16, if that is the layer's dtype (layers/precision.c). */
+struct value *call_rounded(struct layer_call *call, struct value *x);
 
 /* Failing closed (unread.c). */
 

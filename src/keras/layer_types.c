@@ -16,6 +16,7 @@
 #define SIZED(weight, size) {weight, .width = (size)}
 #define BIAS(weight, size) {weight, size, .setting = "use_bias"}
 #define ONLY_WITH(weight, key) {weight, .setting = (key), .presence = IF_TRUE}
+#define UNLESS_MODE(weight, mode) {weight, .setting = "mode", .absent_for = (mode)}
 #define UNTRAINED(weight) {weight, .is_untrained = true}
 #define ADAPTED(weight) {weight, .setting = "mean", .presence = IF_ABSENT, .is_untrained = true}
 #define AFFINE {"gamma", .setting = "scale"}, {"beta", .setting = "center"}
@@ -120,6 +121,8 @@ bool weight_is_present(const struct weight_spec *weight, const cJSON *config)
 {
     const cJSON *item = weight->setting ? json_member(config, weight->setting) : NULL;
 
+    if (weight->absent_for && cJSON_IsString(item))
+        return !streq(item->valuestring, weight->absent_for);
     if (weight->presence == IF_ABSENT)
         return !item;
     if (weight->presence == UNLESS_FALSE)

@@ -2,6 +2,7 @@
 #include "keras/model.h"
 
 #include "keras/functions/functions.h"
+#include "keras/stored_forms.h"
 
 enum { MOST_REFUSALS_SHOWN = 8 };
 
@@ -57,15 +58,27 @@ const struct layer *layer_cells(const struct layer *layer, int *count)
     return layer->children->children;
 }
 
-struct constant *layer_weight(const struct layer *layer, const char *name)
+bool layer_has_vocabulary(const struct layer *layer)
+{
+    return layer->type->kind == KIND_LOOKUP || layer->type->kind == KIND_TEXT_VECTORIZATION;
+}
+
+struct layer_weight *layer_weight_slot(const struct layer *layer, const char *name)
 {
     for (int i = 0; i < layer->weight_count; i++) {
         const char *own = layer->weights[i].name;
 
         if (streq(starts_with(own, "cell/") ? own + strlen("cell/") : own, name))
-            return layer->weights[i].constant;
+            return &layer->weights[i];
     }
     return NULL;
+}
+
+struct constant *layer_weight(const struct layer *layer, const char *name)
+{
+    const struct layer_weight *weight = layer_weight_slot(layer, name);
+
+    return weight ? weight->constant : NULL;
 }
 
 bool suggest_saved_model(enum dialect dialect, struct diagnostic *err)
@@ -93,6 +106,9 @@ static void refuse(struct tree_reader *reader, const struct layer *layer)
     text_addf(&reader->refusals, "%s%.100s ", reader->refusal_count > 1 ? "; " : "", layer->name);
     if (is_lambda)
         text_add(&reader->refusals, "is a Lambda layer, whose Python code tf2js never runs");
+    else if (layer->type && !has_known_quantization(layer))
+        text_addf(&reader->refusals, "is quantized to %.20s, which is not supported",
+                  layer_policy(layer).quantization);
     else if (layer->type && function)
         text_addf(&reader->refusals, "calls tf.%.60s, which is not supported", function);
     else
@@ -109,12 +125,13 @@ static void list_weights(struct keras_model *model, struct layer *layer)
 
     while (specs && specs[count].name)
         count++;
-    layer->weights = arena_alloc(&model->arena, count, sizeof *layer->weights);
+    layer->weights = arena_alloc(&model->arena, count + MOST_ADDED_WEIGHTS, sizeof *layer->weights);
     for (size_t i = 0; i < count; i++)
         if (weight_is_present(&specs[i], layer->config) &&
             !(lacks_beta && streq(specs[i].name, "beta")))
             layer->weights[layer->weight_count++] =
                 (struct layer_weight){specs[i].name, !specs[i].is_untrained, NULL};
+    list_stored_forms(model, layer);
 }
 
 static void list_children(const struct layer *layer, json_vec *entries)
@@ -230,7 +247,8 @@ static bool read_layer(struct tree_reader *reader, const cJSON *entry, bool froz
     layer->trainable = !cJSON_IsFalse(json_member(layer->config, "trainable"));
     layer->frozen = frozen || !layer->trainable;
     layer->type = find_layer_type(entry, model->dialect);
-    if (!layer->type || (layer->type->kind == KIND_FUNCTION && !find_function(layer))) {
+    if (!layer->type || !has_known_quantization(layer) ||
+        (layer->type->kind == KIND_FUNCTION && !find_function(layer))) {
         refuse(reader, layer);
         return true;
     }

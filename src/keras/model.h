@@ -36,6 +36,7 @@ struct keras_model {
     enum dialect dialect;
     const char *version; /* "2.2.4-tf"; empty if the file does not say */
     const char *backend;
+    bool is_archive; /* it comes from a .keras file, or from the same files in a folder */
     struct layer root;
     /* Some layer keeps state, or calls a function that may have the batch size built in. */
     bool relies_on_batch_size;
@@ -57,7 +58,9 @@ void bind_weight(struct keras_model *model, struct layer_weight *weight, struct 
 
 #define layer_is(layer, class_id) ((layer)->type->id == (class_id))
 bool layer_is_model(const struct layer *layer);
-/* Returns NULL if the layer's settings leave that weight out. */
+bool layer_has_vocabulary(const struct layer *layer);
+/* These return NULL if the layer's settings leave that weight out. */
+struct layer_weight *layer_weight_slot(const struct layer *layer, const char *name);
 struct constant *layer_weight(const struct layer *layer, const char *name);
 /* Returns the layers that hold the settings and weights of a recurrent layer's cells, in order. */
 const struct layer *layer_cells(const struct layer *layer, int *count);

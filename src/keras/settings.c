@@ -49,6 +49,16 @@ struct axes read_axes(struct layer_call *call, const cJSON *item, int rank)
     return axes;
 }
 
+const char *read_text(const cJSON *item)
+{
+    const char *class_name = json_string(item, "class_name");
+    const cJSON *config = json_member(item, "config");
+
+    if (class_name && streq(class_name, "__bytes__"))
+        return json_string(config ? config : item, "value");
+    return cJSON_GetStringValue(item);
+}
+
 const cJSON *setting(const struct layer_call *call, const char *key)
 {
     return mark_read(call, json_member(call->layer->config, key));

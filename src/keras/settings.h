@@ -34,6 +34,9 @@ int64_t read_int(struct layer_call *call, const cJSON *item, const char *what, i
 int read_axis(struct layer_call *call, const cJSON *item, int rank);
 struct axes read_axes(struct layer_call *call, const cJSON *item, int rank);
 
+/* Returns the text of a str or of Python's bytes, and NULL for anything else. */
+const char *read_text(const cJSON *item);
+
 const cJSON *setting(const struct layer_call *call, const char *key);
 bool setting_bool(const struct layer_call *call, const char *key, bool fallback);
 #define setting_number(call, key, fallback) read_number(call, setting(call, key), key, fallback)

@@ -207,7 +207,7 @@ static bool locate_in_folder(struct locator *l, const char *folder)
     if (!location->path)
         location->path = file_in(l, folder, MODEL_JSON_NAME);
     if (!location->path && file_in(l, folder, "config.json") &&
-        file_in(l, folder, "model.weights.h5"))
+        (file_in(l, folder, "model.weights.h5") || file_in(l, folder, "model.weights.json")))
         location->path = folder;
 
     bool ok =
@@ -215,6 +215,19 @@ static bool locate_in_folder(struct locator *l, const char *folder)
 
     path_vec_free(&names);
     return ok;
+}
+
+static bool locate_sharded(struct locator *l, const char *folder, const char *index)
+{
+    if (streq(path_base(index), "model.weights.json") && file_in(l, folder, "config.json")) {
+        l->location->path = folder;
+        return true;
+    }
+    error_set(l->err, CAUSE_INPUT,
+              "%s: lists sharded weights, without the model that they belong to", index);
+    return with_remedy(l->err, "Build the model in Python, and save it whole:\n"
+                               "    model.load_weights(FILE)\n"
+                               "    model.save(\"model.keras\")");
 }
 
 bool locate_model(const char *path, struct location *location, struct diagnostics *diagnostics,
@@ -242,5 +255,5 @@ bool locate_model(const char *path, struct location *location, struct diagnostic
         return locate_checkpoint(&l, prefix);
     if (is_one_of(name, "keras_metadata.pb fingerprint.pb tfhub_module.pb"))
         return locate_in_folder(&l, folder);
-    return true;
+    return !ends_with(name, ".weights.json") || locate_sharded(&l, folder, path);
 }

@@ -36,7 +36,8 @@ class Net:
         """An input with a batch of 2. `declared` is the shape that the model knows."""
         shape = value.shape[1:] if declared is None else tuple(declared)
         name = f"in{len(self.inputs)}"
-        self.inputs.append(self.keras.Input(shape, dtype=value.dtype.name, name=name))
+        dtype = "string" if value.dtype == object else value.dtype.name
+        self.inputs.append(self.keras.Input(shape, dtype=dtype, name=name))
         self.feeds.append(value)
         return self.inputs[-1]
 
@@ -48,6 +49,9 @@ class Net:
 
     def ids(self, rows: Sequence[Sequence[int]]) -> Any:
         return self.feed(np.array(rows, np.int32))
+
+    def text(self, rows: Sequence[Any]) -> Any:
+        return self.feed(np.array(rows, object))
 
     def padded(self, width: int = 3) -> Any:
         """A masked sequence, with padding at its start, in its middle and at its end."""
@@ -73,11 +77,13 @@ class Case:
     keys: dict[str, Any] = field(default_factory=dict)
     edit: Callable[[h5py.File, Any], None] | None = None  # changes the saved HDF5 file
     needs_xla: bool = False  # for what TensorFlow's own CPU kernels lack
+    finish: Callable[[Any], None] | None = None  # changes the model once it has its weights
 
 
 def randomize(model: Any, rng: np.random.Generator) -> None:
     for weight in model.weights:
-        if "float" in str(weight.dtype):
+        # What adapt() finds in Keras 2 has no dtype or no fixed shape.
+        if "float" in str(getattr(weight, "dtype", "")) and None not in tuple(weight.shape):
             low, high = (0.5, 1.5) if "variance" in weight.name else (-0.8, 0.8)
             weight.assign(np.round(rng.uniform(low, high, tuple(weight.shape)), 2))
     for layer in model.layers:
@@ -131,6 +137,8 @@ def record(name: str, case: Case, form: str) -> None:
         else net.keras.Model(net.inputs, tf.nest.flatten(built))
     )
     randomize(model, net.rng)
+    if case.finish:
+        case.finish(model)
     path = FOLDER / f"{name}_keras{version}.{suffix}"
     FOLDER.mkdir(exist_ok=True)
     model.save(path)
@@ -141,9 +149,8 @@ def record(name: str, case: Case, form: str) -> None:
             case.edit(file, model)
     if case.needs_xla:
         model.compile(jit_compile=True)
-    results = tf.nest.flatten(
-        model.predict(net.feeds if len(net.feeds) > 1 else net.feeds[0], verbose=0)
-    )
+    feeds = [tf.constant(feed) for feed in net.feeds]
+    results = tf.nest.flatten(model.predict(feeds if len(feeds) > 1 else feeds[0], verbose=0))
     input_names = [x.name for x in net.inputs] or [f"{model.layers[0].name}_input"]
     write_case(
         FOLDER / f"{name}_keras{version}_{suffix}.case.json",

@@ -196,6 +196,9 @@ static enum dtype element_dtype(const struct scanner *scan, hid_t type)
         return DT_UNKNOWN;
     if (class == H5T_FLOAT)
         return scan->H5Tget_ebias(type) == ieee_biases[size] ? floats[size] : DT_UNKNOWN;
+    /* HDF5 has no bfloat16, so h5py stores it as two opaque bytes. */
+    if (class == H5T_OPAQUE)
+        return size == 2 ? DT_BFLOAT16 : DT_UNKNOWN;
     if (class == H5T_INTEGER)
         return scan->H5Tget_sign(type) == H5T_SGN_NONE ? others[size] : signeds[size];
     return DT_UNKNOWN;
@@ -231,7 +234,7 @@ static bool send_decoded(struct scanner *scan, hid_t dataset, hid_t type, struct
         return failed_system(scan->err, "%s cannot be decoded", scan->path);
 
     hid_t wanted = scan->H5Tcopy(type);
-    bool ok = scan->H5Tset_order(wanted, H5T_ORDER_LE) >= 0 &&
+    bool ok = (record.dtype == DT_BFLOAT16 || scan->H5Tset_order(wanted, H5T_ORDER_LE) >= 0) &&
               scan->H5Dread(dataset, wanted, H5S_ALL, H5S_ALL, H5P_DEFAULT, elements) >= 0;
 
     if (ok)
@@ -265,7 +268,8 @@ static bool scan_dataset(struct scanner *scan, hid_t dataset)
 
     if (ok && record.dtype != DT_UNKNOWN) {
         ok = read_shape(scan, dataset, &record.shape);
-        if (ok && record.offset != HADDR_UNDEF && scan->H5Tget_order(type) == H5T_ORDER_LE)
+        if (ok && record.offset != HADDR_UNDEF &&
+            (record.dtype == DT_BFLOAT16 || scan->H5Tget_order(type) == H5T_ORDER_LE))
             send(scan->stream, record, scan->path, NULL);
         else
             ok = ok && send_decoded(scan, dataset, type, record);

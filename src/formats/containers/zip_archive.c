@@ -117,6 +117,11 @@ const char *zip_archive_name(const struct zip_archive *archive, int64_t index)
     return name ? name : "";
 }
 
+bool zip_archive_has(const struct zip_archive *archive, const char *name)
+{
+    return zip_name_locate(archive->zip, name, 0) >= 0;
+}
+
 /* Reads to the end, where libzip checks the CRC. With `to` NULL the bytes are thrown away. */
 static bool read_all(zip_file_t *stream, size_t size, uint8_t *to, struct diagnostic *err)
 {
@@ -203,6 +208,12 @@ const char *zip_archive_name(const struct zip_archive *archive, int64_t index)
 {
     (void)archive, (void)index;
     return "";
+}
+
+bool zip_archive_has(const struct zip_archive *archive, const char *name)
+{
+    (void)archive, (void)name;
+    return false;
 }
 
 bool zip_archive_read(struct zip_archive *archive, const char *name, const struct limits *limits,

@@ -19,6 +19,7 @@ void zip_archive_close(struct zip_archive *archive);
 int64_t zip_archive_count(const struct zip_archive *archive);
 /* Valid until the archive is closed. */
 const char *zip_archive_name(const struct zip_archive *archive, int64_t index) NEVER_NULL;
+bool zip_archive_has(const struct zip_archive *archive, const char *name);
 /* Checks the entry's CRC. An entry that is not compressed stays where it is in the file. */
 MUST_CHECK bool zip_archive_read(struct zip_archive *archive, const char *name,
                                  const struct limits *limits, struct zip_entry *entry,

@@ -358,5 +358,5 @@ bool function_resize(struct function_call *f)
     if (layout && !streq(layout, "channels_last"))
         return call_refuse(f->call, "with channels_first");
     return call_return(f->call, resize_images(f->call, x, int_value(f->call, f->arguments[1]),
-                                              method ? method : "bilinear"));
+                                              method ? method : "bilinear", false));
 }

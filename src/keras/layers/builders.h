@@ -3,9 +3,18 @@
 #define KERAS_LAYERS_BUILDERS_H
 
 #include "keras/settings.h"
+#include "keras/stored_forms.h"
 
 #define KIND(name, builder, ...) layer_builder builder;
 #include "keras/kinds.def"
+
+static inline struct value *emit_string(struct builder *b, const char *text)
+{
+    struct tensor *tensor = tensor_new(DT_STRING, &SCALAR_SHAPE);
+
+    tensor_set_string(tensor, 0, text, strlen(text));
+    return emit_tensor(b, tensor);
+}
 
 /* activations.c */
 struct value *activate(struct builder *b, const struct activation *activation, struct value *x);
@@ -36,8 +45,25 @@ void cell_step(struct cell *cell, struct value *projected, struct value **states
 /* Emits x / sqrt(max(sum(x^2), least_square)) (normalization.c). */
 struct value *unit_length(struct builder *b, struct value *x, struct axes axes,
                           double least_square);
-/* Resizes as tf.image.resize does, with the channels last (preprocessing.c). */
+/* Resizes as tf.image.resize does, with the channels last (images.c). */
 struct value *resize_images(struct layer_call *call, struct value *x, struct value *size,
-                            const char *interpolation);
+                            const char *interpolation, bool antialias);
+
+/* precision.c. TensorFlow's CPU kernel rounds a bfloat16 matrix product toward zero. */
+struct value *round_product(struct layer_call *call, struct value *x);
+/* Rounds x over these axes as a quantized layer does, if this is one. */
+struct value *quantize_input(struct layer_call *call, struct value *x, struct axes axes);
+
+/* categories.c */
+enum output_mode { MODE_INT, MODE_ONE_HOT, MODE_MULTI_HOT, MODE_COUNT, MODE_TF_IDF };
+
+enum output_mode setting_output_mode(struct layer_call *call, const char *fallback);
+/* Returns the layer's dtype if that is an integer, float32 for any float, and else `fallback`. */
+enum dtype setting_dtype(const struct layer_call *call, enum dtype fallback);
+/* Encodes as float32, counting for MODE_TF_IDF. Ids outside [0, depth) count for nothing. */
+struct value *encode_ids(struct builder *b, struct value *ids, enum output_mode mode,
+                         int64_t depth);
+/* Hashes strings, or numbers by their digits. */
+struct value *hash_into_bins(struct layer_call *call, struct value *x, int64_t bins);
 
 #endif

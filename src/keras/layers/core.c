@@ -20,6 +20,7 @@ struct value *apply_dense(struct builder *b, struct value *x, struct value *kern
 
 bool keras_dense(struct layer_call *call)
 {
+    struct builder *b = &call->b;
     struct value *x = call_float_input(call);
     int64_t units = setting_size(call, "units", 0);
 
@@ -27,23 +28,17 @@ bool keras_dense(struct layer_call *call)
         return false;
 
     struct value *kernel = call_weight(call, "kernel", &SHAPE(dim_of(x, -1), units));
-    struct value *rows = dense_rows(&call->b, x, kernel, call_weight(call, "bias", &SHAPE(units)));
+    struct value *bias = call_weight(call, "bias", &SHAPE(units));
+    struct value *update = call_weight(call, "lora_update", shape_of(kernel));
+    struct value *rounded = quantize_input(call, x, axes_between(rank_of(x) - 1, rank_of(x)));
+    struct value *rows = round_product(call, dense_rows(b, rounded, kernel, NULL));
+
+    if (update)
+        rows = emit_add(b, rows, dense_rows(b, x, update, NULL));
+    rows = call_rounded(call, add_bias(b, rows, bias));
 
     /* The activation comes before the reshaping, where it can be fused with the MatMul. */
-    return call_return(call,
-                       emit_unmerge_axes(&call->b, call_activate(call, rows), x, rank_of(x) - 1));
-}
-
-bool keras_einsum_dense(struct layer_call *call)
-{
-    struct builder *b = &call->b;
-    const char *equation = setting_text(call, "equation", NULL);
-    struct value *x = call_float_input(call), *bias = call_weight(call, "bias", &UNKNOWN_SHAPE);
-    struct value *y = emit(b, OP_Einsum, VALUES(x, call_weight(call, "kernel", &UNKNOWN_SHAPE)),
-                           ATTRS(STRING_ATTR("equation", equation)));
-
-    /* The bias is stored in a shape that broadcasts. */
-    return call_return(call, call_activate(call, bias ? emit_add(b, y, bias) : y));
+    return call_return(call, emit_unmerge_axes(b, call_activate(call, rows), x, rank_of(x) - 1));
 }
 
 bool keras_embedding(struct layer_call *call)

@@ -68,6 +68,8 @@ bool keras_batch_norm(struct layer_call *call)
     if (call_dialect(call) == TFJS_LAYERS && (axes.count != 1 || axes.at[0] != rank_of(x) - 1))
         return call_fail(call,
                          "TF.js's cpu and wasm back ends normalize only the last axis rightly");
+    if (call->training && !call->layer->frozen && setting_bool(call, "renorm", false))
+        return call_refuse(call, "with renorm and training=True");
     if (call->training && !call->layer->frozen)
         return call_return(
             call,

@@ -126,9 +126,9 @@ static bool up_sample_images(struct layer_call *call, const int64_t *factors)
                   "it samples at pixel centres, as Keras does with TensorFlow 2; TensorFlow 1, "
                   "which this file is as old as, sampled at their corners",
                   NULL);
-    return call_return(
-        call, window_output(b, &window,
-                            resize_images(call, x, emit_packed_sizes(b, &sizes), interpolation)));
+    return call_return(call, window_output(b, &window,
+                                           resize_images(call, x, emit_packed_sizes(b, &sizes),
+                                                         interpolation, false)));
 }
 
 bool keras_up_sampling(struct layer_call *call)

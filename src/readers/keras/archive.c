@@ -1,21 +1,15 @@
 /* Reads .keras archives, which number each layer's weights in folders named after attributes. */
-#include "base/path.h"
-#include "formats/containers/zip_archive.h"
+#include "keras/stored_forms.h"
+#include "readers/keras/archive_files.h"
 #include "readers/keras/containers.h"
 
 #define OLD_LAYERS_FOLDER "layer_checkpoint_dependencies"
-#define WEIGHTS_NAME "model.weights.h5"
-
-/* A .keras file, or the same files in a folder. */
-struct container {
-    struct zip_archive *zip;
-    const char *folder;
-    const struct limits *limits;
-};
 
 struct archive {
     struct keras_model *model;
-    struct strmap datasets; /* by their paths as canonical_path spells them */
+    struct strmap datasets;            /* by their paths as canonical_path spells them */
+    struct strmap assets;              /* the names of the files, likewise */
+    const struct archive_files *files; /* NULL if there are only weights */
     struct strmap seen;
     bool skips_numbers; /* Keras 2.12 and 2.13 counted each layer with weights twice */
     struct diagnostic *err;
@@ -81,6 +75,49 @@ static bool bind_variables(struct archive *archive, struct layer *layer, const c
     return true;
 }
 
+/* Returns the name of the file with a layer's vocabulary, or NULL if there is none. */
+static const char *find_vocabulary(const struct archive *archive, const char *folder)
+{
+    const char *path = arena_format(&archive->model->arena, "assets/%svocabulary.txt", folder);
+
+    return archive->files && archive_has(archive->files, path) ? path
+                                                               : strmap_get(&archive->assets, path);
+}
+
+static void add_weight(struct keras_model *model, struct layer *layer, const char *name,
+                       struct constant *constant)
+{
+    struct layer_weight *weight = &layer->weights[layer->weight_count++];
+
+    *weight = (struct layer_weight){.name = name};
+    bind_weight(model, weight, constant);
+}
+
+/* The vocabulary becomes a weight that holds the whole file as one string. */
+static bool bind_vocabulary(struct archive *archive, struct layer *layer, const char *folder)
+{
+    const char *idf_path = arena_format(&archive->model->arena, "%svars/idf_weights", folder);
+    const char *name = find_vocabulary(archive, folder);
+    struct constant *idf = strmap_get(&archive->datasets, idf_path);
+    struct zip_entry entry;
+
+    if (idf)
+        add_weight(archive->model, layer, "idf_weights", idf);
+    if (!name)
+        return true;
+    if (!archive_read(archive->files, name, &entry, archive->err))
+        return false;
+
+    struct tensor *text = tensor_new(DT_STRING, &SCALAR_SHAPE);
+    struct constant *constant = constant_from_tensor(text);
+
+    tensor_set_string(text, 0, (char *)entry.buffer->data + entry.offset, entry.size);
+    add_weight(archive->model, layer, "vocabulary", constant);
+    constant_release(constant);
+    buffer_release(entry.buffer);
+    return true;
+}
+
 static const char *folder_class(const struct layer *layer)
 {
     return layer_is_model(layer) || layer->is_unused ? layer->class_name : layer->type->class_name;
@@ -106,7 +143,8 @@ static bool bind_folder(struct archive *archive, struct layer *layer, const char
 
 static bool has_weights_under(const struct archive *archive, const char *folder)
 {
-    return strmap_get_bytes(&archive->datasets, folder, strlen(folder)) != NULL;
+    return strmap_get_bytes(&archive->datasets, folder, strlen(folder)) ||
+           find_vocabulary(archive, folder);
 }
 
 static bool is_marked_shared(const struct layer *layer)
@@ -147,6 +185,8 @@ static bool bind_members(struct archive *archive, struct layer *layer, const cha
 
 static bool bind_folder(struct archive *archive, struct layer *layer, const char *folder)
 {
+    if (layer_has_vocabulary(layer))
+        return bind_vocabulary(archive, layer, folder);
     /* SpectralNormalization's own weights serve only training, and one repeats the inner kernel. */
     if (!layer_is(layer, LAYER_SpectralNormalization) && !bind_variables(archive, layer, folder))
         return false;
@@ -165,94 +205,81 @@ static bool bind_folder(struct archive *archive, struct layer *layer, const char
     return true;
 }
 
+static void index_datasets(struct archive *archive, const struct hdf5_file *file)
+{
+    for (int i = 0; i < file->datasets.count; i++) {
+        const char *path = canonical_path(&archive->model->arena, file->datasets.items[i].path);
+        struct constant *constant = file->datasets.items[i].constant;
+
+        archive->skips_numbers |= starts_with(file->datasets.items[i].path, "_" OLD_LAYERS_FOLDER);
+        strmap_put(&archive->datasets, path, constant);
+        /* Each folder is a key too, with its final slash. */
+        for (const char *slash = path; (slash = strchr(slash, '/'));)
+            strmap_put_bytes(&archive->datasets, path, (size_t)(++slash - path), constant);
+    }
+}
+
+static bool bind_and_free(struct archive *archive)
+{
+    bool ok = bind_folder(archive, &archive->model->root, "");
+
+    strmap_free(&archive->datasets);
+    strmap_free(&archive->assets);
+    strmap_free(&archive->seen);
+    return ok;
+}
+
 bool bind_archive_weights(struct keras_model *model, const struct hdf5_file *file,
                           struct diagnostic *err)
 {
     struct archive archive = {model, .err = err};
 
-    for (int i = 0; i < file->datasets.count; i++) {
-        const char *path = canonical_path(&model->arena, file->datasets.items[i].path);
-        struct constant *constant = file->datasets.items[i].constant;
-
-        archive.skips_numbers |= starts_with(file->datasets.items[i].path, "_" OLD_LAYERS_FOLDER);
-        strmap_put(&archive.datasets, path, constant);
-        /* Each folder is a key too, with its final slash. */
-        for (const char *slash = path; (slash = strchr(slash, '/'));)
-            strmap_put_bytes(&archive.datasets, path, (size_t)(++slash - path), constant);
-    }
-
-    bool ok = bind_folder(&archive, &model->root, "");
-
-    strmap_free(&archive.datasets);
-    strmap_free(&archive.seen);
-    return ok;
+    index_datasets(&archive, file);
+    return bind_and_free(&archive);
 }
 
-static bool read_entry(const struct container *container, const char *name, struct zip_entry *entry,
-                       struct diagnostic *err)
-{
-    if (container->zip)
-        return zip_archive_read(container->zip, name, container->limits, entry, err);
-
-    char *path = path_join(container->folder, name);
-    struct buffer *file =
-        path_refuse_pipe(path, err) ? buffer_open(path, container->limits, err) : NULL;
-
-    free(path);
-    *entry = (struct zip_entry){file, 0, file ? file->size : 0};
-    return file != NULL;
-}
-
-static cJSON *read_json_entry(const struct container *container, const char *name,
-                              struct diagnostic *err)
-{
-    struct zip_entry entry;
-
-    if (!read_entry(container, name, &entry, err))
-        return NULL;
-
-    cJSON *json = config_parse((char *)entry.buffer->data + entry.offset, entry.size, err);
-
-    buffer_release(entry.buffer);
-    if (!json)
-        error_add_context(err, "%s", name);
-    return json;
-}
-
-static bool read_weights(struct keras_model *model, const struct container *container,
+static bool read_weights(struct keras_model *model, const struct archive_files *files,
                          struct diagnostic *err)
 {
-    struct zip_entry entry;
+    struct archive archive = {model, .files = files, .err = err};
+    hdf5_vec shards = {0};
+    bool ok = archive_read_weights(files, &shards, err);
 
-    if (!read_entry(container, WEIGHTS_NAME, &entry, err))
-        return false;
+    for (int i = 0; ok && i < shards.count; i++)
+        index_datasets(&archive, shards.items[i]);
+    for (int64_t i = 0; ok && files->zip && i < zip_archive_count(files->zip); i++) {
+        const char *name = zip_archive_name(files->zip, i);
 
-    struct hdf5_file *file =
-        hdf5_read(entry.buffer, entry.offset, entry.size, container->limits, err);
-    bool ok = file ? bind_archive_weights(model, file, err) : with_context(err, WEIGHTS_NAME);
-
-    hdf5_free(file);
-    buffer_release(entry.buffer);
-    return ok;
+        strmap_put(&archive.assets, canonical_path(&model->arena, name), (void *)name);
+    }
+    ok = ok && bind_and_free(&archive);
+    for (int i = 0; i < shards.count; i++)
+        hdf5_free(shards.items[i]);
+    vec_free(&shards);
+    return ok && merge_stored_forms(model, &model->root, files->limits, err);
 }
 
 struct keras_model *open_keras_archive(const char *path, struct buffer *file,
                                        const struct limits *limits, struct diagnostic *err)
 {
-    struct container container = {file ? zip_archive_open(file, err) : NULL, path, limits};
-    cJSON *config = !file || container.zip ? read_json_entry(&container, "config.json", err) : NULL;
-    cJSON *metadata = config ? read_json_entry(&container, "metadata.json", err) : NULL;
+    struct archive_files files = {file ? zip_archive_open(file, err) : NULL, path, limits};
+    cJSON *config = !file || files.zip ? archive_read_json(&files, "config.json", err) : NULL;
+    /* save_weights writes no metadata, but only Keras 3 writes shards. */
+    bool is_bare = config && archive_is_sharded(&files) && !archive_has(&files, "metadata.json");
+    cJSON *metadata = config && !is_bare ? archive_read_json(&files, "metadata.json", err) : NULL;
     struct keras_model *model = keras_new(KERAS_2, json_string(metadata, "keras_version"));
 
     /* Keras 3 was first released as Keras Core 0.1. */
-    if (strtol(model->version, NULL, 10) >= 3 || starts_with(model->version, "0."))
+    if (is_bare || strtol(model->version, NULL, 10) >= 3 || starts_with(model->version, "0."))
         model->dialect = KERAS_3;
     model->json = config;
-    if (!metadata || !read_layer_tree(model, err) || !read_weights(model, &container, err)) {
+    model->is_archive = true;
+    if ((!metadata && !is_bare) || !read_layer_tree(model, err) ||
+        !read_weights(model, &files, err)) {
         keras_close(model);
         model = NULL;
     }
     cJSON_Delete(metadata);
-    zip_archive_close(container.zip);
+    zip_archive_close(files.zip);
     return model;
 }

@@ -1,4 +1,5 @@
 /* Reads .h5 files, which list the weights of each of the outermost model's layers. */
+#include "keras/stored_forms.h"
 #include "readers/keras/containers.h"
 
 struct weight_slot {
@@ -135,6 +136,17 @@ static bool order_by_names(slot_vec *slots, const name_vec *names)
     return ok;
 }
 
+/* Quantizing, LoRA and freezing each reorder a layer's weights, but Keras 3 names them plainly. */
+static struct layer_weight *weight_for(const struct weight_slot *slot, const char *name)
+{
+    if (!has_kernel_parts(slot->layer))
+        return slot->weight;
+
+    struct layer_weight *weight = layer_weight_slot(slot->layer, weight_base_name(name));
+
+    return weight && !weight->constant ? weight : NULL;
+}
+
 static bool bind_group(struct keras_model *model, const struct hdf5_file *file, const char *group,
                        struct layer *layer, struct diagnostic *err)
 {
@@ -156,9 +168,13 @@ static bool bind_group(struct keras_model *model, const struct hdf5_file *file, 
         put_trained_first(slots.items, slots.count);
     for (int i = 0; ok && i < slots.count; i++) {
         struct constant *constant = dataset_in(file, group, names.items[i]);
+        struct layer_weight *weight = weight_for(&slots.items[i], names.items[i]);
 
-        if (constant)
-            bind_weight(model, slots.items[i].weight, constant);
+        if (!weight)
+            ok = bad_input(err, "%s: it has no place for the weight %s", layer->name,
+                           names.items[i]);
+        else if (constant)
+            bind_weight(model, weight, constant);
         else
             ok = bad_input(err, "%s: the weight %s is missing", layer->name, names.items[i]);
     }
@@ -232,7 +248,8 @@ struct keras_model *open_keras_h5(struct buffer *bytes, const struct limits *lim
     bool ok =
         config[0] ? model->json || with_context(err, "model_config") : holds_no_model(file, err);
 
-    ok = ok && read_layer_tree(model, err) && bind_h5_weights(model, file, err);
+    ok = ok && read_layer_tree(model, err) && bind_h5_weights(model, file, err) &&
+         merge_stored_forms(model, &model->root, limits, err);
     hdf5_free(file);
     if (ok)
         return model;

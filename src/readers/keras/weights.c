@@ -14,6 +14,7 @@ const struct layer *find_twin(struct strmap *seen, struct layer *layer)
 void share_weights(struct layer *layer, const struct layer *twin)
 {
     layer->weights = twin->weights;
+    layer->weight_count = twin->weight_count;
     layer->children = twin->children;
 }
 

@@ -1,4 +1,5 @@
 /* Dense, activation, dropout, normalization and merging layers. */
+#include "keras/stored_forms.h"
 #include "writers/layers/translation.h"
 
 /* Appends a layer with these of the source layer's settings, and all its weights. */
@@ -21,6 +22,8 @@ void translate_dense(struct translation *t)
     struct activation activation = setting_activation(t->call, "activation", "linear");
     cJSON *config = append_same(t, "units use_bias");
 
+    if (quantizes_input(t->call->layer))
+        refuse_layer(t, "Dense layer that quantizes its input");
     if (is_tfjs_activation(&activation))
         cJSON_AddStringToObject(config, "activation", activation.name);
     else

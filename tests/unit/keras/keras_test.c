@@ -22,7 +22,8 @@
     "GroupedQueryAttention AugMix CutMix MixUp RandAugment RandomColorDegeneration "               \
     "RandomColorJitter RandomElasticTransform RandomErasing RandomGaussianBlur RandomGrayscale "   \
     "RandomHue RandomInvert RandomPerspective RandomPosterization RandomSaturation "               \
-    "RandomSharpness RandomShear Solarization Operation"
+    "RandomSharpness RandomShear Solarization Operation TFDIdentity TFDConcat MelSpectrogram "     \
+    "STFTSpectrogram AutoContrast"
 
 static const struct function_type functions[] = {
 #define FUNCTION(...) {__VA_ARGS__},
