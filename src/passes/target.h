@@ -11,12 +11,13 @@
 /* A set of back ends is a bit mask, with bit i for the target's back end i. */
 enum { MOST_BACKENDS = 8 };
 
-/* From best to worst. */
+/* Of two faults of a node, the later here is the one that shows: what throws has no result. */
 enum outcome {
     OUTCOME_RIGHT,
-    OUTCOME_RISKY, /* right but for some values, or random: worth a warning, never a refusal */
+    OUTCOME_RISKY,   /* right but for some values, or random: worth a warning, never a refusal */
+    OUTCOME_WRONG,   /* a bad result and no error */
+    OUTCOME_ERRATIC, /* is wrong or throws, depending on the sizes or on the state of memory */
     OUTCOME_THROWS,
-    OUTCOME_WRONG, /* a bad result and no error */
 };
 
 struct finding {
@@ -74,7 +75,8 @@ static inline unsigned all_backends(const struct target *target)
     return (1U << target->backend_count) - 1;
 }
 
-/* Returns the back ends on which the outcome is at least this bad. */
+/* Returns the back ends on which the outcome is `least` or later. OUTCOME_WRONG gives all that
+ * fail. */
 unsigned verdict_backends(const struct verdict *verdict, enum outcome least);
 /* Whether the user named the node's op, so that it is neither rewritten nor judged. */
 bool support_allows(const struct support_policy *policy, const struct node *node);

@@ -5,7 +5,6 @@ import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import { parseArgs } from 'node:util';
-import { MISJUDGED } from './misjudged.mjs';
 import { Runtimes, TfjsThrew } from './runtimes.mjs';
 import { extensionFor, fromCase, mismatch, readTensor, tfjsDtype, writeTensor } from './tensors.mjs';
 
@@ -21,8 +20,8 @@ const { values: options } = parseArgs({
 class Skip extends Error {}
 class WrongOutput extends Error {}
 
-/** The two kinds of trap, with the words in which `check` reports each. */
-const CHECK_SAYS = { throws: 'cannot run', wrong: 'gives wrong results' };
+/** The words in which `check` predicts each kind of failure. `either` is for faults that depend on sizes or on memory. */
+const CHECK_SAYS = { throws: 'cannot run', either: 'gives wrong results or throws', wrong: 'gives wrong results' };
 
 const mapValues = (object, change) => Object.fromEntries(Object.entries(object).map(([k, v]) => [k, change(v)]));
 const tool = args => spawnSync(options.bin, args, { encoding: 'utf8', timeout: 120_000 });
@@ -151,9 +150,7 @@ async function testTrap(c, op, backend, kind) {
   const { folder } = expectStatus(convert(c, [`--allow-op=${op}`, '--no-verify']), 0);
   const real = await outcomeInTfjs(c, folder, backend), predicted = outcomeByCheck(folder, op, backend);
   if (real.kind !== kind) throw new Error(`the case declares "${kind}", but TF.js shows "${real.kind}": ${real.why}`);
-  const listed = MISJUDGED[`${c.name} ${op}`]?.includes(backend), wanted = listed ? 'wrong' : kind;
-  if (listed && predicted.kind === kind) throw new Error('check is right now, so take this out of misjudged.mjs');
-  if (predicted.kind !== wanted) throw new Error(`check does not say "${op} ${CHECK_SAYS[wanted]}": ${predicted.why}`);
+  if (![kind, 'either'].includes(predicted.kind)) throw new Error(`check does not say "${op} ${CHECK_SAYS[kind]}": ${predicted.why}`);
 }
 
 function testsOf(c, target) {

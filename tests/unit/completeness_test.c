@@ -10,19 +10,6 @@
 #include "unit/support/pass_case.h"
 #include "unit/support/recorded_case.h"
 
-/* The rows of the rule tables that cannot fire, and why. One that does fire fails the test too. */
-static const struct {
-    enum op op;
-    const char *name;
-} DEAD_RULES[] = {
-    /* The rule takes integers, and these ops, as in TensorFlow, take only floats. */
-    {OP_DepthwiseConv2d, "window_in_float"},
-    {OP_DepthwiseConv2dNative, "window_in_float"},
-    {OP_DepthwiseConv2dNativeBackpropInput, "window_in_float"},
-    {OP_Conv3D, "window_in_float"},
-    {OP_Conv3DBackpropInputV2, "window_in_float"},
-};
-
 static VEC(const struct rule *) fired;
 
 static void mark_ops(const struct module *module, bool seen[OP_COUNT])
@@ -69,15 +56,7 @@ static void note_firing(const struct rule *rule)
         vec_push(&fired, rule);
 }
 
-static bool is_dead(const struct rule *rule)
-{
-    for (size_t i = 0; i < COUNT_OF(DEAD_RULES); i++)
-        if (DEAD_RULES[i].op == rule->op && streq(DEAD_RULES[i].name, rule->name))
-            return true;
-    return false;
-}
-
-/* Adds a line for each row that has not fired, or has although it is listed as dead. */
+/* Adds a line for each row that has not fired. */
 static void list_faults(const struct rule_set *const *sets, const char *where, struct text *faults)
 {
     for (; sets && *sets; sets++) {
@@ -86,10 +65,8 @@ static void list_faults(const struct rule_set *const *sets, const char *where, s
             struct text line = {0};
 
             text_addf(&line, "\n  %s on %s %s", rule->name,
-                      rule->op == OP_COUNT ? "any op" : op_name(rule->op),
-                      is_dead(rule) ? "fires, so take it out of DEAD_RULES" : where);
-            if (has_fired(rule) == is_dead(rule) &&
-                !strstr(text_string(faults), text_string(&line)))
+                      rule->op == OP_COUNT ? "any op" : op_name(rule->op), where);
+            if (!has_fired(rule) && !strstr(text_string(faults), text_string(&line)))
                 text_add(faults, text_string(&line));
             text_free(&line);
         }

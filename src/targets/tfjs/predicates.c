@@ -18,6 +18,11 @@ void wrong_on(struct verdict *verdict, unsigned backends, const char *why, const
     record(verdict, backends, (struct finding){OUTCOME_WRONG, why, way_out});
 }
 
+void erratic_on(struct verdict *verdict, unsigned backends, const char *why, const char *way_out)
+{
+    record(verdict, backends, (struct finding){OUTCOME_ERRATIC, why, way_out});
+}
+
 void risky_on(struct verdict *verdict, unsigned backends, const char *why, const char *way_out)
 {
     record(verdict, backends, (struct finding){OUTCOME_RISKY, why, way_out});

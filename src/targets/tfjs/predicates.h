@@ -22,9 +22,11 @@ typedef void tfjs_predicate(const struct node *node, struct verdict *verdict);
 #include "targets/tfjs/support.def"
 #undef SUPPORT
 
-/* `backends` holds ON_ bits. The strings must outlive the module. The worst finding stays. */
+/* `backends` holds ON_ bits. The strings must outlive the module. See enum outcome for which stays.
+ */
 void throws_on(struct verdict *verdict, unsigned backends, const char *why, const char *way_out);
 void wrong_on(struct verdict *verdict, unsigned backends, const char *why, const char *way_out);
+void erratic_on(struct verdict *verdict, unsigned backends, const char *why, const char *way_out);
 void risky_on(struct verdict *verdict, unsigned backends, const char *why, const char *way_out);
 
 /* These record a fault on the `lacking` back ends if output 0 has that dtype. */
@@ -41,6 +43,8 @@ bool has_empty_operand(const struct node *node);
 bool is_in_function(const struct node *node);
 /* Whether cpu, which computes in double precision, picks other pixels than TensorFlow. */
 bool picks_other_pixels(const struct node *resize);
+/* Whether a string attribute is lower-case ASCII, which is all that TF.js loads unchanged. */
+bool survives_loading(const struct node *node, const char *name);
 /* Reads a value that is one constant float. Returns false for any other. */
 bool known_float(const struct value *value, float *number);
 /* Whether a NonMaxSuppression has no sigma, or one that is known to be 0. */

@@ -55,8 +55,9 @@ static void add_verdict(fault_vec *faults, const struct node *node, const struct
 static void describe_fault(const struct fault *fault, struct text *message)
 {
     static const char *const effects[] = {[OUTCOME_RISKY] = "may differ from TensorFlow",
-                                          [OUTCOME_THROWS] = "cannot run",
-                                          [OUTCOME_WRONG] = "gives wrong results"};
+                                          [OUTCOME_WRONG] = "gives wrong results",
+                                          [OUTCOME_ERRATIC] = "gives wrong results or throws",
+                                          [OUTCOME_THROWS] = "cannot run"};
     const char *separator = " on ";
 
     text_addf(message, "%s %s", fault->op_name, effects[fault->finding.outcome]);
@@ -151,7 +152,7 @@ unsigned tfjs_review(const struct module *module, const struct support_policy *p
                 working = 0;
                 continue;
             }
-            working &= ~verdict_backends(&verdict, OUTCOME_THROWS);
+            working &= ~verdict_backends(&verdict, OUTCOME_WRONG);
             add_verdict(&faults, node, &verdict);
         }
     }

@@ -46,9 +46,13 @@ static void judge_value(const struct value *value, bool any_rank, struct verdict
     if (dtype == DT_COMPLEX64)
         throws_on(verdict, ON_WASM, "this back end has no complex numbers",
                   "Fix the transform's length, so that it can become a matrix product.");
-    if (rank_of(value) > HIGHEST_RANK && !any_rank)
-        wrong_on(verdict, ON_WASM | ON_WEBGL, "ranks above 6 fail there",
-                 "Merge some dimensions in the model.");
+    if (rank_of(value) > HIGHEST_RANK && !any_rank) {
+        const char *why = "ranks above 6 fail there",
+                   *way_out = "Merge some dimensions in the model.";
+
+        wrong_on(verdict, ON_WASM, why, way_out);
+        throws_on(verdict, ON_WEBGL, why, way_out);
+    }
 }
 
 /* Whether TF.js runs no kernel over the node's tensors, so that any rank will do. */

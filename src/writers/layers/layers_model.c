@@ -252,7 +252,7 @@ static void judge_kernels(struct translation *t, const struct network *written)
         if (layer && layer->nodes.items[0]->origin)
             t->call = (struct layer_call *)layer->nodes.items[0]->origin;
         for (int backend = 0; backend < target->backend_count; backend++)
-            if (verdict.on[backend].outcome >= OUTCOME_THROWS)
+            if (verdict.on[backend].outcome >= OUTCOME_WRONG)
                 exclude_backend(t, backend, node->op_name, verdict.on[backend].why);
     }
 }

@@ -120,5 +120,5 @@ void tfjs_list_concat(const struct node *node, struct verdict *verdict)
 void tfjs_list_pop(const struct node *node, struct verdict *verdict)
 {
     (void)node;
-    wrong_on(verdict, ON_ALL, "TF.js gives the element in place of the list", USE_TENSORS);
+    throws_on(verdict, ON_ALL, "TF.js gives the element in place of the list", USE_TENSORS);
 }

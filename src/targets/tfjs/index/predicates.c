@@ -25,16 +25,21 @@ void tfjs_gather(const struct node *node, struct verdict *verdict)
 
     tfjs_real(node, verdict);
     if (batch_dims != 0 && !wasm_finds_indices(input(node, 1), batch_dims))
-        wrong_on(verdict, ON_WASM, "with batch_dims it misplaces the indices of later entries",
-                 NULL);
+        erratic_on(verdict, ON_WASM, "with batch_dims it misplaces the indices of later entries",
+                   NULL);
     if (is_empty(input(node, 0)))
         wrong_on(verdict, ON_WASM, "from an empty tensor it returns another shape", NULL);
 }
 
 static void judge_bad_indices(const struct node *node, struct verdict *verdict)
 {
-    if (attr_is(node, "bad_indices_policy", "IGNORE"))
-        wrong_on(verdict, ON_ALL, "it does not ignore bad indices", NULL);
+    static const char why[] = "it does not ignore bad indices";
+
+    if (!attr_is(node, "bad_indices_policy", "IGNORE"))
+        return;
+    throws_on(verdict, ON_CPU, why, NULL);
+    erratic_on(verdict, ON_WASM, why, NULL);
+    wrong_on(verdict, ON_WEBGL, why, NULL);
 }
 
 void tfjs_gather_nd(const struct node *node, struct verdict *verdict)
@@ -88,7 +93,7 @@ void tfjs_one_hot(const struct node *node, struct verdict *verdict)
     if (axis != -1 && axis != rank_of(input(node, 0)))
         wrong_on(verdict, ON_ALL, "it ignores the axis", NULL);
     if (dtype == DT_FLOAT || dtype == DT_BOOL)
-        wrong_on(verdict, ON_WASM, "it writes int32, whatever the dtype", NULL);
+        erratic_on(verdict, ON_WASM, "it writes int32, whatever the dtype", NULL);
     if (element_of(input(node, 1), 0) < 2)
         throws_on(verdict, ON_ALL, "it needs a depth that is sure to be 2 or more", NULL);
     tfjs_real(node, verdict);
@@ -99,7 +104,8 @@ void tfjs_band_part(const struct node *node, struct verdict *verdict)
     int64_t lower = element_of(input(node, 1), 0);
 
     tfjs_real(node, verdict);
-    judge_bools(node, verdict, ON_WASM);
+    if (dtype_of(input(node, 0)) == DT_BOOL)
+        erratic_on(verdict, ON_WASM, "it reads past the end of bool data", NULL);
     if (lower == UNKNOWN_INT || lower != element_of(input(node, 2), 0))
         wrong_on(verdict, ON_ALL, "it takes num_lower for both limits", NULL);
 }

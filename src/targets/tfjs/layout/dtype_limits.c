@@ -142,7 +142,7 @@ struct value *move_string_positions(struct builder *b, struct node *node)
     pool.joined = emit_vector(b, VALUES_OF(pool.parts));
     vec_free(&pool.parts);
     /* GatherNd would be no gain where only wasm objects. */
-    if (verdict_backends(&verdict, OUTCOME_THROWS) == ON_WASM &&
+    if (verdict_backends(&verdict, OUTCOME_WRONG) == ON_WASM &&
         !slice_out_strings(b, pool.joined, output(copy, moved_data(node)->index)->type.value))
         return NULL;
     if (node->op == OP_GatherNd && !output(copy, 0)->type.value)

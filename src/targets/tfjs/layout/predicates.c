@@ -72,11 +72,11 @@ void tfjs_strided_slice(const struct node *node, struct verdict *verdict)
     tfjs_not_complex(node, verdict);
     if (!has_strides(node)) {
         if (is_empty(output(node, 0)) && !is_empty(input(node, 0)))
-            wrong_on(verdict, ON_ALL, "it mistakes a range that ends before it begins", NULL);
+            erratic_on(verdict, ON_ALL, "it mistakes a range that ends before it begins", NULL);
         return;
     }
     if (attr_int(node, "shrink_axis_mask") != 0)
-        wrong_on(verdict, ON_ALL, "it cannot both index an axis and take strides", NULL);
+        erratic_on(verdict, ON_ALL, "it cannot both index an axis and take strides", NULL);
     if (dtype == DT_INT32 || dtype == DT_BOOL)
         wrong_on(verdict, ON_WASM, "with strides it takes all data for float32", NULL);
     judge_strings(node, verdict, ON_WASM | ON_WEBGL);
@@ -181,6 +181,8 @@ void tfjs_range(const struct node *node, struct verdict *verdict)
 
 void tfjs_lin_space(const struct node *node, struct verdict *verdict)
 {
-    if (dim_of(output(node, 0), 0) > MOST_STEPS)
-        wrong_on(verdict, ON_ALL, "rounding errors add up over so many steps", NULL);
+    if (dim_of(output(node, 0), 0) > MOST_STEPS || dim_of(output(node, 0), 0) == UNKNOWN)
+        wrong_on(verdict, ON_ALL, "rounding errors add up over many steps", NULL);
+    if (isinf(real_of(input(node, 0))))
+        wrong_on(verdict, ON_ALL, "from an infinite start it never reaches its stop", NULL);
 }

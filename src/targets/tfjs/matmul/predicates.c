@@ -86,8 +86,9 @@ void tfjs_matmul(const struct node *node, struct verdict *verdict)
     if (dtype_of(output(node, 0)) == DT_INT32)
         throws_on(verdict, ON_WASM, "it takes only floats", "Cast the operands to float32.");
     if (broadcasts_partly(node, 0) || broadcasts_partly(node, 1))
-        wrong_on(verdict, ON_ALL, "it pairs the wrong matrices when only some batch axes broadcast",
-                 "Broadcast the operands to one batch shape first.");
+        erratic_on(verdict, ON_ALL,
+                   "it pairs the wrong matrices when only some batch axes broadcast",
+                   "Broadcast the operands to one batch shape first.");
     if (shares_packed_operand(node))
         wrong_on(verdict, ON_WASM, "it confuses operands that are one tensor in two shapes", NULL);
     if (node->op == OP_BatchMatMulV2 && MIN(ranks[0], ranks[1]) == UNKNOWN && ranks[0] != 2 &&
@@ -114,9 +115,14 @@ static void judge_fused_step(const struct node *node, const struct fused_step *s
 {
     if (step->op == OP_BiasAdd) {
         const struct value *bias = input(node, step->operand);
+        const char *why = "the bias must have one value for each channel";
 
-        if (rank_of(bias) != 1 || (dim_of(bias, 0) == 1 && dim_of(output(node, 0), -1) != 1))
-            wrong_on(verdict, ON_WASM, "the bias must have one value for each channel", NULL);
+        if (rank_of(bias) == 1 && (dim_of(bias, 0) != 1 || dim_of(output(node, 0), -1) == 1))
+            return;
+        if (rank_of(bias) == 1 && node->op == OP__FusedMatMul)
+            wrong_on(verdict, ON_WASM, why, NULL);
+        else
+            throws_on(verdict, ON_WASM, why, NULL);
     } else if (!op_among(step->op, OP_Relu, OP_Relu6, OP_Elu, OP_Sigmoid, OP_LeakyRelu, OP_Prelu)) {
         throws_on(verdict, ON_ALL, "TF.js cannot fuse such an op", NULL);
     } else if (step->op == OP_LeakyRelu && node->op == OP_FusedDepthwiseConv2dNative) {

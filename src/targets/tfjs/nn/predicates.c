@@ -28,11 +28,11 @@ static void judge_layout(const struct node *node, const struct window *window,
 
     if (!window->channels_first)
         return;
-    if (is_plain_2d && !has_stride(window) && !has_dilation(window))
+    if (is_plain_2d)
         throws_on(verdict, ON_WASM, "it needs the channels last", NULL);
-    else if (window->rank != 2 || node->op == OP_FusedDepthwiseConv2dNative)
+    if (window->rank != 2 || node->op == OP_FusedDepthwiseConv2dNative)
         throws_on(verdict, ON_ALL, "it needs the channels last", NULL);
-    else
+    else if (!is_plain_2d || has_stride(window) || has_dilation(window))
         wrong_on(verdict, ON_ALL, "it takes the channels to be last", NULL);
 }
 

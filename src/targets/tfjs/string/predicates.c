@@ -7,7 +7,7 @@
 static const char prepare_text[] =
     "Do this step in JavaScript, and cut the graph after it with " OPTION("inputs") ".";
 
-static bool survives_loading(const struct node *node, const char *name)
+bool survives_loading(const struct node *node, const char *name)
 {
     struct string text = attr_get(node, name)->strings[0];
 
@@ -41,8 +41,8 @@ void tfjs_regex_replace(const struct node *node, struct verdict *verdict)
 
     if (!canonicalize_regex(attr_get(node, "pattern")->strings[0], &regex) ||
         !attr_is(node, "pattern", text_string(&regex.pattern)))
-        wrong_on(verdict, ON_ALL, "JavaScript reads the lower-cased pattern differently",
-                 prepare_text);
+        erratic_on(verdict, ON_ALL, "JavaScript reads the lower-cased pattern differently",
+                   prepare_text);
     if (!survives_loading(node, "rewrite") || strpbrk(rewrite, "\\$"))
         wrong_on(verdict, ON_ALL, "the replacement must be lower-case ASCII without \\ or $",
                  prepare_text);
