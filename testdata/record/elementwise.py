@@ -127,6 +127,12 @@ def integer_pow(b: Builder) -> Any:
     return [x ** ints(b, 13, 5, 8, 0, 6, 45, 20, 10, 6), x**3, x**0]
 
 
+def integer_pow_wraps(b: Builder) -> Any:
+    b.note(skip_on=["webgl"])
+    x, y = ints(b, 3, -7, 2, 6, 40503, -1, 0), ints(b, 40, 70001, 31, 32, 16384, 99999, 16385)
+    return [x**y, x**65536, x**7, 2**y, 10 ** (y % 9)]
+
+
 def bitwise(b: Builder) -> Any:
     b.trap("BitwiseAnd", throws=ALL)
     x, y = b.i(2, 4, lo=-300, hi=300), b.i(4, lo=-300, hi=300)
@@ -300,11 +306,11 @@ def float_bits(b: Builder) -> Any:
 
 BUILDS: list[Build] = [
     unary, saturation, small_numbers, erfc_tail, binary, guarded, integer_division, float_division,
-    large_integers, integer_pow, bitwise, cast, clip, clip_by_tensor, clip_integers, select_rows,
-    select_bools, select_rank_5, rank_7, bias_nchw, prelu, unlike_shapes, compare_strings,
-    join_strings, select_strings, empty, narrow_integers, narrow_floats, narrow_int64,
-    wide_constant, wide_product, float_bits, gamma, integer_real_div, bias_v1_unsimplified,
-    select_rows_of_a_square,
+    large_integers, integer_pow, integer_pow_wraps, bitwise, cast, clip, clip_by_tensor,
+    clip_integers, select_rows, select_bools, select_rank_5, rank_7, bias_nchw, prelu,
+    unlike_shapes, compare_strings, join_strings, select_strings, empty, narrow_integers,
+    narrow_floats, narrow_int64, wide_constant, wide_product, float_bits, gamma, integer_real_div,
+    bias_v1_unsimplified, select_rows_of_a_square,
 ]  # fmt: skip
 
 if __name__ == "__main__":

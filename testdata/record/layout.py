@@ -111,6 +111,15 @@ def lin_space_long(b: Builder) -> Any:
     return R.LinSpace(start=b.feed(np.float32(100)), stop=101.0, num=300_000)[::100_000]
 
 
+def lin_space_ends(b: Builder) -> Any:
+    start = b.f()
+    return [
+        R.LinSpace(start=start, stop=np.inf, num=2001)[::1000],
+        R.LinSpace(start=-np.inf, stop=start, num=3),
+        [R.LinSpace(start=start, stop=3.0, num=ints(b, count)) for count in (1, 2, 4)],
+    ]
+
+
 def transposes(b: Builder) -> Any:
     return [
         tf.transpose(b.batch(2, 3, 2, 2), [0, 3, 1, 2]),
@@ -334,7 +343,8 @@ def move_strings_batch(b: Builder) -> Any:
 
 CASES: list[Build] = [
     *(measures, reshapes, reshape_empty, fills, broadcasts, broadcast_to_nothing, ranges),
-    *(range_fractional, lin_space_long, transposes, joins, splits, split_open_first, slices),
+    *(range_fractional, lin_space_long, lin_space_ends, transposes, joins, splits),
+    *(split_open_first, slices),
     *(slice_scalar, slice_index_and_stride, slice_strided_ints, slice_backwards, slice_update),
     *(tiles, reverses, reverse_bools, reverse_sequences, rolls, pads, batch_blocks),
     *(batch_blocks_3d, depth_blocks, depth_to_space_ints, depth_blocks_nchw, five_axes),

@@ -4,7 +4,7 @@
 #include "passes/decompose/decompose.h"
 #include "passes/value_facts.h"
 
-enum { VALUE_BITS = 31, EXPONENT_BITS = 5 };
+enum { VALUE_BITS = 31, EXPONENT_BITS = 14, HALF_RANGE = 1 << 16 };
 
 static bool is_integer(const struct node *node)
 {
@@ -54,35 +54,74 @@ struct value *lower_truncating_mod(struct builder *b, struct node *node)
     return emit3(b, OP_SelectV2, emit_is_negative(b, x), emit1(b, OP_Neg, size), size);
 }
 
-/* Caps an exponent at 31 and keeps its parity: beyond, only powers of 0, 1 and -1 fit int32. */
-static struct value *emit_short_exponent(struct builder *b, struct value *y)
-{
-    struct value *same_parity = emit_shifted(b, emit_with_scalar(b, OP_FloorMod, y, 2), 30);
+/*
+ * An int32 as the sum of two parts of 16 significant bits. Either's product with any int32 is exact
+ * in a double, so it wraps rightly even where a runtime multiplies in doubles, as JavaScript does.
+ */
+struct halves {
+    struct value *high, *low;
+};
 
-    return emit2(b, OP_Minimum, y, same_parity);
+/* The low part is signed, so that a small negative number has no high part. */
+static struct halves emit_halves(struct builder *b, struct value *x)
+{
+    struct value *raised =
+        emit_with_scalar(b, OP_FloorMod, emit_add_int(b, x, HALF_RANGE / 2), HALF_RANGE);
+    struct value *low = emit_add_int(b, raised, -HALF_RANGE / 2);
+
+    return (struct halves){emit_sub(b, x, low), low};
 }
 
-/* x^y => the product of x^(2^i) over the bits of y */
+static struct value *emit_wrapping_mul(struct builder *b, struct value *x, struct halves y)
+{
+    return emit_add(b, emit_mul(b, x, y.high), emit_mul(b, x, y.low));
+}
+
+/*
+ * Emits u^n for n >= 1 and u = x^(2^14). Modulo 2^32, u is 0 if x is even. Otherwise d = u - 1 is
+ * a multiple of 2^16, so d^2 = 0 and u^n = u (1 + d)^(n - 1) = u + u d (n - 1).
+ */
+static struct value *emit_high_power(struct builder *b, struct value *u, struct value *n)
+{
+    struct value *step = emit_mul(b, u, emit_add_int(b, u, -1));
+
+    return emit_add(b, u, emit_mul(b, step, emit_add_int(b, n, -1)));
+}
+
+/* Emits is_skipped ? power : power * factor. A NULL power stands for 1. */
+static struct value *emit_times_unless(struct builder *b, struct value *is_skipped,
+                                       struct value *power, struct value *factor,
+                                       struct halves halves)
+{
+    if (!power)
+        return emit3(b, OP_SelectV2, is_skipped, emit_int(b, 1), factor);
+    if (is_uniformly(is_skipped, true))
+        return power;
+    return emit_select(b, is_skipped, power, emit_wrapping_mul(b, power, halves));
+}
+
+/* x^y => the product of x^(2^i) over the bits of y. What overflows wraps, as in TensorFlow. */
 struct value *lower_integer_pow(struct builder *b, struct node *node)
 {
+    struct value *square = input(node, 0), *y = input(node, 1), *power = NULL;
+    int bit = 0;
+
     if (!is_integer(node))
         return NULL;
-
-    struct value *square = input(node, 0), *y = emit_short_exponent(b, input(node, 1)),
-                 *power = NULL;
-
-    for (int bit = 0; bit < EXPONENT_BITS; bit++, square = emit1(b, OP_Square, square)) {
+    /* The squares of a constant such as 2 or 10 soon wrap to 0, and stay there. */
+    for (; bit < EXPONENT_BITS && !is_uniformly(square, 0); bit++) {
         struct value *is_clear =
             emit_with_scalar(b, OP_Less, emit_with_scalar(b, OP_FloorMod, y, 2 << bit), 1 << bit);
+        struct halves halves = emit_halves(b, square);
 
-        if (power && is_uniformly(is_clear, true))
-            continue;
-
-        struct value *factor = emit_scalar_where(b, is_clear, 1, square);
-
-        power = power ? emit_mul(b, power, factor) : factor;
+        power = emit_times_unless(b, is_clear, power, square, halves);
+        square = emit_wrapping_mul(b, square, halves);
     }
-    return power;
+
+    struct value *rest = emit_with_scalar(b, OP_FloorDiv, y, 1 << bit);
+    struct value *factor = emit_high_power(b, square, rest);
+
+    return emit_times_unless(b, emit_is_zero(b, rest), power, factor, emit_halves(b, factor));
 }
 
 /* Emits the vector 1, 2, 4, ... The 32nd element wraps to the lowest int32. */

@@ -31,28 +31,26 @@ struct value *broadcast_by_tiling(struct builder *b, struct node *node)
     return emit2(b, OP_Tile, x, emit(b, OP_Pack, (struct values){repeats, rank}, NO_ATTRS));
 }
 
-/* Emits first + step * [0, 1, ... count - 1]. */
-static struct value *emit_sequence(struct builder *b, struct value *first, struct value *step,
-                                   struct value *count)
-{
-    struct value *steps = emit_count_to(b, emit_reshape(b, count, &SCALAR_SHAPE));
-
-    return emit_add(b, first, emit_mul(b, step, emit_cast(b, steps, DT_FLOAT)));
-}
-
 struct value *range_from_integers(struct builder *b, struct node *node)
 {
     struct value *start = input(node, 0), *delta = input(node, 2);
     struct value *length =
         emit1(b, OP_Ceil, emit_div(b, emit_sub(b, input(node, 1), start), delta));
+    struct value *count = emit_reshape(b, emit_cast(b, length, DT_INT32), &SCALAR_SHAPE);
 
-    return emit_sequence(b, start, delta, emit_cast(b, length, DT_INT32));
+    return emit_add(b, start, emit_mul(b, delta, emit_float_count_to(b, count)));
 }
 
+/* The ends are `start` and `stop` themselves, even where the step is infinite or there is none. */
 struct value *lin_space_from_integers(struct builder *b, struct node *node)
 {
-    struct value *start = input(node, 0), *count = input(node, 2);
+    struct value *start = input(node, 0), *stop = input(node, 1);
+    struct value *count = emit_element(b, input(node, 2), 0);
     struct value *gaps = emit_cast(b, emit_add_int(b, count, -1), DT_FLOAT);
+    struct value *step = emit_div(b, emit_sub(b, stop, start), gaps);
+    struct value *inner = emit_count_to(b, emit_at_least(b, emit_add_int(b, count, -2), 0));
+    struct value *offsets = emit_mul(b, step, emit_cast(b, emit_add_int(b, inner, 1), DT_FLOAT));
+    struct value *points = emit_vector(b, VALUES(start, emit_add(b, start, offsets), stop));
 
-    return emit_sequence(b, start, emit_div(b, emit_sub(b, input(node, 1), start), gaps), count);
+    return emit_slice_rows(b, points, emit_int(b, 0), count);
 }
