@@ -163,6 +163,20 @@ static void write_operation(struct graph_writer *writer, const struct node *node
         fill_table(writer, node);
 }
 
+static void write_input_with_default(struct graph_writer *writer, const struct node *node)
+{
+    const char *name = writer->node_names[node->id];
+    const char *fallback =
+        declare_constant(writer, &writer->out, node->graph,
+                         generated_label(writer, name, "default"), attr_constant(node, "default"));
+
+    open_node(&writer->out, name, op_name(OP_PlaceholderWithDefault));
+    add_inputs(&writer->out, &fallback, 1);
+    add_node_attrs(&writer->out, node, NULL);
+    text_add(&writer->out, "}");
+    writer->node_count++;
+}
+
 static void write_node(struct graph_writer *writer, const struct node *node)
 {
     const char **name = &writer->node_names[node->id];
@@ -175,7 +189,11 @@ static void write_node(struct graph_writer *writer, const struct node *node)
     }
     if (!is_argument)
         *name = unique_name(&writer->names, node->name);
-    if (!is_argument || node->graph == writer->module->main)
+    if (is_argument && node->graph != writer->module->main)
+        return;
+    if (node->op == OP_Placeholder && attr_get(node, "default")->count > 0)
+        write_input_with_default(writer, node);
+    else
         write_operation(writer, node);
 }
 

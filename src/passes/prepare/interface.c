@@ -189,6 +189,19 @@ static bool find_requests(struct chooser *c, bool last_try)
     return true;
 }
 
+/* Makes a PlaceholderWithDefault an input. A small default is kept, for callers that feed nothing.
+ */
+static void promote_to_input(struct node *node)
+{
+    const struct tensor *fallback = input(node, 0)->type.value;
+    struct constant *constant = fallback ? constant_from_tensor(tensor_retain(fallback)) : NULL;
+    struct node *placeholder = cut_as_input(output(node, 0), shape_of(output(node, 0)));
+
+    if (constant && shape_compatible(&constant->shape, shape_of(output(placeholder, 0))))
+        node_set_attr(placeholder, TENSOR_ATTR("default", constant));
+    constant_release(constant);
+}
+
 /*
  * A PlaceholderWithDefault whose default comes from a dataset is where the user feeds data. One
  * with a constant default stays optional, unless the model would have no other input.
@@ -221,7 +234,7 @@ static void settle_defaults(struct graph *graph)
     for (int i = 0; seen == 0 && i < optional.count; i++)
         vec_push(&required, optional.items[i]);
     for (int i = 0; i < required.count; i++)
-        cut_as_input(output(required.items[i], 0), shape_of(output(required.items[i], 0)));
+        promote_to_input(required.items[i]);
     vec_free(&optional);
     vec_free(&required);
     free(origins);
