@@ -142,7 +142,9 @@ def one_hot_floats(b: Builder) -> Any:
 
 def one_hot_axis(b: Builder) -> Any:
     b.trap("OneHot", wrong=ALL)
-    return [tf.one_hot(b.i(2, 3, lo=0, hi=4), 4, 1, 0, axis) for axis in (0, 1)]
+    classes, settings = b.i(2, 3, lo=0, hi=4), [tf.constant(n) for n in (4, 1, 0)]
+    first, second = (tf.one_hot(classes, 4, 1, 0, axis) for axis in (0, 1))
+    return [first, second, b.as_op(second, "OneHot", [classes, *settings], axis=-2)]
 
 
 def one_hot_depth(b: Builder) -> Any:

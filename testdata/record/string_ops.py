@@ -75,6 +75,13 @@ def joins(b: Builder) -> Any:
     ]
 
 
+def joins_with_capitals(b: Builder) -> Any:
+    """TF.js would garble these separators as attributes."""
+    b.note(fails_on=["wasm"])
+    x = words(b, 2, 3, declared=[None, None])
+    return [tf.strings.join([x, "And", x], "±"), tf.strings.reduce_join(x, separator=" OR ")]
+
+
 def patterns(b: Builder) -> Any:
     b.note(fails_on=["wasm"])
     b.trap("StaticRegexReplace", wrong=["cpu", "webgl"])
@@ -115,7 +122,7 @@ def formats(b: Builder) -> Any:
 
 CASES: list[Build] = [
     *(splits, split_at_byte, split_limited, hashes, plain_ngrams, capital_ngrams, joins),
-    *(patterns, patterns_refused, vectorize, formats),
+    *(joins_with_capitals, patterns, patterns_refused, vectorize, formats),
 ]
 
 if __name__ == "__main__":

@@ -190,6 +190,12 @@ struct value *emit_count_to(struct builder *b, struct value *count);
 struct value *emit_gather(struct builder *b, struct value *x, struct value *indices, int axis);
 /* Puts a row of `filler` before the first, so that among 1-based positions 0 picks the filler. */
 struct value *emit_prepend_row(struct builder *b, struct value *x, struct value *filler);
+/* Emits the positions at which a vector of bools is true. */
+struct value *emit_true_positions(struct builder *b, struct value *mask);
+/* Emits how many elements each axis steps over, in a tensor of these sizes. */
+struct value *emit_strides(struct builder *b, struct value *sizes);
+/* Emits a row of coordinates for each of a vector of flat positions in a tensor of these sizes. */
+struct value *emit_coordinates(struct builder *b, struct value *positions, struct value *sizes);
 /* Emits the indices of a stable ascending sort of an int32 vector. */
 struct value *emit_argsort(struct builder *b, struct value *keys);
 /* Counts how often each of 0 ... count - 1 occurs among the ids. */

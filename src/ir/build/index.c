@@ -18,10 +18,29 @@ struct value *emit_prepend_row(struct builder *b, struct value *x, struct value 
     return emit_concat(b, VALUES(emit2(b, OP_BroadcastTo, filler, sizes), x), 0);
 }
 
+struct value *emit_true_positions(struct builder *b, struct value *mask)
+{
+    return emit_flatten(b, emit(b, OP_Where, VALUES(mask), ATTRS(TYPE_ATTR("out_type", DT_INT32))));
+}
+
+struct value *emit_strides(struct builder *b, struct value *sizes)
+{
+    return emit(b, OP_Cumprod, VALUES(sizes, emit_int(b, 0)),
+                ATTRS(BOOL_ATTR("exclusive", true), BOOL_ATTR("reverse", true)));
+}
+
+struct value *emit_coordinates(struct builder *b, struct value *positions, struct value *sizes)
+{
+    return emit2(b, OP_FloorMod,
+                 emit2(b, OP_FloorDiv, emit_expand(b, positions, 1), emit_strides(b, sizes)),
+                 sizes);
+}
+
+/* -1 - key reverses the order and, unlike -key, cannot overflow. */
 struct value *emit_argsort(struct builder *b, struct value *keys)
 {
     struct value *top =
-        emit2(b, OP_TopKV2, emit_sub(b, emit_int(b, 0), keys), emit_dim(b, keys, 0));
+        emit2(b, OP_TopKV2, emit_sub(b, emit_int(b, -1), keys), emit_dim(b, keys, 0));
 
     return output(top->def, 1);
 }

@@ -7,13 +7,7 @@
 #include "ops/core/ops.h"
 #include "ops/core/region.h"
 
-static bool makes_matrix(const struct node *node)
-{
-    return node->op == OP_MatrixDiag || node->op == OP_MatrixDiagV2 || node->op == OP_MatrixDiagV3;
-}
-
-/* The input that names the diagonals; UNKNOWN in the first versions, which take the main one. */
-static int offsets_input(const struct node *node)
+int band_offsets_input(const struct node *node)
 {
     if (op_among(node->op, OP_MatrixDiag, OP_MatrixDiagPart, OP_MatrixSetDiag))
         return UNKNOWN;
@@ -37,27 +31,24 @@ static int64_t longest_diagonal(const struct band *band, int64_t lowest, int64_t
     return MIN(band->rows + MIN(highest, 0), band->columns - MAX(lowest, 0));
 }
 
-static bool read_band(const struct node *node, const struct type *offsets,
-                      const struct shape *matrix, struct band *band)
+struct band band_alignment(const struct node *node)
 {
     const char *align = attr_find(node, "align") ? attr_string(node, "align") : "LEFT_LEFT";
 
-    *band = (struct band){.rows = shape_dim(matrix, -2),
-                          .columns = shape_dim(matrix, -1),
-                          .upper_to_right = starts_with(align, "RIGHT"),
-                          .lower_to_right = ends_with(align, "RIGHT")};
+    return (struct band){.upper_to_right = starts_with(align, "RIGHT"),
+                         .lower_to_right = ends_with(align, "RIGHT")};
+}
+
+static bool read_band(const struct node *node, const struct type *offsets,
+                      const struct shape *matrix, struct band *band)
+{
+    *band = band_alignment(node);
+    band->rows = shape_dim(matrix, -2);
+    band->columns = shape_dim(matrix, -1);
     if (!read_offsets(offsets, band))
         return false;
     band->length = longest_diagonal(band, band->lowest, band->highest);
     return true;
-}
-
-bool band_of_node(const struct node *node, struct band *band)
-{
-    int index = offsets_input(node);
-
-    return read_band(node, index == UNKNOWN ? NULL : &input(node, index)->type,
-                     shape_of(makes_matrix(node) ? output(node, 0) : input(node, 0)), band);
 }
 
 /* The element of the packed form that holds that of the matrix; UNKNOWN outside the band. */
@@ -77,7 +68,7 @@ static int64_t band_position(const struct band *band, int64_t row, int64_t colum
 
 static bool check_offsets(struct shape_call *call, const struct type **offsets)
 {
-    int index = offsets_input(call->node);
+    int index = band_offsets_input(call->node);
     struct band band;
 
     *offsets = index == UNKNOWN ? NULL : &call->in[index];
@@ -179,7 +170,7 @@ bool shape_matrix_diag(struct shape_call *call)
 /* Copies the band of every matrix between its two forms, into whichever is the output. */
 static void copy_band(struct kernel_call *call, struct tensor *matrix, struct tensor *packed)
 {
-    int index = offsets_input(call->node);
+    int index = band_offsets_input(call->node);
     struct type offsets = index == UNKNOWN ? (struct type){0} : type_of_tensor(call->in[index]);
     struct band band;
 

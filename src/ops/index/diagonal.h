@@ -11,8 +11,11 @@ struct band {
     bool upper_to_right, lower_to_right; /* how the shorter diagonals are aligned */
 };
 
-/* From the inferred types of a MatrixDiag, MatrixDiagPart or MatrixSetDiag node of any version.
- * False unless the diagonals are known. The sizes may be UNKNOWN. */
-bool band_of_node(const struct node *node, struct band *band);
+/* These take a MatrixDiag, MatrixDiagPart or MatrixSetDiag node of any version. */
+
+/* Returns the input that names the diagonals, or UNKNOWN for an op that takes the main one. */
+int band_offsets_input(const struct node *node);
+/* Returns a band with only the alignment filled in. */
+struct band band_alignment(const struct node *node);
 
 #endif

@@ -1,4 +1,4 @@
-/* Ragged tensors: padding them out, and picking and counting in their rows. */
+/* Ragged tensors: making them dense or sparse, and picking and counting in their rows. */
 #include "ops/index/ragged.h"
 
 #include "ops/core/operands.h"
@@ -301,6 +301,72 @@ bool cpu_ragged_gather(struct kernel_call *call)
     bool ok = rows && write_gathered_values(call, rows);
 
     tensor_release(rows);
+    return ok;
+}
+
+/* The inputs are the splits of each ragged axis, and the values. */
+bool shape_ragged_to_sparse(struct shape_call *call)
+{
+    int levels = call->in_count - 1;
+    const struct type *values = &call->in[levels];
+    int64_t count = shape_elements(&values->shape), rank = dim_add(levels, values->shape.rank);
+    enum dtype index_dtype = attr_dtype(call->node, "out_type");
+
+    for (int i = 0; i < levels; i++)
+        if (!require_rank(call, i, 1))
+            return false;
+    call->out[0] = (struct type){index_dtype, .shape = SHAPE(count, rank)};
+    call->out[1] = (struct type){values->dtype, .shape = SHAPE(count)};
+    call->out[2] = (struct type){index_dtype, .shape = SHAPE(rank)};
+    return require_index_dtype(call, index_dtype) && require_rank_at_least(call, levels, 1);
+}
+
+/* Each value has its item of this level as coordinate `level + 1`. Splits that into row and column.
+ */
+static bool split_coordinate(struct kernel_call *call, int level, int64_t item_count)
+{
+    const struct tensor *splits = call->in[level];
+    int64_t rank = call->out[2]->count, longest = 0;
+
+    if (!check_splits(splits, splits->count - 1, call->err))
+        return false;
+    if (tensor_get_int(splits, splits->count - 1) != item_count)
+        return bad_input(call->err, "row splits must end at the number of items that they split");
+
+    int64_t *rows = rows_of_splits(splits, item_count);
+
+    for (int64_t at = level + 1; at < call->out[0]->count; at += rank) {
+        int64_t item = tensor_get_int(call->out[0], at);
+
+        tensor_set_int(call->out[0], at - 1, rows[item]);
+        tensor_set_int(call->out[0], at, item - tensor_get_int(splits, rows[item]));
+    }
+    free(rows);
+    for (int64_t i = 1; i < splits->count; i++)
+        longest = MAX(longest, tensor_get_int(splits, i) - tensor_get_int(splits, i - 1));
+    tensor_set_int(call->out[2], level, splits->count - 1);
+    tensor_set_int(call->out[2], level + 1, longest);
+    return true;
+}
+
+bool cpu_ragged_to_sparse(struct kernel_call *call)
+{
+    int levels = call->in_count - 1;
+    const struct tensor *values = call->in[levels];
+    const struct shape *shape = &values->shape;
+    int64_t rank = call->out[2]->count;
+    bool ok = tensor_check_size(DT_INT64, &SHAPE(shape->dims[0]), call->runtime->limits, call->err);
+
+    tensor_copy(call->out[1], 0, values, 0, values->count);
+    for (int axis = 0; axis < shape->rank; axis++) {
+        int64_t stride = shape_product(shape, axis + 1, shape->rank);
+
+        tensor_set_int(call->out[2], levels + axis, shape->dims[axis]);
+        for (int64_t i = 0; i < values->count; i++)
+            tensor_set_int(call->out[0], i * rank + levels + axis, i / stride % shape->dims[axis]);
+    }
+    for (int level = levels - 1; ok && level >= 0; level--)
+        ok = split_coordinate(call, level, tensor_get_int(call->out[2], level + 1));
     return ok;
 }
 

@@ -28,7 +28,7 @@ rule_function resize_by_taps;
 rule_function add_fill_value, transform_by_gathering;
 rule_function combined_suppression_by_loop;
 
-/* index/: scatter.c, diagonal.c, search.c, segments.c, sparse.c, ragged.c */
+/* index/: scatter.c, diagonal.c, search.c, segments.c, sparse.c, ragged.c, sets.c */
 rule_function gather_nd_by_rows, scatter_by_rows, add_scattered, scatter_by_gathering,
     scatter_extremes, partition_by_sorting, stitch_by_gathering;
 rule_function mask_band, gather_matrix_diag, gather_matrix_diag_part, select_matrix_diag,
@@ -38,7 +38,8 @@ rule_function invert_by_sorting, top_k_as_v2, nth_from_top_k, unravel_by_dividin
 rule_function sum_by_scatter, sum_all_rows, divide_sums, sum_and_divide, reduce_padded_segments;
 rule_function scatter_over_default, sort_by_coordinates, filter_entries, sum_scaled_rows,
     count_in_flat_bins;
-rule_function gather_ranges, ranges_from_splits, gather_ragged_values;
+rule_function gather_ranges, ranges_from_splits, gather_ragged_values, ragged_coordinates;
+rule_function set_operation_by_sorting;
 
 /* layout/: slice.c, reorder.c, shape.c */
 rule_function expand_strided_slice, update_slice_by_scatter, update_slice_of_zeros;

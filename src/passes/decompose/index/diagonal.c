@@ -2,10 +2,10 @@
 #include "ops/index/diagonal.h"
 #include "passes/decompose/decompose.h"
 
-/* A band of a matrix, with sizes as int32 scalars. */
+/* A band of a matrix. Its bounds and sizes are int32 scalars, which may be computed at run time. */
 struct band_layout {
-    struct band band;
-    struct value *rows, *columns, *length;
+    struct band band; /* only the alignment counts */
+    struct value *lowest, *highest, *count, *rows, *columns, *length;
 };
 
 /* Emits column - row for each element of a matrix. */
@@ -46,20 +46,39 @@ static struct value *diagonal_length(struct builder *b, const struct band_layout
                  emit_sub(b, layout->columns, emit_at_least(b, lowest, 0)));
 }
 
-static bool layout_of_matrix(struct builder *b, const struct node *node, struct band_layout *layout)
+/* Returns a layout with only the diagonals filled in: the node's `k`, or else the main one. */
+static struct band_layout layout_of_diagonals(struct builder *b, const struct node *node)
 {
-    if (!band_of_node(node, &layout->band))
-        return false;
-    layout->rows = emit_dim(b, input(node, 0), -2);
-    layout->columns = emit_dim(b, input(node, 0), -1);
-    layout->length = diagonal_length(b, layout, emit_int(b, layout->band.lowest),
-                                     emit_int(b, layout->band.highest));
-    return true;
+    int index = band_offsets_input(node);
+    struct value *k = index == UNKNOWN ? emit_ints(b, 0) : emit_flatten(b, input(node, index));
+    struct band_layout layout = {.band = band_alignment(node), .lowest = emit_element(b, k, 0)};
+
+    layout.highest = emit_gather(b, k, emit_add_int(b, emit_dim(b, k, 0), -1), 0);
+    layout.count = dim_of(k, 0) == 1
+                       ? emit_int(b, 1)
+                       : emit_add_int(b, emit_sub(b, layout.highest, layout.lowest), 1);
+    return layout;
 }
 
-static int64_t diagonal_count(const struct band_layout *layout)
+static struct band_layout layout_of_matrix(struct builder *b, const struct node *node)
 {
-    return layout->band.highest - layout->band.lowest + 1;
+    struct band_layout layout = layout_of_diagonals(b, node);
+
+    layout.rows = emit_dim(b, input(node, 0), -2);
+    layout.columns = emit_dim(b, input(node, 0), -1);
+    layout.length = diagonal_length(b, &layout, layout.lowest, layout.highest);
+    return layout;
+}
+
+static bool is_one_diagonal(const struct band_layout *layout)
+{
+    return is_uniformly(layout->count, 1);
+}
+
+/* Emits 1 if the packed form has an axis that lists the diagonals, else 0. */
+static struct value *count_list_axes(struct builder *b, const struct band_layout *layout)
+{
+    return emit_cast(b, emit_with_scalar(b, OP_Greater, layout->count, 1), DT_INT32);
 }
 
 /* Adds or subtracts the padding that comes before each of the diagonals in its packed row. */
@@ -70,7 +89,7 @@ static struct value *apply_gaps(struct builder *b, const struct band_layout *lay
     struct value *gaps =
         emit_sub(b, layout->length, diagonal_length(b, layout, diagonals, diagonals));
 
-    if (diagonal_count(layout) == 1 || (!band->upper_to_right && !band->lower_to_right))
+    if (is_one_diagonal(layout) || (!band->upper_to_right && !band->lower_to_right))
         return places;
     if (band->upper_to_right != band->lower_to_right)
         gaps = emit_zero_unless(
@@ -85,33 +104,57 @@ static struct value *apply_gaps(struct builder *b, const struct band_layout *lay
 static struct value *packed_places(struct builder *b, const struct band_layout *layout)
 {
     struct value *diagonals = diagonal_numbers(b, layout->rows, layout->columns);
-    struct value *highest = emit_int(b, layout->band.highest);
     struct value *along = emit2(b, OP_Minimum, emit_count_to(b, layout->columns),
                                 emit_expand(b, emit_count_to(b, layout->rows), 1));
     struct value *places = emit_add_int(b, apply_gaps(b, layout, OP_AddV2, along, diagonals), 1);
 
-    if (diagonal_count(layout) > 1)
-        places = emit_add(b, places, emit_mul(b, emit_sub(b, highest, diagonals), layout->length));
-    return emit_zero_unless(b, is_between(b, diagonals, emit_int(b, layout->band.lowest), highest),
-                            places);
+    if (!is_one_diagonal(layout))
+        places = emit_add(b, places,
+                          emit_mul(b, emit_sub(b, layout->highest, diagonals), layout->length));
+    return emit_zero_unless(b, is_between(b, diagonals, layout->lowest, layout->highest), places);
 }
 
-/* Gathers by 1-based place from the last `depth` axes. 0 gives `padding`, or zero without one. */
-static struct value *pick_padded(struct builder *b, struct value *x, int depth,
-                                 struct value *padding, struct value *places)
+/*
+ * Gathers by 1-based place from each of x's entries, which have `size` elements. Place 0 gives
+ * `padding`, or zero without one. `batch` is the shape of x without the axes of an entry.
+ */
+static struct value *pick_padded(struct builder *b, struct value *x, struct value *batch,
+                                 struct value *size, struct value *padding, struct value *places)
 {
-    struct value *flat = emit_as_matrix(b, x, -depth);
+    struct value *entries = emit_reduce(b, OP_Prod, emit_vector(b, VALUES(emit_int(b, 1), batch)),
+                                        emit_ints(b, 0), false);
+    struct value *flat = emit_reshape_to(b, x, VALUES(entries, size));
     struct value *margins = emit_reshape(b, emit_ints(b, 0, 0, 1, 0), &SHAPE(2, 2));
     struct value *padded =
         padding ? emit3(b, OP_PadV2, flat, margins, padding) : emit2(b, OP_Pad, flat, margins);
 
-    return emit_reshape_to(b, emit_gather(b, padded, places, 1),
-                           VALUES(emit_sizes(b, x, 0, -depth), emit_sizes(b, places, 0, ALL_AXES)));
+    return emit_gather(b, padded, places, 1);
 }
 
-static int packed_rank(const struct band_layout *layout)
+/* Emits the matrices of this batch shape that hold the packed band, and `padding` around it. */
+static struct value *unpack_band(struct builder *b, const struct band_layout *layout,
+                                 struct value *packed, struct value *batch, struct value *padding,
+                                 struct value *places)
 {
-    return diagonal_count(layout) > 1 ? 2 : 1;
+    struct value *size = emit_mul(b, layout->count, layout->length);
+
+    return emit_reshape_to(b, pick_padded(b, packed, batch, size, padding, places),
+                           VALUES(batch, layout->rows, layout->columns));
+}
+
+/* Emits the shape of a packed band without the one or two axes of a single matrix's band. */
+static struct value *batch_of_packed(struct builder *b, const struct band_layout *layout,
+                                     struct value *packed)
+{
+    struct value *list_axes = count_list_axes(b, layout);
+    int64_t known;
+
+    if (known_int(list_axes, &known))
+        return emit_sizes(b, packed, 0, -1 - (int)known);
+
+    struct value *sizes = emit_sizes(b, packed, 0, -1);
+
+    return emit_slice_rows(b, sizes, emit_int(b, 0), emit_sub(b, emit_dim(b, sizes, 0), list_axes));
 }
 
 /* Returns the padding value, or NULL for the first version of an op, which has none. */
@@ -123,15 +166,14 @@ static struct value *padding_of(const struct node *node)
 /* Sizes of -1 are as small as the diagonals allow, and square if both are. */
 struct value *gather_matrix_diag(struct builder *b, struct node *node)
 {
-    struct band_layout layout = {.length = emit_dim(b, input(node, 0), -1)};
-    struct value *given[2], *least[2], *sizes[2];
+    struct band_layout layout = layout_of_diagonals(b, node);
+    struct value *packed = input(node, 0), *given[2], *least[2], *sizes[2];
 
-    if (!band_of_node(node, &layout.band))
-        return NULL;
+    layout.length = emit_dim(b, packed, -1);
     for (int i = 0; i < 2; i++)
         given[i] = node->input_count > 1 ? emit_element(b, input(node, 2 + i), 0) : emit_int(b, -1);
-    least[0] = emit_add_int(b, layout.length, (int)-MIN(layout.band.highest, 0));
-    least[1] = emit_add_int(b, layout.length, (int)MAX(layout.band.lowest, 0));
+    least[0] = emit_sub(b, layout.length, emit_with_scalar(b, OP_Minimum, layout.highest, 0));
+    least[1] = emit_add(b, layout.length, emit_at_least(b, layout.lowest, 0));
     for (int i = 0; i < 2; i++)
         sizes[i] = emit_select(b, emit_is_negative(b, given[i]),
                                emit_select(b, emit_is_negative(b, given[1 - i]),
@@ -139,24 +181,15 @@ struct value *gather_matrix_diag(struct builder *b, struct node *node)
                                given[i]);
     layout.rows = sizes[0];
     layout.columns = sizes[1];
-    return pick_padded(b, input(node, 0), packed_rank(&layout), padding_of(node),
+    return unpack_band(b, &layout, packed, batch_of_packed(b, &layout, packed), padding_of(node),
                        packed_places(b, &layout));
 }
 
 struct value *gather_matrix_diag_part(struct builder *b, struct node *node)
 {
-    struct band_layout layout;
-
-    if (!layout_of_matrix(b, node, &layout))
-        return NULL;
-
-    struct value *diagonals = emit_int(b, layout.band.highest);
-
-    if (diagonal_count(&layout) > 1)
-        diagonals =
-            emit_sub(b, diagonals,
-                     emit_expand(b, emit_count_to(b, emit_int(b, diagonal_count(&layout))), 1));
-
+    struct band_layout layout = layout_of_matrix(b, node);
+    struct value *diagonals =
+        emit_sub(b, layout.highest, emit_expand(b, emit_count_to(b, layout.count), 1));
     struct value *along =
         apply_gaps(b, &layout, OP_Sub, emit_count_to(b, layout.length), diagonals);
     struct value *rows = emit_sub(b, along, emit_with_scalar(b, OP_Minimum, diagonals, 0));
@@ -164,22 +197,23 @@ struct value *gather_matrix_diag_part(struct builder *b, struct node *node)
     struct value *last = emit_add_int(b, diagonal_length(b, &layout, diagonals, diagonals), -1);
     struct value *places =
         emit_add_int(b, emit_add(b, emit_mul(b, rows, layout.columns), columns), 1);
+    struct value *batch = emit_sizes(b, input(node, 0), 0, -2);
+    struct value *picked = pick_padded(
+        b, input(node, 0), batch, emit_mul(b, layout.rows, layout.columns), padding_of(node),
+        emit_zero_unless(b, is_between(b, along, emit_int(b, 0), last), places));
+    struct value *list = emit_slice_rows(b, emit_flatten(b, layout.count), emit_int(b, 0),
+                                         count_list_axes(b, &layout));
 
-    return pick_padded(b, input(node, 0), 2, padding_of(node),
-                       emit_zero_unless(b, is_between(b, along, emit_int(b, 0), last), places));
+    return emit_reshape_to(b, picked, VALUES(batch, list, layout.length));
 }
 
 struct value *select_matrix_diag(struct builder *b, struct node *node)
 {
-    struct band_layout layout;
-
-    if (!layout_of_matrix(b, node, &layout))
-        return NULL;
-
-    struct value *places = packed_places(b, &layout);
+    struct band_layout layout = layout_of_matrix(b, node);
+    struct value *places = packed_places(b, &layout), *batch = emit_sizes(b, input(node, 0), 0, -2);
 
     return emit_select(b, emit_is_zero(b, places), input(node, 0),
-                       pick_padded(b, input(node, 1), packed_rank(&layout), NULL, places));
+                       unpack_band(b, &layout, input(node, 1), batch, NULL, places));
 }
 
 struct value *diag_as_matrix(struct builder *b, struct node *node)

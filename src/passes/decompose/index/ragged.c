@@ -122,3 +122,33 @@ struct value *gather_ragged_values(struct builder *b, struct node *node)
     return emit_gather(b, emit_prepend_row(b, values, input(node, RAGGED_DEFAULT)),
                        emit_reshape_to(b, positions, VALUES(sizes)), 0);
 }
+
+/* ragged_to_sparse => each value's row and its place in that row, from the innermost level out */
+struct value *ragged_coordinates(struct builder *b, struct node *node)
+{
+    int levels = node->input_count - 1;
+    struct value *values = input(node, levels), *flat = emit_flatten(b, values);
+    struct value *sizes = emit_sizes(b, values, 1, ALL_AXES), *count = emit_dim(b, values, 0);
+    struct value *positions = emit_count_to(b, emit_dim(b, flat, 0));
+    struct value *items = emit2(b, OP_FloorDiv, positions, emit_size(b, values, 1, ALL_AXES));
+    struct value *inner = rank_of(values) == 1 ? NULL : emit_coordinates(b, positions, sizes);
+
+    for (int level = levels - 1; level >= 0; level--) {
+        struct value *splits = input(node, level);
+        struct value *rows = emit_gather(b, emit_rows_of_splits(b, splits, count), items, 0);
+        struct value *columns = emit_sub(b, items, emit_gather(b, splits, rows, 0));
+        struct value *column = emit_expand(b, columns, 1);
+
+        count = emit_add_int(b, emit_dim(b, splits, 0), -1);
+
+        struct value *lengths = emit_sub(b, emit_slice_rows(b, splits, emit_int(b, 1), count),
+                                         emit_slice_rows(b, splits, emit_int(b, 0), count));
+
+        inner = inner ? emit_concat(b, VALUES(column, inner), 1) : column;
+        sizes = emit_vector(b, VALUES(emit_largest(b, lengths), sizes));
+        items = rows;
+    }
+    value_replace(output(node, 1), flat);
+    value_replace(output(node, 2), emit_vector(b, VALUES(count, sizes)));
+    return emit_concat(b, VALUES(emit_expand(b, items, 1), inner), 1);
+}

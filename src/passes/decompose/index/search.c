@@ -28,12 +28,8 @@ struct value *nth_from_top_k(struct builder *b, struct node *node)
 struct value *unravel_by_dividing(struct builder *b, struct node *node)
 {
     struct value *positions = input(node, 0), *sizes = input(node, 1);
-    struct value *strides = emit(b, OP_Cumprod, VALUES(sizes, emit_int(b, 0)),
-                                 ATTRS(BOOL_ATTR("exclusive", true), BOOL_ATTR("reverse", true)));
     struct value *coordinates =
-        emit2(b, OP_FloorMod,
-              emit2(b, OP_FloorDiv, emit_flatten(b, positions), emit_expand(b, strides, 1)),
-              emit_expand(b, sizes, 1));
+        emit_matrix_transpose(b, emit_coordinates(b, emit_flatten(b, positions), sizes), 2);
 
     return emit_reshape_to(b, coordinates,
                            VALUES(emit1(b, OP_Size, sizes), emit1(b, OP_Shape, positions)));

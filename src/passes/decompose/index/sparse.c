@@ -44,8 +44,7 @@ struct value *filter_entries(struct builder *b, struct node *node)
     struct value *inside =
         emit_and(b, emit_with_scalar(b, OP_GreaterEqual, moved, 0), emit2(b, OP_Less, moved, size));
     struct value *is_kept = emit_reduce(b, OP_All, inside, emit_ints(b, 1), false);
-    struct value *kept =
-        emit_flatten(b, emit(b, OP_Where, VALUES(is_kept), ATTRS(TYPE_ATTR("out_type", DT_INT32))));
+    struct value *kept = emit_true_positions(b, is_kept);
 
     value_replace(output(node, 1), emit_gather(b, input(node, 1), kept, 0));
     value_replace(

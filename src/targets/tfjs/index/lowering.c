@@ -45,7 +45,7 @@ static struct value *class_mask(struct builder *b, struct value *indices, struct
 static struct value *one_hot_from_mask(struct builder *b, struct node *node)
 {
     struct value *on = input(node, 2), *off = input(node, 3);
-    int64_t axis = attr_int(node, "axis"), order[MAX_RANK];
+    int64_t axis = attr_int(node, "axis");
     int last = rank_of(input(node, 0));
 
     if ((axis != -1 && last == UNKNOWN) || dtype_of(on) == DT_STRING ||
@@ -54,10 +54,8 @@ static struct value *one_hot_from_mask(struct builder *b, struct node *node)
 
     struct value *mask = class_mask(b, input(node, 0), emit_element(b, input(node, 1), 0));
 
-    for (int i = 0; axis != -1 && i <= last; i++)
-        order[i] = i == axis ? last : i - (i > axis);
     if (axis != -1)
-        mask = emit_transpose(b, mask, order, last + 1);
+        mask = emit_move_axis(b, mask, last, (int)axis);
     if (is_uniformly(on, 1) && is_uniformly(off, 0))
         return emit_cast(b, mask, dtype_of(on));
     return emit_select(b, emit_cast(b, mask, DT_BOOL), on, off);
@@ -152,6 +150,10 @@ static const struct rule rules[] = {
     RULE(RaggedBincount, count_in_flat_bins),
     RULE(RaggedGather, gather_ranges),
     RULE(RaggedTensorToTensor, gather_ragged_values),
+    RULE(RaggedTensorToSparse, ragged_coordinates),
+    RULE(DenseToDenseSetOperation, set_operation_by_sorting),
+    RULE(DenseToSparseSetOperation, set_operation_by_sorting),
+    RULE(SparseToSparseSetOperation, set_operation_by_sorting),
 };
 
 const struct rule_set lower_index_rules = RULE_SET(rules);

@@ -103,14 +103,32 @@ static struct value *strip_by_replacing(struct builder *b, struct node *node)
     return replace_all(b, input(node, 0), "^[[:space:]]+|[[:space:]]+$", "");
 }
 
+/* Puts the separator between the strings along the last axis of x, as strings of their own. */
+static struct value *interleave(struct builder *b, struct value *x, struct string separator)
+{
+    struct tensor *between = tensor_new(DT_STRING, &SHAPE(1));
+    struct value *width = emit_dim(b, x, -1), *rows = emit_size(b, x, 0, -1);
+    struct value *slots = emit_count_to(b, emit_add_int(b, emit_scaled(b, width, 2), -1));
+    struct value *starts = emit_expand(b, emit_mul(b, emit_count_to(b, rows), width), 1);
+    struct value *own = emit_add(b, starts, emit_with_scalar(b, OP_FloorDiv, slots, 2));
+    struct value *is_own = emit_is_zero(b, emit_with_scalar(b, OP_FloorMod, slots, 2));
+
+    tensor_set_string(between, 0, separator.bytes, separator.size);
+    return emit_gather(b, emit_vector(b, VALUES(emit_tensor(b, between), x)),
+                       emit_zero_unless(b, is_own, emit_add_int(b, own, 1)), 0);
+}
+
 /* Joins along the last axis. */
 static struct value *join_last_axis(struct builder *b, const struct node *node, struct value *x)
 {
+    struct string separator = attr_bytes(node, "separator");
+    bool is_attribute = survives_loading(node, "separator");
+    struct value *pieces = is_attribute ? x : interleave(b, x, separator);
     struct value *rows = emit_size(b, x, 0, -1);
     struct value *splits =
-        emit_mul(b, emit_count_to(b, emit_add_int(b, rows, 1)), emit_size(b, x, -1, ALL_AXES));
-    struct value *joined =
-        emit_joined_rows(b, emit_flatten(b, x), splits, attr_bytes(node, "separator"));
+        emit_mul(b, emit_count_to(b, emit_add_int(b, rows, 1)), emit_size(b, pieces, -1, ALL_AXES));
+    struct value *joined = emit_joined_rows(b, emit_flatten(b, pieces), splits,
+                                            is_attribute ? separator : (struct string){"", 0});
 
     return emit_reshape_to(b, joined, VALUES(emit_sizes(b, x, 0, -1)));
 }

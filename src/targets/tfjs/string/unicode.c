@@ -125,11 +125,6 @@ static struct decoding emit_decoding(struct builder *b, struct value *strings)
                              emit_with_scalar(b, OP_Greater, covers, 0)};
 }
 
-static struct value *emit_positions(struct builder *b, struct value *mask)
-{
-    return emit_flatten(b, emit(b, OP_Where, VALUES(mask), ATTRS(TYPE_ATTR("out_type", DT_INT32))));
-}
-
 /* Picks the elements at `starts`, without the final space. */
 static struct value *emit_picked(struct builder *b, struct value *x, struct value *starts)
 {
@@ -179,7 +174,7 @@ struct value *join_character_bytes(struct builder *b, struct node *node)
         return NULL;
 
     struct decoding decoding = emit_decoding(b, input(decoder_of(input(node, 0)), 0));
-    struct value *starts = emit_positions(b, emit1(b, OP_LogicalNot, decoding.is_covered));
+    struct value *starts = emit_true_positions(b, emit1(b, OP_LogicalNot, decoding.is_covered));
 
     return emit_joined_rows(b, output(decoding.split, 1), starts, (struct string){"", 0});
 }
@@ -201,7 +196,7 @@ struct value *decode_by_bytes(struct builder *b, struct node *node)
     if (attr_is(node, "errors", "ignore"))
         is_kept = emit_and(b, is_kept, is_good);
 
-    struct value *starts = emit_positions(b, is_kept);
+    struct value *starts = emit_true_positions(b, is_kept);
     struct value *codes =
         emit_select(b, is_good, decoding.codes, emit_int(b, attr_int(node, "replacement_char")));
     struct value *rows =
