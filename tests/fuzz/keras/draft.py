@@ -3,6 +3,7 @@
 import importlib
 import inspect
 import random
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -19,6 +20,7 @@ SIGNED = ("float32", "float32", "int32", "int64")
 INTEGERS = ("int32", "int32", "int64", "uint8", "int8", "int16")
 NUMBERS = ("float32", "float32", "float32", "float64", *INTEGERS)
 ANY_DTYPE = (*NUMBERS, "bool")
+ATTEMPTS = 4  # at a step, since generators also try what Keras rejects
 
 
 def dtype_of(x: Any) -> str:
@@ -29,6 +31,8 @@ def describe(value: Any) -> str:
     """Spells an argument or a callee for the report of a miss."""
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(describe, value))}]"
+    if isinstance(value, dict):
+        return f"{{{', '.join(f'{key}: {describe(item)}' for key, item in value.items())}}}"
     if isinstance(value, np.ndarray):
         return f"array({value.tolist()}, {value.dtype})"
     if hasattr(value, "_keras_history"):
@@ -41,8 +45,9 @@ def describe(value: Any) -> str:
 class Draft:
     """All that is random here comes from the seed, so a seed gives the same model again."""
 
-    def __init__(self, version: int, seed: int) -> None:
+    def __init__(self, version: int, seed: int, depth: int = 0) -> None:
         self.version = version
+        self.depth = depth  # how many models are around this one
         self.keras: Any = importlib.import_module("keras" if version == 3 else "tf_keras")
         self.layers = self.keras.layers
         self.rng = random.Random(seed)
@@ -50,9 +55,14 @@ class Draft:
         self.inputs: list[Any] = []
         self.feeds: list[np.ndarray] = []
         self.results: list[Any] = []  # of the steps so far; later steps may take them
+        self.outputs: list[Any] = []  # those of the results that the model returns
         self.taken: list[Any] = []
         self.log: list[str] = []
         self.has_mask = False
+        self.rounding = 0.0  # the relative error of its coarsest dtype policy below float32
+        self.adapted: list[Any] = []  # the layers whose weights come from data
+        self.whole: Any = None  # a model to save as it is
+        self.input_keys: list[str] = []  # if the model takes a dict
 
     def chance(self, probability: float) -> bool:
         return self.rng.random() < probability
@@ -132,12 +142,23 @@ class Draft:
         if kwargs and self.chance(0.5):
             signature = inspect.signature(getattr(callee, "call", callee))
             for parameter in list(signature.parameters.values())[len(args) :]:
+                # Model.predict of Keras 3 passes `training` again, by keyword.
+                if parameter.name == "training" and self.version == 3:
+                    break
                 if parameter.name not in kwargs or parameter.kind == parameter.KEYWORD_ONLY:
                     break
                 args += (kwargs.pop(parameter.name),)
         spelled = [*map(describe, args), *(f"{k}={describe(v)}" for k, v in kwargs.items())]
         self.log.append(f"{describe(callee)}({', '.join(spelled)})")
         return callee(*args, **kwargs)
+
+    def note(self, layer: Any, settings: dict[str, Any]) -> None:
+        self.log.append(f"{describe(layer)} = {describe(settings)}")
+
+    def adapt(self, layer: Any, data: np.ndarray) -> None:
+        self.log.append(f"{layer.name}.adapt({describe(data) if data.size < 10 else '...'})")
+        layer.adapt(tf.constant(data))
+        self.adapted.append(layer)
 
     def add_step(self, generator: "Generator") -> None:
         """If Keras raises an error, the draft is left as it was."""
@@ -150,16 +171,58 @@ class Draft:
                 del items[length:]
             raise
 
-    def finish(self) -> Any:
-        """Returns the model, with random weights. Every result that no step took is an output."""
+    def add_steps(self, generators: Sequence["Generator"]) -> list[str]:
+        """Returns the names of those that Keras accepted. Raises its error for the first."""
+        used: list[str] = []
+        for generator in generators:
+            for attempt in range(0 if self.whole else ATTEMPTS):
+                try:
+                    self.add_step(generator)
+                    used.append(generator.name)
+                    break
+                except Exception:  # Keras and TensorFlow raise errors of every class
+                    if not used and attempt == ATTEMPTS - 1:
+                        raise
+        return used
+
+    def keys(self, count: int) -> list[str]:
+        """Returns keys for a dict, which are not in sorted order."""
+        return [f"key{k}" for k in self.rng.sample(range(count + 10), count)]
+
+    def arrange(self, items: list[Any]) -> Any:
+        """Puts one item for each input into the structure that the model takes."""
+        if self.input_keys:
+            return dict(zip(self.input_keys, items))
+        return items if len(items) > 1 else items[0]
+
+    def assemble(self) -> Any:
+        """Returns the model. Every result that no step took is an output."""
         taken = {id(x) for x in self.taken}
         unique = {id(x): x for x in self.results}
-        outputs = [x for key, x in unique.items() if key not in taken or self.chance(0.3)]
-        model = self.keras.Model(self.inputs, outputs or self.results[-1:])
+        kept = [x for key, x in unique.items() if key not in taken or self.chance(0.3)]
+        outputs: Any = kept or self.results[-1:]
+        if self.chance(0.2):
+            self.input_keys = self.pick(self.keys(len(self.inputs)), [x.name for x in self.inputs])
+        if self.chance(0.2):
+            outputs = dict(zip(self.keys(len(outputs)), outputs))
+        elif len(outputs) == 1 and self.chance(0.7):
+            outputs = outputs[0]
+        self.outputs = tf.nest.flatten(outputs)
+        inputs = self.arrange(self.inputs)
+        model = self.keras.Model(inputs, outputs)
+        self.note(model, {"inputs": inputs, "outputs": outputs})
+        return model
+
+    def finish(self) -> Any:
+        """Returns the model, with random weights except where data gave them."""
+        model = self.whole or self.assemble()
+        layers = [part for layer in self.adapted for part in layer._flatten_layers()]
+        kept = {id(weight) for layer in layers for weight in layer.weights}
         for weight in model.weights:
-            if "float" in dtype_of(weight):
-                low, high = (0.5, 1.5) if "variance" in weight.name else (-0.8, 0.8)
-                weight.assign(self.arrays.uniform(low, high, tuple(weight.shape)))
+            if hasattr(weight, "assign") and "float" in dtype_of(weight) and id(weight) not in kept:
+                is_positive = re.search("variance|stddev|_scale|amax", weight.name)
+                low, high = (0.5, 1.5) if is_positive else (-0.8, 0.8)
+                weight.assign(tf.cast(self.arrays.uniform(low, high, weight.shape), weight.dtype))
         return model
 
 
@@ -176,14 +239,20 @@ GENERATORS: list[Generator] = []
 Builder = Callable[[Draft, str], Any]
 
 
-def generates(names: str, versions: Sequence[int] = (2, 3)) -> Callable[[Builder], Builder]:
-    """Registers a generator under each of the names. It is called with the draft and that name."""
+def generates(
+    names: str, versions: Sequence[int] = (2, 3), turns: int = 1
+) -> Callable[[Builder], Builder]:
+    """Registers a generator under each of the names. It is called with the draft and that name.
+
+    One with much to vary takes several turns for each turn of the others.
+    """
 
     def register(build: Builder) -> Builder:
         def bound(name: str) -> Callable[[Draft], Any]:
             return lambda draft: build(draft, name)
 
-        GENERATORS.extend(Generator(n, v, bound(n)) for n in names.split() for v in versions)
+        for name in names.split() * turns:
+            GENERATORS.extend(Generator(name, version, bound(name)) for version in versions)
         return build
 
     return register

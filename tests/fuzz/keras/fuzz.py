@@ -13,12 +13,12 @@ from collections import Counter
 from pathlib import Path
 
 from draft import GENERATORS, Draft, Generator
+from settings import UNKNOWN
 from tables import functions_without_generator, layers_without_generator
 from trial import Outcome, Verdict, try_draft, unbuildable
 
 MISSES = (Verdict.WRONG, Verdict.CRASHED)
 MOST_STEPS = 4
-ATTEMPTS = 4  # at a step, since generators also try what Keras rejects
 
 
 def parse_options() -> argparse.Namespace:
@@ -37,17 +37,7 @@ def add_steps(draft: Draft, generators: list[Generator], seed: int) -> list[str]
     """Returns the names of those used. The first goes by the seed, so that all get their turn."""
     chosen = [generators[seed % len(generators)]]
     chosen += draft.rng.choices(generators, k=draft.rng.randrange(MOST_STEPS))
-    used = []
-    for generator in chosen:
-        for attempt in range(ATTEMPTS):
-            try:
-                draft.add_step(generator)
-                used.append(generator.name)
-                break
-            except Exception:  # Keras and TensorFlow raise errors of every class
-                if not used and attempt == ATTEMPTS - 1:
-                    raise
-    return used
+    return draft.add_steps(chosen)
 
 
 def try_seed(
@@ -79,7 +69,7 @@ def summarize(outcomes: list[Outcome]) -> None:
     for verdict in Verdict:
         reasons = Counter(outcome.reason for outcome in outcomes if outcome.verdict == verdict)
         print(f"{reasons.total():6} {verdict.value}")
-        if verdict in (Verdict.REFUSED, Verdict.UNDECIDED):
+        if verdict in (Verdict.RIGHT, Verdict.REFUSED, Verdict.UNDECIDED):
             for reason, count in reasons.most_common():
                 print(f"{count:12} {reason}")
 
@@ -111,7 +101,9 @@ def main() -> int:
     missing = [name for name in missing if re.search(options.only, name)]
     if missing:
         print("Without a generator:", *missing)
-    return int(bool(missing) or any(outcome.verdict in MISSES for outcome in outcomes))
+    if UNKNOWN:
+        print("Settings without choices:", *sorted(UNKNOWN))
+    return int(bool(missing or UNKNOWN) or any(outcome.verdict in MISSES for outcome in outcomes))
 
 
 if __name__ == "__main__":

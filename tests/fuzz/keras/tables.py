@@ -8,8 +8,8 @@ from draft import GENERATORS
 SOURCE = Path(__file__).resolve().parents[3] / "src" / "keras"
 STRINGS = r'((?:"[^"]*"\s*)+)'  # adjacent C strings
 
-# Every model has the first two, and the generators of functions make the others.
-IMPLIED_LAYERS = {"Functional", "InputLayer", "TFOpLambda", "SlicingOpLambda", "Operation"}
+# The generators of functions make these.
+IMPLIED_LAYERS = {"TFOpLambda", "SlicingOpLambda", "Operation"}
 
 
 def layers_without_generator() -> list[str]:

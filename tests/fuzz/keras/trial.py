@@ -1,5 +1,6 @@
 """Saves one model, converts it, runs the result and compares that with Keras."""
 
+import contextlib
 import json
 import re
 import subprocess
@@ -10,11 +11,12 @@ from typing import Any
 
 import numpy as np
 import tensorflow as tf
-from draft import Draft
+from draft import Draft, describe
 
 TOLERANCE = 2e-4  # of a float's size plus its tensor's RMS, as for the recorded cases
 REFUSAL_STATUS = 3
 SECONDS = 60
+LAYERS_SHARE = 0.5  # of the models that are also converted with --to layers
 
 
 class Verdict(Enum):
@@ -37,11 +39,19 @@ def unbuildable(error: Exception) -> Outcome:
     return Outcome(Verdict.UNBUILDABLE, f"{type(error).__name__}: {' '.join(lines)[:300]}")
 
 
-def predict(model: Any, feeds: list[np.ndarray]) -> list[np.ndarray]:
+def dense(tensor: Any) -> np.ndarray:
+    if isinstance(tensor, tf.SparseTensor):
+        return np.asarray(tf.sparse.to_dense(tf.sparse.reorder(tensor)))
+    return np.asarray(tensor.to_tensor() if isinstance(tensor, tf.RaggedTensor) else tensor)
+
+
+def predict(draft: Draft, model: Any, feeds: list[np.ndarray]) -> list[np.ndarray]:
     """Calls the model eagerly, which is far cheaper than the tracing in Model.predict."""
-    tensors = [tf.constant(feed) for feed in feeds]
-    results = model(tensors if len(tensors) > 1 else tensors[0], training=False)
-    return [np.asarray(result) for result in tf.nest.flatten(results)]
+    for layer in model._flatten_layers(include_self=False):
+        if getattr(layer, "stateful", False) and hasattr(layer, "cell"):
+            layer.reset_states()
+    results = model(draft.arrange([tf.constant(feed) for feed in feeds]), training=False)
+    return [dense(result) for result in tf.nest.flatten(results)]
 
 
 def in_tfjs(value: np.ndarray) -> np.ndarray:
@@ -69,32 +79,37 @@ def load_tensor(path: Path) -> np.ndarray:
     return np.array(saved["values"], object).reshape(saved["shape"])
 
 
-def differing(got: np.ndarray, want: np.ndarray) -> np.ndarray:
+def differing(draft: Draft, got: np.ndarray, want: np.ndarray) -> np.ndarray:
     """Marks the elements that differ, in two tensors of one shape and TF.js dtype."""
     if want.dtype != np.float32:
         return np.asarray(got != want)
     finite = want[np.isfinite(want)].astype(np.float64)
     rms = np.sqrt(np.mean(finite**2)) if finite.size else 0
-    return ~np.isclose(got, want, TOLERANCE, TOLERANCE * rms + 1e-6, equal_nan=True)
+    # Where Keras rounds each step to 16 bits, tf2js still computes in float32.
+    tolerance = TOLERANCE + 8 * draft.rounding
+    least = tolerance * rms + 1e-6 + draft.rounding
+    return ~np.isclose(got, want, tolerance, least, equal_nan=True)
 
 
-def difference(results: list[np.ndarray], expected: list[np.ndarray]) -> str:
+def difference(draft: Draft, results: list[np.ndarray], expected: list[np.ndarray]) -> str:
     """Describes the first difference. Returns "" if there is none."""
     if len(results) != len(expected):
         return f"{len(results)} outputs, want {len(expected)}"
     for index, (got, want) in enumerate(zip(results, map(in_tfjs, expected))):
+        where = f"output {index} {describe(draft.outputs[index])}"
         if (got.dtype, got.shape) != (want.dtype, want.shape):
-            return f"output {index}: {got.dtype}{got.shape}, want {want.dtype}{want.shape}"
-        marks = differing(got, want)
+            return f"{where}: {got.dtype}{got.shape}, want {want.dtype}{want.shape}"
+        marks = differing(draft, got, want)
         if marks.any():
-            return f"output {index}: {got[marks][:4]}, want {want[marks][:4]}"
+            return f"{where}: {got[marks][:4]}, want {want[marks][:4]}"
     return ""
 
 
 def leaves_range(draft: Draft) -> bool:
     """Whether an integer outgrows int32, or a step is given a NaN or an infinity."""
     taken = {id(x) for x in draft.taken}
-    values = predict(draft.keras.Model(draft.inputs, draft.results), draft.feeds)
+    steps = draft.keras.Model(draft.arrange(draft.inputs), draft.results)
+    values = predict(draft, steps, draft.feeds)
     return any(
         (value.dtype.kind in "iu" and (value != in_tfjs(value)).any())
         or (value.dtype.kind == "f" and id(x) in taken and not np.isfinite(in_tfjs(value)).all())
@@ -104,29 +119,30 @@ def leaves_range(draft: Draft) -> bool:
 
 def is_rounding(draft: Draft, model: Any, results: list[np.ndarray]) -> bool:
     """Whether Keras itself changes every differing element when the inputs move by a few ulps."""
-    expected = list(map(in_tfjs, predict(model, draft.feeds)))
+    expected = list(map(in_tfjs, predict(draft, model, draft.feeds)))
     if [(x.dtype, x.shape) for x in results] != [(x.dtype, x.shape) for x in expected]:
         return False
-    unexplained = list(map(differing, results, expected))
+    unexplained = [differing(draft, got, want) for got, want in zip(results, expected)]
+    nudge = 1e-6 + 4 * draft.rounding
     for _ in range(8):
         feeds = [
-            (x * draft.arrays.uniform(1 - 1e-6, 1 + 1e-6, x.shape)).astype(x.dtype)
+            (x * draft.arrays.uniform(1 - nudge, 1 + nudge, x.shape)).astype(x.dtype)
             if x.dtype.kind == "f"
             else x
             for x in draft.feeds
         ]
-        for index, moved in enumerate(map(in_tfjs, predict(model, feeds))):
+        for index, moved in enumerate(map(in_tfjs, predict(draft, model, feeds))):
             if moved.shape == expected[index].shape:
-                unexplained[index] = unexplained[index] & ~differing(moved, expected[index])
+                unexplained[index] = unexplained[index] & ~differing(draft, moved, expected[index])
     return not any(marks.any() for marks in unexplained)
 
 
 def is_lost_in_saving(draft: Draft, path: Path, results: list[np.ndarray]) -> bool:
     try:
-        reloaded = predict(draft.keras.models.load_model(path, compile=False), draft.feeds)
+        reloaded = predict(draft, draft.keras.models.load_model(path, compile=False), draft.feeds)
     except Exception:  # Keras cannot load all that it saves
         return False
-    return not difference(results, reloaded)
+    return not difference(draft, results, reloaded)
 
 
 def tf2js(program: Path, *args: str | Path) -> dict[str, Any] | Outcome:
@@ -148,44 +164,79 @@ def tf2js(program: Path, *args: str | Path) -> dict[str, Any] | Outcome:
     return Outcome(Verdict.CRASHED, f"{args[0]}: status {done.returncode}: {message}")
 
 
-def convert_and_run(program: Path, draft: Draft, path: Path) -> list[np.ndarray] | Outcome:
+def convert_and_run(
+    program: Path, draft: Draft, path: Path, target: str
+) -> list[np.ndarray] | Outcome:
     folder = path.parent
-    report = tf2js(program, "convert", path, folder / "converted")
+    report = tf2js(program, "convert", path, folder / target, f"--to={target}")
     if isinstance(report, Outcome):
         return report
-    wanted = {entry["name"] for entry in report["inputs"]}
+    wanted = [entry["name"] for entry in report["inputs"]]
+    names = wanted if draft.whole else [x.name for x in draft.inputs]
+    keys = draft.input_keys or names
     options = [
-        f"--feed={x.name}={save_tensor(folder / x.name, feed)}"
-        for x, feed in zip(draft.inputs, draft.feeds)
-        if x.name in wanted
+        f"--feed={name if name in wanted else key}={save_tensor(folder / f'in{index}', feed)}"
+        for index, (name, key, feed) in enumerate(zip(names, keys, draft.feeds))
+        if name in wanted or key in wanted
     ]
     files = []
     for index, entry in enumerate(report["outputs"]):
         files.append(folder / f"out{index}.{'json' if entry['dtype'] == 'string' else 'npy'}")
         options.append(f"--fetch={entry['name']}={files[-1]}")
-    report = tf2js(program, "run", folder / "converted", *options)
+    report = tf2js(program, "run", folder / target, *options)
     return report if isinstance(report, Outcome) else list(map(load_tensor, files))
 
 
+def excuse(draft: Draft, model: Any, path: Path, results: list[np.ndarray]) -> str:
+    """Says why Keras's results are no standard for these, which differ. "" if they are one."""
+    first, *others = (predict(draft, model, draft.feeds) for _ in range(4))
+    if any(difference(draft, list(map(in_tfjs, other)), first) for other in others):
+        return "Keras's result changes from call to call"
+    if leaves_range(draft):
+        return "a value leaves the range of int32 or float32"
+    if is_rounding(draft, model, results):
+        return "rounding decides the result"
+    if is_lost_in_saving(draft, path, results):
+        return "Keras loads another model than it saved"
+    return ""
+
+
+def save_model(draft: Draft, model: Any, folder: Path) -> Path:
+    if draft.chance(0.5):
+        with contextlib.suppress(Exception):  # many layers cannot be saved in the old format
+            model.save(str(folder / "model.h5"))
+            return folder / "model.h5"
+        (folder / "model.h5").unlink(missing_ok=True)
+    model.save(str(folder / "model.keras"))
+    return folder / "model.keras"
+
+
 def try_draft(program: Path, draft: Draft, folder: Path) -> Outcome:
-    """Leaves the model, its inputs and its conversion in the folder."""
-    path = folder / draft.pick("model.keras", "model.h5")
+    """Leaves the model, its inputs and its conversions in the folder."""
     try:
         model = draft.finish()
-        expected = predict(model, draft.feeds)
-        model.save(str(path))
+        expected = predict(draft, model, draft.feeds)
+        path = save_model(draft, model, folder)
+        draft.log.append(f"Saved as {path.name}")
     except Exception as error:  # Keras and TensorFlow raise errors of every class
         return unbuildable(error)
-    results = convert_and_run(program, draft, path)
-    if isinstance(results, Outcome):
-        return results
-    found = difference(results, expected)
-    if not found:
-        return Outcome(Verdict.RIGHT)
-    if leaves_range(draft):
-        return Outcome(Verdict.UNDECIDED, "a value leaves the range of int32 or float32")
-    if is_rounding(draft, model, results):
-        return Outcome(Verdict.UNDECIDED, "rounding decides the result")
-    if is_lost_in_saving(draft, path, results):
-        return Outcome(Verdict.UNDECIDED, "Keras loads another model than it saved")
-    return Outcome(Verdict.WRONG, found)
+
+    def try_target(target: str) -> Outcome:
+        results = convert_and_run(program, draft, path, target)
+        if isinstance(results, Outcome):
+            return results
+        found = difference(draft, results, expected)
+        if not found:
+            return Outcome(Verdict.RIGHT)
+        reason = excuse(draft, model, path, results)
+        return Outcome(Verdict.UNDECIDED, reason) if reason else Outcome(Verdict.WRONG, found)
+
+    outcome = try_target("graph")
+    if outcome.verdict != Verdict.RIGHT or not draft.chance(LAYERS_SHARE):
+        return Outcome(outcome.verdict, outcome.reason or "as a graph model")
+    outcome = try_target("layers")
+    if outcome.verdict == Verdict.REFUSED:
+        return Outcome(Verdict.RIGHT, "as a graph model, and refused as a layers model")
+    if outcome.verdict == Verdict.RIGHT:
+        return Outcome(Verdict.RIGHT, "as a graph model and as a layers model")
+    return Outcome(outcome.verdict, f"--to layers: {outcome.reason}")
