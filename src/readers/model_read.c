@@ -51,7 +51,7 @@ static void list_parts(const char *folder, path_vec *files)
         const char *name = names.items[i];
 
         if (ends_with(name, ".index") || strstr(name, ".data-") || ends_with(name, ".weights.h5") ||
-            is_one_of(name, "config.json metadata.json"))
+            is_one_of(name, "config.json metadata.json model.weights.json"))
             vec_push(files, path_join(folder, name));
     }
     path_vec_free(&names);

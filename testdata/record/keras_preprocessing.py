@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 import tensorflow as tf
-from keras_recorder import Case, Net, main
+from keras_recorder import FOLDER, Case, Net, deflate, is_wanted, main
+from recorder import write_case
 
 CORPUS = ["The cat sat, and the DOG sat.", "A dog's café: the end", "the cat"]
 ENCODINGS = ("one_hot", "multi_hot", "count")
@@ -93,27 +94,47 @@ def categories(n: Net) -> Any:
     return outputs
 
 
-def feature_space(n: Net) -> Any:
+def adapted_space(n: Net, output_mode: str) -> tuple[Any, dict[str, np.ndarray]]:
     space = n.keras.utils.FeatureSpace
     data = {
         "a": np.array([[1.5], [-2]], np.float32),
         "b": np.array([[3.0], [8]], np.float32),
         "c": np.array([[4], [2]], np.int32 if n.version == 3 else np.int64),
         "d": np.array([["red"], ["green"]], object),
+        "e": np.array([[0.5], [6]], np.float32),
     }
-    features = space(
-        {
-            "a": "float",
-            "b": space.float_discretized(num_bins=3),
-            "c": "integer_categorical",
-            "d": "string_categorical",
-        },
-        crosses=[("c", "d")],
-        crossing_dim=4,
-    )
+    kinds = {
+        "e": "float_normalized",
+        "d": "string_categorical",
+        "a": "float",
+        "b": space.float_discretized(num_bins=3),
+        "c": "integer_categorical",
+    }
+    features = space(kinds, output_mode, crosses=[("c", "d")], crossing_dim=4)
     features.adapt(tf.data.Dataset.from_tensor_slices(data).batch(2))
-    n.inputs, n.feeds = list(features.get_inputs().values()), list(data.values())
+    return features, data
+
+
+def feature_space(n: Net) -> Any:
+    features, data = adapted_space(n, "concat")
+    n.inputs, n.feeds = [features.get_inputs()[key] for key in data], list(data.values())
     return n.layers.Dense(2)(features.get_encoded_features())
+
+
+def record_lone_space(version: int, output_mode: str) -> None:
+    """A FeatureSpace has a save() of its own, and is no model."""
+    features, data = adapted_space(Net("space", version), output_mode)
+    path = FOLDER / f"lone_feature_space_keras{version}.keras"
+    features.save(path)
+    deflate(path, Case(feature_space), features)
+    results = features({key: tf.constant(value) for key, value in data.items()})
+    names = "a_preprocessor b_one_hot c_one_hot d_one_hot e_preprocessor c_X_d_one_hot".split()
+    outputs = (
+        dict(zip(names, results.values(), strict=True))
+        if output_mode == "dict"
+        else {"concat": results}
+    )
+    write_case(path.with_name(f"{path.stem}_keras.case.json"), path.name, data, outputs, ordered=True)
 
 
 def audio(n: Net) -> Any:
@@ -150,6 +171,10 @@ def resizing(n: Net) -> Any:
 
 
 GRAPH_ONLY = {"layers": "--to graph"}
+
+if is_wanted("lone_feature_space"):
+    record_lone_space(2, "dict")
+    record_lone_space(3, "concat")
 
 main(
     {

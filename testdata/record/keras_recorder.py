@@ -161,14 +161,17 @@ def record(name: str, case: Case, form: str) -> None:
     )
 
 
+def is_wanted(name: str) -> bool:
+    return bool(re.search(sys.argv[1] if len(sys.argv) > 1 else "", name))
+
+
 def main(cases: dict[str, Case]) -> None:
     """Records the cases whose names match the script's argument."""
-    pattern = sys.argv[1] if len(sys.argv) > 1 else ""
     failures = []
     for name, case in cases.items():
         for form in case.forms.split():
             try:
-                if re.search(pattern, f"{name}_keras{form}"):
+                if is_wanted(f"{name}_keras{form}"):
                     record(name, case, form)
             except (tf.errors.OpError, AttributeError, TypeError, ValueError) as error:
                 failures.append(f"{name} {form}: {str(error)[-400:]}")

@@ -1,9 +1,10 @@
-"""Keras layers whose weights are stored in other forms: quantized, with LoRA, or as bfloat16."""
+"""Keras weights that are stored in other forms: quantized, LoRA, bfloat16, shards."""
 
 from typing import Any
 
 import keras
-from keras_recorder import Case, Net, main
+from keras_recorder import FOLDER, Case, Net, is_wanted, main, randomize
+from recorder import write_case
 
 QUANTIZERS = keras.quantizers
 WEIGHTS_ONLY = QUANTIZERS.Int8QuantizationConfig(activation_quantizer=None)
@@ -69,12 +70,28 @@ def bfloat16(n: Net) -> Any:
     return [nn.Rescaling(2.0)(y) for y in outputs]
 
 
+def record_shards() -> None:
+    """The Dense layer's kernel and bias land in different shards."""
+    n = Net("shards", 3)
+    y = n.layers.Dense(3, name="head")(n.layers.Embedding(2, 4)(n.ids([[1], [0]])))
+    model, folder = keras.Model(n.inputs, y), FOLDER / "sharded"
+    randomize(model, n.rng)
+    folder.mkdir(exist_ok=True)
+    (folder / "config.json").write_text(model.to_json())
+    model.save_weights(folder / "model.weights.json", max_shard_size=84 / 2**30)
+    outputs = {"head": model.predict(n.feeds[0], verbose=0)}
+    write_case(FOLDER / "sharded.case.json", folder.name, {"in0": n.feeds[0]}, outputs)
+
+
+if is_wanted("sharded"):
+    record_shards()
+
 main(
     {
         "quantized": Case(projections, "3.keras", {"layers": "--to graph"}, finish=quantize),
         "quantized_lora": Case(lambda n: projections(n, "abc,cde->abde"), "3.h5", finish=quantize_with_lora),
         "lora": Case(adapted, "3.h5 3.keras", {"layers": True}, finish=add_lora),
         "renorm": Case(renorm, keys={"layers": True}),
-        "bfloat16": Case(bfloat16, "3.keras"),
+        "bfloat16": Case(bfloat16, "3.keras", {"layers": "bfloat16"}),
     }
 )

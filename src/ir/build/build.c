@@ -86,6 +86,14 @@ struct value *emit_float(struct builder *b, double number)
     return emit_scalar(b, DT_FLOAT, number);
 }
 
+struct value *emit_string(struct builder *b, const char *text)
+{
+    struct tensor *tensor = tensor_new(DT_STRING, &SCALAR_SHAPE);
+
+    tensor_set_string(tensor, 0, text, strlen(text));
+    return emit_tensor(b, tensor);
+}
+
 struct value *emit_zero(struct builder *b, enum dtype dtype)
 {
     struct tensor *zero = tensor_new(dtype, &SCALAR_SHAPE);

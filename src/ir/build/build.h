@@ -41,6 +41,7 @@ struct value *emit_constant(struct builder *b, struct constant *constant);
 struct value *emit_tensor(struct builder *b, struct tensor *tensor);
 struct value *emit_scalar(struct builder *b, enum dtype dtype, double value);
 struct value *emit_float(struct builder *b, double number);
+struct value *emit_string(struct builder *b, const char *text);
 /* Emits a scalar that is zero, false or the empty string. */
 struct value *emit_zero(struct builder *b, enum dtype dtype);
 /* These emit an int32 scalar and an int32 vector. */

@@ -8,14 +8,6 @@
 #define KIND(name, builder, ...) layer_builder builder;
 #include "keras/kinds.def"
 
-static inline struct value *emit_string(struct builder *b, const char *text)
-{
-    struct tensor *tensor = tensor_new(DT_STRING, &SCALAR_SHAPE);
-
-    tensor_set_string(tensor, 0, text, strlen(text));
-    return emit_tensor(b, tensor);
-}
-
 /* activations.c */
 struct value *activate(struct builder *b, const struct activation *activation, struct value *x);
 /* Applies the layer's "activation" setting. */

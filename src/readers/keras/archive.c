@@ -11,6 +11,7 @@ struct archive {
     struct strmap assets;              /* the names of the files, likewise */
     const struct archive_files *files; /* NULL if there are only weights */
     struct strmap seen;
+    bool is_feature_space;
     bool skips_numbers; /* Keras 2.12 and 2.13 counted each layer with weights twice */
     struct diagnostic *err;
 };
@@ -155,8 +156,10 @@ static bool is_marked_shared(const struct layer *layer)
 static bool bind_members(struct archive *archive, struct layer *layer, const char *folder)
 {
     struct arena *arena = &archive->model->arena;
-    const char *list =
-        arena_format(arena, "%s%s", folder, layer_is_model(layer) ? "layers" : "cells");
+    const char *attribute = !layer_is_model(layer)                  ? "cells"
+                            : archive->is_feature_space && !*folder ? "preprocessors"
+                                                                    : "layers";
+    const char *list = arena_format(arena, "%s%s", folder, attribute);
     struct strmap counts = {0};
     bool ok = true;
 
@@ -239,9 +242,9 @@ bool bind_archive_weights(struct keras_model *model, const struct hdf5_file *fil
 }
 
 static bool read_weights(struct keras_model *model, const struct archive_files *files,
-                         struct diagnostic *err)
+                         bool is_space, struct diagnostic *err)
 {
-    struct archive archive = {model, .files = files, .err = err};
+    struct archive archive = {model, .files = files, .is_feature_space = is_space, .err = err};
     hdf5_vec shards = {0};
     bool ok = archive_read_weights(files, &shards, err);
 
@@ -267,18 +270,21 @@ struct keras_model *open_keras_archive(const char *path, struct buffer *file,
     /* save_weights writes no metadata, but only Keras 3 writes shards. */
     bool is_bare = config && archive_is_sharded(&files) && !archive_has(&files, "metadata.json");
     cJSON *metadata = config && !is_bare ? archive_read_json(&files, "metadata.json", err) : NULL;
+    bool is_space = is_feature_space(config);
     struct keras_model *model = keras_new(KERAS_2, json_string(metadata, "keras_version"));
 
     /* Keras 3 was first released as Keras Core 0.1. */
     if (is_bare || strtol(model->version, NULL, 10) >= 3 || starts_with(model->version, "0."))
         model->dialect = KERAS_3;
-    model->json = config;
+    model->json = is_space ? feature_space_as_model(config, &model->arena) : config;
     model->is_archive = true;
     if ((!metadata && !is_bare) || !read_layer_tree(model, err) ||
-        !read_weights(model, &files, err)) {
+        !read_weights(model, &files, is_space, err)) {
         keras_close(model);
         model = NULL;
     }
+    if (is_space)
+        cJSON_Delete(config);
     cJSON_Delete(metadata);
     zip_archive_close(files.zip);
     return model;

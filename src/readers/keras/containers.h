@@ -18,6 +18,10 @@ MUST_CHECK struct keras_model *open_keras_archive(const char *path, struct buffe
 MUST_CHECK bool bind_archive_weights(struct keras_model *model, const struct hdf5_file *file,
                                      struct diagnostic *err);
 
+/* feature_space.c. The caller frees the model's description. */
+bool is_feature_space(const cJSON *json);
+cJSON *feature_space_as_model(const cJSON *json, struct arena *arena);
+
 /*
  * A layer that several nested models share is described in each, but may be stored only once.
  * `seen` holds the layers so far by name. Returns the earlier one that this one repeats, or NULL.

@@ -2,6 +2,7 @@
 #include "writers/layers_model.h"
 
 #include "base/mention.h"
+#include "keras/stored_forms.h"
 #include "writers/layers/translation.h"
 
 struct layers_model {
@@ -148,6 +149,10 @@ static void translate_call(struct translation *t, struct layer_call *call,
     t->call = call;
     if (!translators[type->kind]) {
         refuse_layer(t, "%s", call->layer->class_name);
+        return;
+    }
+    if (computes_in_bfloat16(call->layer)) {
+        refuse_layer(t, "%s that computes in bfloat16", call->layer->class_name);
         return;
     }
     if (call->inputs.count > 0)

@@ -6,14 +6,6 @@
 
 #define BYTES_ATTR(name, value) ONE_ATTR(name, ATTR_STRING, struct string, value)
 
-static struct value *emit_string(struct builder *b, const char *text)
-{
-    struct tensor *tensor = tensor_new(DT_STRING, &SCALAR_SHAPE);
-
-    tensor_set_string(tensor, 0, text, strlen(text));
-    return emit_tensor(b, tensor);
-}
-
 /* split_v2 => split. They agree on white space and on one byte, but only V2 finds a token in "". */
 static struct value *split_as_v1(struct builder *b, struct node *node)
 {
