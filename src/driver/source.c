@@ -11,6 +11,7 @@ bool source_take_options(tf2js_job *job, struct source *source)
 
     source->reading.signature = option_text(job, OPT_SIGNATURE);
     source->reading.tags = option_text(job, OPT_TAGS);
+    option_items(job, OPT_ALLOW_SETTING, &source->reading.allowed_settings);
     option_items(job, OPT_OUTPUTS, &chosen->outputs);
     option_items(job, OPT_INPUTS, &chosen->inputs);
     option_items(job, OPT_DISABLE_PASS, &chosen->disabled);
@@ -117,4 +118,5 @@ void source_close(struct source *source)
     vec_free(&source->options.inputs);
     vec_free(&source->options.settings);
     vec_free(&source->options.disabled);
+    vec_free(&source->reading.allowed_settings);
 }

@@ -82,6 +82,15 @@ struct value *call_float_input(struct layer_call *call)
     return call_rounded(call, emit_cast(&call->b, call_input(call, 0), DT_FLOAT));
 }
 
+struct value *call_like_input(struct layer_call *call, struct value *y)
+{
+    enum dtype dtype = dtype_of(call_input(call, 0));
+
+    return dtype_is_integer(dtype) && call_dialect(call) != TFJS_LAYERS
+               ? emit_cast(&call->b, y, dtype)
+               : y;
+}
+
 bool call_require_rank(struct layer_call *call, const struct value *x, int least, int most)
 {
     if (rank_of(x) >= least && rank_of(x) <= most)
@@ -219,47 +228,6 @@ struct value *call_value(struct layer_call *call, const cJSON *item, enum dtype 
         return value;
     call_refuse(call, "with an argument that is missing, or is neither a tensor nor numbers,");
     return emit_int(&call->b, 0);
-}
-
-static const struct value *skip_casts(const struct value *value)
-{
-    while (value->def->op == OP_Identity || value->def->op == OP_Cast)
-        value = input(value->def, 0);
-    return value;
-}
-
-/* Whether two masks are computed alike. Those of Embedding and Masking are a few nodes deep. */
-static bool computed_alike(const struct value *a, const struct value *b, int depth)
-{
-    a = skip_casts(a);
-    b = skip_casts(b);
-    if (a == b)
-        return true;
-    if (a->type.value && b->type.value)
-        return a->type.value->count == 1 && b->type.value->count == 1 &&
-               tensor_get(a->type.value, 0) == tensor_get(b->type.value, 0);
-    if (depth == 0 || a->def->op != b->def->op ||
-        (a->def->op != OP_NotEqual && a->def->op != OP_Any))
-        return false;
-    return computed_alike(input(a->def, 0), input(b->def, 0), depth - 1) &&
-           computed_alike(input(a->def, 1), input(b->def, 1), depth - 1);
-}
-
-struct mask call_use_mask(struct layer_call *call)
-{
-    const cJSON *argument = call_argument(call, "mask");
-
-    call->used_mask = call->inputs.items[0]->mask;
-    if (call_dialect(call) == TFJS_LAYERS) {
-        call->used_mask = call->network->leaked_kwargs.mask;
-    } else if (argument) {
-        struct value *given = call_value(call, argument, DT_BOOL);
-
-        /* Keras 3 spells the input's own mask out as op layers. */
-        if (!call->used_mask.value || !computed_alike(given, call->used_mask.value, 2))
-            call->used_mask = (struct mask){given, call};
-    }
-    return call->used_mask;
 }
 
 struct value *call_weight(struct layer_call *call, const char *name, const struct shape *shape)

@@ -35,6 +35,9 @@ struct layer_call call_part(const struct layer_call *call, const struct layer *l
 struct value *call_input(const struct layer_call *call, int index);
 /* Casts input 0 to float32, in which all arithmetic is done. */
 struct value *call_float_input(struct layer_call *call);
+/* Casts y back to the dtype of input 0 if that is an integer, for a layer that Keras runs on those.
+ */
+struct value *call_like_input(struct layer_call *call, struct value *y);
 /* Finds an argument by keyword or position, and marks it as read. NULL if it is absent or None. */
 const cJSON *call_argument(const struct layer_call *call, const char *name);
 /* Likewise for the first argument, whatever its name. */
@@ -43,8 +46,6 @@ const cJSON *call_first_argument(const struct layer_call *call);
 struct value *call_value(struct layer_call *call, const cJSON *item, enum dtype dtype);
 /* As call_value, but a reference keeps its mask. */
 struct layer_tensor *call_tensor(struct layer_call *call, const cJSON *item);
-/* Returns the mask that comes as an argument or with the input, and records it in `used_mask`. */
-struct mask call_use_mask(struct layer_call *call);
 /* Emits a weight as float32, or returns NULL if the layer lacks it. UNKNOWN sizes fit any. */
 struct value *call_weight(struct layer_call *call, const char *name, const struct shape *shape);
 /* Returns the elements of a weight that the layer has, or NULL once the call has failed. */
@@ -52,11 +53,15 @@ const struct tensor *call_load_weight(struct layer_call *call, const char *name,
                                       const struct shape *shape);
 /* Rounds a float32 result to bfloat16, if that is the layer's dtype (layers/precision.c). */
 struct value *call_rounded(struct layer_call *call, struct value *x);
+/* Refuses a call that has computed floats where Keras computes in the layer's integer dtype. */
+bool call_check_policy(struct layer_call *call);
 
 /* Failing closed (unread.c). */
 
 /* Records that a builder has used this setting or argument, which may be NULL. Returns it. */
 const cJSON *mark_read(const struct layer_call *call, const cJSON *item);
+/* Whether the user has said that this layer's setting or argument does no harm. */
+bool call_is_vouched_for(const struct layer_call *call, const char *key);
 /* Refuses the "setting" or "argument" named `key`, unless the user has vouched for it. */
 bool call_refuse_unknown(struct layer_call *call, const char *what, const char *key);
 /* These refuse all that has not been read. call_run does both after the builder. */

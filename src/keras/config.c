@@ -178,12 +178,12 @@ static int compare_keys(const void *a, const void *b)
     return strcmp((*(const cJSON *const *)a)->string, (*(const cJSON *const *)b)->string);
 }
 
-void config_flatten(const cJSON *item, json_vec *references)
+static void flatten(const cJSON *item, bool keeps_all, json_vec *leaves)
 {
     json_vec children = {0};
 
-    if (config_reference(item, NULL)) {
-        vec_push(references, item);
+    if (config_reference(item, NULL) || (keeps_all && item && !item->child)) {
+        vec_push(leaves, item);
         return;
     }
     if (!item || config_literal(item) != item)
@@ -193,8 +193,18 @@ void config_flatten(const cJSON *item, json_vec *references)
     if (cJSON_IsObject(item) && children.count > 1)
         qsort((void *)children.items, (size_t)children.count, sizeof(cJSON *), compare_keys);
     for (int i = 0; i < children.count; i++)
-        config_flatten(children.items[i], references);
+        flatten(children.items[i], keeps_all, leaves);
     vec_free(&children);
+}
+
+void config_flatten(const cJSON *item, json_vec *references)
+{
+    flatten(item, false, references);
+}
+
+void config_flatten_all(const cJSON *item, json_vec *leaves)
+{
+    flatten(item, true, leaves);
 }
 
 void config_find_references(const cJSON *item, json_vec *references)

@@ -30,6 +30,8 @@ bool config_reference(const cJSON *item, struct tensor_reference *reference);
 const cJSON *config_literal(const cJSON *item);
 /* Appends the references in nested lists and dictionaries, as Keras flattens them. */
 void config_flatten(const cJSON *item, json_vec *references);
+/* Likewise, and appends each other leaf too, such as a null. */
+void config_flatten_all(const cJSON *item, json_vec *leaves);
 /* Appends every reference, also those among a Keras 2 reference's keyword arguments. */
 void config_find_references(const cJSON *item, json_vec *references);
 /* These return an inbound node's first positional argument and its keyword arguments, or NULL. */

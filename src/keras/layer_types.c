@@ -72,15 +72,16 @@ static const char *table_name(const cJSON *entry, enum dialect dialect)
     return name;
 }
 
+bool is_keras_module(const char *module)
+{
+    return module && (is_one_of(module, "keras tf_keras") || starts_with(module, "keras.") ||
+                      starts_with(module, "tf_keras."));
+}
+
+/* A custom class has its own module, or a null one if a script defined it. Old files have none. */
 static bool is_from_keras(const cJSON *entry)
 {
-    const char *module = json_string(entry, "module");
-
-    /* A custom class has its own module, or, if it was defined in a script, a null one. */
-    if (!module)
-        return !cJSON_GetObjectItemCaseSensitive(entry, "module");
-    return is_one_of(module, "keras tf_keras") || starts_with(module, "keras.") ||
-           starts_with(module, "tf_keras.");
+    return !cJSON_HasObjectItem(entry, "module") || is_keras_module(json_string(entry, "module"));
 }
 
 static const struct layer_type *type_named(const char *name)

@@ -50,6 +50,8 @@ extern const struct layer_type layer_types[LAYER_COUNT];
 
 /* Returns the row of a {class_name, config} entry, or NULL for an unknown or custom layer. */
 const struct layer_type *find_layer_type(const cJSON *entry, enum dialect dialect);
+/* Whether the name, which may be NULL, is that of a Python module of Keras itself. */
+bool is_keras_module(const char *module);
 /* Returns the row of a class that stock TF.js has, or NULL. */
 const struct layer_type *tfjs_layer_type(const char *class_name);
 bool tfjs_ignores(const struct layer_type *type, const char *setting);

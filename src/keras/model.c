@@ -10,6 +10,7 @@ struct tree_reader {
     struct keras_model *model;
     bool is_keras_1;
     struct text refusals;
+    struct strmap refused_names;
     int refusal_count;
     struct diagnostic *err;
 };
@@ -45,6 +46,12 @@ void bind_weight(struct keras_model *model, struct layer_weight *weight, struct 
 bool layer_is_model(const struct layer *layer)
 {
     return layer->type->kind == KIND_FUNCTIONAL || layer->type->kind == KIND_SEQUENTIAL;
+}
+
+bool layer_is_subclass(const struct layer *layer)
+{
+    return layer_is(layer, LAYER_Functional) &&
+           !is_one_of(layer->class_name, "Functional Model Network");
 }
 
 const struct layer *layer_cells(const struct layer *layer, int *count)
@@ -101,7 +108,17 @@ static void refuse(struct tree_reader *reader, const struct layer *layer)
     bool is_lambda = streq(layer->class_name, "Lambda");
 
     /* Keras 1 has other names for its ordinary layers. */
-    if ((reader->is_keras_1 && !is_lambda) || reader->refusal_count++ >= MOST_REFUSALS_SHOWN)
+    if (reader->is_keras_1 && !is_lambda)
+        return;
+    if (layer == &reader->model->root) {
+        text_addf(&reader->refusals,
+                  "the model is of the custom class %.60s, whose Python code tf2js never runs",
+                  layer->class_name);
+        return;
+    }
+    /* A layer that nested models share is described in each of them. */
+    if (strmap_put(&reader->refused_names, layer->name, reader) ||
+        reader->refusal_count++ >= MOST_REFUSALS_SHOWN)
         return;
     text_addf(&reader->refusals, "%s%.100s ", reader->refusal_count > 1 ? "; " : "", layer->name);
     if (is_lambda)
@@ -119,16 +136,17 @@ static void refuse(struct tree_reader *reader, const struct layer *layer)
 static void list_weights(struct keras_model *model, struct layer *layer)
 {
     const struct weight_spec *specs = layer->type->weights;
-    /* With rms_scaling, LayerNormalization has no beta, whatever `center` says. */
-    bool lacks_beta = config_is_true(json_member(layer->config, "rms_scaling"));
+    /* With rms_scaling, LayerNormalization has a gamma and no beta, whatever its settings say. */
+    bool only_scales = layer_is(layer, LAYER_LayerNormalization) &&
+                       config_is_true(json_member(layer->config, "rms_scaling"));
     size_t count = 0;
 
     while (specs && specs[count].name)
         count++;
     layer->weights = arena_alloc(&model->arena, count + MOST_ADDED_WEIGHTS, sizeof *layer->weights);
     for (size_t i = 0; i < count; i++)
-        if (weight_is_present(&specs[i], layer->config) &&
-            !(lacks_beta && streq(specs[i].name, "beta")))
+        if (only_scales ? streq(specs[i].name, "gamma")
+                        : weight_is_present(&specs[i], layer->config))
             layer->weights[layer->weight_count++] =
                 (struct layer_weight){specs[i].name, !specs[i].is_untrained, NULL};
     list_stored_forms(model, layer);
@@ -275,6 +293,7 @@ bool read_layer_tree(struct keras_model *model, struct diagnostic *err)
         ok = unsupported(err, "%s", reader.refusals.data) ||
              suggest_saved_model(model->dialect, err);
     text_free(&reader.refusals);
+    strmap_free(&reader.refused_names);
     if (ok && !layer_is_model(&model->root))
         return bad_input(err, "it holds a lone %s layer, not a model", model->root.class_name);
     return ok;

@@ -30,7 +30,11 @@ struct layer {
     int child_count;
     struct layer_weight *weights;
     int weight_count;
+    const char *stray_weight; /* one that the file stores for it besides `weights`, or NULL */
+    bool has_namesake;        /* another layer has the same name and settings, and other weights */
 };
+
+typedef VEC(const struct layer *) layer_vec;
 
 struct keras_model {
     enum dialect dialect;
@@ -58,6 +62,8 @@ void bind_weight(struct keras_model *model, struct layer_weight *weight, struct 
 
 #define layer_is(layer, class_id) ((layer)->type->id == (class_id))
 bool layer_is_model(const struct layer *layer);
+/* Whether it is a model of a custom class, which an .h5 file describes by its graph of layers. */
+bool layer_is_subclass(const struct layer *layer);
 bool layer_has_vocabulary(const struct layer *layer);
 /* These return NULL if the layer's settings leave that weight out. */
 struct layer_weight *layer_weight_slot(const struct layer *layer, const char *name);

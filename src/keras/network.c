@@ -13,7 +13,7 @@ struct layer_tensor *network_add_tensor(struct network *network, struct value *v
     struct layer_tensor *tensor = arena_alloc(&network->arena, 1, sizeof *tensor);
 
     *tensor = (struct layer_tensor){network->tensor_count++, value, mask,
-                                    source && source->source ? source->source : source};
+                                    source && source->source ? source->source : source, tensor};
     return tensor;
 }
 
@@ -43,7 +43,6 @@ struct layer_call *call_begin(const struct layer_call *caller, const struct laye
                                 network,
                                 layer,
                                 name,
-                                .first_read_item = network->read_items.count,
                                 .training = caller->training,
                                 .time_distributions = caller->time_distributions};
     return call;
@@ -52,10 +51,10 @@ struct layer_call *call_begin(const struct layer_call *caller, const struct laye
 bool call_forward(struct layer_call *call, const layer_tensor_vec *outputs)
 {
     for (int i = 0; i < outputs->count; i++) {
-        const struct layer_tensor *inner = outputs->items[i];
+        struct layer_tensor *inner = outputs->items[i];
 
-        vec_push(&call->outputs,
-                 network_add_tensor(call->network, inner->value, inner->mask, inner));
+        vec_push(&call->outputs, network_add_tensor(call->network, inner->value, NO_MASK, inner));
+        alias_tensor(vec_last(&call->outputs), inner);
     }
     return call_is_sound(call);
 }
@@ -84,8 +83,10 @@ static void apply_arguments(struct layer_call *call)
     const cJSON *training = call_argument(call, "training");
 
     /* Keras 3 overrides this argument when it predicts. */
-    if (training && call_dialect(call) == KERAS_2)
-        call->training = cJSON_IsTrue(training);
+    if (call_dialect(call) == KERAS_2 && config_reference(training, NULL))
+        call_refuse_unknown(call, "tensor for its argument", "training");
+    else if (call_dialect(call) == KERAS_2 && training)
+        call->training = config_is_true(training);
     if (call->inputs.count > 0 && (call->layer->type->keeps_mask & call_dialect(call)))
         call->output_mask = call->inputs.items[0]->mask;
     for (int i = 0; i < call->inputs.count; i++) {
@@ -108,7 +109,7 @@ static bool takes_its_inputs(struct layer_call *call)
 static bool build_checked(struct layer_call *call)
 {
     bool ok = layer_kinds[call->layer->type->kind].build(call) && call_check_settings(call) &&
-              call_check_arguments(call);
+              call_check_arguments(call) && call_check_policy(call);
 
     call->network->read_items.count = call->first_read_item;
     return ok;
@@ -121,12 +122,16 @@ bool call_run(struct layer_call *call)
     const struct node *before = graph->last;
     int first_new_id = graph->id_limit;
 
+    call->first_read_item = network->read_items.count;
+    call_resolve(call, call_first_argument(call), &call->inputs);
     apply_arguments(call);
 
     bool ok = call_is_sound(call) && takes_its_inputs(call) && build_checked(call) &&
               call_check_nodes(call, before ? before->next : graph->first) &&
               name_outputs(call, first_new_id);
 
+    if (ok)
+        alias_unchanged_output(call);
     vec_push(&network->calls, call);
     if (ok && !limit_check(network->module->limits, LIMIT_NODES,
                            (uint64_t)network->module->node_count, network->err))
@@ -291,6 +296,7 @@ void network_free(struct network *network)
         vec_free(&network->calls.items[i]->inputs);
         vec_free(&network->calls.items[i]->outputs);
         vec_free(&network->calls.items[i]->arguments);
+        vec_free(&network->calls.items[i]->converted);
     }
     vec_free(&network->calls);
     vec_free(&network->inputs);

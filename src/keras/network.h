@@ -20,6 +20,7 @@ struct layer_tensor {
     struct mask mask;
     /* If a model or a wrapper only passes the tensor through, the original; else NULL. */
     const struct layer_tensor *source;
+    struct layer_tensor *next_alias; /* in a ring of those that are one object in Python */
 };
 
 typedef VEC(struct layer_tensor *) layer_tensor_vec;
@@ -49,6 +50,7 @@ struct layer_call {
     /* What the builder found, for the writer of layers models. */
     struct mask used_mask;        /* the mask that the result depends on */
     struct activation activation; /* set if the layer is only an activation */
+    layer_tensor_vec converted;   /* the inputs that a nested model has reshaped or cast */
 };
 
 typedef bool layer_builder(struct layer_call *call);
@@ -97,7 +99,7 @@ void network_free(struct network *network);
 
 struct layer_tensor *network_add_tensor(struct network *network, struct value *value,
                                         struct mask mask, const struct layer_tensor *source);
-/* Starts a call of one of the caller's layers. Give it inputs, and then pass it to call_run. */
+/* Starts a call of one of the caller's layers. Give it inputs or a node, and then run it. */
 struct layer_call *call_begin(const struct layer_call *caller, const struct layer *layer);
 MUST_CHECK bool call_run(struct layer_call *call);
 /* Returns the outputs of an inner call as those of the model or wrapper `call`. */

@@ -60,6 +60,8 @@ int64_t usual_excess(const struct layer_window *window, int axis);
 int64_t transposed_excess(struct layer_call *call, const struct layer_window *window, int axis);
 /* `layer` is one of layer_cells. */
 struct cell cell_read(const struct layer_call *call, const struct layer *layer);
+/* Returns the least square of a length that Dot divides by to normalize (layers/merging.c). */
+double dot_epsilon(enum dialect dialect);
 
 /*
  * Activations (layers/activations.c) have one name for all their spellings: leaky_relu is "relu"

@@ -1,7 +1,9 @@
 /*
  * Refuses what a builder has not looked at. Reading a setting or an argument marks it as used.
- * What is left must be null, harmless according to kinds.def, or vouched for by the user.
+ * What is left must be null, harmless according to kinds.def, or vouched for by the user. So must
+ * a stored weight that the layer has no place for.
  */
+#include "base/mention.h"
 #include "keras/call.h"
 
 const cJSON *mark_read(const struct layer_call *call, const cJSON *item)
@@ -46,7 +48,7 @@ static bool is_member_of(const char *path, const char *layer, const char *key)
            streq(path + strlen(layer) + 1, key);
 }
 
-static bool is_vouched_for(const struct layer_call *call, const char *key)
+bool call_is_vouched_for(const struct layer_call *call, const char *key)
 {
     const name_vec *allowed = &call->network->model->allowed_settings;
 
@@ -59,9 +61,13 @@ static bool is_vouched_for(const struct layer_call *call, const char *key)
 
 bool call_refuse_unknown(struct layer_call *call, const char *what, const char *key)
 {
-    if (!call_is_sound(call) || is_vouched_for(call, key))
+    if (!call_is_sound(call) || call_is_vouched_for(call, key))
         return call_is_sound(call);
-    return call_refuse(call, "with the %s %.60s", what, key);
+    call_refuse(call, "with the %s %.60s", what, key);
+    add_remedy(call->network->err,
+               "Or, if %.60s has no effect on what the model predicts, pass %s.", key,
+               option_is("allow-setting", "%s", key).text);
+    return false;
 }
 
 /* TF.js ignores what it does not know, and functions match their own arguments. */
@@ -83,6 +89,8 @@ bool call_check_settings(struct layer_call *call)
         if (!needs_no_reading(call, item) && !is_common_setting(item->string) &&
             !is_in_table(layer->type, item->string))
             call_refuse_unknown(call, "setting", item->string);
+    if (layer->stray_weight)
+        call_refuse_unknown(call, "stored weight", layer->stray_weight);
     /* The other children are checked when they are called. */
     for (int i = 0; i < layer->child_count; i++) {
         struct layer_call part = call_part(call, &layer->children[i]);

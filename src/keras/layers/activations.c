@@ -1,6 +1,7 @@
 /* Activation functions, whether a layer's setting, a layer of their own or a function call. */
 #include <math.h>
 
+#include "base/mention.h"
 #include "keras/layers/builders.h"
 
 typedef struct value *activation_builder(struct builder *b, const struct activation *f,
@@ -256,15 +257,48 @@ static struct activation layer_activation(struct layer_call *call)
     return f;
 }
 
+/* Keras 2 saves a user's function by its bare name too, so one that it lacks must be the user's. */
+static struct activation activation_saved_by_name(struct layer_call *call, const char *name)
+{
+    struct activation activation = activation_named(call, name);
+
+    if (call_dialect(call) == KERAS_2 && call_is_sound(call) && !tfjs_has_activation(name) &&
+        !is_one_of(name, "exponential leaky_relu silu softmax_v2 log_softmax_v2 log_sigmoid"))
+        call_warn(call,
+                  arena_format(&call->network->arena,
+                               "its activation %s is a custom function, and is converted as Keras "
+                               "3's of that name",
+                               name),
+                  "If yours differs, export a SavedModel and convert that.");
+    return activation;
+}
+
+/* Keras saves a function that is not its own as an object, which tells only the name. */
+static struct activation activation_saved_as_function(struct layer_call *call, const char *key,
+                                                      const cJSON *item)
+{
+    const char *name = json_string(item, "config");
+    struct activation activation = activation_named(call, name);
+
+    if (!is_keras_module(json_string(item, "module")) &&
+        !is_one_of(name, "softmax_v2 log_softmax_v2") && call_is_sound(call) &&
+        !call_is_vouched_for(call, key)) {
+        call_refuse(call, "with a custom function named %s for its %s", name, key);
+        add_remedy(call->network->err, "Or, if the function is the usual %s, pass %s.", name,
+                   option_is("allow-setting", "%s", key).text);
+    }
+    return activation;
+}
+
 struct activation setting_activation(struct layer_call *call, const char *key, const char *fallback)
 {
     const cJSON *item = setting(call, key), *config = json_member(item, "config");
     const char *class_name = json_string(item, "class_name");
 
     if (!class_name)
-        return activation_named(call, setting_text(call, key, fallback));
+        return activation_saved_by_name(call, setting_text(call, key, fallback));
     if (streq(class_name, "function") && cJSON_IsString(config))
-        return activation_named(call, config->valuestring);
+        return activation_saved_as_function(call, key, item);
 
     struct layer layer = {find_layer_type(item, call_dialect(call)), class_name, class_name,
                           .config = config};
@@ -298,10 +332,14 @@ bool keras_activation(struct layer_call *call)
 {
     call->activation = layer_activation(call);
 
-    bool is_linear = streq(call->activation.name, "linear");
+    if (streq(call->activation.name, "linear"))
+        return call_return(call, call_input(call, 0));
 
-    return call_return(call, activate(&call->b, &call->activation,
-                                      is_linear ? call_input(call, 0) : call_float_input(call)));
+    struct value *y = activate(&call->b, &call->activation, call_float_input(call));
+    bool only_selects =
+        is_one_of(call->activation.name, "relu relu6") && call->activation.alpha == 0;
+
+    return call_return(call, only_selects ? call_like_input(call, y) : y);
 }
 
 bool keras_prelu(struct layer_call *call)
@@ -328,9 +366,29 @@ static struct value *softmax_over(struct builder *b, struct value *x, struct axe
     return emit2(b, OP_RealDiv, powers, emit_reduce(b, OP_Sum, powers, emit_axes(b, axes), true));
 }
 
-bool keras_softmax(struct layer_call *call)
+struct value *penalize_masked(struct builder *b, struct value *x, struct value *mask)
+{
+    if (dtype_of(mask) == DT_BOOL)
+        return emit_add(b, x, emit3(b, OP_SelectV2, mask, emit_float(b, 0), emit_float(b, -1e9)));
+    return emit_add(
+        b, x, emit_scaled(b, emit_from_scalar(b, OP_Sub, 1, emit_cast(b, mask, DT_FLOAT)), -1e9));
+}
+
+struct value *masked_softmax(struct layer_call *call, struct value *x, struct axes axes,
+                             struct value *mask)
 {
     struct builder *b = &call->b;
+
+    if (!mask || call_dialect(call) == KERAS_2)
+        return softmax_over(b, mask ? penalize_masked(b, x, mask) : x, axes);
+    if (dtype_of(mask) != DT_BOOL)
+        mask = emit_with_scalar(b, OP_Greater, emit_cast(b, mask, DT_FLOAT), 0.5);
+    x = softmax_over(b, emit3(b, OP_SelectV2, mask, x, emit_float(b, -1e9)), axes);
+    return call_dialect(call) == KERAS_3 ? emit_mul(b, x, emit_cast(b, mask, DT_FLOAT)) : x;
+}
+
+bool keras_softmax(struct layer_call *call)
+{
     struct value *x = call_float_input(call), *mask = call_use_mask(call).value;
     struct axes axes = setting_axes(call, "axis", rank_of(x));
 
@@ -338,11 +396,7 @@ bool keras_softmax(struct layer_call *call)
         call->activation = activation_named(call, "softmax");
     else if (axes.count == 1 && call_dialect(call) == TFJS_LAYERS)
         return call_fail(call, "TF.js has softmax only along the last axis");
-    if (!mask)
-        return call_return(call, softmax_over(b, x, axes));
-    mask = emit_cast(b, mask, DT_BOOL);
-    x = softmax_over(b, emit3(b, OP_SelectV2, mask, x, emit_float(b, -1e9)), axes);
-    if (call_dialect(call) == KERAS_3)
-        x = emit_mul(b, x, emit_cast(b, mask, DT_FLOAT));
-    return call_return(call, x);
+    if (call_dialect(call) != TFJS_LAYERS)
+        call->output_mask = call_passed_mask(call);
+    return call_return(call, masked_softmax(call, x, axes, mask));
 }

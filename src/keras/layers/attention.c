@@ -33,12 +33,21 @@ static struct value *causal_mask(struct builder *b, const struct attention *atte
         b, emit2(b, OP_GreaterEqual, queries, positions(b, attention->operands[VALUE])), 0);
 }
 
-/* A query that sees no key at all attends to all of them evenly. */
-static struct value *masked_softmax(struct builder *b, struct value *scores, struct value *mask)
+/* Emits the mask that lets a query see the keys less than `width` positions from its own. */
+static struct value *window_mask(struct builder *b, const struct attention *attention,
+                                 int64_t width)
 {
-    if (mask)
-        scores = emit3(b, OP_SelectV2, mask, scores, emit_float(b, -1e9));
-    return emit1(b, OP_Softmax, scores);
+    struct value *queries = emit_expand(b, positions(b, attention->operands[QUERY]), 1);
+    struct value *offsets = emit_sub(b, queries, positions(b, attention->operands[VALUE]));
+
+    return emit_expand(b, emit_with_scalar(b, OP_Less, emit1(b, OP_Abs, offsets), (double)width),
+                       0);
+}
+
+/* Keras 2 and Keras 3 both lower the masked scores, rather than replace them. */
+static struct value *penalized_softmax(struct builder *b, struct value *scores, struct value *mask)
+{
+    return emit1(b, OP_Softmax, mask ? penalize_masked(b, scores, mask) : scores);
 }
 
 static struct value *times_transposed(struct builder *b, struct value *x, struct value *y)
@@ -48,6 +57,7 @@ static struct value *times_transposed(struct builder *b, struct value *x, struct
 
 static bool return_with_scores(struct layer_call *call, struct value *y, struct value *scores)
 {
+    warn_of_dropout(call, "dropout");
     call_return(call, y);
     call->output_mask = NO_MASK;
     return !config_is_true(call_argument(call, "return_attention_scores"))
@@ -79,7 +89,8 @@ static struct value *plain_scores(struct layer_call *call, struct value *query, 
 bool keras_attention(struct layer_call *call)
 {
     struct builder *b = &call->b;
-    const cJSON *masks = call_argument(call, "mask");
+    const cJSON *given = call_argument(call, "mask");
+    bool is_causal = config_is_true(call_argument(call, "use_causal_mask"));
     struct attention attention = {0};
     struct value *mask = NULL;
 
@@ -87,28 +98,30 @@ bool keras_attention(struct layer_call *call)
         return call_fail(call, "it needs two or three inputs");
     for (int i = 0; i < OPERAND_COUNT; i++) {
         const struct layer_tensor *tensor = call->inputs.items[MIN(i, call->inputs.count - 1)];
-        const cJSON *given = cJSON_GetArrayItem(masks, i);
 
         attention.operands[i] = emit_cast(b, tensor->value, DT_FLOAT);
-        attention.masks[i] = !masks                          ? tensor->mask.value
-                             : given && !cJSON_IsNull(given) ? call_value(call, given, DT_BOOL)
-                                                             : NULL;
+        attention.masks[i] =
+            call_has_mask_argument(call)
+                ? call_given_mask(call, cJSON_GetArrayItem(given, i), tensor->mask).value
+                : tensor->mask.value;
     }
-    if (attention.masks[VALUE])
+    if (attention.masks[VALUE] &&
+        (call_dialect(call) == KERAS_2 || call_require_rank(call, attention.operands[VALUE], 3, 3)))
         mask = and_mask(b, NULL, emit_expand(b, attention.masks[VALUE], -2));
-    if ((setting_bool(call, "causal", false) ||
-         config_is_true(call_argument(call, "use_causal_mask"))) &&
+    if ((setting_bool(call, "causal", false) || is_causal) &&
         call_require_rank(call, attention.operands[QUERY], 3, 3))
         mask = and_mask(b, mask, causal_mask(b, &attention));
 
-    struct value *scores = masked_softmax(
+    struct value *scores = penalized_softmax(
         b, plain_scores(call, attention.operands[QUERY], attention.operands[KEY]), mask);
     struct value *y = emit2(b, OP_BatchMatMulV2, scores, attention.operands[VALUE]);
 
-    if (attention.masks[QUERY]) {
+    if (attention.masks[QUERY] && call_dialect(call) == KERAS_2 &&
+        dtype_of(attention.masks[QUERY]) != DT_BOOL)
+        y = emit_mul(b, y, emit_expand(b, emit_cast(b, attention.masks[QUERY], DT_FLOAT), -1));
+    else if (attention.masks[QUERY])
         y = emit_masked(b, attention.masks[QUERY], y, emit_float(b, 0));
-        call->output_mask = (struct mask){attention.masks[QUERY], call};
-    }
+    call->output_mask = call_passed_mask(call);
     return return_with_scores(call, y, scores);
 }
 
@@ -118,12 +131,15 @@ static bool read_operands(struct layer_call *call, struct attention *attention)
 {
     static const char *const names[] = {"query", "value", "key"};
     static const char *const mask_names[] = {"query_mask", "value_mask", "key_mask"};
+    /* It ignores query_mask, and deletes the masks from its inputs, so later layers find none. */
+    bool takes_masks_away =
+        call_dialect(call) == KERAS_3 && call_is(call, LAYER_MultiHeadAttention);
     struct layer_tensor *tensor = call->inputs.count > 0 ? call->inputs.items[0] : NULL;
     struct layer_tensor *tensors[OPERAND_COUNT];
 
     for (int i = 0; i < OPERAND_COUNT; i++) {
-        const cJSON *given = call_argument(call, names[i]),
-                    *mask = call_argument(call, mask_names[i]);
+        const cJSON *given = call_argument(call, names[i]);
+        const cJSON *mask = call_argument(call, mask_names[i]);
 
         if (given)
             tensor = call_tensor(call, given);
@@ -131,18 +147,18 @@ static bool read_operands(struct layer_call *call, struct attention *attention)
             return call_fail(call, "it is given no %s", names[i]);
         tensors[i] = tensor;
         attention->operands[i] = emit_cast(&call->b, tensor->value, DT_FLOAT);
-        attention->masks[i] = mask ? call_value(call, mask, DT_BOOL) : tensor->mask.value;
-        if (i == QUERY)
-            call->output_mask = tensor->mask;
+        if (mask && !(i == QUERY && takes_masks_away))
+            attention->masks[i] = call_given_mask(call, mask, tensor->mask).value;
+        else if (i != KEY || given)
+            attention->masks[i] = tensor->mask.value;
         call_require_rank(call, tensor->value, MAX(3, rank_of(attention->operands[QUERY])),
                           MIN(MAX_RANK - 2, rank_of(attention->operands[QUERY])));
     }
-    /* Keras 3 deletes the masks from the tensors themselves, so later layers find none. */
-    for (int i = 0; i < OPERAND_COUNT; i++)
-        if (call_dialect(call) == KERAS_3 && call_is(call, LAYER_MultiHeadAttention))
-            tensors[i]->mask = NO_MASK;
-    if (setting(call, "sliding_window") || setting_bool(call, "use_gate", false))
-        return call_refuse(call, "with sliding_window or use_gate");
+    call->output_mask = tensors[QUERY]->mask;
+    for (int i = 0; takes_masks_away && i < OPERAND_COUNT; i++)
+        set_mask(tensors[i], NO_MASK);
+    if (setting_bool(call, "use_gate", false))
+        return call_refuse(call, "with use_gate");
     return call_is_sound(call);
 }
 
@@ -158,13 +174,36 @@ static struct value *head_mask(struct layer_call *call, const struct attention *
             mask = and_mask(b, mask, emit_expand(b, attention->masks[i], i == QUERY ? -1 : -2));
     if (config_is_true(call_argument(call, "use_causal_mask")))
         mask = and_mask(b, mask, causal_mask(b, attention));
-    if (given)
-        mask = and_mask(b, mask, call_value(call, given, DT_BOOL));
+    if (setting(call, "sliding_window"))
+        mask =
+            and_mask(b, mask, window_mask(b, attention, setting_size(call, "sliding_window", 0)));
+    if (given) {
+        struct value *own = call_value(call, given, DT_UNKNOWN);
+        /* Alone, it reaches the softmax as it is, which matters for floats. */
+        bool stays =
+            !mask && (call_dialect(call) == KERAS_2 || call_is(call, LAYER_GroupedQueryAttention));
+
+        mask = stays ? own : and_mask(b, mask, own);
+    }
     if (mask && rank_of(attention->operands[QUERY]) != 3)
         call_refuse(call, "with a mask and more than one attention axis");
     for (int rank = mask ? rank_of(mask) : 4; rank >= 2 && rank < 4; rank++)
         mask = emit_expand(b, mask, -3);
     return mask;
+}
+
+/* Where it can, Keras 3 uses its fused attention, in which a query that sees no key sees all. */
+static struct value *head_softmax(struct layer_call *call, struct value *scores, struct value *mask)
+{
+    struct builder *b = &call->b;
+    bool is_fused = call_dialect(call) == KERAS_3 &&
+                    !config_is_true(call_argument(call, "return_attention_scores")) &&
+                    setting_number(call, "dropout", 0) == 0;
+
+    if (!mask || !is_fused)
+        return masked_softmax(call, scores, axes_between(3, 4), mask);
+    return emit1(b, OP_Softmax,
+                 emit3(b, OP_SelectV2, emit_cast(b, mask, DT_BOOL), scores, emit_float(b, -1e9)));
 }
 
 /* Puts the axes that are not attended over first, with the batch, and keeps the features last. */
@@ -246,6 +285,14 @@ static struct axes attended_axes(struct layer_call *call, int rank)
 
     if (axes.count == 0 || axes.at[0] == 0 || axes.at[axes.count - 1] == rank - 1)
         call_reject_setting(call, "attention_axes");
+    json_for_each_item (axis, setting(call, "attention_axes")) {
+        /* Keras 2 counts them in the projections, which have an axis more. */
+        if (axis->valuedouble < 0 && call_dialect(call) == KERAS_2)
+            call_refuse(call, "with negative attention_axes");
+        if (axis->next && read_axis(call, axis->next, rank) < read_axis(call, axis, rank) &&
+            config_is_true(call_argument(call, "return_attention_scores")))
+            call_refuse(call, "that returns its scores for attention_axes out of order");
+    }
     return axes;
 }
 
@@ -279,14 +326,8 @@ bool keras_multi_head_attention(struct layer_call *call)
 
     struct value *query =
         emit_with_scalar(b, OP_Mul, heads[QUERY], 1 / sqrt((double)dim_of(heads[QUERY], 3)));
-    struct value *scores = masked_softmax(b, times_transposed(b, query, heads[KEY]), mask);
+    struct value *scores = head_softmax(call, times_transposed(b, query, heads[KEY]), mask);
     bool returns_scores = config_is_true(call_argument(call, "return_attention_scores"));
-
-    /* Where Keras 3 cannot use its fused attention, a query that sees no key attends to none. */
-    if (mask && call_dialect(call) == KERAS_3 &&
-        (returns_scores || setting_number(call, "dropout", 0) > 0))
-        scores = emit_mul(b, scores, emit_cast(b, mask, DT_FLOAT));
-
     struct value *y = project_output(call, emit2(b, OP_BatchMatMulV2, scores, heads[VALUE]),
                                      attention.operands[QUERY], order);
 

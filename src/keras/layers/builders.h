@@ -2,6 +2,7 @@
 #ifndef KERAS_LAYERS_BUILDERS_H
 #define KERAS_LAYERS_BUILDERS_H
 
+#include "keras/masks.h"
 #include "keras/settings.h"
 #include "keras/stored_forms.h"
 
@@ -14,12 +15,25 @@ struct value *activate(struct builder *b, const struct activation *activation, s
 struct value *call_activate(struct layer_call *call, struct value *x);
 /* `op` is Softmax or LogSoftmax. */
 struct value *softmax_along(struct builder *b, enum op op, struct value *x, int axis);
+/* Emits x - 1e9 where the mask is 0. A float mask weights that term. */
+struct value *penalize_masked(struct builder *b, struct value *x, struct value *mask);
+/* Emits what the Softmax layer of the call's Keras computes. The mask may be NULL. */
+struct value *masked_softmax(struct layer_call *call, struct value *x, struct axes axes,
+                             struct value *mask);
+
+/* nesting.c. Appends the model's inputs as its layers see them. `layers` has the InputLayers. */
+void enter_model(struct layer_call *call, const layer_vec *layers, layer_tensor_vec *entered);
+/* Returns `outputs` from the model. `before` is the network's leaked_kwargs at its start. */
+bool leave_model(struct layer_call *call, const layer_tensor_vec *outputs,
+                 struct leaked_kwargs before);
 
 /* core.c. A bias may be NULL. */
 struct value *add_bias(struct builder *b, struct value *x, struct value *bias);
 /* Multiplies the last axis by a matrix, and adds the bias. */
 struct value *apply_dense(struct builder *b, struct value *x, struct value *kernel,
                           struct value *bias);
+/* Warns if the model keeps a dropout of this rate on with training=True. */
+void warn_of_dropout(struct layer_call *call, const char *rate);
 
 /* convolution.c. The first two move the channels to the last axis, and back. */
 struct value *window_input(struct layer_call *call, const struct layer_window *window);

@@ -78,8 +78,8 @@ struct value *apply_window(struct builder *b, enum op op, const struct layer_win
 }
 
 /* Adds bias and activation. Softmax acts on the output's last axis, even with channels_first. */
-static bool finish(struct layer_call *call, const struct layer_window *window, struct value *y,
-                   int64_t filters)
+static struct value *finish(struct layer_call *call, const struct layer_window *window,
+                            struct value *y, int64_t filters)
 {
     struct builder *b = &call->b;
 
@@ -87,19 +87,34 @@ static bool finish(struct layer_call *call, const struct layer_window *window, s
     if (!window->channels_first)
         y = call_activate(call, y);
     y = window_output(b, window, window->rank == 1 ? emit_squeeze(b, y, 1) : y);
-    return call_return(call, window->channels_first ? call_activate(call, y) : y);
+    return window->channels_first ? call_activate(call, y) : y;
+}
+
+static struct value *convolve(struct layer_call *call, const struct layer_window *window,
+                              struct value *x)
+{
+    int64_t filters = setting_size(call, "filters", 0), groups = setting_size(call, "groups", 1);
+    int64_t depth = dim_of(x, -1) == UNKNOWN ? UNKNOWN : dim_of(x, -1) / groups;
+    struct shape shape = kernel_shape(window, depth, filters);
+    struct value *kernel = call_weight(call, "kernel", &shape);
+
+    return finish(call, window, emit_window_op(&call->b, OP_Conv2D, window, x, kernel), filters);
 }
 
 bool keras_conv(struct layer_call *call)
 {
+    struct builder *b = &call->b;
     struct layer_window window = setting_window(call);
-    struct value *x = window_input(call, &window);
-    int64_t filters = setting_size(call, "filters", 0), groups = setting_size(call, "groups", 1);
-    int64_t depth = dim_of(x, -1) == UNKNOWN ? UNKNOWN : dim_of(x, -1) / groups;
-    struct shape shape = kernel_shape(&window, depth, filters);
-    struct value *kernel = call_weight(call, "kernel", &shape);
+    int batch_rank = rank_of(call_input(call, 0)) - window.rank - 1;
 
-    return finish(call, &window, emit_window_op(&call->b, OP_Conv2D, &window, x, kernel), filters);
+    if (batch_rank <= 1 || call_dialect(call) == TFJS_LAYERS)
+        return call_return(call, convolve(call, &window, window_input(call, &window)));
+
+    /* Further leading axes belong to the batch. */
+    struct value *whole = call_float_input(call), *x = emit_merge_axes(b, whole, 0, batch_rank);
+
+    x = convolve(call, &window, window.channels_first ? emit_move_axis(b, x, 1, -1) : x);
+    return call_return(call, emit_unmerge_axes(b, x, whole, batch_rank));
 }
 
 bool keras_depthwise_conv(struct layer_call *call)
@@ -123,7 +138,7 @@ bool keras_depthwise_conv(struct layer_call *call)
         y = emit(b, OP_Conv2D, VALUES(y, window.rank == 1 ? emit_expand(b, kernel, 0) : kernel),
                  attrs_for(&point, &room));
     }
-    return finish(call, &window, y, dim_of(y, -1));
+    return call_return(call, finish(call, &window, y, dim_of(y, -1)));
 }
 
 bool keras_conv_transpose(struct layer_call *call)
@@ -156,11 +171,10 @@ bool keras_conv_transpose(struct layer_call *call)
     }
 
     enum op op = window.rank == 3 ? OP_Conv3DBackpropInputV2 : OP_Conv2DBackpropInput;
+    struct value *y =
+        emit(b, op, VALUES(emit_packed_sizes(b, &sizes), kernel, x), attrs_for(&window, &room));
 
-    return finish(
-        call, &window,
-        emit(b, op, VALUES(emit_packed_sizes(b, &sizes), kernel, x), attrs_for(&window, &room)),
-        filters);
+    return call_return(call, finish(call, &window, y, filters));
 }
 
 /* Each position has a matrix of its own, which multiplies the patch there. */

@@ -64,7 +64,7 @@ bool keras_masking(struct layer_call *call)
     struct value *mask = emit_reduce(b, OP_Any, differs, emit_ints(b, rank_of(x) - 1), false);
 
     call->output_mask = (struct mask){mask, call};
-    return call_return(call, emit_masked(b, mask, x, emit_float(b, 0)));
+    return call_return(call, call_like_input(call, emit_masked(b, mask, x, emit_float(b, 0))));
 }
 
 bool keras_identity(struct layer_call *call)
@@ -80,6 +80,15 @@ bool keras_noise(struct layer_call *call)
                   "it passes its input on unchanged",
                   NULL);
     return keras_identity(call);
+}
+
+void warn_of_dropout(struct layer_call *call, const char *rate)
+{
+    if (call->training && config_is_true(setting(call, rate)))
+        call_warn(call,
+                  "the model keeps this layer's dropout on with training=True, but once converted "
+                  "it has none",
+                  NULL);
 }
 
 bool keras_layer_scale(struct layer_call *call)

@@ -13,6 +13,7 @@ static int count_masks(const struct layer_call *call)
 /* Keras 2 keeps a step that every mask keeps. Keras 3 keeps one that any input keeps. */
 static struct mask combined_mask(struct layer_call *call)
 {
+    struct builder *b = &call->b;
     bool any = call_dialect(call) == KERAS_3;
     struct mask all = NO_MASK;
 
@@ -24,8 +25,10 @@ static struct mask combined_mask(struct layer_call *call)
         if (!all.value)
             all = mask;
         else if (mask.value && mask.value != all.value)
-            all = (struct mask){
-                emit2(&call->b, any ? OP_LogicalOr : OP_LogicalAnd, all.value, mask.value), call};
+            all = (struct mask){emit2(b, any ? OP_LogicalOr : OP_LogicalAnd,
+                                      emit_cast(b, all.value, DT_BOOL),
+                                      emit_cast(b, mask.value, DT_BOOL)),
+                                call};
     }
     return all;
 }
@@ -40,44 +43,57 @@ static struct mask tfjs_merged_mask(struct layer_call *call)
     return first ? (struct mask){emit_expand(&call->b, first, 0), call} : NO_MASK;
 }
 
-/* Returns an input as float32, unless all have one integer dtype that the layer keeps. */
+/* Returns an input in the dtype that the layer computes in. */
 static struct value *merge_input(struct layer_call *call, int index)
 {
-    bool keeps_dtype = !call_is(call, LAYER_Average) && !call_is(call, LAYER_Dot) &&
-                       dtype_of(call_input(call, 0)) != DT_BOOL;
+    enum dtype dtype = dtype_of(call_input(call, 0));
 
-    for (int i = 1; keeps_dtype && i < call->inputs.count; i++)
-        keeps_dtype = dtype_of(call_input(call, i)) == dtype_of(call_input(call, 0));
-    return keeps_dtype && !dtype_is_float(dtype_of(call_input(call, 0)))
-               ? call_input(call, index)
-               : emit_cast(&call->b, call_input(call, index), DT_FLOAT);
+    for (int i = 1; i < call->inputs.count; i++)
+        if (dtype_of(call_input(call, i)) != dtype)
+            dtype = DT_FLOAT;
+    if (dtype == DT_BOOL && !call_is(call, LAYER_Concatenate) && call_dialect(call) != TFJS_LAYERS)
+        call_refuse(call, "of booleans");
+    return emit_cast(&call->b, call_input(call, index), dtype_is_float(dtype) ? DT_FLOAT : dtype);
+}
+
+/* Returns an input with the rank of the largest. Missing axes go after the batch, not before it. */
+static struct layer_tensor aligned_input(struct layer_call *call, int index)
+{
+    struct layer_tensor x = {.value = merge_input(call, index),
+                             .mask = call->inputs.items[index]->mask};
+
+    for (int i = 0; i < call->inputs.count; i++)
+        for (int missing = rank_of(call_input(call, i)) - rank_of(x.value);
+             missing > 0 && rank_of(x.value) > 0; missing--)
+            x = (struct layer_tensor){.value = emit_expand(&call->b, x.value, 1)};
+    return x;
 }
 
 /* Multiply, Maximum and Minimum of Keras 3 leave out each input where it is masked. */
 static struct value *merge_unmasked(struct layer_call *call, enum op op)
 {
     struct builder *b = &call->b;
-    struct value *y = merge_input(call, 0), *mask = call->inputs.items[0]->mask.value;
-    struct value *one = emit_float(b, 1);
+    struct value *y = NULL, *mask = NULL;
 
-    if (op == OP_Mul && mask)
-        y = emit_masked(b, mask, y, one);
-    for (int i = 1; i < call->inputs.count; i++) {
-        struct value *x = merge_input(call, i), *own = call->inputs.items[i]->mask.value;
+    for (int i = 0; i < call->inputs.count; i++) {
+        struct layer_tensor input = aligned_input(call, i);
+        struct value *x = input.value, *own = input.mask.value;
 
-        x = own ? emit_masked(b, own, x, op == OP_Mul ? one : y) : x;
-        y = emit2(b, op, mask && op != OP_Mul ? emit_masked(b, mask, y, x) : y, x);
-        mask = mask && own ? emit2(b, OP_LogicalOr, mask, own) : NULL;
+        own = own ? emit_cast(b, own, DT_BOOL) : NULL;
+        if (own && rank_of(own) != rank_of(x) - 1)
+            call_refuse(call, "of an input whose mask has another rank");
+        if (own && (y || op == OP_Mul))
+            x = emit_masked(b, own, x, op == OP_Mul ? emit_scalar(b, dtype_of(x), 1) : y);
+        y = y ? emit2(b, op, mask && op != OP_Mul ? emit_masked(b, mask, y, x) : y, x) : x;
+        mask = i == 0 ? own : mask && own ? emit_or(b, mask, own) : NULL;
     }
-    return op == OP_Mul && mask ? emit_masked(b, mask, y, emit_float(b, 0)) : y;
+    return op == OP_Mul && mask ? emit_masked(b, mask, y, emit_zero(b, dtype_of(y))) : y;
 }
 
 bool keras_merge(struct layer_call *call)
 {
     struct builder *b = &call->b;
     enum op op = call->layer->type->op;
-    struct value *y = NULL;
-    int rank = 0;
 
     call->output_mask =
         call_dialect(call) == TFJS_LAYERS ? tfjs_merged_mask(call) : combined_mask(call);
@@ -85,19 +101,14 @@ bool keras_merge(struct layer_call *call)
         call->used_mask = (struct mask){call_input(call, 0), call};
         return call_return(call, merge_unmasked(call, op));
     }
-    for (int i = 0; i < call->inputs.count; i++)
-        rank = MAX(rank, rank_of(call_input(call, i)));
-    for (int i = 0; i < call->inputs.count; i++) {
-        struct value *x = merge_input(call, i);
 
-        /* Missing axes go after the batch, not before it. */
-        for (int missing = rank - rank_of(x); missing > 0 && rank_of(x) > 0; missing--)
-            x = emit_expand(b, x, 1);
-        y = y ? emit2(b, op, y, x) : x;
-    }
-    return call_return(call, call_is(call, LAYER_Average)
-                                 ? emit_with_scalar(b, OP_RealDiv, y, call->inputs.count)
-                                 : y);
+    struct value *y = aligned_input(call, 0).value;
+
+    for (int i = 1; i < call->inputs.count; i++)
+        y = emit2(b, op, y, aligned_input(call, i).value);
+    if (call_is(call, LAYER_Average))
+        y = emit_with_scalar(b, OP_RealDiv, emit_cast(b, y, DT_FLOAT), call->inputs.count);
+    return call_return(call, y);
 }
 
 /* Concatenates the inputs' masks, for any axis but the features. */
@@ -113,7 +124,7 @@ static struct mask joined_mask(struct layer_call *call, int axis)
         struct sizes sizes = {0};
 
         sizes_add_axes(b, &sizes, x, 0, rank_of(x) - 1);
-        vec_push(&masks, mask ? mask
+        vec_push(&masks, mask ? emit_cast(b, mask, DT_BOOL)
                               : emit2(b, OP_Fill, emit_packed_sizes(b, &sizes),
                                       emit_scalar(b, DT_BOOL, 1)));
     }
@@ -147,6 +158,11 @@ bool keras_concatenate(struct layer_call *call)
     return call_return(call, joined);
 }
 
+double dot_epsilon(enum dialect dialect)
+{
+    return dialect == KERAS_2 ? 1e-12 : dialect == KERAS_3 ? 1e-14 : 1e-7;
+}
+
 /* Reshapes an input to [batch, other axes, summed axis]. Appends its part of the output shape. */
 static struct value *dot_operand(struct layer_call *call, int index, struct sizes *sizes)
 {
@@ -160,7 +176,8 @@ static struct value *dot_operand(struct layer_call *call, int index, struct size
     if (axis == 0)
         call_reject_setting(call, "axes");
     if (setting_bool(call, "normalize", false))
-        x = unit_length(b, x, axes_between(axis, axis + 1), 1e-12);
+        x = unit_length(b, emit_cast(b, x, DT_FLOAT), axes_between(axis, axis + 1),
+                        dot_epsilon(call_dialect(call)));
     x = emit_move_axis(b, x, axis, -1);
     sizes_add_axes(b, sizes, x, index, rank - 1);
     return rank <= 2 ? emit_expand(b, x, 1) : emit_merge_axes(b, x, 1, rank - 1);

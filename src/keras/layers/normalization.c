@@ -56,24 +56,48 @@ static bool check_tfjs_rank(struct layer_call *call, const struct value *x)
     return call_is_sound(call);
 }
 
+static struct value *weighted_mean(struct builder *b, struct value *x, struct value *weights,
+                                   struct axes axes)
+{
+    return emit_div(b, mean_along(b, emit_mul(b, x, weights), axes), mean_along(b, weights, axes));
+}
+
+/* With training=True, Keras 2 takes the statistics from the batch, without its masked steps. */
+static bool normalize_by_batch(struct layer_call *call, struct value *x, struct axes axes)
+{
+    struct builder *b = &call->b;
+    struct axes others = axes_except(axes, rank_of(x));
+    struct value *mask = call_use_mask(call).value;
+
+    if (setting_bool(call, "renorm", false) || setting(call, "virtual_batch_size"))
+        return call_refuse(call, "with training=True, and renorm or a virtual_batch_size,");
+    if (!mask)
+        return call_return(call, scale_and_shift(call, standardized(call, x, others), axes));
+    /* From rank 4 on, the mask counts only if Keras has not chosen its fused kernel. */
+    if (rank_of(x) > 3 || rank_of(mask) != rank_of(x) - 1)
+        return call_refuse(call, "with training=True and a mask of this rank");
+    mask = emit_expand(b, emit_cast(b, mask, DT_FLOAT), -1);
+    x = emit_sub(b, x, weighted_mean(b, x, mask, others));
+    x = emit_mul(b, x,
+                 inverse_deviation(call, weighted_mean(b, emit1(b, OP_Square, x), mask, others)));
+    return call_return(call, scale_and_shift(call, x, axes));
+}
+
 bool keras_batch_norm(struct layer_call *call)
 {
     struct builder *b = &call->b;
     struct value *x = call_float_input(call);
     struct axes axes = setting_axes(call, "axis", rank_of(x));
 
-    call_argument(call, "mask");
+    if (call_dialect(call) != TFJS_LAYERS)
+        call->output_mask = call_passed_mask(call);
     if (!check_tfjs_rank(call, x))
         return false;
     if (call_dialect(call) == TFJS_LAYERS && (axes.count != 1 || axes.at[0] != rank_of(x) - 1))
         return call_fail(call,
                          "TF.js's cpu and wasm back ends normalize only the last axis rightly");
-    if (call->training && !call->layer->frozen && setting_bool(call, "renorm", false))
-        return call_refuse(call, "with renorm and training=True");
     if (call->training && !call->layer->frozen)
-        return call_return(
-            call,
-            scale_and_shift(call, standardized(call, x, axes_except(axes, rank_of(x))), axes));
+        return normalize_by_batch(call, x, axes);
 
     struct value *gamma = weight_along(call, "gamma", x, axes);
     struct value *beta = weight_along(call, "beta", x, axes);

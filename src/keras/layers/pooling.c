@@ -8,7 +8,17 @@ bool keras_pool(struct layer_call *call)
         apply_window(&call->b, call->layer->type->op == OP_Max ? OP_MaxPool : OP_AvgPool, &window,
                      window_input(call, &window), NULL, NULL);
 
-    return call_return(call, window_output(&call->b, &window, y));
+    return call_return(call, window_output(&call->b, &window, call_like_input(call, y)));
+}
+
+static struct value *reduce_globally(struct layer_call *call, struct value *x, struct value *axes,
+                                     bool keep_dims)
+{
+    enum op op = call->layer->type->op;
+    struct value *y = emit_reduce(&call->b, op, x, axes, keep_dims);
+
+    /* Keras 2 truncates the mean of integers. */
+    return op == OP_Max || call_dialect(call) == KERAS_2 ? call_like_input(call, y) : y;
 }
 
 bool keras_global_pool(struct layer_call *call)
@@ -24,7 +34,10 @@ bool keras_global_pool(struct layer_call *call)
     if (call_is(call, LAYER_GlobalAveragePooling1D) && call_dialect(call) != TFJS_LAYERS)
         mask = call_use_mask(call).value;
     if (!mask)
-        return call_return(call, emit_reduce(b, call->layer->type->op, x, axes, keep_dims));
+        return call_return(call, reduce_globally(call, x, axes, keep_dims));
+    /* In Keras 2 a float mask weights the steps. */
+    if (call_dialect(call) == KERAS_3)
+        mask = emit_cast(b, mask, DT_BOOL);
     mask = emit_expand(b, emit_cast(b, mask, DT_FLOAT), first == 1 ? 2 : 1);
 
     struct value *sum = emit_reduce(b, OP_Sum, emit_mul(b, x, mask), axes, keep_dims);

@@ -1,4 +1,4 @@
-/* The rounding that a layer's dtype policy does while it computes. */
+/* What a layer's dtype policy does to the numbers that it computes. */
 #include "keras/layers/builders.h"
 
 struct value *call_rounded(struct layer_call *call, struct value *x)
@@ -23,6 +23,27 @@ struct value *round_product(struct layer_call *call, struct value *x)
     struct value *size = emit1(b, OP_Abs, x);
 
     return emit_select(b, emit2(b, OP_Greater, emit1(b, OP_Abs, nearest), size), next, nearest);
+}
+
+bool call_check_policy(struct layer_call *call)
+{
+    const char *policy = layer_policy(call->layer).name;
+    enum layer_kind kind = call->layer->type->kind;
+    enum dtype dtype = dtype_from_name(policy);
+
+    if ((!dtype_is_integer(dtype) && dtype != DT_BOOL) || call->inputs.count == 0 ||
+        call->outputs.count == 0 || !dtype_is_float(dtype_of(call->outputs.items[0]->value)))
+        return call_is_sound(call);
+
+    /* Keras 3 casts float inputs to the dtype. Keras 2 does so only in preprocessing. */
+    bool casts =
+        kind == KIND_NORMALIZATION || kind == KIND_RESIZING || kind == KIND_CENTER_CROP ||
+        kind == KIND_RANDOM_CROP || kind == KIND_AUGMENTATION ||
+        (call_dialect(call) == KERAS_3 && dtype_is_float(dtype_of(call_input(call, 0))) &&
+         kind != KIND_FUNCTION && kind != KIND_DISCRETIZATION && kind != KIND_CATEGORY_ENCODING);
+
+    return !casts || call_dialect(call) == TFJS_LAYERS ||
+           call_refuse(call, "with the dtype %s", policy);
 }
 
 /* As Keras's AbsMaxQuantizer does, followed by the division that Keras applies to the product. */

@@ -1,15 +1,18 @@
 /* Layers that scale and join a model's numeric input. */
 #include "keras/layers/builders.h"
+#include "keras/stored_forms.h"
 
 bool keras_rescaling(struct layer_call *call)
 {
     struct builder *b = &call->b;
     const cJSON *offset = setting(call, "offset");
-    struct value *y =
-        emit_mul(b, call_float_input(call), call_value(call, setting(call, "scale"), DT_FLOAT));
+    enum dtype dtype = dtype_from_name(layer_policy(call->layer).name);
+    bool is_whole = dtype_is_integer(dtype) && call_dialect(call) != TFJS_LAYERS;
+    struct value *x = is_whole ? emit_cast(b, call_input(call, 0), dtype) : call_float_input(call);
+    struct value *y = emit_mul(b, x, call_value(call, setting(call, "scale"), dtype_of(x)));
 
     return call_return(
-        call, config_is_true(offset) ? emit_add(b, y, call_value(call, offset, DT_FLOAT)) : y);
+        call, config_is_true(offset) ? emit_add(b, y, call_value(call, offset, dtype_of(x))) : y);
 }
 
 /* Emits the mean or variance: a weight if the layer was adapted, and else a setting. */
@@ -21,7 +24,17 @@ static struct value *statistic(struct layer_call *call, const char *name, const 
         value = call_value(call, setting(call, name), DT_FLOAT);
     if (shape_elements(shape_of(value)) == 1)
         return emit_reshape(&call->b, value, &SCALAR_SHAPE);
-    return emit_spread(&call->b, value, x, setting_axes(call, "axis", rank_of(x)));
+
+    struct axes axes = setting_axes(call, "axis", rank_of(x));
+    struct shape kept = SCALAR_SHAPE;
+
+    for (int i = 0; i < axes.count; i++)
+        shape_append(&kept, dim_of(x, (int)axes.at[i]));
+    /* A setting may leave out the first of these axes, or have a size of 1 for any. */
+    if (shape_elements(shape_of(value)) < shape_elements(&kept))
+        value =
+            emit2(&call->b, OP_BroadcastTo, value, emit_int_vector(&call->b, kept.dims, kept.rank));
+    return emit_spread(&call->b, value, x, axes);
 }
 
 bool keras_normalization(struct layer_call *call)

@@ -229,6 +229,9 @@ static struct value *run_cells(struct layer_call *call, const struct recurrence 
     for (int k = 0; k < count && call_is_sound(call); k++) {
         struct cell cell = cell_read(call, &cells[k]);
 
+        warn_of_dropout(&cell.call, config_is_true(setting(&cell.call, "dropout"))
+                                        ? "dropout"
+                                        : "recurrent_dropout");
         for (int i = 0; i < cell.state_count; i++, taken++) {
             struct value *state =
                 taken < recurrence->initial.count ? recurrence->initial.items[taken] : NULL;
@@ -310,14 +313,12 @@ static struct recurrence recurrence_read(struct layer_call *call, value_vec *sta
     for (int i = 1; i < call->inputs.count; i++)
         vec_push(states, emit_cast(&call->b, call_input(call, i), DT_FLOAT));
     vec_free(&given);
-    call->output_mask = call->inputs.items[0]->mask;
+    call->output_mask = call_passed_mask(call);
     /* Keras 3 hands a layer its input's mask only if that is its one tensor argument. */
     if (call_dialect(call) != KERAS_3 || states->count == 0 || call_argument(call, "mask"))
         call_use_mask(call);
     if (call_dialect(call) == TFJS_LAYERS)
         check_tfjs_leaks(call, states->count > 0);
-    else if (call->used_mask.value)
-        call->output_mask = call->used_mask;
     return (struct recurrence){call_float_input(call), call->used_mask.value,
                                .initial = VALUES_OF(*states)};
 }

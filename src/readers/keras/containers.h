@@ -26,7 +26,7 @@ cJSON *feature_space_as_model(const cJSON *json, struct arena *arena);
  * A layer that several nested models share is described in each, but may be stored only once.
  * `seen` holds the layers so far by name. Returns the earlier one that this one repeats, or NULL.
  */
-const struct layer *find_twin(struct strmap *seen, struct layer *layer);
+struct layer *find_twin(struct strmap *seen, struct layer *layer);
 /* Gives the layer its twin's weights and children. */
 void share_weights(struct layer *layer, const struct layer *twin);
 /* Sets the error, and returns false. */

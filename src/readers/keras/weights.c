@@ -1,9 +1,9 @@
 /* What .h5 files and archives have in common in binding weights. */
 #include "readers/keras/containers.h"
 
-const struct layer *find_twin(struct strmap *seen, struct layer *layer)
+struct layer *find_twin(struct strmap *seen, struct layer *layer)
 {
-    const struct layer *twin = strmap_get(seen, layer->name);
+    struct layer *twin = strmap_get(seen, layer->name);
 
     if (!twin)
         strmap_put(seen, layer->name, layer);

@@ -1,5 +1,7 @@
 /* Dense, activation, dropout, normalization and merging layers. */
 #include "keras/stored_forms.h"
+#include <math.h>
+
 #include "writers/layers/translation.h"
 
 /* Appends a layer with these of the source layer's settings, and all its weights. */
@@ -192,10 +194,26 @@ void translate_concatenate(struct translation *t)
         cJSON_AddNumberToObject(append_merging(t), "axis", axis + t->call->time_distributions);
 }
 
+/* Scales the inputs up, so that TF.js normalizes vectors as short as the source does. */
+static cJSON *append_normalizing_dot(struct translation *t)
+{
+    double scale = sqrt(dot_epsilon(TFJS_LAYERS) / dot_epsilon(call_dialect(t->call)));
+    struct draft_port scaled[2];
+
+    for (int i = 0; i < 2; i++) {
+        t->x = port_of(t, t->call->inputs.items[i]);
+        append_rescaling(t, scale, 0);
+        scaled[i] = t->x;
+    }
+    return append_joining(t, LAYER_Dot, scaled, 2);
+}
+
 void translate_dot(struct translation *t)
 {
     const cJSON *given = setting(t->call, "axes");
-    cJSON *config = append_merging(t);
+    bool needs_scaling =
+        setting_bool(t->call, "normalize", false) && call_dialect(t->call) != TFJS_LAYERS;
+    cJSON *config = needs_scaling ? append_normalizing_dot(t) : append_merging(t);
     int64_t axes[2];
 
     if (t->call->time_distributions > 0)
