@@ -57,6 +57,8 @@ enum op_trait {
     EIGHT_BIT = 1 << 27,     /* TensorFlow 1's arithmetic on quantized tensors, redone in float */
     READS_DATASET = 1 << 28, /* takes from an iterator or a queue: an input replaces it */
     DECODES = 1 << 29,       /* parses an Example, an image or a sound: an input replaces it */
+
+    GRADIENT_OP = 1 << 30, /* only differentiation makes it, so it marks a backward pass */
 };
 
 struct op_info {

@@ -7,7 +7,7 @@ static const struct {
     const char *label, *op_words, *scopes;
 } roles[ROLE_COUNT] = {
     [ROLE_OTHER] = {"other nodes that the outputs do not need", "", ""},
-    [ROLE_GRADIENT] = {"gradient nodes", "gradientargs backpropfilter", "gradients gradient_tape"},
+    [ROLE_GRADIENT] = {"gradient nodes", "backpropfilter", "gradients gradient_tape"},
     [ROLE_OPTIMIZER] =
         {"optimizer nodes", "apply assignadd assignsub",
          "Adam Adagrad Adadelta Momentum RMSProp GradientDescent Ftrl AssignMovingAvg"},
@@ -68,7 +68,7 @@ enum role role_of(const struct node *node)
                  OP_VarIsInitializedOp))
         return ROLE_INITIALIZER;
     if (node->op != OP_Unknown)
-        return ROLE_OTHER;
+        return op_has(node->op, GRADIENT_OP) ? ROLE_GRADIENT : ROLE_OTHER;
     if (node->op == OP_Unknown && strstr(node->op_name, "Grad") && !strstr(node->op_name, "Apply"))
         return ROLE_GRADIENT;
     for (enum role role = ROLE_GRADIENT; role < ROLE_COUNT; role++)
@@ -87,11 +87,12 @@ bool is_layer(const struct node *node)
     if (node->op == OP_Unknown)
         return name_mentions(node->op_name, "conv matmul einsum lstm");
     return op_has(node->op, DEPTHWISE_CONV | TRANSPOSED_CONV) ||
-           op_among(node->op, OP_Conv1D, OP_Conv2D, OP_Conv3D, OP__FusedConv2D, OP_FusedPadConv2D,
-                    OP_FusedResizeAndPadConv2D, OP_QuantizedConv2D, OP_MatMul, OP_BatchMatMul,
-                    OP_BatchMatMulV2, OP_BatchMatMulV3, OP__FusedMatMul, OP_QuantizedMatMul,
-                    OP_SparseMatMul, OP_SparseTensorDenseMatMul, OP_Einsum, OP_BlockLSTM,
-                    OP_BlockLSTMV2, OP_LSTMBlockCell);
+           op_among(node->op, OP_Conv, OP_Conv1D, OP_Conv2D, OP_Conv3D, OP__FusedConv2D,
+                    OP_FusedPadConv2D, OP_FusedResizeAndPadConv2D, OP_QuantizedConv2D, OP_MatMul,
+                    OP_BatchMatMul, OP_BatchMatMulV2, OP_BatchMatMulV3, OP__FusedMatMul,
+                    OP_QuantizedMatMul, OP_SparseMatMul, OP_SparseTensorDenseMatMul, OP_Einsum,
+                    OP_BlockLSTM, OP_BlockLSTMV2, OP_LSTMBlockCell, OP_CudnnRNN, OP_CudnnRNNV2,
+                    OP_CudnnRNNV3);
 }
 
 bool is_example_parser(enum op op)

@@ -78,6 +78,9 @@ static struct grounds grounds_for_sign(const struct value *value)
 {
     if (value->type.value)
         return has_element_outside(value, 0, INFINITY) ? FAILS : HOLDS;
+    if (value->def->op == OP_Maximum && input(value->def, 1)->type.value &&
+        !has_element_outside(input(value->def, 1), 0, INFINITY))
+        return HOLDS;
     if (is_size_or_index(value) ||
         op_among(value->def->op, OP_Abs, OP_Relu, OP_Relu6, OP_Exp, OP_Sigmoid))
         return HOLDS;

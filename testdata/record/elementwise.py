@@ -299,9 +299,9 @@ def wide_product(b: Builder) -> Any:
 
 
 def float_bits(b: Builder) -> Any:
-    b.note(refused="Bitcast")
+    b.note(refused="reinterpret the bits")
     x = b.f(3)
-    return [tf.bitcast(x, tf.int32), tf.bitcast(x, tf.uint8)]
+    return tf.bitcast(x, tf.uint32)
 
 
 BUILDS: list[Build] = [

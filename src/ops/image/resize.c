@@ -217,6 +217,13 @@ static void add_kernel_taps(tap_vec *taps, const struct sampling *axis, int64_t 
     normalize_taps(taps, first);
 }
 
+static int64_t nearest_index(const struct sampling *axis, int64_t i)
+{
+    float position = ((float)i + (axis->half_pixel ? 0.5F : 0)) * axis->scale;
+
+    return MIN((int64_t)(axis->align_corners ? roundf(position) : position), axis->in - 1);
+}
+
 static struct tap_table tap_table_new(const struct sampling *axis)
 {
     struct tap_table table = {.starts = xcalloc((size_t)axis->out + 1, sizeof(int))};
@@ -226,6 +233,8 @@ static struct tap_table tap_table_new(const struct sampling *axis)
             add_linear_taps(&table.taps, axis, i);
         else if (axis->op == OP_ResizeBicubic)
             add_cubic_taps(&table.taps, axis, i);
+        else if (axis->op == OP_ResizeNearestNeighbor)
+            add_tap(&table.taps, axis, nearest_index(axis, i), 1);
         else if (axis->op == OP_ResizeArea)
             add_area_taps(&table.taps, axis, i);
         else
@@ -325,13 +334,6 @@ bool cpu_resize(struct kernel_call *call)
     return true;
 }
 
-static int64_t nearest_index(const struct sampling *axis, int64_t i)
-{
-    float position = ((float)i + (axis->half_pixel ? 0.5F : 0)) * axis->scale;
-
-    return MIN((int64_t)(axis->align_corners ? roundf(position) : position), axis->in - 1);
-}
-
 int64_t nearest_source(const struct node *node, int64_t in, int64_t out, int64_t i)
 {
     struct sampling axis = sampling_between(node->op, in, out, has_flag(node, "align_corners"),
@@ -361,5 +363,66 @@ bool cpu_resize_nearest(struct kernel_call *call)
 
     parallel_for(call->runtime->pool, out->shape.dims[0] * out->shape.dims[1], row_grain(out),
                  copy_nearest_rows, call);
+    return true;
+}
+
+enum op differentiated_resize(enum op gradient)
+{
+    if (gradient == OP_ResizeNearestNeighborGrad)
+        return OP_ResizeNearestNeighbor;
+    return gradient == OP_ResizeBilinearGrad ? OP_ResizeBilinear : OP_ResizeBicubic;
+}
+
+/* Input 1 is the original image, or for the nearest neighbour its height and width. */
+bool shape_resize_grad(struct shape_call *call)
+{
+    struct shape from = input_shape(call, 0, 4), *out = &call->out[0].shape;
+
+    if (call->node->op == OP_ResizeNearestNeighborGrad)
+        return resized_shape(call, 1, out);
+    call->out[0].dtype = call->in[1].dtype;
+    *out = SHAPE(from.dims[0], UNKNOWN, UNKNOWN, from.dims[3]);
+    return require_rank(call, 0, 4) && require_shape(call, 1, out) &&
+           shape_merge(out, &call->in[1].shape);
+}
+
+/* Adds each of the `count` rows of `gradient` to the rows of `out` that its taps name. */
+static void scatter_rows(const struct tap_table *table, int64_t count, const float *gradient,
+                         float *out, int64_t size)
+{
+    for (int64_t i = 0; i < count; i++)
+        for (int t = table->starts[i]; t < table->starts[i + 1]; t++)
+            for (int64_t k = 0; k < size; k++)
+                out[table->taps.items[t].index * size + k] +=
+                    table->taps.items[t].weight * gradient[i * size + k];
+}
+
+bool cpu_resize_grad(struct kernel_call *call)
+{
+    const int64_t *from = call->in[0]->shape.dims, *to = call->out[0]->shape.dims;
+    int64_t row_size = to[2] * to[3];
+    struct tensor *rows =
+        tensor_new_checked(DT_FLOAT, &SHAPE(from[1], row_size), call->runtime->limits, call->err);
+    struct tap_table tables[2];
+
+    if (!rows)
+        return false;
+    for (int i = 0; i < 2; i++)
+        tables[i] = tap_table_new((struct sampling[]){sampling_between(
+            differentiated_resize(call->node->op), to[i + 1], from[i + 1],
+            attr_bool(call->node, "align_corners"), attr_bool(call->node, "half_pixel_centers"))});
+    tensor_clear(call->out[0]);
+    for (int64_t image = 0; image < to[0]; image++) {
+        tensor_clear(rows);
+        for (int64_t y = 0; y < from[1]; y++)
+            scatter_rows(&tables[1], from[2],
+                         call->in[0]->f32 + (image * from[1] + y) * from[2] * to[3],
+                         rows->f32 + y * row_size, to[3]);
+        scatter_rows(&tables[0], from[1], rows->f32, call->out[0]->f32 + image * to[1] * row_size,
+                     row_size);
+    }
+    tap_table_free(&tables[0]);
+    tap_table_free(&tables[1]);
+    tensor_release(rows);
     return true;
 }

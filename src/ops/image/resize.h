@@ -33,6 +33,8 @@ const struct sampling_kernel *sampling_kernel_of(const struct node *node);
 MUST_CHECK bool resized_shape(struct shape_call *call, int size, struct shape *shape);
 /* The position among `in` that a ResizeNearestNeighbor copies to position i of `out`. */
 int64_t nearest_source(const struct node *node, int64_t in, int64_t out, int64_t i);
+/* The resize whose gradient that op is. */
+enum op differentiated_resize(enum op gradient);
 /* Resizes `image` to the shape of `out`. Both are float32 and not empty. */
 void resize_bilinear(const struct runtime *runtime, struct tensor *out, const struct tensor *image,
                      bool align_corners);

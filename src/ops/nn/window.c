@@ -12,12 +12,14 @@ static bool extracts_patches(enum op op)
     return op == OP_ExtractImagePatches || op == OP_ExtractVolumePatches;
 }
 
-static int spatial_rank(enum op op)
+static int spatial_rank(const struct node *node)
 {
-    if (op_among(op, OP_Conv3D, OP_Conv3DBackpropInputV2, OP_MaxPool3D, OP_AvgPool3D,
-                 OP_ExtractVolumePatches))
+    if (node->op == OP_Conv)
+        return MIN(MAX(attr_get(node, "strides")->count - 2, 1), MAX_SPATIAL);
+    if (op_among(node->op, OP_Conv3D, OP_Conv3DBackpropInputV2, OP_MaxPool3D, OP_AvgPool3D,
+                 OP_MaxPool3DGrad, OP_AvgPool3DGrad, OP_ExtractVolumePatches))
         return 3;
-    return op == OP_Conv1D ? 1 : 2;
+    return node->op == OP_Conv1D ? 1 : 2;
 }
 
 static int first_spatial_axis(const struct window *window)
@@ -67,7 +69,8 @@ static bool read_layout(const struct node *node, struct window *window, struct d
 {
     static const char *const layouts[MAX_SPATIAL][2] = {
         {"NWC", "NCW"}, {"NHWC", "NCHW"}, {"NDHWC", "NCDHW"}};
-    const char *const *names = layouts[window->rank - 1];
+    static const char *const generic[] = {"CHANNELS_LAST", "CHANNELS_FIRST"};
+    const char *const *names = node->op == OP_Conv ? generic : layouts[window->rank - 1];
     const char *layout =
         attr_find(node, "data_format") ? attr_string(node, "data_format") : names[0];
 
@@ -137,6 +140,8 @@ static bool read_steps(const struct node *node, const struct window *window, con
     const struct attr *attr = attr_find(node, name);
 
     *steps = (struct steps){{1, 1, 1}, 1};
+    if (node->op == OP_Conv && attr && attr->count == 0 && streq(name, "dilations"))
+        return true;
     if (attr && !attr->is_list)
         return split_steps(window, name,
                            (int64_t[]){1, window->channels_first ? 1 : attr->ints[0],
@@ -227,7 +232,7 @@ static bool read_image(const struct node *node, const struct type *in, struct wi
 {
     struct shape image;
 
-    if (op_has(node->op, TRANSPOSED_CONV)
+    if (op_has(node->op, TRANSPOSED_CONV) || op_among(node->op, OP_AvgPoolGrad, OP_AvgPool3DGrad)
             ? !read_result_shape(&in[0], window, &image, err)
             : !with_rank(&in[0].shape, window->rank + 2, "input", &image, err))
         return false;
@@ -348,7 +353,7 @@ static bool match_operand(const struct shape *operand, struct window *window,
 bool window_resolve(const struct node *node, const struct type *in, struct window *window,
                     struct diagnostic *err)
 {
-    *window = (struct window){.rank = spatial_rank(node->op), .groups = 1};
+    *window = (struct window){.rank = spatial_rank(node), .groups = 1};
     if (!read_layout(node, window, err) || !read_padding(node, window, err) ||
         !read_movement(node, in, window, err) || !read_image(node, in, window, err) ||
         !count_channels(node, in, window, err))

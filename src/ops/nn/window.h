@@ -26,7 +26,7 @@ struct window {
     struct window_axis axes[MAX_SPATIAL];     /* those beyond the rank are all ones, unpadded */
 };
 
-/* For the convolutions, pools, Dilation2D and patch extractions. `in` holds the inputs' types. */
+/* For convolutions, pools, pool gradients, Dilation2D and patches. `in` has the inputs' types. */
 MUST_CHECK bool window_resolve(const struct node *node, const struct type *in,
                                struct window *window, struct diagnostic *err);
 /* The same from the node's inferred types. False if it is invalid. */

@@ -78,19 +78,22 @@ void scan_end(struct scan *scan, struct value **collected, int count)
 
     for (int i = 0; i < count; i++)
         variables[i] = collect(scan, collected[i]);
-
-    struct node *loop = emit_node(
+    scan->loop = emit_node(
         b, OP_While, VALUES_OF(scan->initial),
         ATTRS(FUNC_ATTR("cond", emit_condition(scan)), FUNC_ATTR("body", scan->body.graph)));
-
     if (!known_int(scan->initial.items[STEPS], &steps))
         steps = UNKNOWN;
     for (int i = 0; i < count; i++)
-        collected[i] =
-            emit(b, OP_TensorListStack,
-                 VALUES(output(loop, variables[i]), emit_element_shape(b, shape_of(collected[i]))),
-                 ATTRS(TYPE_ATTR("element_dtype", dtype_of(collected[i])),
-                       INT_ATTR("num_elements", steps)));
+        collected[i] = emit(
+            b, OP_TensorListStack,
+            VALUES(output(scan->loop, variables[i]), emit_element_shape(b, shape_of(collected[i]))),
+            ATTRS(TYPE_ATTR("element_dtype", dtype_of(collected[i])),
+                  INT_ATTR("num_elements", steps)));
     free(variables);
     vec_free(&scan->initial);
+}
+
+struct value *scan_final(const struct scan *scan, const struct value *state)
+{
+    return output(scan->loop, graph_arg_index(scan->body.graph, state->def));
 }

@@ -11,6 +11,7 @@ struct scan {
     /* Private. */
     struct builder *outer;
     value_vec initial;
+    struct node *loop;
 };
 
 /* `steps` is an int32 scalar. It must be positive: not every runtime can stack an empty list. */
@@ -24,5 +25,7 @@ struct value *scan_state(struct scan *scan, struct value *initial);
 void scan_update(struct scan *scan, const struct value *state, struct value *next);
 /* Replaces each of the body's values by the stack of it over all steps. */
 void scan_end(struct scan *scan, struct value **collected, int count);
+/* After scan_end, returns what a state is after the last step. */
+struct value *scan_final(const struct scan *scan, const struct value *state);
 
 #endif

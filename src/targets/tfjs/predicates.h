@@ -54,6 +54,10 @@ bool suppresses_hard(const struct node *node);
 bool broadcasts_partly(const struct node *node, int operand);
 /* Whether another MatMul takes this one's second operand, reshaped, as its own second operand. */
 bool shares_packed_operand(const struct node *node);
+/* Whether a SplitV's first size may be -1, which TF.js works out only for the others. */
+bool may_leave_first_size_open(const struct node *split);
+/* Whether an Equal or NotEqual may be asked if tensors of unlike shapes are the same. */
+bool may_compare_unlike_shapes(const struct node *node);
 /* Whether SAME's formula may come out below 0, which some of TF.js's kernels do not clamp. */
 bool may_pad_negatively(const struct window *window);
 /* Returns the last reduced axis of a Sum or Mean over several axes and so many floats that adding

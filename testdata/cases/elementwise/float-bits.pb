@@ -7,15 +7,7 @@
 BitcastBitcastin0*
 T0*
 
-type0
-.
-	Bitcast_1Bitcastin0*
-T0*
-
-type0
+type0
 "
 out0IdentityBitcast*
-T0
-$
-out1Identity	Bitcast_1*
-T0"Ñ
+T0"Ñ

@@ -192,3 +192,29 @@ struct value *resize_by_taps(struct builder *b, struct node *node)
 
     return resize_axis(b, node, resize_axis(b, node, x, 0), 1);
 }
+
+/* A resize multiplies each axis by a matrix, which resizing the identity reveals. */
+struct value *multiply_by_resize_matrices(struct builder *b, struct node *node)
+{
+    struct value *x = input(node, 0), *one = emit_int(b, 1);
+
+    for (int axis = 1; axis <= 2; axis++) {
+        struct value *in = node->op == OP_ResizeNearestNeighborGrad
+                               ? emit_element(b, input(node, 1), axis - 1)
+                               : emit_dim(b, input(node, 1), axis);
+        struct value *out = emit_dim(b, x, axis), *all = emit_count_to(b, in);
+        struct value *identity =
+            emit_cast(b, emit2(b, OP_Equal, emit_expand(b, all, 1), all), DT_FLOAT);
+        struct value *matrix =
+            emit_like(b, differentiated_resize(node->op), node,
+                      VALUES(emit_reshape_to(b, identity, VALUES(in, in, one, one)),
+                             emit_vector(b, VALUES(out, one))),
+                      NO_ATTRS);
+        struct value *product =
+            emit2(b, OP_BatchMatMulV2, emit_reshape_to(b, matrix, VALUES(one, in, out)),
+                  emit_fold(b, x, axis));
+
+        x = emit_unfold(b, product, x, axis, in);
+    }
+    return x;
+}

@@ -1,5 +1,6 @@
 /* Decomposes batch normalizations into arithmetic, or into the inference form with channels last.
  */
+#include "ops/nn/gradient.h"
 #include "passes/decompose/decompose.h"
 
 enum { SCALE = 1, OFFSET, MEAN, VARIANCE };
@@ -107,4 +108,31 @@ struct value *global_norm_to_batch_norm(struct builder *b, struct node *node)
                 VALUES(input(node, 0), scale, input(node, 3), input(node, 1), input(node, 2)),
                 ATTRS(FLOAT_ATTR("epsilon", attr_float(node, "variance_epsilon")),
                       BOOL_ATTR("is_training", false)));
+}
+
+/* In training, x also acts through the batch's statistics, which takes two means off the gradient.
+ */
+struct value *expand_batch_norm_gradient(struct builder *b, struct node *node)
+{
+    struct axes channels = axes_between(batch_norm_axis(node), batch_norm_axis(node) + 1);
+    struct value *axes = emit_axes(b, axes_except(channels, batch_norm_rank(node)));
+    struct value *gradient = input(node, NORM_GRADIENT),
+                 *none = emit_tensor(b, tensor_new(DT_FLOAT, &SHAPE(0)));
+    struct value *factor = along_channels(
+        b, node,
+        emit1(b, OP_Rsqrt,
+              emit_shifted(b, input(node, NORM_VARIANCE), attr_float(node, "epsilon"))));
+    struct value *normal = emit_mul(
+        b, emit_sub(b, input(node, NORM_X), along_channels(b, node, input(node, NORM_MEAN))),
+        factor);
+    struct value *weighted = emit_mul(b, gradient, normal), *direct = gradient;
+
+    if (attr_bool(node, "is_training"))
+        direct = emit_sub(b, emit_sub(b, gradient, emit_reduce(b, OP_Mean, gradient, axes, true)),
+                          emit_mul(b, normal, emit_reduce(b, OP_Mean, weighted, axes, true)));
+    factor = emit_mul(b, factor, along_channels(b, node, input(node, NORM_SCALE)));
+    return replace_outputs(node, (struct value *[]){emit_mul(b, direct, factor),
+                                                    emit_reduce(b, OP_Sum, weighted, axes, false),
+                                                    emit_reduce(b, OP_Sum, gradient, axes, false),
+                                                    none, none});
 }

@@ -52,6 +52,44 @@ struct value *conv_1d_as_2d(struct builder *b, struct node *node)
     return window.channels_first ? emit_transpose(b, y, swap, 3) : y;
 }
 
+/* Conv with any other number of batch axes => Conv with one */
+struct value *merge_batch_axes(struct builder *b, struct node *node)
+{
+    struct value *x = input(node, 0);
+    int count = (int)attr_int(node, "batch_dims");
+
+    if (count == 1)
+        return NULL;
+
+    struct value *merged =
+        emit_reshape_to(b, x, VALUES(emit_size(b, x, 0, count), emit_sizes(b, x, count, ALL_AXES)));
+    struct value *y = emit_like(b, OP_Conv, node, VALUES(merged, input(node, 1)),
+                                ATTRS(INT_ATTR("batch_dims", 1)));
+
+    return emit_reshape_to(b, y, VALUES(emit_sizes(b, x, 0, count), emit_sizes(b, y, 1, ALL_AXES)));
+}
+
+/* Conv => Conv2D or Conv3D, with the channels last */
+struct value *conv_of_fixed_rank(struct builder *b, struct node *node)
+{
+    struct value *x = input(node, 0);
+    struct window window;
+
+    if (attr_int(node, "batch_dims") != 1 || !window_of_node(node, &window))
+        return NULL;
+    if (window.rank == 1)
+        return conv_1d_as_2d(b, node);
+
+    int64_t there[MAX_SPATIAL + 2], back[MAX_SPATIAL + 2];
+    int rank = window.rank + 2, channels = window.channels_first ? 1 : rank - 1;
+
+    order_moving(channels, rank - 1, rank, there);
+    order_moving(rank - 1, channels, rank, back);
+    x = emit_window_op(b, window.rank == 2 ? OP_Conv2D : OP_Conv3D, node,
+                       VALUES(emit_transpose(b, x, there, rank), input(node, 1)), &window);
+    return emit_transpose(b, x, back, rank);
+}
+
 /* A convolution with one input channel for each group => a depthwise one, filter reshaped */
 struct value *groups_to_depthwise(struct builder *b, struct node *node)
 {

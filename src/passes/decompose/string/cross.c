@@ -38,9 +38,7 @@ static struct value *word_from_sums(struct builder *b, struct value *sums)
         struct value *sum = emit_add(b, emit_gather(b, sums, emit_int(b, i), 1), carry);
 
         limbs[i] = emit_with_scalar(b, OP_FloorMod, sum, 1 << LIMB_BITS);
-        /* As a float, the quotient is exact for any int32. */
-        carry = emit_cast(b, emit_sub(b, sum, limbs[i]), DT_FLOAT);
-        carry = emit_cast(b, emit_scaled(b, carry, 1.0 / (1 << LIMB_BITS)), DT_INT32);
+        carry = emit_high_bits(b, sum, LIMB_BITS);
     }
     return emit_bits(b, emit_pack(b, (struct values){limbs, LIMBS}), LIMB_BITS);
 }

@@ -133,6 +133,49 @@ static struct value *spread_first_choice(struct builder *b, struct node *node)
     return emit_with_input(b, node, 1, emit_add(b, x, zeros));
 }
 
+/* Emits whether the shapes of x and y broadcast. Their ranks are known. */
+static struct value *emit_shapes_fit(struct builder *b, struct value *x, struct value *y)
+{
+    int shared = MIN(rank_of(x), rank_of(y));
+    struct value *left = emit_sizes(b, x, rank_of(x) - shared, ALL_AXES);
+    struct value *right = emit_sizes(b, y, rank_of(y) - shared, ALL_AXES);
+    struct value *has_one =
+        emit_or(b, emit_with_scalar(b, OP_Equal, left, 1), emit_with_scalar(b, OP_Equal, right, 1));
+
+    return emit_reduce(b, OP_All, emit_or(b, has_one, emit2(b, OP_Equal, left, right)),
+                       emit_ints(b, 0), false);
+}
+
+/* Emits x if the shapes fit, and else at most one element of it, which broadcasts with anything. */
+static struct value *emit_if_fitting(struct builder *b, struct value *fits, struct value *x)
+{
+    struct value *sizes = emit1(b, OP_Shape, x);
+
+    return emit3(b, OP_Slice, x, emit2(b, OP_Fill, emit_ints(b, rank_of(x)), emit_int(b, 0)),
+                 emit_select(b, fits, sizes, emit_with_scalar(b, OP_Minimum, sizes, 1)));
+}
+
+/* x == y => the shapes broadcast ? x == y : false, without a branch */
+static struct value *compare_if_shapes_fit(struct builder *b, struct node *node)
+{
+    if (!may_compare_unlike_shapes(node))
+        return NULL;
+
+    struct value *fits = emit_shapes_fit(b, input(node, 0), input(node, 1));
+    struct value *answers = emit2(b, node->op, emit_if_fitting(b, fits, input(node, 0)),
+                                  emit_if_fitting(b, fits, input(node, 1)));
+    struct value *sizes = emit_select(b, fits, emit1(b, OP_Shape, answers), emit_int(b, 1));
+    struct value *choices =
+        emit_vector(b, VALUES(emit_int(b, node->op == OP_NotEqual),
+                              emit_flatten(b, emit_cast(b, answers, DT_INT32))));
+    struct value *first = emit_cast(b, fits, DT_INT32);
+    struct value *chosen =
+        emit_slice_rows(b, choices, first, emit_reduce(b, OP_Prod, sizes, emit_ints(b, 0), false));
+
+    sizes = emit_slice_rows(b, sizes, emit_int(b, 0), emit_scaled(b, first, rank_of(answers)));
+    return emit_with_scalar(b, OP_NotEqual, emit2(b, OP_Reshape, chosen, sizes), 0);
+}
+
 static const struct rule rules[] = {
     RULE(Inv, inv_as_reciprocal),
     RULE(Rint, rint_as_round),
@@ -182,6 +225,21 @@ static const struct rule rules[] = {
     RULE(Cross, lower_cross),
     ANY_OP_RULE(join_axes),
     ANY_OP_RULE(flatten_operands),
+    RULE(EluGrad, multiply_by_slope),
+    RULE(LeakyReluGrad, multiply_by_slope),
+    RULE(ReluGrad, multiply_by_slope),
+    RULE(Relu6Grad, multiply_by_slope),
+    RULE(SeluGrad, multiply_by_slope),
+    RULE(SoftplusGrad, multiply_by_slope),
+    RULE(SoftsignGrad, multiply_by_slope),
+    RULE(ReciprocalGrad, multiply_by_slope),
+    RULE(RsqrtGrad, multiply_by_slope),
+    RULE(SigmoidGrad, multiply_by_slope),
+    RULE(SqrtGrad, multiply_by_slope),
+    RULE(TanhGrad, multiply_by_slope),
+    RULE(BiasAddGrad, sum_by_channel),
+    RULE(Equal, compare_if_shapes_fit),
+    RULE(NotEqual, compare_if_shapes_fit),
 };
 
 const struct rule_set lower_elementwise_rules = RULE_SET(rules);

@@ -1,6 +1,7 @@
 /* What TF.js gets wrong of element-wise ops. */
 #include "targets/tfjs/predicates.h"
 #include "base/mention.h"
+#include "passes/match.h"
 #include "passes/value_facts.h"
 
 static const char *const THROUGH_FLOAT = "integers above 2^24 are rounded to float32 there";
@@ -199,6 +200,32 @@ void tfjs_bias_add(const struct node *node, struct verdict *verdict)
         wrong_on(verdict, ON_ALL, "it ignores NCHW", NULL);
 }
 
+/*
+ * Python's == forgives unlike shapes wherever it is used, and then gives a scalar. Later ops are
+ * built for the broadcast shape, so that counts only where the model returns it.
+ */
+static bool is_only_returned(const struct value *answer)
+{
+    for_each_use (use, answer)
+        if (use->user != answer->def->graph->module->main->sink)
+            return false;
+    return answer->uses;
+}
+
+bool may_compare_unlike_shapes(const struct node *node)
+{
+    const struct value *x = input(node, 0), *y = input(node, 1);
+
+    if (attr_bool(node, "incompatible_shape_error") || has_shape_of(x, y) ||
+        !is_only_returned(output(node, 0)))
+        return false;
+    for (int axis = -MIN(rank_of(x), rank_of(y)); axis < 0; axis++)
+        if (MIN(dim_of(x, axis), dim_of(y, axis)) == UNKNOWN && dim_of(x, axis) != 1 &&
+            dim_of(y, axis) != 1)
+            return true;
+    return false;
+}
+
 void tfjs_equal(const struct node *node, struct verdict *verdict)
 {
     struct shape both;
@@ -209,6 +236,8 @@ void tfjs_equal(const struct node *node, struct verdict *verdict)
         wrong_on(verdict, ON_WASM, "it cannot compare strings", NULL);
     if (!shape_broadcast(shape_of(input(node, 0)), shape_of(input(node, 1)), &both))
         throws_on(verdict, ON_ALL, "it ignores incompatible_shape_error", NULL);
+    else if (may_compare_unlike_shapes(node))
+        risky_on(verdict, ON_ALL, "it throws if the shapes turn out not to broadcast", NULL);
 }
 
 void tfjs_select_v2(const struct node *node, struct verdict *verdict)

@@ -105,6 +105,9 @@ static const struct rule rules[] = {
     RULE(NonMaxSuppressionV4, plain_suppression),
     RULE(NonMaxSuppressionV5, plain_suppression),
     RULE(CombinedNonMaxSuppression, combined_suppression_by_loop),
+    RULE(ResizeBilinearGrad, multiply_by_resize_matrices),
+    RULE(ResizeBicubicGrad, multiply_by_resize_matrices),
+    RULE(ResizeNearestNeighborGrad, multiply_by_resize_matrices),
 };
 
 const struct rule_set lower_image_rules = RULE_SET(rules);

@@ -49,7 +49,7 @@ static struct value *work_out_first_size(struct builder *b, struct node *node)
     struct value *sizes = input(node, 1), *x = input(node, 0);
     int64_t axis = element_of(input(node, 2), 0);
 
-    if (element_of(sizes, 0) != -1 || axis < -MAX_RANK || axis >= MAX_RANK)
+    if (!may_leave_first_size_open(node) || axis < -MAX_RANK || axis >= MAX_RANK)
         return NULL;
 
     struct value *whole =
@@ -59,10 +59,10 @@ static struct value *work_out_first_size(struct builder *b, struct node *node)
                      0);
     struct value *first = emit_sub(b, emit_add_int(b, whole, -1),
                                    emit_reduce(b, OP_Sum, sizes, emit_ints(b, 0), false));
+    struct value *given = emit_element(b, sizes, 0);
     struct value *rest = emit_slice_rows(b, sizes, emit_int(b, 1), emit_int(b, -1));
 
-    if (element_of(first, 0) == -1)
-        return NULL;
+    first = emit_at_least(b, emit_select(b, emit_is_negative(b, given), first, given), 0);
     return replace_outputs(
         node, emit_with_input(b, node, 1, emit_vector(b, VALUES(first, rest)))->def->outputs);
 }
@@ -141,6 +141,11 @@ static const struct rule rules[] = {
     ANY_OP_RULE(make_empty_result),
     ANY_OP_RULE(move_bools_as_ints),
     ANY_OP_RULE(move_string_positions),
+    RULE(XlaDynamicSlice, clamp_slice_start),
+    RULE(XlaDynamicUpdateSlice, update_slice_by_select),
+    RULE(BroadcastGradientArgs, find_broadcast_axes),
+    RULE(ConcatOffset, add_up_offsets),
+    RULE(MirrorPadGrad, fold_margins_back),
 };
 
 const struct rule_set lower_layout_rules = RULE_SET(rules);

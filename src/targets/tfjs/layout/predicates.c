@@ -1,6 +1,7 @@
 /* What TF.js gets wrong of the ops that reshape, slice, join, pad, reorder or fill. */
 #include <math.h>
 
+#include "passes/value_facts.h"
 #include "targets/tfjs/predicates.h"
 
 enum { MASK_BITS = 32 };
@@ -33,11 +34,25 @@ void tfjs_pack(const struct node *node, struct verdict *verdict)
         throws_on(verdict, ON_WEBGL, "it takes no complex numbers", NULL);
 }
 
+bool may_leave_first_size_open(const struct node *split)
+{
+    const struct value *sizes = input(split, 1);
+
+    if (element_of(sizes, 0) != UNKNOWN_INT)
+        return element_of(sizes, 0) == -1;
+    if (op_among(sizes->def->op, OP_Pack, OP_ConcatV2) &&
+        shape_elements(shape_of(input(sizes->def, 0))) > 0)
+        sizes = input(sizes->def, 0);
+    return !is_never_negative(sizes);
+}
+
 void tfjs_split_v(const struct node *node, struct verdict *verdict)
 {
     tfjs_real(node, verdict);
     if (element_of(input(node, 1), 0) == -1)
         throws_on(verdict, ON_ALL, "it cannot work out the first size", NULL);
+    else if (may_leave_first_size_open(node))
+        risky_on(verdict, ON_ALL, "it throws if the first size turns out to be -1", NULL);
 }
 
 static void judge_scalar(const struct node *node, struct verdict *verdict)

@@ -82,6 +82,8 @@ static const struct rule rules[] = {
     RULE(MatrixInverse, lower_linear_system),
     RULE(MatrixSolve, lower_linear_system),
     RULE(MatrixDeterminant, lower_linear_system),
+    RULE(Cholesky, unroll_cholesky),
+    RULE(MatrixTriangularSolve, unroll_substitution),
 };
 
 const struct rule_set lower_matmul_rules = RULE_SET(rules);

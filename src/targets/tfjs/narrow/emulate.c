@@ -1,6 +1,7 @@
 /* Keeps the wrapping of 8- and 16-bit integers, and the rounding of 16-bit floats, in 32 bits. */
 #include <math.h>
 
+#include "ops/elementwise/arithmetic.h"
 #include "targets/tfjs/narrow/narrow.h"
 
 static int bits_of(enum dtype dtype)
@@ -68,6 +69,24 @@ static struct value *emit_dropping_bits(struct builder *b, struct value *x, int 
     return emit_sub(b, c, emit_sub(b, c, x));
 }
 
+/* Rounds toward 0 to the fraction of a 16-bit float: where the nearest is larger, the one before.
+ */
+static struct value *emit_truncation(struct builder *b, struct value *x, enum dtype dtype)
+{
+    int kept = fraction_bits(dtype), dropped = fraction_bits(DT_FLOAT) - kept;
+    /* Scaling large numbers down keeps the splitting from overflowing. */
+    struct value *scale = emit_select(b, emit_with_scalar(b, OP_Less, emit1(b, OP_Abs, x), 0x1p100),
+                                      emit_float(b, 1), emit_float(b, 0x1p-24));
+    struct value *scaled = emit_mul(b, x, scale), *nearest = emit_dropping_bits(b, scaled, dropped);
+    struct value *before =
+        emit_dropping_bits(b, emit_scaled(b, nearest, 1 - ldexp(1, -kept - 1)), dropped);
+    struct value *is_larger =
+        emit2(b, OP_Greater, emit1(b, OP_Abs, nearest), emit1(b, OP_Abs, scaled));
+
+    return emit_select(b, emit1(b, OP_IsFinite, x),
+                       emit_div(b, emit_select(b, is_larger, before, nearest), scale), x);
+}
+
 static struct value *emit_rounding(struct builder *b, struct value *x, enum dtype dtype)
 {
     struct value *size = emit1(b, OP_Abs, x);
@@ -92,6 +111,9 @@ static struct value *emit_unwrapped(struct builder *b, const struct node *node, 
 {
     struct value *x = input(node, 0);
 
+    if (node->op == OP_Cast && attr_bool(node, "Truncate") && dtype_is_float(original) &&
+        dtype_of(x) == DT_FLOAT)
+        return emit_truncation(b, x, original);
     if (node->op == OP_Cast || node->op == OP_Bitcast)
         return emit_cast(b, x, narrow_dtype(original));
     if (node->op == OP_LeftShift || node->op == OP_RightShift) /* never by the whole width */

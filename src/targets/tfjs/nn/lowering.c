@@ -96,6 +96,20 @@ static const struct rule rules[] = {
     RULE(L2Loss, lower_l2_loss),
     RULE(SoftmaxCrossEntropyWithLogits, lower_cross_entropy),
     RULE(SparseSoftmaxCrossEntropyWithLogits, lower_cross_entropy),
+    RULE(Conv, merge_batch_axes),
+    RULE(Conv, conv_of_fixed_rank),
+    RULE(CudnnRNN, expand_cudnn_rnn),
+    RULE(CudnnRNNV2, expand_cudnn_rnn),
+    RULE(CudnnRNNV3, expand_cudnn_rnn),
+    RULE(CudnnRNNCanonicalToParams, join_cudnn_params),
+    RULE(CudnnRNNCanonicalToParamsV2, join_cudnn_params),
+    RULE(MaxPoolGrad, route_gradient_to_maxima),
+    RULE(MaxPool3DGrad, route_gradient_to_ties),
+    RULE(AvgPoolGrad, spread_average_gradient),
+    RULE(AvgPool3DGrad, spread_average_gradient),
+    RULE(FusedBatchNormGrad, expand_batch_norm_gradient),
+    RULE(FusedBatchNormGradV2, expand_batch_norm_gradient),
+    RULE(FusedBatchNormGradV3, expand_batch_norm_gradient),
 };
 
 const struct rule_set lower_nn_rules = RULE_SET(rules);

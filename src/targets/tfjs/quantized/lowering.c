@@ -14,6 +14,7 @@ static const struct rule rules[] = {
     RULE(StatelessRandomUniformV2, draw_in_advance),
     RULE(StatelessRandomNormal, draw_in_advance),
     RULE(StatelessRandomNormalV2, draw_in_advance),
+    RULE(Bitcast, compute_bitcast),
 };
 
 const struct rule_set lower_quantized_rules = RULE_SET(rules);

@@ -53,29 +53,32 @@ static struct value *pad_empty_axes(struct builder *b, struct node *node)
     return emit_cast(b, x, DT_BOOL);
 }
 
-/* Merges neighbouring axes that are both reduced or both kept. */
+/* Merges neighbouring axes that are both reduced or both kept, and drops those of size 1. */
 static struct value *join_reduced_axes(struct builder *b, struct node *node)
 {
     struct value *x = input(node, 0);
     struct shape joined = SCALAR_SHAPE, axes = SCALAR_SHAPE;
     bool reduced[MAX_RANK] = {0};
 
-    if (rank_of(x) <= HIGHEST_RANK || !mark_axes(node, reduced) ||
-        shape_product(shape_of(x), 1, rank_of(x)) < 1)
+    if (rank_of(x) <= HIGHEST_RANK || !mark_axes(node, reduced) || !is_reshape_target(shape_of(x)))
         return NULL;
-    for (int axis = 0; axis < rank_of(x); axis++) {
-        if (axis > 0 && reduced[axis] == reduced[axis - 1]) {
+    for (int axis = 0, last = UNKNOWN; axis < rank_of(x); axis++) {
+        if (dim_of(x, axis) == 1)
+            continue;
+        if (last != UNKNOWN && reduced[axis] == reduced[last]) {
             joined.dims[joined.rank - 1] = dim_mul(joined.dims[joined.rank - 1], dim_of(x, axis));
             continue;
         }
         if (reduced[axis])
             shape_append(&axes, joined.rank);
         shape_append(&joined, dim_of(x, axis));
+        last = axis;
     }
     if (joined.rank > HIGHEST_RANK)
         return NULL;
-    x = emit_reduce(b, node->op, emit_reshape(b, x, &joined),
-                    emit_int_vector(b, axes.dims, axes.rank), false);
+    if (axes.rank > 0)
+        x = emit_reduce(b, node->op, emit_reshape(b, x, &joined),
+                        emit_int_vector(b, axes.dims, axes.rank), false);
     return emit_reshape(b, x, shape_of(output(node, 0)));
 }
 
