@@ -40,13 +40,26 @@ function writeChain(nodes) {
   }, `chain${nodes}.pbtxt`);
 }
 
+/** Each input has an output of its own. */
+function writeWide(count) {
+  const names = Array.from({ length: count }, (_, i) => `y${i}`);
+  const model = writeGraph(work, g => names.forEach((name, i) => g.op('Relu', [g.input(`x${i}`, [-1, 2])], { name })), `wide${count}.pbtxt`);
+  return [model, `--outputs=${names}`];
+}
+
 export function scale() {
-  table('A verified conversion of 200,000 nodes against 20,000', 'Seconds', 'Ratio', 'Peak MiB', 'Ratio');
+  table('A verified conversion of ten times the size', 'Size', 'Seconds', 'Ratio', 'Peak MiB', 'Ratio');
   const out = path.join(work, 'out');
-  const commands = [20_000, 200_000].map(nodes => ['convert', writeChain(nodes), out]);
-  const seconds = commands.map(args => medianSeconds(5, program, args, out));
-  const memory = commands.map(args => peakMiB(program, args, out));
-  row(seconds.map(figure).join(', '), atMost(seconds[1] / seconds[0], 12), memory.map(figure).join(', '), atMost(memory[1] / memory[0], 12));
+  const pairs = {
+    '20,000 and 200,000 nodes': [20_000, 200_000].map(nodes => [writeChain(nodes)]),
+    '800 and 8,000 inputs and outputs': [800, 8000].map(writeWide),
+  };
+  for (const [sizes, pair] of Object.entries(pairs)) {
+    const commands = pair.map(([model, ...options]) => ['convert', model, out, '--require-verify', ...options]);
+    const seconds = commands.map(args => medianSeconds(5, program, args, out));
+    const memory = commands.map(args => peakMiB(program, args, out));
+    row(sizes, seconds.map(figure).join(', '), atMost(seconds[1] / seconds[0], 12), memory.map(figure).join(', '), atMost(memory[1] / memory[0], 12));
+  }
 }
 
 function writeImages(count) {

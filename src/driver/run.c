@@ -25,31 +25,37 @@ struct running {
     int64_t repeats;
 };
 
-static bool names_input(const name_vec *inputs, const char *name)
+static void name_fed(const named_tensors *fed, name_vec *inputs)
 {
+    struct strmap named = {0};
+
+    /* An item of `inputs` may end in a shape. */
     for (int i = 0; i < inputs->count; i++)
-        if (starts_with(inputs->items[i], name) && strchr("[", inputs->items[i][strlen(name)]))
-            return true;
-    return false;
+        strmap_put_bytes(&named, inputs->items[i], strcspn(inputs->items[i], "["), inputs);
+    for (int i = 0; i < fed->count; i++)
+        if (!strmap_get(&named, fed->items[i].name))
+            vec_push(inputs, fed->items[i].name);
+    strmap_free(&named);
 }
 
 /* Any tensor may be fed or fetched, so these names cut the graph as inputs and outputs do. */
 static bool name_fed_and_fetched(tf2js_job *job, struct running *run)
 {
     struct pass_options *chosen = &run->source.options;
+    struct name_positions outputs = {0};
+    bool ok = true;
 
-    for (int i = 0; i < run->inputs.count; i++)
-        if (!names_input(&chosen->inputs, run->inputs.items[i].name))
-            vec_push(&chosen->inputs, run->inputs.items[i].name);
-    for (int i = 0; i < job->values[OPT_FETCH].count; i++) {
+    name_fed(&run->inputs, &chosen->inputs);
+    positions_add_all(&outputs, &chosen->outputs);
+    for (int i = 0; ok && i < job->values[OPT_FETCH].count; i++) {
         const char *name, *path;
 
-        if (!option_pair(job, OPT_FETCH, i, &name, &path))
-            return false;
-        if (find_tensor_name(&chosen->outputs, name) == UNKNOWN)
+        ok = option_pair(job, OPT_FETCH, i, &name, &path);
+        if (ok && positions_find(&outputs, name) == UNKNOWN && positions_add(&outputs, name))
             vec_push(&chosen->outputs, name);
     }
-    return true;
+    positions_free(&outputs);
+    return ok;
 }
 
 static bool take_options(tf2js_job *job, struct running *run)

@@ -32,8 +32,11 @@ static void adopt_interface(struct source *source, const struct graph *converted
  */
 static void adopt_shapes(struct graph *source, const struct graph *converted)
 {
+    struct name_positions twins = {0};
+
+    positions_add_all(&twins, &converted->arg_names);
     for (int i = 0; i < source->args.count; i++) {
-        int twin = find_tensor_name(&converted->arg_names, source->arg_names.items[i]);
+        int twin = positions_find(&twins, source->arg_names.items[i]);
         struct value *arg = output(source->args.items[i], 0);
         struct shape shape = *shape_of(arg);
 
@@ -43,6 +46,7 @@ static void adopt_shapes(struct graph *source, const struct graph *converted)
             arg->type.shape = shape;
         }
     }
+    positions_free(&twins);
 }
 
 /* Our executor does what TensorFlow would, so it cannot see a node that TF.js gets wrong. */

@@ -13,6 +13,9 @@ struct value *graph_add_arg(struct graph *graph, const char *name, enum dtype dt
 
 void graph_adopt_arg(struct graph *graph, const char *name, struct node *placeholder)
 {
+    if (graph_arg_index(graph, placeholder) == UNKNOWN)
+        placeholder->arg_position = graph->args.count;
+    graph->pruning.is_current = false;
     vec_push(&graph->args, placeholder);
     vec_push(&graph->arg_names, arena_strdup(&graph->module->arena, name));
 }
@@ -25,14 +28,19 @@ void graph_remove_arg(struct graph *graph, int index)
     }
     graph->args.count--;
     graph->arg_names.count--;
+    /* Backwards, so that a node with two names gets the first of its positions. */
+    for (int i = graph->args.count; i-- > index;)
+        if (graph->args.items[i]->arg_position >= index)
+            graph->args.items[i]->arg_position = i;
 }
 
 int graph_arg_index(const struct graph *graph, const struct node *node)
 {
-    for (int i = 0; node->op == OP_Placeholder && i < graph->args.count; i++)
-        if (graph->args.items[i] == node)
-            return i;
-    return UNKNOWN;
+    int at = node->arg_position;
+
+    return node->op == OP_Placeholder && at < graph->args.count && graph->args.items[at] == node
+               ? at
+               : UNKNOWN;
 }
 
 void graph_add_result(struct graph *graph, const char *name, struct value *value)
@@ -66,6 +74,10 @@ struct value *graph_result(const struct graph *graph, int index)
 
 void graph_prune(struct graph *graph)
 {
+    if (graph->pruning.is_current && graph->pruning.arg_count == graph->args.count &&
+        graph->pruning.setup == graph->module->setup)
+        return;
+
     bool *needed = xcalloc((size_t)graph->id_limit, sizeof *needed);
     node_vec pending = {0};
 
@@ -86,6 +98,9 @@ void graph_prune(struct graph *graph)
     for_each_node (node, graph)
         if (!needed[node->id])
             node_remove(node);
+    graph->pruning.is_current = true;
+    graph->pruning.arg_count = graph->args.count;
+    graph->pruning.setup = graph->module->setup;
     vec_free(&pending);
     free(needed);
 }

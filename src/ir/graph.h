@@ -50,6 +50,7 @@ struct node {
     struct use *inputs;
     struct value **outputs;
     int input_capacity, output_capacity, control_capacity; /* private */
+    int arg_position;     /* private: where graph_arg_index finds it, if it is an argument */
     struct use *controls; /* each uses the `done` of a node that must run first */
     struct value *done;   /* NULL until something waits for this node */
 };
@@ -64,11 +65,18 @@ struct graph {
     int index;                 /* among the module's graphs */
     struct node *first, *last; /* the sink is not among them */
     int node_count, id_limit;
-    bool is_sorted;    /* private: nothing has changed since graph_sort */
-    node_vec args;     /* Placeholders, kept even when unused */
-    struct node *sink; /* an OP_Results */
+    bool is_sorted;          /* private: nothing has changed since graph_sort */
+    bool has_had_back_edges; /* a NextIteration was made in it */
+    node_vec args;           /* Placeholders, kept even when unused */
+    struct node *sink;       /* an OP_Results */
     /* In the main graph these are the public names, which survive every rewrite. */
     name_vec arg_names, result_names;
+    /* Private: lets graph_prune skip its walk, which is slow once a graph outgrows the caches. */
+    struct {
+        bool is_current; /* no node, edge or argument has been added or changed since */
+        int arg_count;
+        const struct node *setup;
+    } pruning;
 };
 
 struct module {

@@ -9,7 +9,7 @@ static struct arena *arena_of(const struct node *node)
 
 static void use_set(struct use *use, struct value *value)
 {
-    use->user->graph->is_sorted = false;
+    use->user->graph->is_sorted = use->user->graph->pruning.is_current = false;
     if (use->value) {
         *use->prev = use->next;
         if (use->next)
@@ -99,7 +99,8 @@ static void append_to_graph(struct node *node)
 {
     struct graph *graph = node->graph;
 
-    graph->is_sorted = false;
+    graph->is_sorted = graph->pruning.is_current = false;
+    graph->has_had_back_edges |= node->op == OP_NextIteration;
     node->prev = graph->last;
     *(graph->last ? &graph->last->next : &graph->first) = node;
     graph->last = node;

@@ -5,6 +5,8 @@
 /* Far above what real graphs take, even where one node is lowered into thousands. */
 enum { MOST_ROUNDS = 200, SPARE_FIRINGS = 200000, FIRINGS_PER_NODE = 50 };
 
+enum { PREFETCH_DISTANCE = 4, PREFETCHED_BYTES = 512, CACHE_LINE = 64 };
+
 struct offer {
     const struct rule *rule;
     bool lowers;
@@ -159,6 +161,13 @@ static bool ran_away(const struct rewriter *rw)
                        option_is("disable-pass", "%s", rw->last_rule).text);
 }
 
+/* A node's attributes, uses and values follow it in the arena. Large graphs outgrow the caches. */
+static void prefetch_node(const struct node *node)
+{
+    for (uintptr_t offset = 0; offset < PREFETCHED_BYTES; offset += CACHE_LINE)
+        __builtin_prefetch((const void *)((uintptr_t)node + offset));
+}
+
 /* Visits inputs before their users, and new nodes at once, so that one round usually suffices. */
 static bool rewrite_graph(struct rewriter *rw, struct graph *graph)
 {
@@ -167,6 +176,8 @@ static bool rewrite_graph(struct rewriter *rw, struct graph *graph)
     for (struct node *node = graph->last; node; node = node->prev)
         vec_push(&rw->pending, node);
     while (rw->pending.count > 0) {
+        if (rw->pending.count >= PREFETCH_DISTANCE)
+            prefetch_node(rw->pending.items[rw->pending.count - PREFETCH_DISTANCE]);
         visit(rw, vec_pop(&rw->pending));
         if (rw->firings > rw->budget)
             return ran_away(rw);

@@ -4,8 +4,14 @@
 
 void name_index_build(struct name_index *index, struct graph *graph)
 {
-    strmap_free(&index->nodes);
+    name_index_free(index);
     index->graph = graph;
+    positions_add_all(&index->arg_names, &graph->arg_names);
+    positions_add_all(&index->result_names, &graph->result_names);
+    for (int i = 0; i < graph->args.count; i++)
+        vec_push(&index->args, output(graph->args.items[i], 0));
+    for (int i = 0; i < graph_result_count(graph); i++)
+        vec_push(&index->results, graph_result(graph, i));
     for (struct node *node = graph->last; node; node = node->prev)
         strmap_put(&index->nodes, node->name, node);
 }
@@ -13,20 +19,26 @@ void name_index_build(struct name_index *index, struct graph *graph)
 void name_index_free(struct name_index *index)
 {
     strmap_free(&index->nodes);
+    positions_free(&index->arg_names);
+    positions_free(&index->result_names);
+    vec_free(&index->args);
+    vec_free(&index->results);
 }
 
-static struct value *find_public(const struct graph *graph, const char *name, enum name_side side)
+static struct value *find_public(const struct name_index *index, const char *name,
+                                 enum name_side side)
 {
-    int arg = find_tensor_name(&graph->arg_names, name);
-    int result = find_tensor_name(&graph->result_names, name);
+    int arg = positions_find(&index->arg_names, name),
+        result = positions_find(&index->result_names, name);
 
     if (result != UNKNOWN && (side == PREFER_OUTPUTS || arg == UNKNOWN))
-        return graph_result(graph, result);
-    return arg != UNKNOWN ? output(graph->args.items[arg], 0) : NULL;
+        return index->results.items[result];
+    return arg != UNKNOWN ? index->args.items[arg] : NULL;
 }
 
-static void report_unknown(const struct graph *graph, const char *name, struct diagnostic *err)
+static void report_unknown(const struct name_index *index, const char *name, struct diagnostic *err)
 {
+    const struct graph *graph = index->graph;
     struct suggestions best = {.typed = name};
     struct text advice = {0};
 
@@ -35,8 +47,8 @@ static void report_unknown(const struct graph *graph, const char *name, struct d
     for (int i = 0; i < graph->result_names.count; i++)
         suggestions_offer(&best, graph->result_names.items[i]);
     for_each_node (node, graph)
-        if (find_tensor_name(&graph->arg_names, node->name) == UNKNOWN &&
-            find_tensor_name(&graph->result_names, node->name) == UNKNOWN)
+        if (positions_find(&index->arg_names, node->name) == UNKNOWN &&
+            positions_find(&index->result_names, node->name) == UNKNOWN)
             suggestions_offer(&best, node->name);
     if (suggestions_describe(&best, &advice))
         text_add(&advice, " ");
@@ -48,7 +60,7 @@ static void report_unknown(const struct graph *graph, const char *name, struct d
 struct value *find_tensor(const struct name_index *index, const char *name, enum name_side side,
                           struct diagnostic *err)
 {
-    struct value *value = find_public(index->graph, name, side);
+    struct value *value = find_public(index, name, side);
     struct node *node = strmap_get(&index->nodes, name);
     const char *colon = strrchr(name, ':');
     long port = 0;
@@ -60,7 +72,8 @@ struct value *find_tensor(const struct name_index *index, const char *name, enum
         port = strtol(colon + 1, NULL, 10);
     }
     if (!node) {
-        report_unknown(index->graph, name, err);
+        if (err)
+            report_unknown(index, name, err);
         return NULL;
     }
     if (node->op == OP_Unknown && port < MAX_OUTPUTS)

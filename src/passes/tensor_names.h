@@ -8,9 +8,11 @@
 struct name_index {
     struct graph *graph;
     struct strmap nodes;
+    struct name_positions arg_names, result_names;
+    value_vec args, results;
 };
 
-/* The index keeps nodes that are removed later; callers look at `removed`. */
+/* The index shows the graph as it was. Nodes may be removed later; callers look at `removed`. */
 void name_index_build(struct name_index *index, struct graph *graph);
 void name_index_free(struct name_index *index);
 

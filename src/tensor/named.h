@@ -1,15 +1,35 @@
-/* Short lists of tensors by name: a model's inputs or outputs. */
+/* Lists of tensors by name: a model's inputs or outputs. */
 #ifndef TENSOR_NAMED_H
 #define TENSOR_NAMED_H
 
+#include "base/strmap.h"
 #include "tensor/tensor.h"
+
+/* Finds positions in a list of names in constant time. It borrows them. A zeroed struct is empty.
+ */
+struct name_positions {
+    struct strmap exact, without_port;
+    int count;
+};
+
+/* Gives the name the next position. Returns whether it is new; if not, the first keeps the name. */
+bool positions_add(struct name_positions *positions, const char *name);
+void positions_add_all(struct name_positions *positions, const name_vec *names);
+/* Like find_tensor_name. */
+int positions_find(const struct name_positions *positions, const char *name);
+void positions_free(struct name_positions *positions);
 
 struct named_tensor {
     const char *name; /* borrowed */
     struct tensor *tensor;
 };
 
-typedef VEC(struct named_tensor) named_tensors;
+/* A zeroed struct is empty. Only named_add may add to it. */
+typedef struct {
+    struct named_tensor *items;
+    int count, capacity;
+    struct name_positions positions; /* private; empty while the list is short */
+} named_tensors;
 
 /* Takes over the reference to `tensor`. */
 void named_add(named_tensors *list, const char *name, struct tensor *tensor);

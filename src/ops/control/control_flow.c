@@ -65,6 +65,8 @@ bool forget_back_edges(struct graph *graph)
 {
     bool found = false;
 
+    if (!graph->has_had_back_edges)
+        return false;
     for_each_node (node, graph) {
         if (node->op == OP_NextIteration) {
             value_set_type(output(node, 0), &(struct type){.shape = UNKNOWN_SHAPE});

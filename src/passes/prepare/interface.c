@@ -46,6 +46,22 @@ static bool parse_input(struct chooser *c, const char *text)
     return true;
 }
 
+static bool requests_are_distinct(const struct chooser *c)
+{
+    struct name_positions seen = {0};
+    bool ok = true;
+
+    for (int i = 0; ok && i < c->requests.count; i++) {
+        const char *name = c->requests.items[i].name;
+
+        ok = positions_find(&seen, name) == UNKNOWN ||
+             bad_usage(c->pass->err, "%s is given twice as an input or a setting", name);
+        positions_add(&seen, name);
+    }
+    positions_free(&seen);
+    return ok;
+}
+
 static bool parse_requests(struct chooser *c)
 {
     const struct pass_options *options = c->pass->options;
@@ -63,31 +79,28 @@ static bool parse_requests(struct chooser *c)
                      .name = arena_strndup(&c->graph->module->arena, text, (size_t)(equals - text)),
                      .setting = equals + 1});
     }
-    for (int i = 0; i < c->requests.count; i++)
-        for (int k = 0; k < i; k++)
-            if (same_tensor_name(c->requests.items[i].name, c->requests.items[k].name))
-                return bad_usage(c->pass->err, "%s is given twice as an input or a setting",
-                                 c->requests.items[i].name);
-    return true;
+    return requests_are_distinct(c);
 }
 
 static bool set_named_outputs(struct chooser *c, const name_vec *names)
 {
-    int old_count = graph_result_count(c->graph);
+    value_vec values = {0};
+    struct name_positions seen = {0};
+    bool ok = true;
 
-    for (int i = 0; i < names->count; i++) {
-        struct value *value = find_tensor(&c->index, names->items[i], PREFER_OUTPUTS, c->pass->err);
-
-        if (!value)
-            return false;
-        for (int k = 0; k < i; k++)
-            if (streq(names->items[k], names->items[i]))
-                return bad_usage(c->pass->err, "%s is given twice as an output", names->items[i]);
-        graph_add_result(c->graph, names->items[i], value);
+    for (int i = 0; ok && i < names->count; i++) {
+        vec_push(&values, find_tensor(&c->index, names->items[i], PREFER_OUTPUTS, c->pass->err));
+        ok = vec_last(&values) &&
+             (positions_add(&seen, names->items[i]) ||
+              bad_usage(c->pass->err, "%s is given twice as an output", names->items[i]));
     }
-    while (old_count > 0)
-        graph_remove_result(c->graph, --old_count);
-    return true;
+    while (ok && graph_result_count(c->graph) > 0)
+        graph_remove_result(c->graph, graph_result_count(c->graph) - 1);
+    for (int i = 0; ok && i < names->count; i++)
+        graph_add_result(c->graph, names->items[i], values.items[i]);
+    positions_free(&seen);
+    vec_free(&values);
+    return ok;
 }
 
 static bool choose_outputs(struct chooser *c)
@@ -182,7 +195,8 @@ static bool find_requests(struct chooser *c, bool last_try)
         struct request *request = &c->requests.items[i];
 
         if (!request->value)
-            request->value = find_tensor(&c->index, request->name, PREFER_INPUTS, c->pass->err);
+            request->value = find_tensor(&c->index, request->name, PREFER_INPUTS,
+                                         last_try ? c->pass->err : NULL);
         if (!request->value && last_try)
             return false;
     }
@@ -240,14 +254,6 @@ static void settle_defaults(struct graph *graph)
     free(origins);
 }
 
-static bool is_listed(const node_vec *nodes, const struct node *node)
-{
-    for (int i = 0; i < nodes->count; i++)
-        if (nodes->items[i] == node)
-            return true;
-    return false;
-}
-
 static int compare_ids(const void *a, const void *b)
 {
     return (*(struct node *const *)a)->id - (*(struct node *const *)b)->id;
@@ -260,7 +266,10 @@ static void order_args(struct chooser *c)
     node_vec old = graph->args, others = {0};
     name_vec old_names = graph->arg_names;
     bool *placed = xcalloc((size_t)graph->id_limit, sizeof *placed);
+    bool *is_idle = xcalloc((size_t)graph->id_limit, sizeof *is_idle);
 
+    for (int i = 0; i < c->idle_args.count; i++)
+        is_idle[c->idle_args.items[i]->id] = true;
     graph->args = (node_vec){0};
     graph->arg_names = (name_vec){0};
     for (int i = 0; i < c->requests.count; i++) {
@@ -270,8 +279,7 @@ static void order_args(struct chooser *c)
         }
     }
     for (int i = 0; i < old.count; i++) {
-        if (!placed[old.items[i]->id] &&
-            (node_is_used(old.items[i]) || is_listed(&c->idle_args, old.items[i])))
+        if (!placed[old.items[i]->id] && (node_is_used(old.items[i]) || is_idle[old.items[i]->id]))
             graph_adopt_arg(graph, old_names.items[i], old.items[i]);
         placed[old.items[i]->id] = true;
     }
@@ -285,6 +293,7 @@ static void order_args(struct chooser *c)
     vec_free(&old);
     vec_free(&old_names);
     vec_free(&others);
+    free(is_idle);
     free(placed);
 }
 

@@ -261,13 +261,15 @@ static void pin_decided(struct pin_search *search, const name_vec *used_before)
 {
     struct graph *graph = search->pass->module->main;
     struct findings after = try_pins(search);
+    struct name_positions still_used = {0};
 
+    positions_add_all(&still_used, &after.used_inputs);
     for (int i = 0; i < search->candidates.count; i++)
         if (search->candidates.items[i].is_pinned)
             pin_for_good(search->pass, find_input(graph, search->candidates.items[i].name),
                          search->candidates.items[i].value);
     for (int i = 0; after.ok && i < used_before->count; i++) {
-        struct node *node = find_tensor_name(&after.used_inputs, used_before->items[i]) != UNKNOWN
+        struct node *node = positions_find(&still_used, used_before->items[i]) != UNKNOWN
                                 ? NULL
                                 : find_input(graph, used_before->items[i]);
 
@@ -275,6 +277,7 @@ static void pin_decided(struct pin_search *search, const name_vec *used_before)
             !is_named_input(search->pass, node))
             pin_for_good(search->pass, node, name_mentions(node->name, "keep"));
     }
+    positions_free(&still_used);
     vec_free(&after.used_inputs);
 }
 
