@@ -1,7 +1,7 @@
 # Formatting, linters and type checkers. `make -j lint` runs them side by side.
 
 C_FILES := $(sort $(shell find include src examples tests bench -name '*.[ch]' 2>/dev/null))
-PYTHON_FILES := $(sort $(shell find testdata bench tests/fuzz/keras -name '*.py' 2>/dev/null))
+PYTHON_FILES := $(sort $(shell find testdata bench tests/advice tests/fuzz/keras -name '*.py' 2>/dev/null))
 TIDY_STAMPS := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
 
 .PHONY: lint lint-format lint-includes lint-python lint-js format

@@ -19,6 +19,9 @@
 #define OPTION_IS(name, value) MENTION_BEGIN name MENTION_VALUE value MENTION_END
 /* Stands for the command that is running, with its operands and options, for the user to extend. */
 #define THIS_COMMAND OPTION("")
+/* Stands for the path of the model that the command reads, as a string literal in Python. */
+#define MODEL_PATH_NAME "model path"
+#define MODEL_PATH_IN_PYTHON OPTION(MODEL_PATH_NAME)
 
 struct mention {
     char text[2048];

@@ -33,10 +33,26 @@ tf2js_status status_of(enum cause cause)
     return causes[cause].status;
 }
 
+static void add_python_string(struct text *out, const char *string)
+{
+    struct text escaped = {0};
+
+    for (; *string; string++)
+        text_addf(&escaped, *string == '"' || *string == '\\' ? "\\%c" : "%c", *string);
+    text_add(out, "\"");
+    text_add_printable(out, text_string(&escaped), escaped.size);
+    text_add(out, "\"");
+    text_free(&escaped);
+}
+
 static bool spell_option(void *context, const char *name, const char *value, struct text *out)
 {
     tf2js_job *job = context;
 
+    if (streq(name, MODEL_PATH_NAME) && job->operand_count > 0) {
+        add_python_string(out, job->operands[0]);
+        return true;
+    }
     if (*name && option_named(name) == OPTION_COUNT)
         return false;
     if (job->on_spelling) {

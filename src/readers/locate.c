@@ -1,5 +1,6 @@
 #include "readers/locate.h"
 
+#include "base/mention.h"
 #include "base/path.h"
 #include "checkpoint.pb-c.h"
 #include "formats/protobuf/text_format.h"
@@ -92,8 +93,9 @@ static bool locate_checkpoint(struct locator *l, const char *prefix)
     error_set(l->err, CAUSE_INPUT,
               "%s: this checkpoint holds weights without a model: there is no %s.meta", prefix,
               path_base(prefix));
-    return with_remedy(l->err, "TensorFlow 2 writes no .meta. Build the model in Python, load the "
-                               "weights, and export a SavedModel.");
+    return with_remedy(
+        l->err, "TensorFlow 2 writes no .meta. Build the model in Python, load the "
+                "weights, and export a SavedModel: in Keras, with model.export(\"saved_model\").");
 }
 
 /* The file named "checkpoint" may hold a path on another machine, so only its last part counts. */
@@ -226,7 +228,7 @@ static bool locate_sharded(struct locator *l, const char *folder, const char *in
     error_set(l->err, CAUSE_INPUT,
               "%s: lists sharded weights, without the model that they belong to", index);
     return with_remedy(l->err, "Build the model in Python, and save it whole:\n"
-                               "    model.load_weights(FILE)\n"
+                               "    model.load_weights(" MODEL_PATH_IN_PYTHON ")\n"
                                "    model.save(\"model.keras\")");
 }
 

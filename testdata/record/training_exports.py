@@ -77,7 +77,7 @@ def keras3_dropouts(m: Model) -> None:
 def keras2_augmentation(m: Model) -> None:
     tf_keras.utils.set_random_seed(1)
     layers = tf_keras.layers
-    steps = [layers.RandomCrop(3, 2), layers.RandomFlip("horizontal", name="mirror")]
+    steps = [layers.RandomCrop(3, 2, name="cut"), layers.RandomFlip("horizontal", name="mirror")]
     model = tf_keras.Sequential([tf_keras.Input([4, 4, 1], name="x"), *steps])
     model.add(layers.RandomHeight(0.5))
     export(m, model, m.floats(2, 4, 4, 1))
@@ -93,8 +93,9 @@ def crop_before_fixed_size(m: Model) -> None:
 def draws_after_augmentation(m: Model) -> None:
     """No case: nothing tells whether the last layer draws only in training."""
     keras.utils.set_random_seed(1)
+    seeds = keras.random.SeedGenerator(1)
     noise = L.Lambda(lambda x: x + keras.random.normal(keras.ops.shape(x), seed=seeds))
-    seeds = noise.seeds = keras.random.SeedGenerator(1)
+    noise.seeds = seeds
     keras.Sequential([keras.Input([2, 2, 1]), L.RandomInvert(), noise]).export(
         m.name, verbose=False
     )

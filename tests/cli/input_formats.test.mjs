@@ -5,7 +5,7 @@ import path from 'node:path';
 import test from 'node:test';
 import zlib from 'node:zlib';
 import { convertedText, copyOf, fileWith, recorded } from './recorded.mjs';
-import { expectExit, scratch, tf2js } from './tool.mjs';
+import { expectExit, readJson, scratch, tf2js } from './tool.mjs';
 
 const signatureOf = text => JSON.parse(text).signature;
 
@@ -104,3 +104,9 @@ for (const [name, op] of [['decode_jpeg', 'DecodeJpeg'], ['decode_in_loop', 'Dec
     assert.match(tf2js(...words).stdout, /Verified/);
   });
 }
+
+test('a frozen graph keeps an input that served only for its shape, in its place', t => {
+  const out = scratch(t);
+  tf2js('convert', recorded('formats/shape_input.pb'), out);
+  assert.deepEqual(Object.keys(readJson(out, 'model.json').signature.inputs), ['x', 'like']);
+});

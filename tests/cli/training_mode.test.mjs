@@ -20,7 +20,7 @@ test('with the pass disabled, augmentation stays random', t => {
 });
 
 test('what cannot be told from training is refused, with a way to export it', t => {
-  const remedy = /[^]*training=False\)\)\.export/.source;
+  const remedy = /[^]*training=False\)\n *model\.export/.source;
   expectExit(3, ['convert', recorded('training/crop_before_fixed_size'), scratch(t)], new RegExp(`random_crop${remedy}`));
   expectExit(3, ['convert', recorded('training/draws_after_augmentation'), scratch(t)], new RegExp(`lambda${remedy}`));
 });

@@ -102,6 +102,7 @@ async function runInTfjs(c, folder, backend, { layers = false, on = runtimes } =
 async function testGraph(c, side, backend) {
   if (c.skip_on.includes(backend)) throw new Skip('its inputs do not fit a float texture');
   if (side === 'source') {
+    if (c.converted_only) throw new Skip('the source gives these outputs only once it is converted');
     const pins = Object.entries(c.training_inputs).map(([name, value]) => `--set=${name}=${value}`);
     return runInTool(c, c.model, backend, [...c.read_args, ...pins]);
   }

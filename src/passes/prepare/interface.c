@@ -279,6 +279,9 @@ static void order_args(struct chooser *c)
         }
     }
     for (int i = 0; i < old.count; i++) {
+        /* Without a signature, idle inputs take their place among the rest. */
+        if (!graph->module->has_signature && is_idle[old.items[i]->id])
+            continue;
         if (!placed[old.items[i]->id] && (node_is_used(old.items[i]) || is_idle[old.items[i]->id]))
             graph_adopt_arg(graph, old_names.items[i], old.items[i]);
         placed[old.items[i]->id] = true;

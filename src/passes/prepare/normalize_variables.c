@@ -143,8 +143,11 @@ static void report_missing_values(struct pass *pass)
               "this variable has no saved value (%d in all): the graph is not frozen, or its "
               "checkpoint lacks them",
               count);
-    diagnose_remedy(pass->diagnostics, "Give tf2js the SavedModel, or the checkpoint (its .meta or "
-                                       ".index file), that holds the values.");
+    diagnose_remedy(pass->diagnostics,
+                    pass->module->has_signature
+                        ? "Initialize the variable before saving, and export the model again."
+                        : "Give tf2js the SavedModel, or the checkpoint (its .meta or .index "
+                          "file), that holds the values.");
 }
 
 /* Makes the variable a Const. Its value goes wherever the handle did, through control flow too. */

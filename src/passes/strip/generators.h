@@ -5,8 +5,9 @@
 #include "passes/pass.h"
 
 #define INFERENCE_REMEDY                                                                           \
-    "Convert the .keras file, or export the model for inference:\n"                                \
-    "    keras.Model(model.inputs, model(model.inputs, training=False)).export(\"inference\")"
+    "Export the model for inference, and convert that:\n"                                          \
+    "    model.__call__ = lambda x: model(x, training=False)\n"                                    \
+    "    model.export(\"inference\")"
 
 /* Whether the node draws random numbers, also if tf2js does not know its op. */
 bool is_draw(const struct node *node);

@@ -79,6 +79,18 @@ static bool takes_generator(const struct node *node)
     return false;
 }
 
+/* Returns the If by which Keras 2's RandomCrop picks between training and inference, or NULL. */
+static struct node *crop_switch(const struct layer_scope *scope)
+{
+    for (int i = 0; i < scope->nodes.count; i++) {
+        struct node *node = scope->nodes.items[i];
+
+        if (node->op == OP_If && takes_generator(node) && made_by(input(node, 0), OP_All))
+            return node;
+    }
+    return NULL;
+}
+
 static bool is_image(const struct value *value)
 {
     int64_t first = dim_of(value, 1), last = dim_of(value, -1);
@@ -98,6 +110,7 @@ static bool draws_settings(const struct node *draw)
 /* Whether the layer changes images by random settings, before any weights have been applied. */
 static bool looks_like_augmentation(const struct stripper *s, const struct layer_scope *scope)
 {
+    const struct node *crop = crop_switch(scope);
     bool has_generator = false, has_settings = false;
 
     for (int i = 0; i < scope->outputs.count; i++) {
@@ -112,8 +125,7 @@ static bool looks_like_augmentation(const struct stripper *s, const struct layer
         const struct node *node = scope->nodes.items[i];
 
         has_generator = has_generator || takes_generator(node);
-        has_settings = has_settings || (is_draw(node) && draws_settings(node)) ||
-                       (node->op == OP_If && takes_generator(node));
+        has_settings = has_settings || (is_draw(node) && draws_settings(node)) || node == crop;
     }
     return scope->outputs.count > 0 && has_generator && has_settings;
 }
@@ -195,13 +207,9 @@ static void take_else_branch(struct node *node)
 /* Keras 2's RandomCrop holds its inference in a branch. Keras 3's passes the image on whole. */
 static bool undo_crop(const struct layer_scope *scope)
 {
-    for (int i = 0; i < scope->nodes.count; i++) {
-        struct node *node = scope->nodes.items[i];
-
-        if (node->op == OP_If && takes_generator(node)) {
-            take_else_branch(node);
-            return true;
-        }
+    if (crop_switch(scope)) {
+        take_else_branch(crop_switch(scope));
+        return true;
     }
     if (!can_bypass(scope, CROP) || scope->outputs.count > 1 ||
         !may_change_size(scope->outputs.items[0].value))
@@ -257,7 +265,7 @@ static bool visit_scope(struct stripper *s, const char *name, bool has_generator
         return false;
     layer_scope_find(&scope, &s->index, name);
     if (kind == OTHER_LAYER && looks_like_augmentation(s, &scope))
-        kind = LOOKS_LIKE_AUGMENTATION;
+        kind = crop_switch(&scope) ? CROP : LOOKS_LIKE_AUGMENTATION;
     if (kind != OTHER_LAYER && (kind == CROP) == s->takes_crops)
         strip_layer(s, &scope, kind);
     layer_scope_free(&scope);

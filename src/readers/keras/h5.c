@@ -1,4 +1,5 @@
 /* Reads .h5 files, which list the weights of each of the outermost model's layers. */
+#include "base/mention.h"
 #include "keras/stored_forms.h"
 #include "readers/keras/containers.h"
 
@@ -225,7 +226,7 @@ static bool holds_no_model(const struct hdf5_file *file, struct diagnostic *err)
         return bad_input(err, "is an HDF5 file, but holds no Keras model");
     error_set(err, CAUSE_INPUT, "holds only weights, without the model that they belong to");
     return with_remedy(err, "Build the model in Python, and save it whole:\n"
-                            "    model.load_weights(FILE)\n"
+                            "    model.load_weights(" MODEL_PATH_IN_PYTHON ")\n"
                             "    model.save(\"model.keras\")");
 }
 

@@ -219,6 +219,7 @@ static bool link_edge(struct body_reader *reader, const struct edge *edge, struc
 
     if (source && value && source->op == OP_Unknown && is_ambiguous(reader, source, edge)) {
         value = output(add_missing_node(reader, edge), 0);
+        node_add_input(value->def, output(source, 0));
         value->def->flaw = arena_format(
             &reader->graph->module->arena,
             "tf2js does not know the op %s, so it cannot tell its outputs apart", source->op_name);

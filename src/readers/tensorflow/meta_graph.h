@@ -11,8 +11,10 @@
 #define INIT_SIGNATURE "__saved_model_init_op"
 #define CALL_METHOD "__call__"
 #define EXPORT_WITH_SIGNATURE                                                                      \
-    "Export it again with tf.saved_model.save(model, folder, "                                     \
-    "signatures=function.get_concrete_function(...))."
+    "Export it again with a signature, where INPUT_SHAPE is such as [None, 224, 224, 3]:\n"        \
+    "    import tensorflow as tf\n"                                                                \
+    "    call = tf.function(lambda x: model(x), input_signature=[tf.TensorSpec(INPUT_SHAPE)])\n"   \
+    "    tf.saved_model.save(model, \"with_signature\", signatures=call)"
 
 struct meta_graph {
     struct graph_def def;

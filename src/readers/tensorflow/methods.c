@@ -65,7 +65,7 @@ static bool flatten(struct meta_graph *meta, ProtobufCBinaryData bytes, const ch
         count = value->dict_value->n_fields;
         qsort(fields, count, sizeof(Tf__Structure__Field *), compare_keys);
     }
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; (fields || items) && i < count; i++)
         if (!flatten(meta, fields ? fields[i]->value : items->values[i],
                      fields && depth == 0 ? fields[i]->key : NULL, depth + 1, flat))
             return false;

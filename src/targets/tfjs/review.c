@@ -3,6 +3,8 @@
 #include "targets/tfjs/tfjs.h"
 
 enum { NAMES_SHOWN = 4 };
+/* In place of a fault's back ends: the node has a flaw, and would not run in TensorFlow or here. */
+enum { NO_BACKENDS = 0 };
 
 struct fault {
     const char *op_name;
@@ -60,7 +62,9 @@ static void describe_fault(const struct fault *fault, struct text *message)
                                           [OUTCOME_THROWS] = "cannot run"};
     const char *separator = " on ";
 
-    text_addf(message, "%s %s", fault->op_name, effects[fault->finding.outcome]);
+    text_add(message, fault->op_name);
+    if (fault->backends != NO_BACKENDS)
+        text_addf(message, " %s", effects[fault->finding.outcome]);
     for (int i = 0; fault->backends != ON_ALL && i < TFJS_BACKEND_COUNT; i++) {
         if (fault->backends & 1U << i) {
             text_addf(message, "%s%s", separator, tfjs_target.backend_names[i]);
@@ -80,12 +84,13 @@ static void report_fault(const struct fault *fault, const struct support_policy 
                          struct diagnostics *found)
 {
     bool is_risk = fault->finding.outcome == OUTCOME_RISKY;
+    bool is_error =
+        fault->backends == NO_BACKENDS || (!is_risk && (fault->backends & policy->required));
     struct text message = {0};
 
     describe_fault(fault, &message);
-    diagnose(found,
-             !is_risk && (fault->backends & policy->required) ? SEVERITY_ERROR : SEVERITY_WARNING,
-             CAUSE_UNSUPPORTED, fault->nodes[0], "%s", text_string(&message));
+    diagnose(found, is_error ? SEVERITY_ERROR : SEVERITY_WARNING, CAUSE_UNSUPPORTED,
+             fault->nodes[0], "%s", text_string(&message));
     text_free(&message);
     if (fault->finding.way_out)
         diagnose_remedy(found, "%s", fault->finding.way_out);
@@ -95,7 +100,7 @@ static void report_fault(const struct fault *fault, const struct support_policy 
                         "kernel in TF.js and pass %s.",
                         OPTION("outputs"), OPTION("inputs"),
                         option_is("allow-op", "%s", fault->op_name).text);
-    else if (!is_risk)
+    else if (!is_risk && fault->backends != NO_BACKENDS)
         diagnose_remedy(found, "Run the model on another back end.");
 }
 
@@ -131,31 +136,74 @@ static void review_sizes(const struct graph *graph, struct diagnostics *found)
     }
 }
 
+static bool is_exempt(const struct support_policy *policy, const struct node *node)
+{
+    return !is_stand_in(node) && (support_allows(policy, node) ||
+                                  (policy->allow_unknown_ops && !tfjs_backends_with(node->op)));
+}
+
+static bool refuses_unknown_op(const struct module *module, const struct support_policy *policy)
+{
+    for_each_graph (graph, module)
+        for_each_node (node, graph)
+            if (node->op == OP_Unknown && !is_stand_in(node) && !is_exempt(policy, node))
+                return true;
+    return false;
+}
+
+/* No rule is tried on a node whose operands have no types, so its faults may only follow from that.
+ */
+static bool follows_unknown_op(const struct node *node)
+{
+    if (is_stand_in(node))
+        return node->input_count > 0;
+    for (int i = 0; node->op != OP_Unknown && i < node->input_count; i++)
+        if (dtype_of(input(node, i)) == DT_UNKNOWN)
+            return true;
+    return false;
+}
+
+/* Whether the node only makes the key for a random op, whose refusal covers it. */
+static bool is_key_of_refused_draw(const struct support_policy *policy, const struct node *node)
+{
+    if (!op_among(node->op, OP_StatelessRandomGetKeyCounter, OP_StatelessRandomGetKeyCounterAlg))
+        return false;
+    for_each_use (use, output(node, 0))
+        if (!tfjs_backends_with(use->user->op) && !is_exempt(policy, use->user))
+            return true;
+    return false;
+}
+
+/* Returns the back ends on which the node throws or is wrong. */
+static unsigned review_node(const struct node *node, fault_vec *faults)
+{
+    struct verdict verdict = tfjs_judge(node);
+
+    /* In a function, a flawed node may be one that never runs. */
+    if (node->flaw && node->graph == node->graph->module->main) {
+        add_fault(faults, node, (struct finding){.outcome = OUTCOME_THROWS, .why = node->flaw},
+                  NO_BACKENDS);
+        return ON_ALL;
+    }
+    if (tfjs_backends_with(node->op))
+        add_verdict(faults, node, &verdict);
+    else
+        add_fault(faults, node, tfjs_obstacle(node), ON_ALL);
+    return verdict_backends(&verdict, OUTCOME_WRONG);
+}
+
 unsigned tfjs_review(const struct module *module, const struct support_policy *policy,
                      struct diagnostics *found)
 {
+    bool has_unknown_op = refuses_unknown_op(module, policy);
     fault_vec faults = {0};
     unsigned working = ON_ALL;
 
-    for_each_graph (graph, module) {
-        for_each_node (node, graph) {
-            if (support_allows(policy, node) ||
-                (policy->allow_unknown_ops && !tfjs_backends_with(node->op)))
-                continue;
-
-            struct verdict verdict = tfjs_judge(node);
-
-            /* In a function, a flawed node may be one that never runs. */
-            if (node->flaw && graph == module->main) {
-                add_error(found, CAUSE_UNSUPPORTED, node->name, "%s: %s", node->op_name,
-                          node->flaw);
-                working = 0;
-                continue;
-            }
-            working &= ~verdict_backends(&verdict, OUTCOME_WRONG);
-            add_verdict(&faults, node, &verdict);
-        }
-    }
+    for_each_graph (graph, module)
+        for_each_node (node, graph)
+            if (!is_exempt(policy, node) && !(has_unknown_op && follows_unknown_op(node)) &&
+                !is_key_of_refused_draw(policy, node))
+                working &= ~review_node(node, &faults);
     for (int i = 0; i < faults.count; i++)
         report_fault(&faults.items[i], policy, found);
     review_sizes(module->main, found);

@@ -20,6 +20,11 @@ bool tfjs_has_dtype(enum dtype dtype);
 /* Whether the op makes a model need executeAsync. */
 bool tfjs_is_async(enum op op);
 
+/* Whether a reader made the node up, for an input that is missing or that it could not identify. */
+bool is_stand_in(const struct node *node);
+/* Says why a node whose op no back end has could not be replaced by others. */
+struct finding tfjs_obstacle(const struct node *node);
+
 /* Judges every node. Nodes with the same fault share one diagnostic. Returns the ON_ bits of the
  * back ends on which nothing throws or is wrong. */
 unsigned tfjs_review(const struct module *module, const struct support_policy *policy,
