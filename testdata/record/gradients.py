@@ -76,15 +76,14 @@ def pools_3d(b: Builder) -> Any:
 def batch_norms(b: Builder) -> Any:
     x, scale, offset = b.batch(2, 2, 1, 2), b.w(2), b.w(2)
     given = {"scale": scale, "offset": offset, "mean": b.w(2), "variance": b.w(2, lo=0.5, hi=2)}
-    return [
-        tf.gradients(op(x=x, **given, **options)[0] ** 3, [x, scale, offset])
-        for op, options in (
-            (R.FusedBatchNorm, {"is_training": False}),
-            (R.FusedBatchNormV2, {"is_training": True, "epsilon": 0.1}),
-            (R.FusedBatchNormV3, {"is_training": False, "data_format": "NCHW"}),
-            (R.FusedBatchNormV3, {"is_training": True}),
-        )
+    forms: list[tuple[Any, dict[str, Any]]] = [
+        (R.FusedBatchNorm, {"is_training": False}),
+        (R.FusedBatchNormV2, {"is_training": True, "epsilon": 0.1}),
+        (R.FusedBatchNormV3, {"is_training": False, "data_format": "NCHW"}),
+        (R.FusedBatchNormV3, {"is_training": True}),
     ]
+    results = [op(x=x, **given, **options)[0] for op, options in forms]
+    return [tf.gradients(y**3, [x, scale, offset]) for y in results]
 
 
 def grad_cam(b: Builder) -> Any:
@@ -102,15 +101,10 @@ def resizes(b: Builder) -> Any:
     def resize(op: Any, size: list[int], **options: bool) -> Any:
         return lambda x: op(images=x, size=size, **options)
 
-    layers = [
-        resize(op, size, **options)
-        for op in (R.ResizeBilinear, R.ResizeNearestNeighbor, R.ResizeBicubic)
-        for size, options in (
-            ([7, 3], {"half_pixel_centers": True}),
-            ([2, 5], {"align_corners": True}),
-            ([6, 8], {}),
-        )
-    ]
+    layers = []
+    for op in (R.ResizeBilinear, R.ResizeNearestNeighbor, R.ResizeBicubic):
+        layers.append(resize(op, [7, 3], half_pixel_centers=True))
+        layers += [resize(op, [2, 5], align_corners=True), resize(op, [6, 8])]
     return backward(b.batch(2, 3, 4, 1), *layers)
 
 

@@ -27,5 +27,11 @@ def triangular_solves(b: Builder) -> Any:
     ]
 
 
+def too_large(b: Builder) -> Any:
+    b.note(refused="more than 128 rows")
+    return tf.linalg.trace(tf.linalg.cholesky(tf.linalg.diag(tf.tile(b.f(1, lo=1), [129]))))
+
+
 if __name__ == "__main__":
     main("matmul", {"cholesky": cholesky, "triangular-solves": triangular_solves})
+    main("matmul", {"cholesky-too-large": too_large})

@@ -50,7 +50,7 @@ def unicode_malformed(b: Builder) -> Any:
 
 
 def unicode_encode(b: Builder) -> Any:
-    b.note(refused="UnicodeEncode")
+    b.note(refused="cannot make text from code points")
     codes = b.feed(np.int32([65, 0xE9, 0x732B, 0x1F60A, -1, 0xD800, 0x110000, 0xFFFF, 0xFDD0]))
     options = {"input_splits": np.int64([0, 3, 3, 9]), "output_encoding": "UTF-8"}
     return [

@@ -102,7 +102,7 @@ bool cpu_mirror_pad_grad(struct kernel_call *call)
 {
     const struct tensor *in = call->in[0];
     struct tensor *out = call->out[0];
-    int64_t strides[MAX_RANK], gap = mirror_gap(call->node), before[MAX_RANK];
+    int64_t strides[MAX_RANK], gap = mirror_gap(call->node), before[MAX_RANK] = {0};
 
     shape_strides(&out->shape, strides);
     for (int axis = 0; axis < in->shape.rank; axis++)

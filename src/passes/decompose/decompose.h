@@ -9,6 +9,10 @@
 
 /* A rule that would build more nodes than this, one for each tap or group, declines. */
 enum { MOST_PIECES = 1024 };
+/* The most rows of a general and of a triangular matrix whose elimination is unrolled. */
+enum { LARGEST_SYSTEM = 32, LARGEST_TRIANGLE = 128 };
+/* With more, the sum of two remainders of a feature cross would not be exact as a float. */
+enum { MOST_CROSS_BUCKETS = 1 << 23 };
 
 /* control.c */
 rule_function case_as_if;

@@ -1,6 +1,6 @@
 /* Says why a node whose op TF.js lacks is still there, and what the user can do about that. */
 #include "base/mention.h"
-#include "passes/match.h"
+#include "passes/decompose/decompose.h"
 #include "passes/pipeline.h"
 #include "targets/tfjs/tfjs.h"
 
@@ -10,13 +10,17 @@ static const struct {
     int index;
     const char *name;
 } fixed_operands[] = {
+    {OP_ConcatOffset, 0, "axis"},
     {OP_MaxPoolV2, 1, "ksize"},
     {OP_MaxPoolV2, 2, "strides"},
+    {OP_MirrorPadGrad, 1, "paddings"},
     {OP_QuantizeAndDequantizeV3, 3, "num_bits"},
     {OP_ReduceJoin, 1, "axis"},
     {OP_RegexReplace, 1, "pattern"},
     {OP_RegexReplace, 2, "rewrite"},
     {OP_Roll, 2, "axis"},
+    {OP_SparseReduceMax, 3, "axis"},
+    {OP_SparseReduceSum, 3, "axis"},
     {OP_StringSplitV2, 1, "sep"},
     {OP_StatelessRandomNormal, 1, "seed"},
     {OP_StatelessRandomNormalV2, 1, "seed"},
@@ -57,11 +61,32 @@ static bool has_open_sizes(const struct value *value)
     return false;
 }
 
+/* Returns the limit of the op's lowering that the node is beyond, or NULL. */
+static const char *exceeded_limit(const struct node *node)
+{
+    struct arena *arena = &node->graph->module->arena;
+    bool is_triangular = op_among(node->op, OP_Cholesky, OP_MatrixTriangularSolve);
+    int rows = is_triangular ? LARGEST_TRIANGLE : LARGEST_SYSTEM;
+
+    if ((is_triangular ||
+         op_among(node->op, OP_MatrixInverse, OP_MatrixSolve, OP_MatrixDeterminant)) &&
+        dim_of(input(node, 0), -1) > rows)
+        return arena_format(arena, "its matrices have more than %d rows, too many to unroll", rows);
+    if (node->op == OP_SparseCross)
+        return arena_format(arena, "`num_buckets` must be from 1 to %d", MOST_CROSS_BUCKETS);
+    if (node->op == OP_UnicodeEncode)
+        return "TF.js cannot make text from code points, except by tf.strings.unicode_split";
+    return NULL;
+}
+
 static struct finding obstacle_to_lowering(const struct node *node)
 {
     static const char fix_sizes[] =
         "Give the model's inputs their sizes, as in " OPTION_IS("inputs", "NAME[1,224,224,3]") ".";
+    const char *limit = exceeded_limit(node);
 
+    if (limit)
+        return obstacle(limit, NULL);
     for (size_t i = 0; i < COUNT_OF(fixed_operands); i++)
         if (node->op == fixed_operands[i].op && !is_constant(input(node, fixed_operands[i].index)))
             return varying_operand(input(node, fixed_operands[i].index), fixed_operands[i].name);

@@ -127,7 +127,8 @@ static struct value *join_pieces(struct builder *b, struct value *bits, int coun
 
 static bool has_known_bits(enum dtype dtype)
 {
-    return dtype_is_integer(dtype) || (dtype_is_float(dtype) && dtype != DT_DOUBLE);
+    return dtype_is_integer(dtype) || dtype_is_quantized(dtype) ||
+           (dtype_is_float(dtype) && dtype != DT_DOUBLE);
 }
 
 struct value *compute_bitcast(struct builder *b, struct node *node)

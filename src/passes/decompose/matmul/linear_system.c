@@ -4,8 +4,6 @@
  */
 #include "passes/decompose/decompose.h"
 
-enum { LARGEST_SYSTEM = 32 };
-
 struct elimination {
     int rank;
     int64_t n;

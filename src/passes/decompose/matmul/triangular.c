@@ -3,8 +3,6 @@
 
 #include "passes/decompose/decompose.h"
 
-enum { LARGEST_TRIANGLE = 128 };
-
 /* Emits one row (axis -2) or column (axis -1) of matrices, keeping the rank. */
 static struct value *emit_line(struct builder *b, struct value *x, int axis, int64_t index)
 {

@@ -229,7 +229,7 @@ struct value *hash_crosses_by_bits(struct builder *b, struct node *node)
     int sparse = (int)attr_int(node, "N"), count = node->input_count - 2 * sparse;
     int64_t buckets = attr_int(node, "num_buckets");
 
-    if (buckets < 1 || buckets > EXACT_INTEGERS / 2 || count > MOST_PIECES)
+    if (buckets < 1 || buckets > MOST_CROSS_BUCKETS || count > MOST_PIECES)
         return NULL;
 
     struct value *last = input(node, node->input_count - 1);

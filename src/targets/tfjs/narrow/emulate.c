@@ -46,7 +46,7 @@ bool needs_emulation(const struct node *node)
 
     if (node->flaw || narrow_dtype(dtype) == dtype || bits_of(dtype) > 16)
         return false;
-    if (node->op == OP_Cast || node->op == OP_Bitcast)
+    if (node->op == OP_Cast)
         return !holds_all_of(dtype, dtype_of(input(node, 0)));
     return makes_new_numbers(node->op, dtype);
 }
@@ -114,7 +114,7 @@ static struct value *emit_unwrapped(struct builder *b, const struct node *node, 
     if (node->op == OP_Cast && attr_bool(node, "Truncate") && dtype_is_float(original) &&
         dtype_of(x) == DT_FLOAT)
         return emit_truncation(b, x, original);
-    if (node->op == OP_Cast || node->op == OP_Bitcast)
+    if (node->op == OP_Cast)
         return emit_cast(b, x, narrow_dtype(original));
     if (node->op == OP_LeftShift || node->op == OP_RightShift) /* never by the whole width */
         return emit_with_input(

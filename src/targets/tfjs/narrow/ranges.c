@@ -139,14 +139,12 @@ static bool check_constants(struct pass *pass, const struct node *node)
     return true;
 }
 
-/* Bitcast survives only between small integers of one size, where it is a wrapping Cast. */
+/* A Bitcast that was not decomposed would mean something else between the narrower dtypes. */
 static void check_bitcast(struct pass *pass, const struct node *node)
 {
     enum dtype from = dtype_of(input(node, 0)), to = dtype_of(output(node, 0));
-    bool wraps = narrow_dtype(from) == DT_INT32 && narrow_dtype(to) == DT_INT32 &&
-                 dtype_size(from) == dtype_size(to) && !is_wide(from) && !is_wide(to);
 
-    if (from == to || wraps || (narrow_dtype(from) == from && narrow_dtype(to) == to))
+    if (from == to || (narrow_dtype(from) == from && narrow_dtype(to) == to))
         return;
     add_error(pass->diagnostics, CAUSE_UNSUPPORTED, node->name,
               "TF.js cannot reinterpret the bits of %s as %s", dtype_name(from), dtype_name(to));
