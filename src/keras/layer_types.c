@@ -66,8 +66,7 @@ static const char *table_name(const cJSON *entry, enum dialect dialect)
         return "GroupedQueryAttention";
     if (is_one_of(name, "Custom>CustomScaleLayer Custom>LayerScale Custom>StochasticDepth"))
         return strchr(name, '>') + 1;
-    /* Keras 3 has op classes and layers of the same names, but only layers can be trainable. */
-    if (dialect == KERAS_3 && !json_member(config, "trainable") && is_op_class(name))
+    if (dialect == KERAS_3 && is_operation(entry))
         return "Operation";
     return name;
 }

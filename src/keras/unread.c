@@ -24,8 +24,11 @@ static bool needs_no_reading(const struct layer_call *call, const cJSON *item)
 }
 
 /* Whether the key names the layer, describes its input or its dtype, or serves only training. */
-static bool is_common_setting(const char *key)
+static bool is_common_setting(const struct layer *layer, const char *key)
 {
+    /* An operation's dtype is an argument like any other. */
+    if (layer_is(layer, LAYER_Operation))
+        return streq(key, "name");
     return is_one_of(key, "name trainable dtype autocast dynamic seed batch_input_shape "
                           "batch_shape input_dtype") ||
            ends_with(key, "_initializer") || ends_with(key, "_regularizer") ||
@@ -70,11 +73,10 @@ bool call_refuse_unknown(struct layer_call *call, const char *what, const char *
     return false;
 }
 
-/* TF.js ignores what it does not know, and functions match their own arguments. */
+/* TF.js ignores what it does not know. */
 static bool is_exempt(const struct layer_call *call)
 {
-    return call_dialect(call) == TFJS_LAYERS || call->layer->is_unused ||
-           call->layer->type->kind == KIND_FUNCTION;
+    return call_dialect(call) == TFJS_LAYERS || call->layer->is_unused;
 }
 
 bool call_check_settings(struct layer_call *call)
@@ -86,7 +88,7 @@ bool call_check_settings(struct layer_call *call)
     if (is_exempt(call))
         return call_is_sound(call);
     json_for_each_member (item, layer->config)
-        if (!needs_no_reading(call, item) && !is_common_setting(item->string) &&
+        if (!needs_no_reading(call, item) && !is_common_setting(layer, item->string) &&
             !is_in_table(layer->type, item->string))
             call_refuse_unknown(call, "setting", item->string);
     if (layer->stray_weight)

@@ -1,4 +1,4 @@
-/* Finds the function that a layer calls, and matches its arguments to the parameters. */
+/* Finds the function that a layer calls, and its arguments. */
 #include "keras/functions/functions.h"
 
 static const struct function_type functions[] = {
@@ -6,26 +6,6 @@ static const struct function_type functions[] = {
 #include "keras/functions/functions.def"
 #undef FUNCTION
 };
-
-/* Strips the module. Returns NULL for a TensorFlow 1 function that differs from its namesake. */
-static const char *bare_name(const char *name)
-{
-    static const char *const modules[] = {"compat.v1.", "__operators__.", "math.",
-                                          "nn.",        "linalg.",        "image."};
-
-    if (!name || streq(name, "compat.v1.where") || starts_with(name, "compat.v1.image."))
-        return NULL;
-    for (size_t i = 0; i < COUNT_OF(modules); i++)
-        if (starts_with(name, modules[i]))
-            name += strlen(modules[i]);
-    return name;
-}
-
-const char *function_name(const struct layer *layer)
-{
-    return layer_is(layer, LAYER_Operation) ? layer->class_name
-                                            : bare_name(json_string(layer->config, "function"));
-}
 
 static const struct function_type *function_named(const char *name, bool in_keras_3)
 {
@@ -35,113 +15,187 @@ static const struct function_type *function_named(const char *name, bool in_kera
     return NULL;
 }
 
+const char *function_name(const struct layer *layer)
+{
+    const char *name = json_string(layer->config, "function");
+
+    if (layer_is(layer, LAYER_Operation))
+        return layer->class_name;
+    /* Many functions hand their work to a TensorFlow 1 namesake. Those that differ stay apart. */
+    if (name && starts_with(name, "compat.v1.") && !starts_with(name, "compat.v1.image.") &&
+        !function_named(name, false))
+        return name + strlen("compat.v1.");
+    return name;
+}
+
 const struct function_type *find_function(const struct layer *layer)
 {
     return function_named(function_name(layer), layer_is(layer, LAYER_Operation));
 }
 
-bool is_op_class(const char *class_name)
+bool is_operation(const cJSON *entry)
 {
-    return function_named(class_name, true) != NULL;
-}
+    const char *module = json_string(entry, "module");
 
-static int parameter_index(const char *parameters, const char *name)
-{
-    for (int index = 0; *parameters;) {
-        size_t length = strcspn(parameters, "| ");
-
-        if (length == strlen(name) && memcmp(parameters, name, length) == 0)
-            return index;
-        index += parameters[length] == ' ';
-        parameters += length + (parameters[length] != '\0');
-    }
-    return UNKNOWN;
-}
-
-static void bind_keywords(struct function_call *f, const cJSON *keywords)
-{
-    json_for_each_member (item, keywords) {
-        int index = parameter_index(f->function->parameters, item->string);
-        /* TensorFlow saves some arguments that the caller left at their defaults. */
-        bool is_default =
-            !config_is_true(item) || is_one_of(item->string, "name optimize out_type");
-
-        if (index != UNKNOWN && !cJSON_IsNull(item) && !config_is_true(f->arguments[index]))
-            f->arguments[index] = item;
-        else if (index == UNKNOWN && !is_default)
-            call_refuse(f->call, "with the argument %.60s", item->string);
-    }
+    if (module && starts_with(module, "keras.src.ops."))
+        return true;
+    /* An .h5 file names no modules, but only layers can be trainable. */
+    return !json_member(json_member(entry, "config"), "trainable") &&
+           function_named(json_string(entry, "class_name"), true);
 }
 
 bool keras_function(struct layer_call *call)
 {
-    struct function_call f = {call, &call->b, find_function(call->layer), {0}};
+    const char *name = function_name(call->layer), *dot = strrchr(name, '.');
+    struct function_call f = {call, &call->b, find_function(call->layer), dot ? dot + 1 : name,
+                              call_is(call, LAYER_Operation)};
+
+    /* In Keras 2 this names the op, and in Keras 3 the operation. */
+    function_ignore(&f, "name");
+    return f.function->build(&f);
+}
+
+/* `names` ends at a space, or with the string. */
+static const cJSON *member_named(const cJSON *object, const char *names)
+{
+    for (;; names++) {
+        size_t length = strcspn(names, "| ");
+
+        json_for_each_member (item, object)
+            if (strlen(item->string) == length && memcmp(item->string, names, length) == 0 &&
+                !cJSON_IsNull(item))
+                return item;
+        names += length;
+        if (*names != '|')
+            return NULL;
+    }
+}
+
+const cJSON *function_option(struct function_call *f, const char *names)
+{
+    const cJSON *item = member_named(node_keywords(f->call->node), names);
+
+    /* Keras 3 saves most arguments that are no tensors as the operation's settings. */
+    if (!item && f->in_keras_3)
+        item = member_named(f->call->layer->config, names);
+    return mark_read(f->call, item);
+}
+
+bool function_option_is_none(const struct function_call *f, const char *name)
+{
+    return f->in_keras_3 &&
+           cJSON_IsNull(cJSON_GetObjectItemCaseSensitive(f->call->layer->config, name));
+}
+
+const cJSON *function_item(struct function_call *f, int position)
+{
+    const cJSON *item = cJSON_GetArrayItem(json_member(f->call->node, "args"), position);
+    const char *names = f->function->operands;
+
+    /* Keras 2 saves only the first argument by position. */
+    if (!f->in_keras_3 && position == 0)
+        return f->call->node;
+    if (item)
+        return cJSON_IsNull(item) ? NULL : mark_read(f->call, item);
+    for (; names && position > 0; position--)
+        names = strchr(names, ' ') ? strchr(names, ' ') + 1 : NULL;
+    return names ? function_option(f, names) : NULL;
+}
+
+int64_t function_int(struct function_call *f, const char *names, int64_t fallback)
+{
+    const cJSON *item = function_option(f, names);
+
+    return item ? read_int(f->call, item, item->string, INT32_MIN) : fallback;
+}
+
+const char *function_text(struct function_call *f, const char *names, const char *fallback)
+{
+    const cJSON *item = function_option(f, names);
+
+    if (item && !cJSON_IsString(item))
+        call_refuse(f->call, "with this %s", item->string);
+    return item && cJSON_IsString(item) ? item->valuestring : fallback;
+}
+
+enum dtype function_dtype(struct function_call *f, const char *names, enum dtype fallback)
+{
+    const char *name = function_text(f, names, NULL);
+    enum dtype dtype = name ? dtype_from_name(name) : fallback;
+
+    if (name && !dtype_is_plain(dtype))
+        call_refuse(f->call, "with the dtype %.40s", name);
+    return dtype_is_plain(dtype) ? dtype : fallback;
+}
+
+const cJSON *function_axis_item(struct function_call *f)
+{
+    const cJSON *item =
+        function_option(f, "axis|axes|dim|dimension|reduction_indices|squeeze_dims");
+
+    if (config_reference(item, NULL))
+        call_refuse(f->call, "with an axis that is not constant");
+    return item;
+}
+
+struct axes function_axes(struct function_call *f, int rank)
+{
+    const cJSON *item = function_axis_item(f);
+
+    return item ? read_axes(f->call, item, rank) : axes_between(0, rank);
+}
+
+int read_axis_list(struct layer_call *call, const cJSON *item, int rank, int *axes)
+{
     int count = 0;
 
-    if (call_is(call, LAYER_Operation)) {
-        json_for_each_item (item, json_member(call->node, "args")) {
-            if (count == MOST_PARAMETERS)
-                return call_refuse(call, "with so many arguments");
-            f.arguments[count++] = cJSON_IsNull(item) ? NULL : item;
-        }
-        /* The arguments that are no tensors are the op's settings. */
-        bind_keywords(&f, call->layer->config);
-    } else {
-        f.arguments[0] = call->node;
-    }
-    bind_keywords(&f, node_keywords(call->node));
-    return call_is_sound(call) && f.function->build(&f);
+    if (!cJSON_IsArray(item))
+        axes[count++] = read_axis(call, item, rank);
+    json_for_each_item (axis, item)
+        if (count < MAX_RANK)
+            axes[count++] = read_axis(call, axis, rank);
+    return count;
 }
 
-/* Returns whichever of two dtypes holds the values of both. */
-static enum dtype promoted(enum dtype a, enum dtype b)
+int function_axis_or_flat(struct function_call *f, struct value **x)
 {
-    if (a == DT_UNKNOWN || a == DT_BOOL || (dtype_is_float(b) && !dtype_is_float(a)))
-        return b;
-    return dtype_is_float(a) == dtype_is_float(b) && dtype_size(b) > dtype_size(a) ? b : a;
+    const cJSON *item = function_axis_item(f);
+
+    if (item)
+        return read_axis(f->call, item, rank_of(*x));
+    if (f->in_keras_3)
+        *x = emit_flatten(f->b, *x);
+    return 0;
 }
 
-void function_operands(struct function_call *f, int first, int count, struct value **operands)
+bool function_channels_first(struct function_call *f)
 {
-    enum dtype of_tensors = DT_UNKNOWN, of_literals = DT_UNKNOWN;
+    const char *layout = function_text(f, "data_format", "channels_last");
 
-    for (int i = 0; i < count; i++) {
-        operands[i] = function_value(f, first + i, DT_UNKNOWN);
-        if (config_reference(f->arguments[first + i], NULL))
-            of_tensors = promoted(of_tensors, dtype_of(operands[i]));
-        else
-            of_literals = promoted(of_literals, dtype_of(operands[i]));
-    }
-
-    /* A literal follows the tensors, unless it is of a wider kind. */
-    bool follows = dtype_is_float(of_tensors) ||
-                   (dtype_is_integer(of_tensors) && !dtype_is_float(of_literals));
-    enum dtype dtype = follows || of_literals == DT_UNKNOWN ? of_tensors : of_literals;
-
-    /* JSON does not tell 1 from 1.0, and among literals alone floats are the likelier. */
-    if (of_tensors == DT_UNKNOWN && dtype != DT_BOOL)
-        dtype = DT_FLOAT;
-    for (int i = 0; i < count; i++)
-        operands[i] = emit_cast(f->b, operands[i], dtype);
+    if (is_one_of(layout, "channels_first NC... NCW NCHW NCDHW"))
+        return true;
+    if (!is_one_of(layout, "channels_last N...C NWC NHWC NDHWC"))
+        call_refuse(f->call, "with the data_format %.40s", layout);
+    return false;
 }
 
-enum dtype function_dtype(struct function_call *f, int index)
+void function_forbid(struct function_call *f, const char *name)
 {
-    enum dtype dtype = config_dtype(f->arguments[index]);
-
-    if (f->arguments[index] && !dtype_is_plain(dtype))
-        call_refuse(f->call, "with this dtype");
-    return dtype_is_plain(dtype) ? dtype : DT_UNKNOWN;
+    if (function_flag(f, name))
+        call_refuse(f->call, "with the argument %s", name);
 }
 
-struct axes function_axes(struct function_call *f, int index, int rank)
+bool is_python_list(const cJSON *item)
 {
-    return f->arguments[index] ? read_axes(f->call, f->arguments[index], rank)
-                               : axes_between(0, rank);
+    return cJSON_IsArray(item) && !config_reference(item, NULL) && config_literal(item) == item &&
+           config_saved_dtype(item) == DT_UNKNOWN;
 }
 
-int64_t function_int(struct function_call *f, int index, int64_t fallback)
+bool function_return_operand(struct function_call *f)
 {
-    return f->arguments[index] ? read_int(f->call, f->arguments[index], "argument", INT32_MIN)
-                               : fallback;
+    const cJSON *item = function_item(f, 0);
+
+    if (config_reference(item, NULL))
+        f->call->output_mask = call_tensor(f->call, item)->mask;
+    return call_return(f->call, function_value(f, item));
 }

@@ -54,6 +54,9 @@ struct value *unit_length(struct builder *b, struct value *x, struct axes axes,
 /* Resizes as tf.image.resize does, with the channels last (images.c). */
 struct value *resize_images(struct layer_call *call, struct value *x, struct value *size,
                             const char *interpolation, bool antialias);
+/* Resizes float32 images to the window's size, as the settings of a Resizing layer say. */
+struct value *apply_resizing(struct layer_call *call, struct value *x,
+                             const struct layer_window *window);
 
 /* precision.c. TensorFlow's CPU kernel rounds a bfloat16 matrix product toward zero. */
 struct value *round_product(struct layer_call *call, struct value *x);

@@ -129,12 +129,10 @@ static struct value *resize_to(struct layer_call *call, struct value *x,
                          antialias);
 }
 
-/* Integers give floats, as in predict(). Only an eager call in Keras 3 rounds them back. */
-bool keras_resizing(struct layer_call *call)
+struct value *apply_resizing(struct layer_call *call, struct value *x,
+                             const struct layer_window *window)
 {
     struct builder *b = &call->b;
-    struct layer_window window = target_window(call);
-    struct value *x = window_input(call, &window);
     const char *interpolation = setting_text(call, "interpolation", "bilinear");
     bool crops = setting_bool(call, "crop_to_aspect_ratio", false);
     bool pads = setting_bool(call, "pad_to_aspect_ratio", false);
@@ -143,17 +141,25 @@ bool keras_resizing(struct layer_call *call)
     if (pads && (crops || !streq(setting_text(call, "fill_mode", "constant"), "constant")))
         call_refuse(call, "that pads other than with a constant, or also crops,");
     if (!call_is_sound(call))
-        return false;
-    if (call_dialect(call) == TFJS_LAYERS && !fits_exactly(x, &window))
+        return x;
+    if (call_dialect(call) == TFJS_LAYERS && !fits_exactly(x, window))
         x = emit(b, streq(interpolation, "nearest") ? OP_ResizeNearestNeighbor : OP_ResizeBilinear,
-                 VALUES(x, emit_int_vector(b, window.size, 2)),
+                 VALUES(x, emit_int_vector(b, window->size, 2)),
                  ATTRS(BOOL_ATTR("align_corners", !crops)));
-    if (crops && !fits_exactly(x, &window))
-        x = crop_to_ratio(b, x, window.size);
-    if (pads && !fits_exactly(x, &window))
-        x = pad_to_ratio(b, x, window.size, setting_number(call, "fill_value", 0));
-    x = resize_to(call, x, &window, interpolation, antialias);
-    return call_return(call, window_output(b, &window, x));
+    if (crops && !fits_exactly(x, window))
+        x = crop_to_ratio(b, x, window->size);
+    if (pads && !fits_exactly(x, window))
+        x = pad_to_ratio(b, x, window->size, setting_number(call, "fill_value", 0));
+    return resize_to(call, x, window, interpolation, antialias);
+}
+
+/* Integers give floats, as in predict(). Only an eager call in Keras 3 rounds them back. */
+bool keras_resizing(struct layer_call *call)
+{
+    struct layer_window window = target_window(call);
+    struct value *y = apply_resizing(call, window_input(call, &window), &window);
+
+    return call_return(call, window_output(&call->b, &window, y));
 }
 
 /* An image that is too small is cropped to the aspect ratio instead, and enlarged. */

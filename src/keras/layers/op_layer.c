@@ -3,7 +3,7 @@
 
 #include "formats/base64.h"
 #include "ir/attr_fields.h"
-#include "keras/layers/builders.h"
+#include "keras/functions/functions.h"
 
 static bool read_item(struct arena *arena, const cJSON *item, enum attr_kind kind, void *to)
 {
@@ -52,7 +52,7 @@ static struct attr read_attr(struct layer_call *call, const struct attr *wanted,
     return attr;
 }
 
-/* JSON does not tell 1 from 1.0, so a constant's dtype comes from the op's row and attribute T. */
+/* A constant is saved without its dtype, which the op's row or its attribute T may tell. */
 static enum dtype constant_dtype(enum op op, int count, int index, const cJSON *attrs)
 {
     int letter = (unsigned char)op_input_letter(op, count, index);
@@ -80,9 +80,10 @@ static void list_inputs(struct layer_call *call, enum op op, const cJSON *attrs,
     for (int i = 0, taken = 0; i < count && call_is_sound(call); i++) {
         const cJSON *constant =
             json_member(constants, arena_format(&call->network->arena, "%d", i));
+        enum dtype dtype = constant_dtype(op, count, i, attrs);
 
         if (constant)
-            vec_push(inputs, call_value(call, constant, constant_dtype(op, count, i, attrs)));
+            vec_push(inputs, call_value(call, constant, dtype ? dtype : literal_dtype(constant)));
         else if (taken < call->inputs.count)
             vec_push(inputs, call_input(call, taken++));
         else

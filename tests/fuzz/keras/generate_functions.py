@@ -28,6 +28,7 @@ FunctionBuilder = TypeVar("FunctionBuilder", bound=Callable[[Draft, Any], Any])
 
 # Those whose name is not that of their class in snake case.
 KERAS_OPS = {
+    "ExtractPatches": "ops.image.extract_patches",
     "GetItem": "ops.get_item",
     "LayerNorm": "ops.layer_normalization",
     "ReLU": "activations.relu",
@@ -88,7 +89,7 @@ def function(in_tensorflow: str, in_keras_3: str) -> Callable[[FunctionBuilder],
 
 def loose(d: Draft, in_tensorflow: Sequence[str] = FLOATS) -> Sequence[str]:
     """Keras 3 casts operands where TensorFlow rejects them."""
-    return ANY_DTYPE if d.version == 3 and d.chance(0.6) else in_tensorflow
+    return ANY_DTYPE if d.version == 3 and d.chance(0.5) else in_tensorflow
 
 
 def axis(d: Draft, rank: int, first: int = 0) -> int:
@@ -139,7 +140,7 @@ def of_floats(d: Draft, f: Any) -> Any:
     "Absolute Negative Sign Square LogicalNot Copy StopGradient Relu Relu6 Ravel Size",
 )
 def of_anything(d: Draft, f: Any) -> Any:
-    return d.call(f, d.tensor(d.pick(ANY_DTYPE, ANY_DTYPE, ["bool"])))
+    return d.call(f, d.tensor(loose(d, ["bool"]) if "logical" in f.__name__ else ANY_DTYPE))
 
 
 SETTINGS: dict[str, dict[str, Sequence[Any]]] = {
@@ -194,6 +195,9 @@ def binary(d: Draft, f: Any, dtypes: Sequence[str] = NUMBERS) -> Any:
     x = d.tensor(loose(d, dtypes))
     operands = [x, partner(d, x)]
     d.rng.shuffle(operands)
+    # In an eager call only, Keras 3's add would take the batch of this operand for a bias.
+    if f.__name__ == "add" and set(getattr(operands[1], "shape", ())) == {None, 1}:
+        operands.reverse()
     return d.call(d.pick(f, OPERATORS.get(f.__name__, f)), *operands)
 
 
@@ -258,7 +262,9 @@ def convert(d: Draft, f: Any) -> Any:
 
 @function("", "SaturateCast")
 def saturate_cast(d: Draft, f: Any) -> Any:
-    return d.call(f, d.tensor(SIGNED) * 90, d.pick("uint8", "int8", "int32", "float32"))
+    x = d.tensor(SIGNED) * 90
+    # From int32 to float32, the bounds that Keras computes overflow.
+    return d.call(f, x, d.pick("uint8", "int8", "int32", dtype_of(x)))
 
 
 # Reductions
@@ -333,7 +339,9 @@ def layer_norm(d: Draft, f: Any) -> Any:
     names = ["scale"] if "rms" in f.__name__ else ["gamma", "beta"]
     along = d.pick(-1, -1, axis(d, len(x.shape), 1))
     factors = d.some(**{name: [d.values([x.shape[along]])] for name in names})
-    return d.call(f, x, axis=along, **factors, **d.some(epsilon=(1e-3, 0.5)))
+    # With no variance and the default epsilon, Keras's result is mostly rounding error.
+    epsilon = d.pick(1e-3, 0.5, None if x.shape[along] > 1 else 0.1)
+    return d.call(f, x, axis=along, **factors, epsilon=epsilon)
 
 
 @function("math.argmax math.argmin", "Argmax Argmin")
@@ -407,6 +415,16 @@ def einsum(d: Draft, f: Any) -> Any:
     )
     dtypes = d.pick(FLOATS, FLOATS, SIGNED)
     return d.call(f, equation, *(d.shaped([3, 3], dtypes) for _ in equation.split(",")))
+
+
+@function("", "DotProductAttention")
+def attention(d: Draft, f: Any) -> Any:
+    heads = d.pick(2, 4)
+    query, key, value = d.shaped([2, 4, 2]), d.shaped([3, heads, 2]), d.shaped([3, heads, 2])
+    more = d.some(bias=[d.values([1, 4, 2, 3])], scale=(0.0, 0.3), is_causal=BOOLS)
+    if d.chance(0.5):
+        more["mask"] = d.input([1, 2, 3], "bool")
+    return d.call(f, query, key, value, **more)
 
 
 # Indexing
@@ -525,7 +543,9 @@ def expand_dims(d: Draft, f: Any) -> Any:
 
 @function("squeeze", "Squeeze")
 def squeeze(d: Draft, f: Any) -> Any:
-    return d.call(f, d.shaped([1, 3, 1], ANY_DTYPE), **d.some(axis=(1, -1, [1, 3], (-1,))))
+    # Without an axis, Keras 2 no longer knows the rank.
+    along = d.pick(1, -1, [1, 3], (-1,), None if d.version == 3 else 3)
+    return d.call(f, d.shaped([1, 3, 1], ANY_DTYPE), axis=along)
 
 
 @function("tile", "Tile")
@@ -560,7 +580,9 @@ def roll(d: Draft, f: Any) -> Any:
 def transpose(d: Draft, f: Any) -> Any:
     x = d.tensor(ANY_DTYPE)
     order = d.rng.sample(range(len(x.shape)), len(x.shape))
-    return d.call(f, x, d.pick(None, order, [k - len(order) for k in order]))
+    # Negative axes can abort TensorFlow.
+    from_end = [k - len(order) for k in order] if d.version == 3 else order
+    return d.call(f, x, d.pick(None, order, from_end))
 
 
 @function("", "Swapaxes Moveaxis")
@@ -684,6 +706,13 @@ def to_rgb(d: Draft, f: Any) -> Any:
 def extract_patches(d: Draft, f: Any) -> Any:
     strides, rates = ([1, d.pick(1, 2), d.pick(1, 2), 1] for _ in range(2))
     return d.call(f, d.shaped([4, 5, 2]), [1, 2, 2, 1], strides, rates, d.pick("VALID", "SAME"))
+
+
+@function("", "ExtractPatches")
+def keras_patches(d: Draft, f: Any) -> Any:
+    more = d.pick(d.some(strides=(1, (2, 1))), {"strides": 1, "dilation_rate": 2})
+    more |= d.some(padding=("valid", "same"), data_format=("channels_first", "channels_last"))
+    return d.call(f, d.shaped(d.pick([4, 5, 3], [4, 5, 3], [4, 3])), d.pick(2, (1, 2)), **more)
 
 
 @function("nn.max_pool nn.avg_pool nn.max_pool2d nn.avg_pool2d", "MaxPool AveragePool")
