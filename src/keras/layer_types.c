@@ -125,6 +125,8 @@ bool weight_is_present(const struct weight_spec *weight, const cJSON *config)
         return !streq(item->valuestring, weight->absent_for);
     if (weight->presence == IF_ABSENT)
         return !item;
+    if (weight->presence == IF_FALSE)
+        return !config_is_true(item);
     if (weight->presence == UNLESS_FALSE)
         return !item || config_is_true(item);
     /* Of Attention's score modes, only "concat" has a weight. */

@@ -24,7 +24,7 @@ struct weight_spec {
     const char *name;    /* in an archive, "folder/name" lies in that folder */
     const char *width;   /* the setting that gives its last size, times the gates; may be NULL */
     const char *setting; /* decides whether the weight exists; NULL if it always does */
-    enum { UNLESS_FALSE, IF_TRUE, IF_ABSENT } presence;
+    enum { UNLESS_FALSE, IF_TRUE, IF_FALSE, IF_ABSENT } presence;
     bool is_untrained;
     const char *absent_for; /* a text in `setting` that leaves the weight out; may be NULL */
 };

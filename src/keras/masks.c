@@ -28,6 +28,12 @@ static bool returns_its_input(const struct layer_call *call)
         return call_dialect(call) == KERAS_3 || call_is(call, LAYER_ActivityRegularization);
     case KIND_NOISE:
         return true;
+    case KIND_AUGMENTATION:
+    case KIND_RANDOM_CROP:
+        /* Keras 3 takes a tensor of rank 3 for one image, and gives it a batch axis meanwhile. */
+        return dtype_of(call->outputs.items[0]->value) == dtype_of(call_input(call, 0)) &&
+               (call_dialect(call) == KERAS_2 ? !call_is(call, LAYER_RandomCrop)
+                                              : rank_of(call_input(call, 0)) == 4);
     case KIND_ACTIVATION:
         return streq(call->activation.name, "linear");
     case KIND_FUNCTION:

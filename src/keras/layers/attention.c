@@ -1,6 +1,7 @@
 /* Attention layers. Scores have the shape [batch, ..., queries, keys]. */
 #include <math.h>
 
+#include "keras/bias.h"
 #include "keras/layers/builders.h"
 
 /* Queries, values and keys, in the order in which Keras takes them. */
@@ -316,8 +317,13 @@ bool keras_multi_head_attention(struct layer_call *call)
         return false;
     attention_order(&attended, rank, order);
     for (int i = 0; i < OPERAND_COUNT; i++) {
+        int64_t steps = dim_of(attention.operands[i], 1);
+
         attention.operands[i] = emit_transpose(b, attention.operands[i], order, rank);
         heads[i] = project_heads(call, folders[i], attention.operands[i], batch_rank);
+        if (dim_of(heads[i], 3) == 1 && setting_bool(call, "use_bias", true) &&
+            bias_axis(call, &SHAPE(UNKNOWN, steps, dim_of(heads[i], 1), 1), 2) != 2)
+            call_refuse(call, "with as many steps as heads, which have a size of 1,");
         /* Grouped queries share their keys and values. */
         if (dim_of(heads[i], 1) > 0)
             heads[i] =

@@ -1,4 +1,5 @@
 /* Convolutions of every rank. One-dimensional ones run as two-dimensional ones of height 1. */
+#include "keras/bias.h"
 #include "keras/layers/builders.h"
 
 struct value *window_input(struct layer_call *call, const struct layer_window *window)
@@ -82,11 +83,16 @@ static struct value *finish(struct layer_call *call, const struct layer_window *
                             struct value *y, int64_t filters)
 {
     struct builder *b = &call->b;
+    struct value *bias = call_weight(call, "bias", &SHAPE(filters));
+    bool misplaces_bias = bias && window->channels_first && rank_of(y) > 2 &&
+                          bias_axis(call, &SHAPE(UNKNOWN, filters, dim_of(y, -2)), 1) != 1;
 
-    y = add_bias(b, y, call_weight(call, "bias", &SHAPE(filters)));
+    y = misplaces_bias ? y : add_bias(b, y, bias);
     if (!window->channels_first)
         y = call_activate(call, y);
     y = window_output(b, window, window->rank == 1 ? emit_squeeze(b, y, 1) : y);
+    if (misplaces_bias)
+        y = add_broadcast_bias(call, y, emit_spread(b, bias, y, axes_between(1, 2)));
     return window->channels_first ? call_activate(call, y) : y;
 }
 

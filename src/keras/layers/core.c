@@ -1,4 +1,6 @@
 /* Dense layers, embeddings, masking, and the layers that do nothing once training is over. */
+#include <math.h>
+
 #include "keras/layers/builders.h"
 
 struct value *add_bias(struct builder *b, struct value *x, struct value *bias)
@@ -53,6 +55,32 @@ bool keras_embedding(struct layer_call *call)
     if (setting_bool(call, "mask_zero", false))
         call->output_mask = (struct mask){emit_with_scalar(b, OP_NotEqual, x, 0), call};
     return call_return(call, emit_gather(b, table, ids, 0));
+}
+
+/* With reverse=True it projects vectors back, to one logit for each id. */
+bool keras_reversible_embedding(struct layer_call *call)
+{
+    struct builder *b = &call->b;
+
+    if (!config_is_true(call_argument(call, "reverse")))
+        return keras_embedding(call);
+
+    struct value *x = call_float_input(call);
+    struct shape shape = SHAPE(dim_of(x, -1), setting_size(call, "input_dim", 0));
+    struct value *kernel = call_weight(call, "reverse_embeddings", &shape);
+    double cap = setting_number(call, "logit_soft_cap", NAN);
+
+    if (!call_require_rank(call, x, 2, MAX_RANK))
+        return false;
+    if (!kernel)
+        kernel = emit_move_axis(
+            b, call_weight(call, "embeddings", &SHAPE(shape.dims[1], shape.dims[0])), 0, 1);
+
+    struct value *y = apply_dense(b, x, kernel, NULL);
+
+    if (!isnan(cap))
+        y = emit_scaled(b, emit1(b, OP_Tanh, emit_with_scalar(b, OP_RealDiv, y, cap)), cap);
+    return call_return(call, call_rounded(call, y));
 }
 
 bool keras_masking(struct layer_call *call)

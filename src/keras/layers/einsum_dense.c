@@ -1,4 +1,5 @@
 /* EinsumDense. */
+#include "keras/bias.h"
 #include "keras/layers/builders.h"
 
 #define ELLIPSIS "..."
@@ -91,6 +92,6 @@ bool keras_einsum_dense(struct layer_call *call)
     if (update)
         y = emit_add(b, y, multiply(call, &equation, x, update));
     /* The bias is stored in a shape that broadcasts. */
-    return call_return(call,
-                       call_activate(call, call_rounded(call, bias ? emit_add(b, y, bias) : y)));
+    y = bias ? add_broadcast_bias(call, y, bias) : y;
+    return call_return(call, call_activate(call, call_rounded(call, y)));
 }

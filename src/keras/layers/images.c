@@ -230,6 +230,8 @@ bool keras_augmentation(struct layer_call *call)
 {
     if (!keras_noise(call))
         return false;
-    call->outputs.items[0]->value = call_float_input(call);
+    /* The others cast integers even when they predict. */
+    if (!call_is(call, LAYER_RandomHeight) && !call_is(call, LAYER_RandomWidth))
+        call->outputs.items[0]->value = call_float_input(call);
     return true;
 }

@@ -111,9 +111,17 @@ bool keras_batch_norm(struct layer_call *call)
     return call_return(call, emit_add(b, emit_mul(b, x, scale), shift));
 }
 
+/* Keras 3 casts the result back to the input's dtype, which for integers leaves nothing of use. */
+static struct value *input_to_normalize(struct layer_call *call)
+{
+    if (call_dialect(call) == KERAS_3 && !dtype_is_float(dtype_of(call_input(call, 0))))
+        call_refuse(call, "of integers or booleans");
+    return call_float_input(call);
+}
+
 bool keras_layer_norm(struct layer_call *call)
 {
-    struct value *x = call_float_input(call);
+    struct value *x = input_to_normalize(call);
     struct axes axes = setting_axes(call, "axis", rank_of(x));
 
     if (!check_tfjs_rank(call, x))
@@ -129,7 +137,7 @@ bool keras_layer_norm(struct layer_call *call)
 bool keras_group_norm(struct layer_call *call)
 {
     struct builder *b = &call->b;
-    struct value *x = call_float_input(call);
+    struct value *x = input_to_normalize(call);
     int axis = read_axis(call, setting(call, "axis"), rank_of(x));
     int64_t channels = dim_of(x, axis),
             groups = read_int(call, setting(call, "groups"), "groups", -1);
@@ -159,7 +167,7 @@ bool keras_group_norm(struct layer_call *call)
 
 bool keras_rms_norm(struct layer_call *call)
 {
-    struct value *x = call_float_input(call);
+    struct value *x = input_to_normalize(call);
     struct axes axes = setting_axes(call, "axis", rank_of(x));
 
     x = emit_mul(&call->b, x, inverse_rms(call, x, axes));

@@ -249,6 +249,13 @@ static struct value *run_cells(struct layer_call *call, const struct recurrence 
     return pass.x;
 }
 
+/* Whether masked steps output zeros. Keras 2's ConvLSTM layers ignore the setting. */
+static bool zeroes_masked_steps(struct layer_call *call, const struct recurrence *recurrence)
+{
+    return recurrence->mask && recurrence->zero_if_masked &&
+           !(call_dialect(call) == KERAS_2 && call->layer->type->rank > 0);
+}
+
 /* Runs the call's layer. Returns its output, and appends its last states to `states`. */
 static struct value *recurrence_run(struct layer_call *call, const struct recurrence *recurrence,
                                     value_vec *states)
@@ -256,10 +263,14 @@ static struct value *recurrence_run(struct layer_call *call, const struct recurr
     struct builder *b = &call->b;
     int rank = call->layer->type->rank + 3;
     bool channels_first = setting_channels_first(call);
+    bool returns_sequence = setting_bool(call, "return_sequences", false);
+    bool zeroes = zeroes_masked_steps(call, recurrence);
+    /* Unrolled, Keras zeroes the whole sequence at the end, and forgets to reverse the mask. */
+    bool zeroes_unreversed =
+        zeroes && returns_sequence && recurrence->backwards && setting_bool(call, "unroll", false);
     struct pass_over_time pass = {.starts_from_zero = recurrence->initial.count == 0,
-                                  .zero_if_masked = recurrence->zero_if_masked,
-                                  .returns_sequence =
-                                      setting_bool(call, "return_sequences", false)};
+                                  .zero_if_masked = zeroes && !zeroes_unreversed,
+                                  .returns_sequence = returns_sequence};
 
     if (!call_require_rank(call, recurrence->x, rank, rank))
         return recurrence->x;
@@ -280,6 +291,9 @@ static struct value *recurrence_run(struct layer_call *call, const struct recurr
 
     struct value *y = run_cells(call, recurrence, pass, states);
 
+    if (zeroes_unreversed && call_is_sound(call))
+        y = emit_masked(b, time_first(call, emit_cast(b, recurrence->mask, DT_BOOL), false), y,
+                        emit_float(b, 0));
     if (pass.returns_sequence)
         y = time_first(call, y, false);
     return channels_first ? emit_move_axis(b, y, -1, pass.returns_sequence ? 2 : 1) : y;

@@ -140,8 +140,14 @@ bool keras_up_sampling(struct layer_call *call)
     setting_sizes(call, "size", rank, 2, factors);
     if (!call_is_sound(call))
         return false;
-    if (rank == 2)
-        return up_sample_images(call, factors);
+
+    bool is_float = dtype_is_float(dtype_of(x));
+
+    if (rank == 2 &&
+        (is_float || !streq(setting_text(call, "interpolation", "nearest"), "nearest")))
+        return is_float || call_dialect(call) != KERAS_3
+                   ? up_sample_images(call, factors)
+                   : call_refuse(call, "that interpolates between integers");
     for (int i = 0; i < rank; i++)
         x = emit_repeat(&call->b, x, first + i, factors[i]);
     return call_return(call, x);

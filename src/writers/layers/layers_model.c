@@ -171,24 +171,39 @@ static void translate_call(struct translation *t, struct layer_call *call,
         t->ports[call->outputs.items[i]->id] = (struct draft_port){t->x.node, i};
 }
 
-/* An output of a nested model gets a layer of its own, to carry that model's name. */
+/* Takes a name from the layer that has it, such as one for another call of the same source. */
+static void take_name(struct draft *draft, struct draft_layer *layer, const char *name)
+{
+    struct draft_layer *holder = strmap_get(&draft->by_name, name);
+
+    if (holder)
+        draft_name(draft, holder, name);
+    layer->name = arena_strdup(&draft->arena, name);
+    strmap_put(&draft->by_name, layer->name, layer);
+}
+
+/* An output is known by its layer's name. If that is another, it gets a layer of its own. */
 static bool add_output(struct translation *t, const struct network *network, int index)
 {
     const char *name = network->module->main->result_names.items[index];
-    struct draft_port port = port_of(t, network->outputs.items[index]);
+    const struct layer_tensor *tensor = network->outputs.items[index];
+    const struct draft_layer *holder = strmap_get(&t->draft.by_name, name);
+    struct draft_port port = port_of(t, tensor);
 
     if (!port.node->origin)
         return unsupported(network->err, "%s: TF.js layers cannot have an input as an output",
                            name);
-    if (draft_name_is_free(&t->draft, name)) {
+    if (!dtype_is_float(dtype_of(tensor->value)))
+        return unsupported(network->err, "%s: TF.js layers give no output of this dtype", name);
+    if (holder ? holder->class == LAYER_InputLayer : !draft_name_is_free(&t->draft, name))
+        return unsupported(network->err, "%s: TF.js layers take no output of this name", name);
+    if (holder != port.node->layer) {
         struct draft_node *node = draft_add(&t->draft, LAYER_Activation, &port, 1);
 
         cJSON_AddStringToObject(node->layer->config, "activation", "linear");
-        draft_name(&t->draft, node->layer, name);
+        take_name(&t->draft, node->layer, name);
         node->origin = port.node->origin;
         port = (struct draft_port){node, 0};
-    } else if (!strmap_get(&t->draft.by_name, name)) {
-        return unsupported(network->err, "%s: TF.js layers take no output of this name", name);
     }
     vec_push(&t->draft.outputs, port);
     return true;

@@ -52,7 +52,9 @@ static void follow_recurrent(struct translation *t)
     if (!outputs_zeros(call) && !starts_elsewhere)
         return;
     if (!returns_sequence(call) || config_is_true(json_member(inner->config, "go_backwards")) ||
-        (call_is(call, LAYER_Bidirectional) && call->outputs.count > 1))
+        (call_is(call, LAYER_Bidirectional) &&
+         (call->outputs.count > 1 ||
+          config_is_true(json_member(call->layer->children[1].config, "unroll")))))
         refuse_layer(t, "recurrent layer that outputs what this one does at a masked step");
     else if (outputs_zeros(call) && call == t->last_mask_user && call->outputs.count == 1 &&
              call_is(origin, LAYER_Embedding))

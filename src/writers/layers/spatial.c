@@ -2,6 +2,7 @@
  * Layers with 1, 2 or 3 spatial axes. They are written with their channels last, and where TF.js
  * has only a 2D layer, a 1D input becomes an image of height 1.
  */
+#include "keras/bias.h"
 #include "writers/layers/translation.h"
 
 static struct shape channels_last(struct translation *t, const struct shape *shape)
@@ -242,6 +243,9 @@ void translate_conv(struct translation *t)
     bool is_built_in = is_tfjs_activation(&activation) &&
                        !(plan.window.channels_first && strstr(activation.name, "softmax"));
 
+    if (plan.window.channels_first && layer_weight(t->call->layer, "bias") &&
+        bias_axis(t->call, shape_of(t->call->outputs.items[0]->value), 1) != 1)
+        refuse_layer(t, "convolution that adds its bias along the width");
     if (!call_is_sound(t->call))
         return;
     begin_spatial(t, plan.as_image);

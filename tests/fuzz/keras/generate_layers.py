@@ -34,12 +34,12 @@ SIMPLE: list[tuple[str, Sequence[int], Sequence[int]]] = [
     (
         """Resizing CenterCrop RandomCrop RandomBrightness RandomContrast RandomFlip RandomRotation
         RandomTranslation RandomZoom""",
-        (4, 4, 4, 3),
+        (4,) * 9 + (3,),
         (2, 3),
     ),
     ("RandomHeight RandomWidth", [4], [2]),
     (
-        """AugMix AutoContrast ContrastLimitedAdaptiveHistogramEqualization CutMix Equalization
+        """AugMix AutoContrast ContrastLimitedAdaptiveHistogramEqualization CutMix
         MixUp RandAugment RandomColorDegeneration RandomColorJitter RandomElasticTransform
         RandomErasing RandomGaussianBlur RandomGrayscale RandomHue RandomInvert RandomPerspective
         RandomPosterization RandomSaturation RandomSharpness RandomShear Solarization""",
@@ -148,7 +148,8 @@ def invoke(d: Draft, layer: Any, x: Any, *args: Any, **kwargs: Any) -> Any:
 def apply(d: Draft, layer: Any, x: Any, *args: Any, **kwargs: Any) -> list[Any]:
     """As invoke, but the layer may be quantized, or shared with a second call."""
     results = [invoke(d, layer, x, *args, **kwargs)]
-    if hasattr(x, "shape") and all(x.shape[1:]) and is_float(x) and d.chance(0.15):
+    takes_floats = hasattr(x, "shape") and is_float(x) and not hasattr(layer, "mask_zero")
+    if takes_floats and all(x.shape[1:]) and d.chance(0.15):
         again = tf.nest.flatten(results)[0]
         if list(again.shape) != list(x.shape) or d.chance(0.5):
             again = alike(d, x.shape[1:])
@@ -169,7 +170,8 @@ def fitting(d: Draft, shape: Shape) -> Any:
         return recurrent_layer(d, shape, return_state=False, return_sequences=d.chance(0.7))
     if len(shape) > 2 and d.chance(0.1):
         return make(d, "TimeDistributed", shape, layer=fitting(d, [None, *shape[2:]]))
-    names = [name for name, ranks in RANKS.items() if len(shape) in ranks and find_class(d, name)]
+    names = [name for name, ranks in RANKS.items() if len(shape) == ranks[0] or ranks is ANY_RANK]
+    names = [name for name in names if find_class(d, name)]
     common = ["Dense", "Dense", "Activation", "BatchNormalization", "Dropout", "Masking"]
     return make(d, d.pick(*(common if d.chance(0.3) else names)), shape)
 
@@ -184,6 +186,13 @@ def simple(d: Draft, name: str) -> Any:
 
 for names, _, versions in SIMPLE:
     generates(names, versions)(simple)
+
+
+@generates("Equalization", [3])
+def equalization(d: Draft, name: str) -> Any:
+    """Called on a symbolic tensor, it returns that very tensor, which breaks the model."""
+    x = source(d, [4])
+    return d.call(d.layers.Pipeline([make(d, name, x.shape)]), x)
 
 
 @generates("Embedding", turns=2)

@@ -16,6 +16,7 @@ from draft import Draft, describe
 TOLERANCE = 2e-4  # of a float's size plus its tensor's RMS, as for the recorded cases
 REFUSAL_STATUS = 3
 SECONDS = 60
+TRACED_SHARE = 0.1  # of the models that are traced though an eager call agrees
 LAYERS_SHARE = 0.5  # of the models that are also converted with --to layers
 
 
@@ -45,12 +46,20 @@ def dense(tensor: Any) -> np.ndarray:
     return np.asarray(tensor.to_tensor() if isinstance(tensor, tf.RaggedTensor) else tensor)
 
 
-def predict(draft: Draft, model: Any, feeds: list[np.ndarray]) -> list[np.ndarray]:
-    """Calls the model eagerly, which is far cheaper than the tracing in Model.predict."""
+def predict(
+    draft: Draft, model: Any, feeds: list[np.ndarray], is_traced: bool = False
+) -> list[np.ndarray]:
+    """Calling the model eagerly is far cheaper than tracing it, as Model.predict does."""
     for layer in model._flatten_layers(include_self=False):
         if getattr(layer, "stateful", False) and hasattr(layer, "cell"):
             layer.reset_states()
-    results = model(draft.arrange([tf.constant(feed) for feed in feeds]), training=False)
+
+    def call(*tensors: Any) -> Any:
+        return model(draft.arrange(list(tensors)), training=False)
+
+    tensors = [tf.constant(feed) for feed in feeds]
+    specs = [tf.TensorSpec(x.shape, tensor.dtype) for x, tensor in zip(draft.inputs, tensors)]
+    results = (tf.function(call, input_signature=specs) if is_traced else call)(*tensors)
     return [dense(result) for result in tf.nest.flatten(results)]
 
 
@@ -187,6 +196,15 @@ def convert_and_run(
     return report if isinstance(report, Outcome) else list(map(load_tensor, files))
 
 
+def compare(draft: Draft, model: Any, results: list[np.ndarray], eager: list[np.ndarray]) -> str:
+    """A few layers act otherwise when traced, as in Model.predict, and that is the standard."""
+    found = difference(draft, results, eager)
+    if found or draft.chance(TRACED_SHARE):
+        with contextlib.suppress(Exception):  # not all that runs can be traced
+            found = difference(draft, results, predict(draft, model, draft.feeds, is_traced=True))
+    return found
+
+
 def excuse(draft: Draft, model: Any, path: Path, results: list[np.ndarray]) -> str:
     """Says why Keras's results are no standard for these, which differ. "" if they are one."""
     first, *others = (predict(draft, model, draft.feeds) for _ in range(4))
@@ -225,7 +243,7 @@ def try_draft(program: Path, draft: Draft, folder: Path) -> Outcome:
         results = convert_and_run(program, draft, path, target)
         if isinstance(results, Outcome):
             return results
-        found = difference(draft, results, expected)
+        found = compare(draft, model, results, expected)
         if not found:
             return Outcome(Verdict.RIGHT)
         reason = excuse(draft, model, path, results)

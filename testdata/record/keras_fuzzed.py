@@ -1,0 +1,70 @@
+"""One small model for each kind of fault that tests/fuzz/keras has found in layers."""
+
+from typing import Any
+
+import numpy as np
+from keras_recorder import Case, Net, main
+
+
+def masked_recurrence(n: Net) -> Any:
+    """An unrolled layer zeroes by the unreversed mask, and Keras 2's ConvLSTM zeroes nothing."""
+    nn, mask = n.layers, n.feed(np.array([[True, True, False], [False, True, False]]))
+    convolutional = nn.ConvLSTM1D(1, 2, return_sequences=True)
+    return [
+        nn.Bidirectional(nn.SimpleRNN(2, return_sequences=True, unroll=True))(n.padded(2)),
+        nn.Bidirectional(convolutional)(n.f(3, 2, 1), mask=mask),
+    ]
+
+
+def idle_augmentation(n: Net) -> Any:
+    """A layer that returns its input keeps the mask, and some keep integers."""
+    nn, pixels = n.layers, n.ids([[[[3], [200]]], [[[0], [7]]]])
+    outputs = [nn.UpSampling2D((1, 2))(pixels), nn.RandomFlip()(pixels)]
+    pooled = nn.GlobalAveragePooling1D()(nn.RandomRotation(0.1)(n.padded(2)))
+    return [outputs, nn.RandomHeight(0.1)(pixels), pooled]
+
+
+def misplaced_bias(n: Net) -> Any:
+    nn, x = n.layers, n.f(2, 3)
+    return [
+        nn.Conv1D(3, 1, data_format="channels_first", activation="tanh")(x),
+        nn.Conv2D(2, 1, data_format="channels_first")(n.f(1, 3, 2)),
+    ]
+
+
+def misplaced_einsum_bias(n: Net) -> Any:
+    return n.layers.EinsumDense("abc,cde->abde", (2, 2, 1), bias_axes="d")(n.f(2, 3))
+
+
+def reversible_embedding(n: Net) -> Any:
+    ids = n.ids([[1, 0, 3], [2, 2, 0]])
+    tied = n.layers.ReversibleEmbedding(4, 2, mask_zero=True)
+    untied = n.layers.ReversibleEmbedding(4, 3, tie_weights=False, logit_soft_cap=0.5)
+    vectors = tied(ids)
+    pooled = n.layers.GlobalAveragePooling1D()(vectors)
+    return [pooled, tied(vectors, reverse=True), untied(untied(ids), reverse=True)]
+
+
+def later_call_as_output(n: Net) -> Any:
+    """The output has the name of a layer whose first call is no output."""
+    shared = n.layers.Activation("tanh")
+    return shared(n.layers.Dense(2)(shared(n.f(3))))
+
+
+main(
+    {
+        "masked_recurrence": Case(masked_recurrence),
+        "idle_augmentation": Case(idle_augmentation, "2.h5"),
+        "misplaced_bias": Case(
+            misplaced_bias, "3.keras", {"layers": "bias along the width"}, needs_xla=True
+        ),
+        "misplaced_einsum_bias": Case(misplaced_einsum_bias, "3.h5"),
+        "reversible_embedding": Case(reversible_embedding, "3.keras"),
+        "later_call_as_output": Case(later_call_as_output, "2.h5", {"layers": True}),
+        "integer_output": Case(
+            lambda n: n.layers.RepeatVector(2)(n.ids([[1], [2]])),
+            "3.keras",
+            {"layers": "no output of this dtype"},
+        ),
+    }
+)
