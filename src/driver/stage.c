@@ -4,7 +4,9 @@
  */
 #include "driver/job.h"
 
-#define SMALLER_INPUTS "Fix smaller input sizes, as with " OPTION_IS("inputs", "NAME[1,224,224,3]")
+#define SMALLER_INPUTS                                                                             \
+    "If the inputs have open sizes, fix small ones, as with " OPTION_IS("inputs",                  \
+                                                                        "NAME[1,224,224,3]")
 
 static const struct {
     const char *doing, *way_out;
@@ -20,7 +22,8 @@ static const struct {
     [STAGE_VERIFYING] = {"verifying", SMALLER_INPUTS "."},
     [STAGE_QUANTIZING] = {"quantizing", "Give " OPTION("quantize") " and " OPTION(
                                             "no-verify") " without " OPTION("max-error") "."},
-    [STAGE_RUNNING] = {"running", SMALLER_INPUTS ", or use a smaller " OPTION("batch") "."},
+    [STAGE_RUNNING] = {"running",
+                       SMALLER_INPUTS ". With samples, use a smaller " OPTION("batch") "."},
     [STAGE_CHECKING] = {"checking", NULL},
     [STAGE_REPORTING] = {"reporting", NULL},
 };

@@ -164,8 +164,8 @@ static bool ran_away(const struct rewriter *rw)
 /* A node's attributes, uses and values follow it in the arena. Large graphs outgrow the caches. */
 static void prefetch_node(const struct node *node)
 {
-    for (uintptr_t offset = 0; offset < PREFETCHED_BYTES; offset += CACHE_LINE)
-        __builtin_prefetch((const void *)((uintptr_t)node + offset));
+    for (size_t offset = 0; offset < PREFETCHED_BYTES; offset += CACHE_LINE)
+        __builtin_prefetch((const char *)node + offset);
 }
 
 /* Visits inputs before their users, and new nodes at once, so that one round usually suffices. */

@@ -32,6 +32,7 @@ static bool put_first(struct strmap *map, const char *name, size_t size, int pos
 {
     if (strmap_get_bytes(map, name, size))
         return false;
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): it is never dereferenced */
     strmap_put_bytes(map, name, size, (void *)(intptr_t)(position + 1));
     return true;
 }

@@ -86,6 +86,8 @@ struct zip_archive *zip_archive_open(struct buffer *file, struct diagnostic *err
         error_set(err, CAUSE_INPUT, "is a damaged or incomplete zip file (%s)",
                   zip_error_strerror(&error));
         set_remedy(err, "Copy or download it again.");
+        if (zip_error_code_zip(&error) == ZIP_ER_MEMORY)
+            error_set(err, CAUSE_MEMORY, "the archive's directory does not fit");
         zip_source_free(source);
         zip_archive_close(archive);
         archive = NULL;
@@ -162,6 +164,8 @@ static bool read_entry(struct zip_archive *archive, const char *name, const stru
 
     zip_file_t *stream = zip_fopen_index(archive->zip, status.index, 0);
 
+    if (!stream && zip_error_code_zip(zip_get_error(archive->zip)) == ZIP_ER_MEMORY)
+        out_of_memory(sizeof status);
     if (!stream)
         return bad_input(err, "cannot be unpacked (%s)", zip_strerror(archive->zip));
 

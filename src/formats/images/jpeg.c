@@ -27,7 +27,10 @@ static void on_error(j_common_ptr jpeg)
     char message[JMSG_LENGTH_MAX];
 
     jpeg->err->format_message(jpeg, message);
-    error_set(decoder->err, CAUSE_INPUT, "the JPEG image is damaged: %s", message);
+    if (jpeg->err->msg_code == JERR_OUT_OF_MEMORY)
+        error_set(decoder->err, CAUSE_MEMORY, "the JPEG image does not fit");
+    else
+        error_set(decoder->err, CAUSE_INPUT, "the JPEG image is damaged: %s", message);
     longjmp(decoder->escape, 1);
 }
 

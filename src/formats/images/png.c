@@ -24,7 +24,11 @@ static void on_error(png_structp png, const char *message)
 {
     struct png_job *decoder = png_get_error_ptr(png);
 
-    error_set(decoder->err, CAUSE_INPUT, "the PNG image is damaged: %s", message);
+    /* libpng has no error codes. It says "Out of memory" or "insufficient memory". */
+    if (ends_with(message, " memory"))
+        error_set(decoder->err, CAUSE_MEMORY, "the PNG image does not fit");
+    else
+        error_set(decoder->err, CAUSE_INPUT, "the PNG image is damaged: %s", message);
     png_longjmp(png, 1);
 }
 
