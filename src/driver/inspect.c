@@ -132,8 +132,10 @@ static bool report_conversion(tf2js_job *job, struct source *source)
     enter_stage(job, STAGE_CONVERTING, NULL);
     report_interface(job, source->module);
 
-    bool ok = source_conclude(job, source, run_pipeline(&pass, NULL, &backends));
+    bool ok = check_no_refused_layers(source->module, &source->info, &job->err) &&
+              run_pipeline(&pass, NULL, &backends);
 
+    ok = source_conclude(job, source, ok);
     if (ok) {
         report_stripping(job, source, &pass);
         report_weights(job, source->module);
@@ -170,6 +172,7 @@ static bool report_graph(tf2js_job *job, struct source *source)
 static bool inspect(tf2js_job *job, struct source *source)
 {
     source->reading.takes_any_signature = true;
+    source->keeps_refused_layers = true;
     if (!source_take_options(job, source) || !source_read(job, source, job->operands[0]))
         return false;
     if (has_option(job, OPT_IR) || has_option(job, OPT_DOT))

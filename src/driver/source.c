@@ -56,6 +56,7 @@ bool source_read(tf2js_job *job, struct source *source, const char *path)
     if (source->reading.digests != DIGESTS_TRUSTED)
         enter_stage(job, STAGE_READING, path);
     source->path = path;
+    source->reading.inputs = source->options.inputs;
     source->reading.pool = job->pool;
     source->reading.limits = &job->limits;
     source->reading.diagnostics = &job->diagnostics;
@@ -103,6 +104,8 @@ bool source_prepare(tf2js_job *job, struct source *source)
             return false;
         ok = choose_and_count(source);
     }
+    ok = ok && (source->keeps_refused_layers ||
+                check_no_refused_layers(source->module, &source->info, &job->err));
     return source_conclude(job, source, ok);
 }
 

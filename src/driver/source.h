@@ -13,8 +13,9 @@ struct source {
     struct pass_options options;
     struct model_info info;
     struct module *module;
-    int64_t nodes_read;      /* with calls expanded */
-    struct pass preparation; /* for its record of what was removed */
+    bool keeps_refused_layers; /* preparing does not fail for them, so that they can be shown */
+    int64_t nodes_read;        /* with calls expanded */
+    struct pass preparation;   /* for its record of what was removed */
 };
 
 /* Takes the options that select a part of the model: outputs, inputs, set, signature and so on. */

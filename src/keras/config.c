@@ -119,7 +119,13 @@ static bool simplify_item(cJSON *item, int depth, struct diagnostic *err)
             return false;
 
     const cJSON *value = wrapped_value(item);
+    const cJSON *shape = json_member(json_member(item, "config"), "shape");
 
+    /* A reference keeps its tensor's shape, after the place of Keras 2's keyword arguments. */
+    if (shape && config_reference(value, NULL) && cJSON_GetArraySize(value) == 3) {
+        cJSON_AddItemToArray((cJSON *)value, cJSON_CreateNull());
+        cJSON_AddItemToArray((cJSON *)value, json_copy(shape, true));
+    }
     if (value)
         unwrap(item, value);
     return true;
@@ -263,6 +269,26 @@ bool config_is_float(const cJSON *item)
 enum dtype config_saved_dtype(const cJSON *item)
 {
     return item ? dtype_from_number(item->type >> SAVED_DTYPE_SHIFT) : DT_UNKNOWN;
+}
+
+const cJSON *config_saved_shape(const cJSON *reference)
+{
+    return cJSON_GetArrayItem(reference, 4);
+}
+
+bool config_shape(const cJSON *sizes, struct shape *shape, struct diagnostic *err)
+{
+    int64_t dims[MAX_RANK + 1];
+    int rank = 0;
+    bool ok = cJSON_IsArray(sizes);
+
+    for (const cJSON *size = json_first(sizes, cJSON_Array); ok && size && rank <= MAX_RANK;
+         size = size->next, rank++) {
+        dims[rank] = UNKNOWN;
+        ok = cJSON_IsNull(size) || json_to_int(size, &dims[rank]);
+    }
+    return ok ? shape_from_dims(shape, dims, rank, err)
+              : bad_input(err, "its shape is not a list of sizes");
 }
 
 bool config_is_nan(const cJSON *item)

@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "base/vec.h"
 #include "tensor/dtype.h"
+#include "tensor/shape.h"
 
 /* One tensor of a Functional model: [layer's name, which call of it, which output]. */
 struct tensor_reference {
@@ -46,6 +47,10 @@ enum dtype config_dtype(const cJSON *item);
 bool config_is_float(const cJSON *item);
 /* Returns the dtype that Keras 3 saved with an array or a tensor, or DT_UNKNOWN. */
 enum dtype config_saved_dtype(const cJSON *item);
+/* Returns the sizes that Keras 3 saved with a reference, or NULL. */
+const cJSON *config_saved_shape(const cJSON *reference);
+/* Reads a list of sizes, in which null is an unknown one. */
+MUST_CHECK bool config_shape(const cJSON *sizes, struct shape *shape, struct diagnostic *err);
 /* Whether the item is the string that config_parse turns NaN into. */
 bool config_is_nan(const cJSON *item);
 /* Whether Python would take the value as true. */

@@ -4,8 +4,6 @@
 #include "keras/functions/functions.h"
 #include "keras/stored_forms.h"
 
-enum { MOST_REFUSALS_SHOWN = 8 };
-
 struct tree_reader {
     struct keras_model *model;
     bool is_keras_1;
@@ -32,6 +30,7 @@ void keras_close(struct keras_model *model)
         constant_release(model->constants.items[i]);
     vec_free(&model->constants);
     vec_free(&model->allowed_settings);
+    vec_free(&model->cut_inputs);
     cJSON_Delete(model->json);
     arena_free(&model->arena);
     free(model);
@@ -102,13 +101,40 @@ bool suggest_saved_model(enum dialect dialect, struct diagnostic *err)
                                           : "tf.saved_model.save(model, \"saved_model\")");
 }
 
-static void refuse(struct tree_reader *reader, const struct layer *layer)
+void mark_refused(struct layer *layer, const char *refusal)
+{
+    layer->refusal = refusal;
+    layer->type = &layer_types[LAYER_Identity];
+    layer->weight_count = layer->child_count = 0;
+}
+
+void refuse_quantized_parts(struct layer *layer)
+{
+    mark_refused(layer, "holds quantized layers, which Keras itself cannot load or run there");
+    layer->is_refused_as_quantized = true;
+}
+
+static const char *describe_refusal(struct arena *arena, const struct layer *layer)
 {
     const char *function = json_string(layer->config, "function");
-    bool is_lambda = streq(layer->class_name, "Lambda");
 
+    if (streq(layer->class_name, "Lambda"))
+        return "is a Lambda layer, whose Python code tf2js never runs";
+    if (layer->type && !has_known_quantization(layer))
+        return arena_format(arena, "is quantized to %.20s, which is not supported",
+                            layer_policy(layer).quantization);
+    if (layer->type && function)
+        return arena_format(arena, "calls tf.%.60s, which is not supported", function);
+    return arena_format(arena, "is a custom or unsupported layer, of class %.60s",
+                        layer->class_name);
+}
+
+static void refuse(struct tree_reader *reader, struct layer *layer)
+{
+    layer->is_refused_as_quantized = layer->type && !has_known_quantization(layer);
+    mark_refused(layer, describe_refusal(&reader->model->arena, layer));
     /* Keras 1 has other names for its ordinary layers. */
-    if (reader->is_keras_1 && !is_lambda)
+    if (reader->is_keras_1 && !streq(layer->class_name, "Lambda"))
         return;
     if (layer == &reader->model->root) {
         text_addf(&reader->refusals,
@@ -120,17 +146,29 @@ static void refuse(struct tree_reader *reader, const struct layer *layer)
     if (strmap_put(&reader->refused_names, layer->name, reader) ||
         reader->refusal_count++ >= MOST_REFUSALS_SHOWN)
         return;
-    text_addf(&reader->refusals, "%s%.100s ", reader->refusal_count > 1 ? "; " : "", layer->name);
-    if (is_lambda)
-        text_add(&reader->refusals, "is a Lambda layer, whose Python code tf2js never runs");
-    else if (layer->type && !has_known_quantization(layer))
-        text_addf(&reader->refusals, "is quantized to %.20s, which is not supported",
-                  layer_policy(layer).quantization);
-    else if (layer->type && function)
-        text_addf(&reader->refusals, "calls tf.%.60s, which is not supported", function);
-    else
-        text_addf(&reader->refusals, "is a custom or unsupported layer, of class %.60s",
-                  layer->class_name);
+    text_addf(&reader->refusals, "%s%.100s %s", reader->refusal_count > 1 ? "; " : "", layer->name,
+              layer->refusal);
+}
+
+static const struct layer *first_refused(const struct layer *layer)
+{
+    const struct layer *found = layer->refusal ? layer : NULL;
+
+    for (int i = 0; !found && i < layer->child_count; i++)
+        found = first_refused(&layer->children[i]);
+    return found;
+}
+
+/* No cut goes through a wrapper or a recurrent layer, so it is refused along with what it holds. */
+static void check_wrapper(struct arena *arena, struct layer *layer)
+{
+    const struct layer *refused = first_refused(layer);
+
+    if (refused)
+        mark_refused(
+            layer, arena_format(arena, "holds %.100s, which %s", refused->name, refused->refusal));
+    else if (layer_is(layer, LAYER_TimeDistributed) && has_kernel_scale(layer->children))
+        refuse_quantized_parts(layer);
 }
 
 static void list_weights(struct keras_model *model, struct layer *layer)
@@ -178,7 +216,7 @@ static bool read_layer(struct tree_reader *reader, const cJSON *entry, bool froz
 
 static bool can_hold(const struct layer *layer, const struct layer *child)
 {
-    if (!child->type)
+    if (child->refusal)
         return true;
     if (layer_is(layer, LAYER_Bidirectional))
         return child->type->kind == KIND_RECURRENT;
@@ -276,7 +314,11 @@ static bool read_layer(struct tree_reader *reader, const cJSON *entry, bool froz
         (layer_is(layer, LAYER_Operation) && is_one_of(layer->class_name, "Reshape BroadcastTo")))
         model->relies_on_batch_size = true;
     list_weights(model, layer);
-    return read_children(reader, layer);
+    if (!read_children(reader, layer))
+        return false;
+    if (!layer_is_model(layer))
+        check_wrapper(&model->arena, layer);
+    return true;
 }
 
 bool read_layer_tree(struct keras_model *model, struct diagnostic *err)
@@ -289,7 +331,8 @@ bool read_layer_tree(struct keras_model *model, struct diagnostic *err)
     if (ok && reader.is_keras_1)
         text_addf(&reader.refusals, "%sthe file is from Keras %.20s, and tf2js reads 2.0 and later",
                   reader.refusal_count > 0 ? "; " : "", model->version);
-    if (ok && reader.refusals.size > 0)
+    if (ok && reader.refusals.size > 0 &&
+        (reader.is_keras_1 || model->root.refusal || model->dialect == TFJS_LAYERS))
         ok = unsupported(err, "%s", reader.refusals.data) ||
              suggest_saved_model(model->dialect, err);
     text_free(&reader.refusals);

@@ -11,6 +11,8 @@
 /* The weight constraints that TF.js has. */
 #define TFJS_CONSTRAINTS "MaxNorm MinMaxNorm NonNeg UnitNorm"
 
+enum { MOST_REFUSALS_SHOWN = 8 };
+
 struct layer_weight {
     const char *name;
     bool trainable;
@@ -25,6 +27,10 @@ struct layer {
     bool trainable; /* by its own setting */
     bool frozen;    /* by its own setting or an enclosing layer's */
     bool is_unused; /* it serves only a loss or a metric, so its type is Identity */
+    /* Why it cannot be converted, as in "is a Lambda layer"; else NULL. Its type is then Identity.
+     */
+    const char *refusal;
+    bool is_refused_as_quantized; /* which an export would not cure */
     /* A model's layers, what a wrapper wraps, or a recurrent layer's cells. */
     struct layer *children;
     int child_count;
@@ -45,6 +51,8 @@ struct keras_model {
     /* Some layer keeps state, or calls a function that may have the batch size built in. */
     bool relies_on_batch_size;
     name_vec allowed_settings; /* NAME or LAYER.NAME, which the user says are harmless */
+    bool allows_stand_ins;     /* see stand_ins.h */
+    name_vec cut_inputs;       /* NAME or NAME[SHAPE], where the user cuts the model */
 
     /* For the reader that fills it. */
     cJSON *json;
@@ -56,8 +64,16 @@ struct keras_model {
 
 struct keras_model *keras_new(enum dialect dialect, const char *version);
 void keras_close(struct keras_model *model);
-/* Fills `root` from `json`. One error names all the layers that cannot be converted. */
+/*
+ * Fills `root` from `json`. A layer that cannot be converted gets a `refusal`. Where no cut could
+ * help, that is an error, which names all such layers.
+ */
 MUST_CHECK bool read_layer_tree(struct keras_model *model, struct diagnostic *err);
+/* Gives the layer a refusal, and leaves it without weights and children. */
+void mark_refused(struct layer *layer, const char *refusal);
+/* Likewise for a layer that holds quantized ones. Keras does not save their settings in attention,
+ * and ignores their scales in TimeDistributed. */
+void refuse_quantized_parts(struct layer *layer);
 void bind_weight(struct keras_model *model, struct layer_weight *weight, struct constant *constant);
 
 #define layer_is(layer, class_id) ((layer)->type->id == (class_id))

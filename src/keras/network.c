@@ -1,6 +1,7 @@
 #include "keras/network.h"
 
 #include "keras/layers/builders.h"
+#include "keras/stand_ins.h"
 
 const struct kind_row layer_kinds[KIND_TOTAL] = {
 #define KIND(name, builder, ...) {builder, .inputs = __VA_ARGS__},
@@ -43,6 +44,7 @@ struct layer_call *call_begin(const struct layer_call *caller, const struct laye
                                 network,
                                 layer,
                                 name,
+                                .parent = caller->layer,
                                 .training = caller->training,
                                 .time_distributions = caller->time_distributions};
     return call;
@@ -66,7 +68,10 @@ static bool name_outputs(struct layer_call *call, int first_new_id)
         struct value **value = &call->outputs.items[i]->value;
         const struct node *def = (*value)->def;
 
-        if (rank_of(*value) == UNKNOWN)
+        if (def->op == OP_Unknown && def->output_count == 1 && streq(def->name, call->name))
+            continue;
+        /* A model may end in a stand-in. */
+        if (rank_of(*value) == UNKNOWN && def->op != OP_Unknown && !layer_is_model(call->layer))
             return call_unsupported(call, "the rank of its output cannot be told");
         if (def->id < first_new_id || def->output_count > 1 || !strstr(def->name, GENERATED_MARK))
             *value = emit1(&call->b, OP_Identity, *value);
@@ -121,17 +126,23 @@ bool call_run(struct layer_call *call)
     struct graph *graph = call->b.graph;
     const struct node *before = graph->last;
     int first_new_id = graph->id_limit;
+    bool was_sound = call_is_sound(call);
 
     call->first_read_item = network->read_items.count;
     call_resolve(call, call_first_argument(call), &call->inputs);
     apply_arguments(call);
 
-    bool ok = call_is_sound(call) && takes_its_inputs(call) && build_checked(call) &&
+    bool ok = call_is_buildable(call) && takes_its_inputs(call) && build_checked(call) &&
               call_check_nodes(call, before ? before->next : graph->first) &&
               name_outputs(call, first_new_id);
 
     if (ok)
         alias_unchanged_output(call);
+    else if (was_sound)
+        ok = put_stand_in(call, before ? before->next : graph->first) &&
+             name_outputs(call, first_new_id);
+    if (ok)
+        type_stand_in(call);
     vec_push(&network->calls, call);
     if (ok && !limit_check(network->module->limits, LIMIT_NODES,
                            (uint64_t)network->module->node_count, network->err))
@@ -153,19 +164,10 @@ static const struct layer *first_shaped_layer(const struct layer *layer, const c
 
 static bool read_input_shape(const cJSON *sizes, struct shape *shape, struct diagnostic *err)
 {
-    int64_t dims[MAX_RANK + 1];
-    int rank = 0;
-
-    if (!cJSON_IsArray(sizes)) {
-        error_set(err, CAUSE_INPUT, "the file does not give its shape");
-        return with_remedy(err, "Start the model with keras.Input(shape), and save it again.");
-    }
-    for (const cJSON *size = sizes->child; size && rank <= MAX_RANK; size = size->next, rank++) {
-        dims[rank] = UNKNOWN;
-        if (!cJSON_IsNull(size) && !json_to_int(size, &dims[rank]))
-            return bad_input(err, "its shape is not a list of sizes");
-    }
-    return shape_from_dims(shape, dims, rank, err);
+    if (cJSON_IsArray(sizes))
+        return config_shape(sizes, shape, err);
+    error_set(err, CAUSE_INPUT, "the file does not give its shape");
+    return with_remedy(err, "Start the model with keras.Input(shape), and save it again.");
 }
 
 static bool add_input(struct network *network, const char *name, const cJSON *config,
@@ -303,6 +305,7 @@ void network_free(struct network *network)
     vec_free(&network->outputs);
     vec_free(&network->read_items);
     strmap_free(&network->names);
+    strmap_free(&network->references);
     module_free(network->module);
     arena_free(&network->arena);
     free(network);

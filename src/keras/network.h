@@ -36,13 +36,14 @@ struct layer_call {
     struct builder b;
     struct network *network;
     const struct layer *layer;
-    const char *name;          /* "outer_model/inner_model/layer" */
-    const cJSON *node;         /* its arguments, in a Functional model */
-    int node_index;            /* among the layer's calls in that model */
-    struct model_scope *scope; /* resolves its references while it is being built */
-    int first_read_item;       /* where its part of the network's read_items starts */
-    bool training;             /* the model insists on training=True here */
-    int time_distributions;    /* how many TimeDistributed layers are around it */
+    const char *name;           /* "outer_model/inner_model/layer" */
+    const struct layer *parent; /* the model or wrapper that makes the call */
+    const cJSON *node;          /* its arguments, in a Functional model */
+    int node_index;             /* among the layer's calls in that model */
+    struct model_scope *scope;  /* resolves its references while it is being built */
+    int first_read_item;        /* where its part of the network's read_items starts */
+    bool training;              /* the model insists on training=True here */
+    int time_distributions;     /* how many TimeDistributed layers are around it */
     layer_tensor_vec inputs, outputs;
     layer_tensor_vec arguments; /* every tensor that it has looked up by reference */
     struct mask output_mask;    /* what call_return gives an output */
@@ -80,7 +81,9 @@ struct network {
 
     /* Private. */
     struct strmap names;
-    json_vec read_items; /* the settings and arguments that the running calls have read */
+    bool has_stand_ins;
+    struct strmap references; /* see stand_ins.c */
+    json_vec read_items;      /* the settings and arguments that the running calls have read */
     /* TF.js passes all layers one kwargs object, so a mask or state leaks into later calls. */
     struct leaked_kwargs {
         bool exist, has_initial_state;

@@ -82,10 +82,14 @@ bool quantizes_input(const struct layer *layer)
            json_member(quantization_config(layer), "activation_quantizer");
 }
 
+bool has_kernel_scale(const struct layer *layer)
+{
+    return layer_weight_slot(layer, part_names(layer)[SCALE]) != NULL;
+}
+
 bool has_kernel_parts(const struct layer *layer)
 {
-    return layer_weight_slot(layer, part_names(layer)[SCALE]) ||
-           layer_weight_slot(layer, part_names(layer)[LORA_A]);
+    return has_kernel_scale(layer) || layer_weight_slot(layer, part_names(layer)[LORA_A]);
 }
 
 static void add_weight(struct layer *layer, const char *name, bool trainable)

@@ -24,6 +24,7 @@ bool computes_in_bfloat16(const struct layer *layer);
 bool has_known_quantization(const struct layer *layer);
 /* Whether the layer rounds its input to integers, as an int8 Dense layer does by default. */
 bool quantizes_input(const struct layer *layer);
+bool has_kernel_scale(const struct layer *layer);
 /* Whether the weights have to be told apart by name, because their order varies. */
 bool has_kernel_parts(const struct layer *layer);
 /* Appends the further weights to the layer's list, in the order of an archive. */

@@ -134,7 +134,7 @@ def record_lone_space(version: int, output_mode: str) -> None:
         if output_mode == "dict"
         else {"concat": results}
     )
-    write_case(path.with_name(f"{path.stem}_keras.case.json"), path.name, data, outputs, ordered=True)
+    write_case(FOLDER / f"{path.stem}_keras.case.json", path.name, data, outputs, ordered=True)
 
 
 def audio(n: Net) -> Any:
@@ -157,14 +157,17 @@ def resizing(n: Net) -> Any:
         [nn.CenterCrop(*size)(any_size) for size in [(2, 3)] + [(6, 3)] * (n.version == 2)],
     ]
     if n.version == 2:
-        return [outputs, nn.Resizing(7, 4, "gaussian")(image), nn.Resizing(2, 3, "mitchellcubic")(image)]
+        blurred = nn.Resizing(7, 4, "gaussian")(image)
+        return [outputs, blurred, nn.Resizing(2, 3, "mitchellcubic")(image)]
+    pixels = np.array([[[[0], [255], [9]], [[255], [0], [70]]]] * 2, np.uint8)
+    ways = ("bilinear", "bicubic", "lanczos5")
     return [
         outputs,
-        [nn.Resizing(3, 2, way, antialias=True)(image) for way in ("bilinear", "bicubic", "lanczos5")],
+        [nn.Resizing(3, 2, way, antialias=True)(image) for way in ways],
         nn.Resizing(3, 3, pad_to_aspect_ratio=True, fill_value=2.5)(image),
         nn.Resizing(4, 2, "nearest", pad_to_aspect_ratio=True)(any_size),
         nn.Resizing(2, 2, crop_to_aspect_ratio=True, antialias=True)(any_size),
-        nn.Resizing(3, 2, "bicubic")(n.feed(np.array([[[[0], [255], [9]], [[255], [0], [70]]]] * 2, np.uint8))),
+        nn.Resizing(3, 2, "bicubic")(n.feed(pixels)),
         nn.RandomCrop(3, 3)(image),
         nn.AutoContrast((-1, 2))(image),
     ]

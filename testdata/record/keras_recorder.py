@@ -47,7 +47,7 @@ class Net:
     def f(self, *shape: int) -> Any:
         return self.feed(self.floats(*shape))
 
-    def ids(self, rows: Sequence[Sequence[int]]) -> Any:
+    def ids(self, rows: Sequence[Any]) -> Any:
         return self.feed(np.array(rows, np.int32))
 
     def text(self, rows: Sequence[Any]) -> Any:

@@ -52,7 +52,9 @@ def quantize_with_lora(model: Any) -> None:
 
 def adapted(n: Net) -> Any:
     nn = n.layers
-    inner = keras.Sequential([nn.Conv1D(2, 2), nn.BatchNormalization(), nn.Dense(3, use_bias=False)])
+    inner = keras.Sequential(
+        [nn.Conv1D(2, 2), nn.BatchNormalization(), nn.Dense(3, use_bias=False)]
+    )
     return nn.Dense(2)(inner(nn.Embedding(4, 3)(n.ids([[1, 0, 2], [2, 3, 3]]))))
 
 
@@ -89,7 +91,9 @@ if is_wanted("sharded"):
 main(
     {
         "quantized": Case(projections, "3.keras", {"layers": "--to graph"}, finish=quantize),
-        "quantized_lora": Case(lambda n: projections(n, "abc,cde->abde"), "3.h5", finish=quantize_with_lora),
+        "quantized_lora": Case(
+            lambda n: projections(n, "abc,cde->abde"), "3.h5", finish=quantize_with_lora
+        ),
         "lora": Case(adapted, "3.h5 3.keras", {"layers": True}, finish=add_lora),
         "renorm": Case(renorm, keys={"layers": True}),
         "bfloat16": Case(bfloat16, "3.keras", {"layers": "bfloat16"}),

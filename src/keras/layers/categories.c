@@ -161,8 +161,11 @@ struct value *hash_into_bins(struct layer_call *call, struct value *x, int64_t b
 {
     struct builder *b = &call->b;
 
-    if (setting(call, "salt"))
-        call_refuse(call, "with a salt, which takes a keyed hash that TF.js lacks,");
+    if (setting(call, "salt") && call_is_sound(call)) {
+        call_unsupported(call, "%s with a salt takes a keyed hash, which TF.js lacks",
+                         call->layer->class_name);
+        set_remedy(call->network->err, "Train the model without the salt.");
+    }
     if (dtype_of(x) != DT_STRING)
         x = emit1(b, OP_AsString, emit_cast(b, x, DT_INT64));
     return emit(b, OP_StringToHashBucketFast, VALUES(x), ATTRS(INT_ATTR("num_buckets", bins)));

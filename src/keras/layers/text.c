@@ -146,8 +146,10 @@ bool keras_text_vectorization(struct layer_call *call)
     struct value *text = call_input(call, 0);
     struct lookup lookup;
 
-    if (setting_bool(call, "ragged", false))
-        return call_refuse(call, "with a ragged output");
+    if (setting_bool(call, "ragged", false)) {
+        call_unsupported(call, "TF.js has no ragged tensors");
+        return with_remedy(call->network->err, "Build the layer with ragged=False.");
+    }
     if (dtype_of(text) != DT_STRING)
         return call_fail(call, "it cannot take %s values", dtype_name(dtype_of(text)));
     text = standardize(call, text);

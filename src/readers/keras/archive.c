@@ -66,6 +66,10 @@ static bool bind_variables(struct archive *archive, struct layer *layer, const c
         if (!constant)
             return bad_input(archive->err, "%s: its weight %s is missing from %s", layer->name,
                              weight->name, folder);
+        if (constant->dtype == DT_INT8 && layer->type->kind == KIND_MULTI_HEAD) {
+            refuse_quantized_parts(layer);
+            return true;
+        }
         bind_weight(archive->model, weight, constant);
         if (i + 1 < layer->weight_count && same_folder(weight->name, weight[1].name))
             continue;
@@ -121,7 +125,8 @@ static bool bind_vocabulary(struct archive *archive, struct layer *layer, const 
 
 static const char *folder_class(const struct layer *layer)
 {
-    return layer_is_model(layer) || layer->is_unused ? layer->class_name : layer->type->class_name;
+    return layer_is_model(layer) || layer->is_unused || layer->refusal ? layer->class_name
+                                                                       : layer->type->class_name;
 }
 
 /* The members of a list are named after their classes: dense, dense_1, and so on. */
@@ -153,6 +158,14 @@ static bool is_marked_shared(const struct layer *layer)
     return json_member(layer->entry, "shared_object_id") != NULL;
 }
 
+/* Keras 3 does not list its ops among a model's layers. */
+static bool is_operation(const struct layer *layer)
+{
+    const char *module = json_string(layer->entry, "module");
+
+    return layer_is(layer, LAYER_Operation) || (module && starts_with(module, "keras.src.ops"));
+}
+
 static bool bind_members(struct archive *archive, struct layer *layer, const char *folder)
 {
     struct arena *arena = &archive->model->arena;
@@ -166,7 +179,7 @@ static bool bind_members(struct archive *archive, struct layer *layer, const cha
     for (int i = 0; ok && i < layer->child_count; i++) {
         struct layer *child = &layer->children[i];
 
-        if (layer_is(child, LAYER_Operation))
+        if (is_operation(child))
             continue;
 
         const struct layer *twin = find_twin(&archive->seen, child);

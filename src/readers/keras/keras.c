@@ -39,17 +39,44 @@ static struct keras_model *open_layers_model(const struct model_json *json,
     return model;
 }
 
+static struct network *build_network(struct keras_model *model, const struct read_options *options,
+                                     struct diagnostic *err)
+{
+    for (int i = 0; i < options->allowed_settings.count; i++)
+        vec_push(&model->allowed_settings,
+                 arena_strdup(&model->arena, options->allowed_settings.items[i]));
+    for (int i = 0; i < options->inputs.count; i++)
+        vec_push(&model->cut_inputs, arena_strdup(&model->arena, options->inputs.items[i]));
+    model->allows_stand_ins = model->dialect != TFJS_LAYERS;
+
+    struct network *network = network_new(model, options->limits, options->diagnostics, err);
+
+    /* The writer of layers models builds the network again, and cannot cut it. */
+    model->allows_stand_ins = false;
+    return network;
+}
+
+/* Lists the keys under which a dictionary holds the model's inputs or outputs. */
+static void list_keys(const cJSON *structure, const name_vec *names, bool is_output,
+                      struct module *module, alias_vec *aliases)
+{
+    json_vec references = {0};
+
+    config_flatten(structure, &references);
+    for (int i = 0; i < MIN(references.count, names->count); i++)
+        if (references.items[i] != structure && references.items[i]->string)
+            vec_push(aliases,
+                     (struct alias){arena_strdup(&module->arena, references.items[i]->string),
+                                    names->items[i], is_output});
+    vec_free(&references);
+}
+
 /* Takes over the model, which may be NULL. */
 static struct module *module_from(struct keras_model *model, const char *path,
                                   const struct read_options *options, struct model_info *info,
                                   struct diagnostic *err)
 {
-    for (int i = 0; model && i < options->allowed_settings.count; i++)
-        vec_push(&model->allowed_settings,
-                 arena_strdup(&model->arena, options->allowed_settings.items[i]));
-
-    struct network *network =
-        model ? network_new(model, options->limits, options->diagnostics, err) : NULL;
+    struct network *network = model ? build_network(model, options, err) : NULL;
     struct module *module = network ? network_take_module(network) : NULL;
 
     if (module) {
@@ -59,6 +86,11 @@ static struct module *module_from(struct keras_model *model, const char *path,
         for_each_graph (graph, module)
             if (graph != module->main || !options->keep_all_nodes)
                 graph_prune(graph);
+        list_keys(json_member(model->root.config, "input_layers"), &module->main->arg_names, false,
+                  module, &info->aliases);
+        list_keys(json_member(model->root.config, "output_layers"), &module->main->result_names,
+                  true, module, &info->aliases);
+        add_aliases(module->main, &info->aliases);
         if (model->version[0])
             info->producer = arena_format(&module->arena, "%s%.40s", library, model->version);
     } else if (model) {

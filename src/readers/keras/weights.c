@@ -13,6 +13,8 @@ struct layer *find_twin(struct strmap *seen, struct layer *layer)
 
 void share_weights(struct layer *layer, const struct layer *twin)
 {
+    if (twin->refusal)
+        mark_refused(layer, twin->refusal);
     layer->weights = twin->weights;
     layer->weight_count = twin->weight_count;
     layer->children = twin->children;
