@@ -53,6 +53,10 @@ const struct tensor *call_load_weight(struct layer_call *call, const char *name,
                                       const struct shape *shape);
 /* Rounds a float32 result to bfloat16, if that is the layer's dtype (layers/precision.c). */
 struct value *call_rounded(struct layer_call *call, struct value *x);
+/* Returns the dtype in which Keras computes the layer, if that is a float, and else float32. */
+enum dtype call_compute_dtype(const struct layer_call *call);
+/* Returns the dtype that Keras gives a built call's output. */
+enum dtype call_output_dtype(const struct layer_call *call, const struct layer_tensor *output);
 /* Refuses a call that has computed floats where Keras computes in the layer's integer dtype. */
 bool call_check_policy(struct layer_call *call);
 

@@ -19,6 +19,8 @@
 #define UNLESS_MODE(weight, mode) {weight, .setting = "mode", .absent_for = (mode)}
 #define UNTRAINED(weight) {weight, .is_untrained = true}
 #define ADAPTED(weight) {weight, .setting = "mean", .presence = IF_ABSENT, .is_untrained = true}
+#define GATE ONLY_WITH("gate_dense/kernel", "use_gate"), \
+             {"gate_dense/bias", .setting = "use_bias", .also = "use_gate"}
 #define AFFINE {"gamma", .setting = "scale"}, {"beta", .setting = "center"}
 /* clang-format on */
 
@@ -30,7 +32,7 @@
     WEIGHTS(DEPTHWISE_KERNEL, SIZED("pointwise_kernel", "filters"), BIAS("bias", "filters"))
 #define BATCH_NORM WEIGHTS(AFFINE, UNTRAINED("moving_mean"), UNTRAINED("moving_variance"))
 #define DENSE(part) ALWAYS(part "_dense/kernel"), BIAS(part "_dense/bias", NULL)
-#define PROJECTIONS WEIGHTS(DENSE("query"), DENSE("key"), DENSE("value"), DENSE("output"))
+#define PROJECTIONS WEIGHTS(DENSE("query"), DENSE("key"), GATE, DENSE("value"), DENSE("output"))
 #define CELL(kind, folder, size)                                                                   \
     .gates = kind, WEIGHTS(SIZED(folder "kernel", size), SIZED(folder "recurrent_kernel", size),   \
                            BIAS(folder "bias", size))
@@ -123,6 +125,8 @@ bool weight_is_present(const struct weight_spec *weight, const cJSON *config)
 
     if (weight->absent_for && cJSON_IsString(item))
         return !streq(item->valuestring, weight->absent_for);
+    if (weight->also && !config_is_true(json_member(config, weight->also)))
+        return false;
     if (weight->presence == IF_ABSENT)
         return !item;
     if (weight->presence == IF_FALSE)

@@ -26,6 +26,7 @@ struct weight_spec {
     const char *setting; /* decides whether the weight exists; NULL if it always does */
     enum { UNLESS_FALSE, IF_TRUE, IF_FALSE, IF_ABSENT } presence;
     bool is_untrained;
+    const char *also;       /* a further setting that has to be true; may be NULL */
     const char *absent_for; /* a text in `setting` that leaves the weight out; may be NULL */
 };
 

@@ -37,9 +37,7 @@ static bool returns_its_input(const struct layer_call *call)
     case KIND_ACTIVATION:
         return streq(call->activation.name, "linear");
     case KIND_FUNCTION:
-        return is_one_of(function_name(call->layer),
-                         "Cast ConvertToTensor cast convert_to_tensor") &&
-               dtype_of(call->outputs.items[0]->value) == dtype_of(call_input(call, 0));
+        return is_one_of(function_name(call->layer), "Cast ConvertToTensor cast convert_to_tensor");
     default:
         return false;
     }
@@ -48,7 +46,7 @@ static bool returns_its_input(const struct layer_call *call)
 void alias_unchanged_output(struct layer_call *call)
 {
     if (call_dialect(call) != TFJS_LAYERS && call->inputs.count == 1 && call->outputs.count == 1 &&
-        returns_its_input(call))
+        call->outputs.items[0]->dtype == call->inputs.items[0]->dtype && returns_its_input(call))
         alias_tensor(call->outputs.items[0], call->inputs.items[0]);
 }
 

@@ -13,8 +13,11 @@ struct layer_tensor *network_add_tensor(struct network *network, struct value *v
 {
     struct layer_tensor *tensor = arena_alloc(&network->arena, 1, sizeof *tensor);
 
-    *tensor = (struct layer_tensor){network->tensor_count++, value, mask,
-                                    source && source->source ? source->source : source, tensor};
+    *tensor = (struct layer_tensor){
+        network->tensor_count++, value, mask, source && source->source ? source->source : source,
+        dtype_of(value),         tensor};
+    if (source && dtype_of(source->value) == dtype_of(value))
+        tensor->dtype = source->dtype;
     return tensor;
 }
 
@@ -136,6 +139,8 @@ bool call_run(struct layer_call *call)
               call_check_nodes(call, before ? before->next : graph->first) &&
               name_outputs(call, first_new_id);
 
+    for (int i = 0; ok && i < call->outputs.count; i++)
+        call->outputs.items[i]->dtype = call_output_dtype(call, call->outputs.items[i]);
     if (ok)
         alias_unchanged_output(call);
     else if (was_sound)

@@ -20,6 +20,7 @@ struct layer_tensor {
     struct mask mask;
     /* If a model or a wrapper only passes the tensor through, the original; else NULL. */
     const struct layer_tensor *source;
+    enum dtype dtype; /* in Keras, where it may be float16 while `value` is float32 */
     struct layer_tensor *next_alias; /* in a ring of those that are one object in Python */
 };
 

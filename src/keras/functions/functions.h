@@ -101,5 +101,7 @@ bool function_list(struct function_call *f, const cJSON *first, unsigned how, va
 struct value *emit_triangle(struct builder *b, enum op op, struct value *x, int64_t k);
 /* Casts to `dtype` after clipping to its range (elementwise.c). */
 struct value *saturate_cast(struct builder *b, struct value *x, enum dtype dtype);
+/* Returns the least upper bound in the lattice of keras.backend.result_type. */
+enum dtype join_dtypes(enum dtype a, enum dtype b);
 
 #endif

@@ -15,8 +15,7 @@ static enum dtype signed_above(enum dtype is_unsigned)
     return size == 1 ? DT_INT16 : size == 2 ? DT_INT32 : size == 4 ? DT_INT64 : DT_FLOAT;
 }
 
-/* Returns the least upper bound in the lattice of keras.backend.result_type. */
-static enum dtype join(enum dtype a, enum dtype b)
+enum dtype join_dtypes(enum dtype a, enum dtype b)
 {
     if (a == b || b == DT_UNKNOWN || (b == DT_BOOL && a != DT_UNKNOWN))
         return a;
@@ -30,7 +29,7 @@ static enum dtype join(enum dtype a, enum dtype b)
         return wider(DT_FLOAT, wider(a, b));
     if (dtype_is_unsigned(a) == dtype_is_unsigned(b))
         return wider(a, b);
-    return dtype_is_unsigned(a) ? join(signed_above(a), b) : join(a, signed_above(b));
+    return dtype_is_unsigned(a) ? join_dtypes(signed_above(a), b) : join_dtypes(a, signed_above(b));
 }
 
 enum dtype literal_dtype(const cJSON *item)
@@ -52,7 +51,7 @@ enum dtype literal_dtype(const cJSON *item)
 
         if (own == DT_UNKNOWN)
             return DT_UNKNOWN;
-        dtype = join(dtype, own);
+        dtype = join_dtypes(dtype, own);
     }
     return cJSON_IsBool(item) ? DT_BOOL : dtype;
 }
@@ -96,14 +95,14 @@ static enum dtype common_dtype(struct function_call *f, const cJSON *const *item
         enum dtype own = literal_dtype(items[i]);
 
         if (own == DT_UNKNOWN)
-            strong = join(strong, dtype_of(function_value(f, items[i])));
+            strong = join_dtypes(strong, dtype_of(function_value(f, items[i])));
         else if (is_python_scalar(items[i]) && !(f->in_keras_3 && (how & STRONG_SCALARS)))
-            weak = join(weak, own);
+            weak = join_dtypes(weak, own);
         else
-            of_arrays = join(of_arrays, own);
+            of_arrays = join_dtypes(of_arrays, own);
     }
     if (f->in_keras_3 || strong == DT_UNKNOWN)
-        strong = join(strong, of_arrays);
+        strong = join_dtypes(strong, of_arrays);
     if (how & TO_FLOAT)
         weak = DT_FLOAT;
     if (strong == DT_UNKNOWN || (strong == DT_BOOL && weak != DT_UNKNOWN))

@@ -128,6 +128,12 @@ bool keras_attention(struct layer_call *call)
 
 /* MultiHeadAttention and GroupedQueryAttention. */
 
+/* Whether the layer sees a cast copy of the tensor. In Keras 2 a query's copy has no mask. */
+static bool is_autocast(const struct layer_call *call, const struct layer_tensor *tensor)
+{
+    return dtype_is_float(tensor->dtype) && tensor->dtype != call_compute_dtype(call);
+}
+
 static bool read_operands(struct layer_call *call, struct attention *attention)
 {
     static const char *const names[] = {"query", "value", "key"};
@@ -150,16 +156,16 @@ static bool read_operands(struct layer_call *call, struct attention *attention)
         attention->operands[i] = emit_cast(&call->b, tensor->value, DT_FLOAT);
         if (mask && !(i == QUERY && takes_masks_away))
             attention->masks[i] = call_given_mask(call, mask, tensor->mask).value;
-        else if (i != KEY || given)
+        else if (i == QUERY ? !(call_dialect(call) == KERAS_2 && is_autocast(call, tensor))
+                            : given != NULL)
             attention->masks[i] = tensor->mask.value;
         call_require_rank(call, tensor->value, MAX(3, rank_of(attention->operands[QUERY])),
                           MIN(MAX_RANK - 2, rank_of(attention->operands[QUERY])));
     }
     call->output_mask = tensors[QUERY]->mask;
     for (int i = 0; takes_masks_away && i < OPERAND_COUNT; i++)
-        set_mask(tensors[i], NO_MASK);
-    if (setting_bool(call, "use_gate", false))
-        return call_refuse(call, "with use_gate");
+        if (!is_autocast(call, tensors[i]))
+            set_mask(tensors[i], NO_MASK);
     return call_is_sound(call);
 }
 
@@ -334,9 +340,15 @@ bool keras_multi_head_attention(struct layer_call *call)
         emit_with_scalar(b, OP_Mul, heads[QUERY], 1 / sqrt((double)dim_of(heads[QUERY], 3)));
     struct value *scores = head_softmax(call, times_transposed(b, query, heads[KEY]), mask);
     bool returns_scores = config_is_true(call_argument(call, "return_attention_scores"));
-    struct value *y = project_output(call, emit2(b, OP_BatchMatMulV2, scores, heads[VALUE]),
-                                     attention.operands[QUERY], order);
+    struct value *y = emit2(b, OP_BatchMatMulV2, scores, heads[VALUE]);
 
+    if (setting_bool(call, "use_gate", false)) {
+        struct value *gate =
+            project_heads(call, "gate_dense", attention.operands[QUERY], batch_rank);
+
+        y = emit_mul(b, y, emit1(b, OP_Sigmoid, gate));
+    }
+    y = project_output(call, y, attention.operands[QUERY], order);
     return return_with_scores(
         call, y, returns_scores ? spread_scores(b, scores, &attention, batch_rank) : NULL);
 }

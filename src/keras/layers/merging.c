@@ -1,5 +1,5 @@
 /* Layers that combine several tensors. Each library has its own way to combine their masks. */
-#include "keras/layers/builders.h"
+#include "keras/functions/functions.h"
 
 static int count_masks(const struct layer_call *call)
 {
@@ -49,8 +49,7 @@ static struct value *merge_input(struct layer_call *call, int index)
     enum dtype dtype = dtype_of(call_input(call, 0));
 
     for (int i = 1; i < call->inputs.count; i++)
-        if (dtype_of(call_input(call, i)) != dtype)
-            dtype = DT_FLOAT;
+        dtype = join_dtypes(dtype, dtype_of(call_input(call, i)));
     if (dtype == DT_BOOL && !call_is(call, LAYER_Concatenate) && call_dialect(call) != TFJS_LAYERS)
         call_refuse(call, "of booleans");
     return emit_cast(&call->b, call_input(call, index), dtype_is_float(dtype) ? DT_FLOAT : dtype);

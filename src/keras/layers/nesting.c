@@ -97,25 +97,24 @@ static struct layer_tensor *enter(struct layer_call *call, const struct layer *i
     enum dialect dialect = call_dialect(call);
     enum dtype dtype = config_dtype(json_member(input_layer->config, "dtype"));
     bool is_declared = layer_is(input_layer, LAYER_InputLayer);
-    struct value *cast = is_declared && dtype_is_plain(dtype)
-                             ? emit_cast(&call->b, outer->value, dtype)
-                             : outer->value;
+    bool is_cast = is_declared && dtype_is_plain(dtype) && dtype != outer->dtype;
+    struct value *cast = is_cast ? emit_cast(&call->b, outer->value, dtype) : outer->value;
     struct value *value =
         is_declared && dialect != TFJS_LAYERS ? adjust_rank(&call->b, cast, input_layer) : cast;
     struct layer_tensor *inner = network_add_tensor(call->network, value, NO_MASK, outer);
 
+    inner->dtype = is_cast ? dtype : outer->dtype;
     if (dialect == TFJS_LAYERS)
         return inner;
-    /* Keras 2 sets the mask before it converts the tensor, which loses it. Keras 3 does so after.
-     */
+    if (value != outer->value)
+        vec_push(&call->converted, inner);
+    /* Keras 2 sets the mask first, and loses it if it converts the tensor. Keras 3 sets it last. */
     if (dialect == KERAS_2)
         set_mask(outer, mask);
-    if (value == outer->value)
+    if (!is_cast && value == cast)
         alias_tensor(inner, outer);
-    else
-        vec_push(&call->converted, inner);
-    if (dialect == KERAS_3 && cast == outer->value)
-        set_mask(inner, outer->mask);
+    else if (!is_cast && dialect == KERAS_3)
+        inner->mask = outer->mask;
     if (dialect == KERAS_3 && mask.value)
         set_mask(inner, mask);
     return inner;

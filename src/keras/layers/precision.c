@@ -1,5 +1,5 @@
 /* What a layer's dtype policy does to the numbers that it computes. */
-#include "keras/layers/builders.h"
+#include "keras/functions/functions.h"
 
 struct value *call_rounded(struct layer_call *call, struct value *x)
 {
@@ -23,6 +23,28 @@ struct value *round_product(struct layer_call *call, struct value *x)
     struct value *size = emit1(b, OP_Abs, x);
 
     return emit_select(b, emit2(b, OP_Greater, emit1(b, OP_Abs, nearest), size), next, nearest);
+}
+
+enum dtype call_compute_dtype(const struct layer_call *call)
+{
+    const char *name = layer_policy(call->layer).name;
+    enum dtype dtype = dtype_from_name(name + (starts_with(name, "mixed_") ? strlen("mixed_") : 0));
+
+    return dtype_is_float(dtype) ? dtype : DT_FLOAT;
+}
+
+enum dtype call_output_dtype(const struct layer_call *call, const struct layer_tensor *output)
+{
+    if (output->source || !dtype_is_float(output->dtype))
+        return output->dtype;
+    if (call->layer->type->kind != KIND_FUNCTION)
+        return call_compute_dtype(call);
+
+    /* A function has no policy, so it keeps its input's dtype unless it is given another. */
+    bool keeps = call->inputs.count > 0 && dtype_of(call_input(call, 0)) == output->dtype &&
+                 !is_one_of(function_name(call->layer), "Cast cast");
+
+    return keeps ? call->inputs.items[0]->dtype : output->dtype;
 }
 
 bool call_check_policy(struct layer_call *call)

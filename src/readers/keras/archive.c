@@ -11,6 +11,8 @@ struct archive {
     struct strmap assets;              /* the names of the files, likewise */
     const struct archive_files *files; /* NULL if there are only weights */
     struct strmap seen;
+    name_vec paths;       /* of the datasets */
+    struct strmap owners; /* the layers by their folders, and by the paths of their weights */
     bool is_feature_space;
     bool skips_numbers; /* Keras 2.12 and 2.13 counted each layer with weights twice */
     struct diagnostic *err;
@@ -41,15 +43,11 @@ static const char *canonical_path(struct arena *arena, const char *path)
     return path;
 }
 
-static struct constant *find_variable(struct archive *archive, const char *folder,
-                                      const struct layer_weight *weight, int index)
+static const char *variable_path(struct archive *archive, const char *folder,
+                                 const struct layer_weight *weight, int index)
 {
-    char *path = xformat("%s%.*svars/%d", folder,
-                         (int)(weight_base_name(weight->name) - weight->name), weight->name, index);
-    struct constant *constant = strmap_get(&archive->datasets, path);
-
-    free(path);
-    return constant;
+    return arena_format(&archive->model->arena, "%s%.*svars/%d", folder,
+                        (int)(weight_base_name(weight->name) - weight->name), weight->name, index);
 }
 
 static bool same_folder(const char *a, const char *b)
@@ -61,7 +59,8 @@ static bool bind_variables(struct archive *archive, struct layer *layer, const c
 {
     for (int i = 0, index = 0; i < layer->weight_count; i++) {
         struct layer_weight *weight = &layer->weights[i];
-        struct constant *constant = find_variable(archive, folder, weight, index++);
+        const char *path = variable_path(archive, folder, weight, index++);
+        struct constant *constant = strmap_get(&archive->datasets, path);
 
         if (!constant)
             return bad_input(archive->err, "%s: its weight %s is missing from %s", layer->name,
@@ -71,9 +70,10 @@ static bool bind_variables(struct archive *archive, struct layer *layer, const c
             return true;
         }
         bind_weight(archive->model, weight, constant);
+        strmap_put(&archive->owners, path, layer);
         if (i + 1 < layer->weight_count && same_folder(weight->name, weight[1].name))
             continue;
-        if (find_variable(archive, folder, weight, index))
+        if (strmap_get(&archive->datasets, variable_path(archive, folder, weight, index)))
             return wrong_weight_count(archive->model, layer, index + 1, index, archive->err);
         index = 0;
     }
@@ -166,6 +166,26 @@ static bool is_operation(const struct layer *layer)
     return layer_is(layer, LAYER_Operation) || (module && starts_with(module, "keras.src.ops"));
 }
 
+/* Keras stores a shared layer once, and leaves the folders of its later appearances out. */
+static bool bind_or_share(struct archive *archive, struct layer *layer, struct layer *twin,
+                          const char *folder)
+{
+    bool is_stored = folder && has_weights_under(archive, folder);
+
+    if (twin && is_stored)
+        twin->has_namesake = true;
+    if (!twin || is_stored)
+        return bind_folder(archive, layer, folder);
+    share_weights(layer, twin);
+    if (!twin->has_namesake)
+        return true;
+    error_set(
+        archive->err, CAUSE_UNSUPPORTED,
+        "%s: several layers have this name, and the file does not say which is the shared one",
+        layer->name);
+    return with_remedy(archive->err, "Give each layer its own name, and save the model again.");
+}
+
 static bool bind_members(struct archive *archive, struct layer *layer, const char *folder)
 {
     struct arena *arena = &archive->model->arena;
@@ -182,7 +202,7 @@ static bool bind_members(struct archive *archive, struct layer *layer, const cha
         if (is_operation(child))
             continue;
 
-        const struct layer *twin = find_twin(&archive->seen, child);
+        struct layer *twin = find_twin(&archive->seen, child);
         bool is_first = !strmap_get(&counts, folder_class(child));
         /* Keras 3 counts a layer that it has stored already, and Keras 2 does not. */
         bool counts_too = !twin || archive->model->dialect == KERAS_3 || !is_marked_shared(child);
@@ -190,10 +210,7 @@ static bool bind_members(struct archive *archive, struct layer *layer, const cha
 
         if (archive->skips_numbers && member && !is_first && !has_weights_under(archive, member))
             member = member_folder(arena, &counts, list, child);
-        if (twin && (!member || !has_weights_under(archive, member)))
-            share_weights(child, twin);
-        else
-            ok = bind_folder(archive, child, member);
+        ok = bind_or_share(archive, child, twin, member);
     }
     strmap_free(&counts);
     return ok;
@@ -201,6 +218,7 @@ static bool bind_members(struct archive *archive, struct layer *layer, const cha
 
 static bool bind_folder(struct archive *archive, struct layer *layer, const char *folder)
 {
+    strmap_put(&archive->owners, folder, layer);
     if (layer_has_vocabulary(layer))
         return bind_vocabulary(archive, layer, folder);
     /* SpectralNormalization's own weights serve only training, and one repeats the inner kernel. */
@@ -213,9 +231,10 @@ static bool bind_folder(struct archive *archive, struct layer *layer, const char
                                 : !layer_is(layer, LAYER_Bidirectional) ? "layer"
                                 : i == 0                                ? "forward_layer"
                                                                         : "backward_layer";
+        struct layer *child = &layer->children[i];
 
-        if (!bind_folder(archive, &layer->children[i],
-                         arena_format(&archive->model->arena, "%s%s/", folder, attribute)))
+        if (!bind_or_share(archive, child, find_twin(&archive->seen, child),
+                           arena_format(&archive->model->arena, "%s%s/", folder, attribute)))
             return false;
     }
     return true;
@@ -229,16 +248,51 @@ static void index_datasets(struct archive *archive, const struct hdf5_file *file
 
         archive->skips_numbers |= starts_with(file->datasets.items[i].path, "_" OLD_LAYERS_FOLDER);
         strmap_put(&archive->datasets, path, constant);
+        vec_push(&archive->paths, path);
         /* Each folder is a key too, with its final slash. */
         for (const char *slash = path; (slash = strchr(slash, '/'));)
             strmap_put_bytes(&archive->datasets, path, (size_t)(++slash - path), constant);
     }
 }
 
+/* Whether a weight at this path in the layer's folder is known to play no part in predicting. */
+static bool is_harmless(const struct layer *layer, const char *path)
+{
+    /* A model's own attributes, such as its optimizer and metrics, are no part of its graph. */
+    if (layer_is_model(layer))
+        return !starts_with(path, "layers/");
+    return strstr(path, "generator/") || layer_has_vocabulary(layer) ||
+           layer_is(layer, LAYER_SpectralNormalization) ||
+           config_is_true(json_member(layer->config, "stateful"));
+}
+
+/* Tells the innermost layer whose folder holds the dataset that it is not one of its weights. */
+static void note_stray_weight(struct archive *archive, const char *path)
+{
+    struct layer *owner = &archive->model->root;
+    const char *rest = path;
+
+    for (const char *slash = path; (slash = strchr(slash, '/'));) {
+        struct layer *layer = strmap_get_bytes(&archive->owners, path, (size_t)(++slash - path));
+
+        if (layer) {
+            owner = layer;
+            rest = slash;
+        }
+    }
+    if (!owner->stray_weight && !is_harmless(owner, rest))
+        owner->stray_weight = rest;
+}
+
 static bool bind_and_free(struct archive *archive)
 {
     bool ok = bind_folder(archive, &archive->model->root, "");
 
+    for (int i = 0; ok && i < archive->paths.count; i++)
+        if (!strmap_get(&archive->owners, archive->paths.items[i]))
+            note_stray_weight(archive, archive->paths.items[i]);
+    vec_free(&archive->paths);
+    strmap_free(&archive->owners);
     strmap_free(&archive->datasets);
     strmap_free(&archive->assets);
     strmap_free(&archive->seen);

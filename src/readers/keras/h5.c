@@ -7,15 +7,20 @@ struct weight_slot {
     struct layer *layer;
     struct layer_weight *weight;
     const char *owner; /* the name of the enclosing model's layer that it belongs to */
+    bool is_trained;
 };
 
 typedef VEC(struct weight_slot) slot_vec;
 
 /* Lists the weights to fill. If `seen` is given, a shared layer's are listed only once. */
-static void list_slots(struct layer *layer, const char *owner, struct strmap *seen, slot_vec *slots)
+static void list_slots(struct layer *layer, const char *owner, bool is_trained, struct strmap *seen,
+                       slot_vec *slots)
 {
+    /* A frozen wrapper lists all its weights as untrained, whatever the layers in it say. */
+    is_trained = is_trained && (layer->trainable || layer_is_model(layer));
     for (int i = 0; i < layer->weight_count; i++)
-        vec_push(slots, (struct weight_slot){layer, &layer->weights[i], owner});
+        vec_push(slots, (struct weight_slot){layer, &layer->weights[i], owner,
+                                             is_trained && layer->weights[i].trainable});
     for (int i = 0; i < layer->child_count; i++) {
         struct layer *child = &layer->children[i];
         const struct layer *twin = seen && layer_is_model(layer) ? find_twin(seen, child) : NULL;
@@ -23,7 +28,7 @@ static void list_slots(struct layer *layer, const char *owner, struct strmap *se
         if (twin)
             share_weights(child, twin);
         else
-            list_slots(child, layer_is_model(layer) ? child->name : owner, seen, slots);
+            list_slots(child, layer_is_model(layer) ? child->name : owner, is_trained, seen, slots);
     }
 }
 
@@ -76,7 +81,7 @@ static void put_trained_first(struct weight_slot *slots, int count)
     int trained = 0, others = 0;
 
     for (int i = 0; i < count; i++) {
-        if (slots[i].weight->trainable && slots[i].layer->trainable)
+        if (slots[i].is_trained)
             slots[trained++] = slots[i];
         else
             rest[others++] = slots[i];
@@ -156,10 +161,10 @@ static bool bind_group(struct keras_model *model, const struct hdf5_file *file, 
     struct strmap seen = {0};
 
     list_weight_names(file, group, &names);
-    list_slots(layer, layer->name, NULL, &slots);
+    list_slots(layer, layer->name, true, NULL, &slots);
     if (slots.count > names.count) {
         slots.count = 0;
-        list_slots(layer, layer->name, &seen, &slots);
+        list_slots(layer, layer->name, true, &seen, &slots);
     }
 
     bool ok = slots.count == names.count ||
@@ -185,10 +190,23 @@ static bool bind_group(struct keras_model *model, const struct hdf5_file *file, 
     return ok;
 }
 
+/* Gives the model the first weight of a group that none of its layers has read. */
+static void note_stray_group(struct keras_model *model, const struct hdf5_file *file,
+                             const char *name)
+{
+    name_vec weights = {0};
+
+    list_weight_names(file, arena_format(&model->arena, "model_weights/%s", name), &weights);
+    if (weights.count > 0 && !model->root.stray_weight)
+        model->root.stray_weight = arena_strdup(&model->arena, weights.items[0]);
+    vec_free(&weights);
+}
+
 bool bind_h5_weights(struct keras_model *model, const struct hdf5_file *file,
                      struct diagnostic *err)
 {
     name_vec listed = {0};
+    struct strmap read = {0};
     bool ok = true;
 
     list_names(file, "model_weights", "layer_names", &listed);
@@ -197,11 +215,19 @@ bool bind_h5_weights(struct keras_model *model, const struct hdf5_file *file,
         /* Before Keras 2.2.3, one Sequential model inside another was saved without its name. */
         bool is_nameless =
             layer->name == layer->class_name && listed.count == model->root.child_count;
-        const char *group = arena_format(&model->arena, "model_weights/%s",
-                                         is_nameless ? listed.items[i] : layer->name);
+        const char *name = is_nameless ? listed.items[i] : layer->name;
+        const char *group = arena_format(&model->arena, "model_weights/%s", name);
 
+        strmap_put(&read, name, layer);
         ok = layer->is_unused || bind_group(model, file, group, layer, err);
     }
+    for (int i = 0; i < listed.count; i++)
+        if (!strmap_get(&read, listed.items[i]))
+            note_stray_group(model, file, listed.items[i]);
+    /* Only the call() of a subclass can use the model's own weights. */
+    if (layer_is_subclass(&model->root))
+        note_stray_group(model, file, "top_level_model_weights");
+    strmap_free(&read);
     vec_free(&listed);
     return ok;
 }

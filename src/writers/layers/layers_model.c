@@ -171,6 +171,18 @@ static void translate_call(struct translation *t, struct layer_call *call,
         t->ports[call->outputs.items[i]->id] = (struct draft_port){t->x.node, i};
 }
 
+/* The layers inside take a nested model's inputs as they are, which is right for floats and ids. */
+static void check_converted_inputs(struct layer_call *call)
+{
+    for (int i = 0; i < call->converted.count; i++) {
+        const struct value *value = call->converted.items[i]->value;
+
+        if (value->def->op != OP_Cast ||
+            !(dtype_is_float(dtype_of(value)) || is_only_embedded(value)))
+            call_unsupported(call, "TF.js layers cannot cast or reshape a nested model's input");
+    }
+}
+
 /* Takes a name from the layer that has it, such as one for another call of the same source. */
 static void take_name(struct draft *draft, struct draft_layer *layer, const char *name)
 {
@@ -225,6 +237,7 @@ static bool translate_network(struct translation *t, struct network *network)
     for (int i = 0; ok && i < network->inputs.count; i++)
         ok = add_input(t, network, i);
     for (int i = 0; ok && i < network->calls.count; i++) {
+        check_converted_inputs(network->calls.items[i]);
         if (is_needed(needed, network->calls.items[i]))
             translate_call(t, network->calls.items[i], &outermost);
         ok = !network->failed;
