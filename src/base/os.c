@@ -3,8 +3,10 @@
 
 #include <fcntl.h>
 #include <sched.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 #ifdef __GLIBC__
@@ -22,6 +24,31 @@ int os_processor_count(void)
     long online = sysconf(_SC_NPROCESSORS_ONLN);
 
     return online > 0 ? (int)online : 1;
+}
+
+/* The file holds "max" where there is no limit. */
+static uint64_t container_memory_limit(void)
+{
+    FILE *file = fopen("/sys/fs/cgroup/memory.max", "r");
+    char line[32] = "";
+    uint64_t bytes = file && fgets(line, sizeof line, file) ? strtoull(line, NULL, 10) : 0;
+
+    if (file)
+        fclose(file);
+    return bytes > 0 ? bytes : UINT64_MAX;
+}
+
+uint64_t os_memory_limit(void)
+{
+    long pages = sysconf(_SC_PHYS_PAGES);
+    uint64_t bytes = container_memory_limit();
+    struct rlimit space;
+
+    if (pages > 0 && (uint64_t)pages * (uint64_t)sysconf(_SC_PAGESIZE) < bytes)
+        bytes = (uint64_t)pages * (uint64_t)sysconf(_SC_PAGESIZE);
+    if (getrlimit(RLIMIT_AS, &space) == 0 && space.rlim_cur < bytes)
+        bytes = space.rlim_cur;
+    return bytes < SIZE_MAX ? bytes : SIZE_MAX;
 }
 
 bool os_has_avx2(void)

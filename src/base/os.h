@@ -7,6 +7,8 @@
 #include <stdint.h>
 
 int os_processor_count(void);
+/* The bytes of memory that the machine, the container and `ulimit -v` all allow. */
+uint64_t os_memory_limit(void);
 /* Whether AVX2, FMA and F16C may be used. TF2JS_NO_SIMD=1 in the environment says no. */
 bool os_has_avx2(void);
 /* A pause inside a spin loop. */

@@ -1,7 +1,7 @@
 /* The text of `convert` and `verify`. */
 #include "cli/summary.h"
 
-enum { SENSITIVE_SHOWN = 3 };
+enum { SENSITIVE_SHOWN = 3, UNTESTED_SHOWN = 5 };
 
 static void print_written(const struct cli *cli, const cJSON *report)
 {
@@ -40,6 +40,23 @@ static void print_quantized(const cJSON *quantized, const cJSON *written)
     text_free(&counts);
 }
 
+static void print_coverage(const cJSON *coverage)
+{
+    long long weights = count_of(coverage, "weights"), tested = count_of(coverage, "tested");
+    struct text names = {0};
+    int shown = 0;
+
+    json_for_each_item (name, member(coverage, "untested"))
+        if (shown++ < UNTESTED_SHOWN)
+            text_add_item(&names, name->valuestring);
+    if (shown > UNTESTED_SHOWN)
+        text_addf(&names, " and %d more, which --json lists", shown - UNTESTED_SHOWN);
+    if (weights > 0)
+        say("Tested    %lld of %lld weight%s%s%s", tested, weights, plural(weights),
+            shown > 0 ? "; not " : "", text_string(&names));
+    text_free(&names);
+}
+
 static void print_verdict(const cJSON *report)
 {
     long long samples = count_of(report, "samples");
@@ -70,6 +87,7 @@ void print_conversion(const struct cli *cli, const cJSON *report)
     if (is_true(report, "loader"))
         say("Loader    import model.mjs, or serve %s over HTTP and open index.html",
             cli->operands.items[1]);
+    print_coverage(member(report, "coverage"));
     print_verdict(report);
     print_execution(report);
 }

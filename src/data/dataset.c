@@ -20,15 +20,8 @@ static void describe_fields(struct sample_source *source)
 {
     source->fields =
         arena_alloc(&source->arena, (size_t)source->options->inputs.count, sizeof *source->fields);
-    for (int i = 0; i < source->options->inputs.count; i++) {
-        struct field *field = &source->fields[i];
-
-        field->input = &source->options->inputs.items[i];
-        field->shape = field->input->shape;
-        field->is_whole = field->shape.rank == 0;
-        if (field->shape.rank > 0)
-            shape_remove(&field->shape, 0);
-    }
+    for (int i = 0; i < source->options->inputs.count; i++)
+        source->fields[i] = field_of(&source->options->inputs.items[i]);
 }
 
 /* The default is 1 where the model leaves a size open, since samples may then differ in it. */

@@ -6,6 +6,7 @@
 #define DATA_DATASET_H
 
 #include "base/diagnostic_list.h"
+#include "formats/protobuf/wire.h"
 #include "tensor/named.h"
 
 /* An input of the model. */
@@ -40,6 +41,11 @@ struct batch {
     int64_t rows;  /* more than `count` where the last sample is repeated to fill a fixed batch */
     struct tensor *labels; /* int64 [count], or NULL */
 };
+
+/* Decodes one picture for an input, as a sample would be. A fixed batch gets it in every row. */
+MUST_CHECK struct tensor *input_from_image(const struct data_input *input, struct span encoded,
+                                           const struct data_options *options,
+                                           struct diagnostic *err);
 
 struct dataset;
 

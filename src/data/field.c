@@ -4,6 +4,15 @@
 
 static const char USUAL_LABEL_KEYS[] = "label labels y class target image/class/label";
 
+struct field field_of(const struct data_input *input)
+{
+    struct field field = {input, input->shape.rank == 0, input->shape};
+
+    if (field.shape.rank > 0)
+        shape_remove(&field.shape, 0);
+    return field;
+}
+
 void field_make_whole(struct field *field)
 {
     field->is_whole = true;

@@ -110,3 +110,25 @@ struct tensor *field_from_image(const struct field *field, struct span encoded,
     tensor_release(pixels);
     return tensor;
 }
+
+struct tensor *input_from_image(const struct data_input *input, struct span encoded,
+                                const struct data_options *options, struct diagnostic *err)
+{
+    struct field field = field_of(input);
+    struct tensor *sample =
+        field_expect_images(&field, err) ? field_from_image(&field, encoded, options, err) : NULL;
+
+    if (!sample || field.is_whole)
+        return sample;
+
+    struct shape shape = sample->shape;
+
+    shape_insert(&shape, 0, MAX(shape_dim(&input->shape, 0), 1));
+
+    struct tensor *batch = tensor_new_checked(sample->dtype, &shape, options->limits, err);
+
+    for (int64_t row = 0; batch && row < shape.dims[0]; row++)
+        tensor_copy(batch, row * sample->count, sample, 0, sample->count);
+    tensor_release(sample);
+    return batch;
+}

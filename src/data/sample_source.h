@@ -39,6 +39,8 @@ bool has_image_extension(const char *path);
 
 /* Fields (field.c). */
 
+/* Takes the input's first axis for the batch. */
+struct field field_of(const struct data_input *input);
 void field_make_whole(struct field *field);
 /*
  * Gives the position among `keys` for each input, and then for the label, which may be UNKNOWN.

@@ -24,6 +24,8 @@ static bool take_options(tf2js_job *job, struct conversion *c)
 {
     static const enum option verifying[] = {OPT_REQUIRE_VERIFY, OPT_MAX_ERROR, OPT_EXPECT,
                                             OPT_CHECK_PASSES,   OPT_DATA,      OPTION_COUNT};
+    bool must_verify = has_option(job, OPT_REQUIRE_VERIFY) || has_option(job, OPT_MAX_ERROR) ||
+                       has_option(job, OPT_EXPECT);
     int kind = TO_GRAPH;
 
     c->verifies = !has_option(job, OPT_NO_VERIFY);
@@ -42,7 +44,7 @@ static bool take_options(tf2js_job *job, struct conversion *c)
     c->source.options.equalizes_layers = quantizer_may_use_8_bits(&c->quantizer);
     return source_take_options(job, &c->source) && output_take_options(job, &c->writing) &&
            (c->verifies
-                ? verifier_open(job, &c->verifier)
+                ? verifier_open(job, &c->verifier, must_verify)
                 : forbid_options(job, verifying,
                                  "needs the verification that " OPTION("no-verify") " skips"));
 }
@@ -80,8 +82,9 @@ static bool run_passes(tf2js_job *job, struct conversion *c)
 static bool blame(tf2js_job *job, const struct conversion *c)
 {
     const struct verifier *verifier = &c->verifier;
-    const char *culprit = blame_pass(c->source.module, job->target, &c->source.options,
-                                     &verifier->options, &verifier->result);
+    struct pass prepared = source_pass(job, &c->source, c->source.module);
+    const char *culprit =
+        blame_pass(&prepared, verifier->reference, &verifier->options, &verifier->result.inputs);
 
     if (!culprit)
         return false;
@@ -139,7 +142,8 @@ static bool write_and_verify(tf2js_job *job, struct conversion *c)
         return false;
 
     bool ok = verifier_run(job, verifier);
-    bool can_blame = c->kind == TO_GRAPH && verifier->result.reference.count > 0;
+    bool can_blame =
+        c->kind == TO_GRAPH && verifier->result.has_run && !verifier->result.misses_expected;
 
     if (ok && can_blame && has_option(job, OPT_CHECK_PASSES)) {
         error_set(&job->err, CAUSE_CHECK, "a pass broke the IR or changed the results");
@@ -153,8 +157,7 @@ static bool write_and_verify(tf2js_job *job, struct conversion *c)
 /* A model that could not be verified fails under some options, and otherwise gets a warning. */
 static bool accept_verdict(tf2js_job *job, const struct conversion *c)
 {
-    bool is_required = has_option(job, OPT_REQUIRE_VERIFY) || has_option(job, OPT_MAX_ERROR) ||
-                       has_option(job, OPT_EXPECT);
+    bool is_required = c->verifier.is_required;
     bool is_verified = verifier_require(&c->verifier, &job->err);
 
     if (!is_verified && !is_required) {

@@ -2,32 +2,10 @@
 
 #include <math.h>
 
-#include "formats/samples/tensor_file.h"
-
 enum { DEFAULT_CACHE_BYTES = 256 << 20, LARGEST_BATCH = 1 << 20 };
 
 /* Data is the bottleneck if waiting takes this share of the computing time. Some wait is normal. */
 static const double IDLE_SHARE = 0.25;
-
-bool read_tensor_option(tf2js_job *job, enum option option, named_tensors *tensors)
-{
-    for (int i = 0; i < job->values[option].count; i++) {
-        const char *name, *path;
-
-        if (!option_pair(job, option, i, &name, &path))
-            return false;
-        if (named_find(tensors, name))
-            return bad_usage(&job->err, OPTION("%s") " gives %s twice", options[option].name, name);
-        enter_stage(job, STAGE_READING, path);
-
-        struct tensor *tensor = tensor_file_read(path, &job->limits, &job->err);
-
-        if (!tensor)
-            return false;
-        named_add(tensors, name, tensor);
-    }
-    return true;
-}
 
 bool take_image_range(tf2js_job *job, struct image_range *range)
 {
@@ -43,6 +21,14 @@ bool take_image_range(tf2js_job *job, struct image_range *range)
         !*end && range->low != range->high)
         return true;
     return refuse_value(job, OPT_IMAGE_RANGE, "two numbers, such as -1,1 or 0,255", text);
+}
+
+void note_image_range(tf2js_job *job, enum dtype dtype)
+{
+    if (!has_option(job, OPT_IMAGE_RANGE) && dtype_is_float(dtype))
+        add_note(&job->diagnostics, NULL,
+                 "pixels are scaled to 0..1; if the model wants another range, pass " OPTION(
+                     "image-range"));
 }
 
 static bool take_feature(tf2js_job *job, struct data_options *chosen, int index)
@@ -111,11 +97,8 @@ bool data_open(tf2js_job *job, struct data *data, const struct module *module,
         return false;
     data->samples = (struct samples){
         .dataset = dataset, .stretch = {.count = dataset_size(dataset)}, .feeds = feeds};
-    if (dataset_has_images(dataset) && !has_option(job, OPT_IMAGE_RANGE) &&
-        dtype_is_float(chosen->inputs.items[0].dtype))
-        add_note(&job->diagnostics, NULL,
-                 "pixels are scaled to 0..1; if the model wants another range, pass " OPTION(
-                     "image-range"));
+    if (dataset_has_images(dataset))
+        note_image_range(job, chosen->inputs.items[0].dtype);
     report_diagnostics(job, NULL);
     return true;
 }

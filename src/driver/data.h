@@ -1,4 +1,4 @@
-/* The tensors and samples that options name, and the report on a pass over samples. */
+/* The samples that options name, and the report on a pass over them. */
 #ifndef DRIVER_DATA_H
 #define DRIVER_DATA_H
 
@@ -11,10 +11,10 @@ struct data {
     struct samples samples; /* all of them */
 };
 
-/* Reads each NAME=FILE of the option feed or expect. */
-MUST_CHECK bool read_tensor_option(tf2js_job *job, enum option option, named_tensors *tensors);
 /* Reads the option image-range. The default is 0 to 1. */
 MUST_CHECK bool take_image_range(tf2js_job *job, struct image_range *range);
+/* Says which range pictures get for an input of this dtype, unless the user chose it. */
+void note_image_range(tf2js_job *job, enum dtype dtype);
 /* Opens any data for the inputs of `module` that are used and not among `feeds`. */
 MUST_CHECK bool data_open(tf2js_job *job, struct data *data, const struct module *module,
                           const named_tensors *feeds, bool keeps_order);

@@ -11,7 +11,10 @@
 enum { SYNTHETIC_BATCHES = 4, SEARCH_BATCHES = 4, MOST_ATTEMPTS = 6 };
 
 /* The search aims this far under the budget, since other samples will have other errors. */
-static const double MARGIN = 0.75, WORRYING_ERROR = 0.1;
+static const double MARGIN = 0.75;
+/* Without a budget, a model is ruined by the first error, or by the second if most classes change.
+ */
+static const double RUINOUS_ERROR = 0.1, NOTICEABLE_ERROR = 0.02;
 
 struct sample_sets {
     struct samples searched, confirming;
@@ -193,6 +196,17 @@ static bool search_and_confirm(tf2js_job *job, struct conversion *c, const struc
     return ok;
 }
 
+static void judge_damage(struct verification *result, const struct score *score)
+{
+    if (result->max_error > RUINOUS_ERROR)
+        withhold_verdict(result, OBSTACLE_PRECISION,
+                         xformat("quantizing changes an output by %.0f%% of its range",
+                                 100 * result->max_error));
+    else if (result->max_error > NOTICEABLE_ERROR && score->agreeing * 2 < score->classified)
+        withhold_verdict(result, OBSTACLE_PRECISION,
+                         xstrdup("quantizing changes the top class of most samples"));
+}
+
 static bool measure_as_asked(tf2js_job *job, struct conversion *c, const struct samples *samples)
 {
     if (!measure(job, c, samples))
@@ -200,19 +214,8 @@ static bool measure_as_asked(tf2js_job *job, struct conversion *c, const struct 
                with_remedy(&job->err, "Leave " OPTION("quantize") " out, and " OPTION(
                                           "max-error") " picks precisions that meet the budget.");
 
-    double error = c->verifier.result.max_error;
-
-    if (error > WORRYING_ERROR && !has_option(job, OPT_MAX_ERROR)) {
-        if (isfinite(error))
-            add_warning(&job->diagnostics, NULL,
-                        "quantizing changes an output by %.0f%% of its range", 100 * error);
-        else
-            add_warning(&job->diagnostics, NULL,
-                        "quantizing changes an output's shape, or makes it NaN or infinite");
-        diagnose_remedy(&job->diagnostics,
-                        "In place of " OPTION("quantize") ", " OPTION_IS(
-                            "max-error", "0.02") " picks a precision for each weight.");
-    }
+    if (!has_option(job, OPT_MAX_ERROR))
+        judge_damage(&c->verifier.result, &c->verifier.score);
     return true;
 }
 

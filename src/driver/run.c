@@ -4,6 +4,7 @@
 #include "base/os.h"
 #include "base/path.h"
 #include "driver/executor.h"
+#include "driver/feeds.h"
 #include "driver/report.h"
 #include "driver/run_samples.h"
 #include "exec/profile.h"
@@ -121,7 +122,8 @@ static void synthesize_missing_inputs(tf2js_job *job, struct running *run)
     if (has_option(job, OPT_FETCH))
         return;
     for (int shape = 0; shape < SHAPE_GUESSES; shape++)
-        if (synthesize_inputs(run->source.module, (struct guess){shape, 0, job->seed, 1},
+        if (synthesize_inputs(run->source.module,
+                              (struct guess){.shape = shape, .seed = job->seed, .batch = 1},
                               &run->inputs, NULL))
             break;
     for (int i = given; i < run->inputs.count; i++)
@@ -255,6 +257,7 @@ bool command_run(tf2js_job *job)
     double median = 0;
     bool ok = take_options(job, &run) && source_open(job, &run.source, job->operands[0]) &&
               check_saved_files(job, &run.source.info) &&
+              decode_fed_pictures(job, run.source.module, &run.inputs) &&
               data_open(job, &run.data, run.source.module, &run.inputs, true) &&
               source_conclude(job, &run.source, execute(job, &run, &median)) &&
               save_fetches(job, &run.outputs) && report_run(job, &run, median);

@@ -2,18 +2,32 @@
 
 #include <math.h>
 
+#include "base/os.h"
+#include "driver/feeds.h"
 #include "passes/pipeline.h"
+#include "passes/tensor_names.h"
 #include "verify/evaluate.h"
 
-static const char HOW_TO_VERIFY[] =
-    "Give real inputs with " OPTION_IS("feed", "NAME=FILE") " or " OPTION_IS("data", "PATH") ".";
+/* Verification that nobody insisted on takes no more memory than this, nor half of what there is.
+ */
+#define USUAL_MOST_BYTES (UINT64_C(2) << 30)
 
-bool verifier_open(tf2js_job *job, struct verifier *verifier)
+static uint64_t most_bytes(bool is_required)
+{
+    uint64_t limit = os_memory_limit();
+
+    return is_required ? limit / 4 * 3 : MIN(limit / 2, USUAL_MOST_BYTES);
+}
+
+bool verifier_open(tf2js_job *job, struct verifier *verifier, bool is_required)
 {
     struct verify_options *chosen = &verifier->options;
 
-    *chosen =
-        (struct verify_options){.seed = job->seed, .budget = -1, .diagnostics = &job->diagnostics};
+    verifier->is_required = is_required;
+    *chosen = (struct verify_options){.seed = job->seed,
+                                      .most_bytes = most_bytes(is_required),
+                                      .budget = -1,
+                                      .diagnostics = &job->diagnostics};
     if (!read_tensor_option(job, OPT_FEED, &chosen->feeds) ||
         !read_tensor_option(job, OPT_EXPECT, &chosen->expected) ||
         !executor_open(job, &verifier->executor))
@@ -34,35 +48,45 @@ static bool is_pinned(const struct pass *stripped, const char *name)
     return false;
 }
 
-static bool refuse_name(const char *name, const char *side, const name_vec *known,
-                        struct diagnostic *err)
+static bool refuse_input(const char *name, const name_vec *known, struct diagnostic *err)
 {
     struct text list = {0};
 
     for (int i = 0; i < known->count; i++)
         text_add_item(&list, known->items[i]);
-    error_set(err, CAUSE_USAGE, "%s: the model has no such %s", name, side);
-    set_remedy(err, "Its %ss are: %s.", side, text_string(&list));
+    error_set(err, CAUSE_USAGE, "%s: the model has no such input", name);
+    set_remedy(err, "Its inputs are: %s.", text_string(&list));
     text_free(&list);
     return false;
+}
+
+static bool check_expected_names(const struct verifier *verifier, struct diagnostic *err)
+{
+    const named_tensors *expected = &verifier->options.expected;
+    struct name_index index = {0};
+    bool ok = true;
+
+    name_index_build(&index, verifier->reference->main);
+    for (int i = 0; ok && i < expected->count; i++)
+        ok = find_tensor(&index, expected->items[i].name, PREFER_OUTPUTS, err) != NULL;
+    name_index_free(&index);
+    return ok;
 }
 
 static bool check_names(const struct verifier *verifier, const struct pass *stripped,
                         struct diagnostic *err)
 {
     const struct verify_options *chosen = &verifier->options;
-    const struct graph *graph = verifier->reference->main, *result = stripped->module->main;
+    const struct graph *graph = verifier->reference->main;
 
     for (int i = 0; i < chosen->feeds.count; i++) {
         const char *name = chosen->feeds.items[i].name;
 
         if (find_tensor_name(&graph->arg_names, name) == UNKNOWN && !is_pinned(stripped, name))
-            return refuse_name(name, "input", &graph->arg_names, err);
+            return refuse_input(name, &graph->arg_names, err);
     }
-    for (int i = 0; i < chosen->expected.count; i++)
-        if (find_tensor_name(&result->result_names, chosen->expected.items[i].name) == UNKNOWN)
-            return refuse_name(chosen->expected.items[i].name, "output", &result->result_names,
-                               err);
+    if (chosen->expected.count > 0 && !check_expected_names(verifier, err))
+        return false;
     for (int i = 0; chosen->expected.count > 0 && i < graph->args.count; i++) {
         if (node_is_used(graph->args.items[i]) &&
             !named_find(&chosen->feeds, graph->arg_names.items[i])) {
@@ -91,6 +115,7 @@ bool verifier_pin_reference(tf2js_job *job, struct verifier *verifier, const str
             named_add(&verifier->options.feeds, stripped->fixed_inputs.items[i].name, saved);
     }
     return source_conclude(job, source, ok) &&
+           decode_fed_pictures(job, verifier->reference, &verifier->options.feeds) &&
            data_open(job, &verifier->data, verifier->reference, &verifier->options.feeds, false);
 }
 
@@ -100,7 +125,10 @@ bool verifier_read_back(tf2js_job *job, struct verifier *verifier, const char *p
     verifier->converted =
         (struct source){.reading.digests = job->unpublished ? DIGESTS_TRUSTED : DIGESTS_JUDGED};
     enter_stage(job, STAGE_VERIFYING, NULL);
-    return source_open(job, &verifier->converted, path);
+    if (!source_open(job, &verifier->converted, path))
+        return false;
+    verifier->options.has_quantized_weights = verifier->converted.info.has_quantized_weights;
+    return true;
 }
 
 /* A value that half floats lose is the cause of any mismatch, and a fault even without one. */
@@ -135,6 +163,19 @@ bool verifier_run(tf2js_job *job, struct verifier *verifier)
                                       &verifier->options, &verifier->result, &job->err));
 }
 
+static void report_coverage(tf2js_job *job, const struct coverage *coverage)
+{
+    cJSON *object = put_object(job->report, "coverage");
+
+    put_number(object, "weights", coverage->weights);
+    put_number(object, "tested", coverage->weights - coverage->untested.count);
+
+    cJSON *names = put_array(object, "untested");
+
+    for (int i = 0; i < coverage->untested.count; i++)
+        put_text(names, NULL, coverage->untested.items[i]);
+}
+
 void report_verification(tf2js_job *job, const struct verifier *verifier)
 {
     const struct verification *result = &verifier->result;
@@ -146,6 +187,8 @@ void report_verification(tf2js_job *job, const struct verifier *verifier)
     put_bool(job->report, "synthetic_inputs", result->synthetic_inputs);
     if (result->why_not)
         put_text(job->report, "not_verified_because", spelled(job, result->why_not));
+    if (result->coverage.is_counted)
+        report_coverage(job, &result->coverage);
     if (measured && verifier->score.samples > 0)
         report_score(job, &verifier->score);
     if (measured && verifier->data.samples.dataset)
@@ -154,12 +197,32 @@ void report_verification(tf2js_job *job, const struct verifier *verifier)
         report_executor(job, &verifier->executor, verifier->converted.module);
 }
 
+static void suggest_way_to_verify(const struct verifier *verifier, struct diagnostic *err)
+{
+    const struct verification *result = &verifier->result;
+
+    if (result->obstacle == OBSTACLE_INPUTS && result->synthetic_inputs)
+        set_remedy(err, "Give real inputs with " OPTION_IS("feed", "NAME=FILE") " or " OPTION_IS(
+                            "data", "PATH") ".");
+    else if (result->obstacle == OBSTACLE_PRECISION)
+        set_remedy(err, "In place of " OPTION("quantize") ", " OPTION_IS(
+                            "max-error", "0.02") " picks a precision for each weight.");
+    else if (result->obstacle == OBSTACLE_MEMORY && result->bytes_needed <= most_bytes(true))
+        set_remedy(err, "To spend that much, pass " OPTION("require-verify") ".");
+    else if (result->obstacle == OBSTACLE_MEMORY)
+        set_remedy(err,
+                   "Verify it where tf2js may use %s: on a larger machine, or with a higher "
+                   "`ulimit -v` or container limit.",
+                   size_label(result->bytes_needed / 2 * 3).text);
+}
+
 bool verifier_require(const struct verifier *verifier, struct diagnostic *err)
 {
     if (verifier->result.verified)
         return true;
     error_set(err, CAUSE_CHECK, "NOT VERIFIED: %s", verifier->result.why_not);
-    return with_remedy(err, "%s", verifier->result.synthetic_inputs ? HOW_TO_VERIFY : "");
+    suggest_way_to_verify(verifier, err);
+    return false;
 }
 
 void verifier_close(struct verifier *verifier)

@@ -9,6 +9,7 @@
 
 /* A zeroed struct is a verification that was skipped. */
 struct verifier {
+    bool is_required;
     struct executor executor;
     struct verify_options options;
     struct data data;
@@ -18,7 +19,8 @@ struct verifier {
     struct source converted;  /* as read back from its files */
 };
 
-MUST_CHECK bool verifier_open(tf2js_job *job, struct verifier *verifier);
+/* `is_required` says that the command fails unless the model is verified. */
+MUST_CHECK bool verifier_open(tf2js_job *job, struct verifier *verifier, bool is_required);
 /* Makes the reference. `stripped` has run at least the stripping passes on a copy of the source. */
 MUST_CHECK bool verifier_pin_reference(tf2js_job *job, struct verifier *verifier,
                                        const struct source *source, const struct pass *stripped);

@@ -1,6 +1,7 @@
 /* The command `verify`. */
 #include "driver/report.h"
 #include "driver/verifier.h"
+#include "formats/tfjs/node_names.h"
 #include "passes/pipeline.h"
 #include "passes/tensor_names.h"
 
@@ -61,21 +62,72 @@ static bool review_for_target(tf2js_job *job, const struct source *converted)
     return true;
 }
 
+/* Lists the names that are not numbers, since JavaScript sorts those whatever a file says. */
+static void list_in_order(const name_vec *names, const name_vec *others, name_vec *list)
+{
+    struct name_positions positions = {0};
+
+    positions_add_all(&positions, others);
+    for (int i = 0; i < names->count; i++)
+        if (!is_index_key(names->items[i]) &&
+            positions_find(&positions, names->items[i]) != UNKNOWN)
+            vec_push(list, names->items[i]);
+    positions_free(&positions);
+}
+
+static bool check_order(const name_vec *source, const name_vec *converted, const char *kind,
+                        struct diagnostic *err)
+{
+    name_vec wanted = {0}, got = {0};
+    int i = 0;
+
+    list_in_order(source, converted, &wanted);
+    list_in_order(converted, source, &got);
+    while (i < MIN(wanted.count, got.count) && same_tensor_name(wanted.items[i], got.items[i]))
+        i++;
+
+    bool ok = i == MIN(wanted.count, got.count);
+
+    if (!ok) {
+        error_set(err, CAUSE_CHECK, "the %ss are in another order: %s comes before %s", kind,
+                  got.items[i], wanted.items[i]);
+        set_remedy(err,
+                   "Code that takes them by position would mix them up. Convert the model again.");
+    }
+    vec_free(&wanted);
+    vec_free(&got);
+    return ok;
+}
+
+/* Only a Keras model and the user give an order. A signature is a set of names. */
+static bool check_orders(tf2js_job *job, const struct source *source, const struct graph *converted)
+{
+    const struct graph *graph = source->module->main;
+    enum model_format format = source->info.format;
+    bool is_keras =
+        format == FORMAT_KERAS_H5 || format == FORMAT_KERAS_ARCHIVE || format == FORMAT_TFJS_LAYERS;
+
+    return (!is_keras ||
+            check_order(&graph->arg_names, &converted->arg_names, "input", &job->err)) &&
+           (!(is_keras || has_option(job, OPT_OUTPUTS)) ||
+            check_order(&graph->result_names, &converted->result_names, "output", &job->err));
+}
+
 static bool compare(tf2js_job *job, struct verifier *verifier)
 {
     if (verifier_run(job, verifier))
         return verifier_require(verifier, &job->err);
     if (job->err.cause == CAUSE_CHECK && verifier->options.budget < 0 &&
-        verifier->executor.kind != EXECUTOR_GL16)
+        verifier->options.has_quantized_weights && !verifier->result.misses_expected)
         add_remedy(&job->err,
-                   "If the weights are quantized, give a budget with " OPTION("max-error") ".");
+                   "The weights are quantized, so give a budget with " OPTION("max-error") ".");
     return false;
 }
 
 static bool verify(tf2js_job *job, struct source *source, struct verifier *verifier,
                    struct pass *stripped)
 {
-    if (!source_take_options(job, source) || !verifier_open(job, verifier) ||
+    if (!source_take_options(job, source) || !verifier_open(job, verifier, true) ||
         !option_amount(job, OPT_MAX_ERROR, &verifier->options.budget) ||
         !source_read(job, source, job->operands[0]) ||
         !verifier_read_back(job, verifier, job->operands[1]))
@@ -91,7 +143,9 @@ static bool verify(tf2js_job *job, struct source *source, struct verifier *verif
     report_interface(job, verifier->converted.module);
     if (!review_for_target(job, &verifier->converted))
         return false;
-    return source_conclude(job, &verifier->converted, compare(job, verifier));
+    return source_conclude(job, &verifier->converted,
+                           check_orders(job, source, verifier->converted.module->main) &&
+                               compare(job, verifier));
 }
 
 bool command_verify(tf2js_job *job)

@@ -17,9 +17,12 @@ struct backend {
     size_t (*device_bytes)(const struct backend *self);
 };
 
-/* Sees the outputs of every node that runs, in any graph. An output that is dead is NULL. */
+/*
+ * Sees the outputs of every node that runs, in any graph. An output that is dead is NULL. It may
+ * release an output and put another tensor of the same type in its place.
+ */
 struct observer {
-    void (*see)(struct observer *self, const struct node *node, struct tensor *const *outputs);
+    void (*see)(struct observer *self, const struct node *node, struct tensor **outputs);
 };
 
 struct profile;

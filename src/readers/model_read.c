@@ -34,6 +34,8 @@ static struct module *read_json(const char *path, const struct read_options *opt
                  check_digests(json, cause, options->limits, options->pool, err)))
         module = json->is_layers ? read_tfjs_layers(json, options, info, err)
                                  : read_tfjs_graph(json, options, info, err);
+    for (int i = 0; module && i < json->manifest.weights.count; i++)
+        info->has_quantized_weights |= json->manifest.weights.items[i].quant.kind != PRECISION_FULL;
     for (int i = 0; module && i < json->manifest.shards.count; i++)
         vec_push(files, path_join(json->folder, json->manifest.shards.items[i].path));
     model_json_free(json);

@@ -165,3 +165,25 @@ bool constant_read(const struct constant *constant, size_t offset, size_t size, 
     memcpy(to, constant->tensor->u8 + offset, size);
     return true;
 }
+
+bool constant_equal(const struct constant *a, const struct constant *b)
+{
+    if (a == b || (a->tensor && b->tensor))
+        return a == b || tensor_equal(a->tensor, b->tensor);
+    if (a->dtype != b->dtype || !shape_equal(&a->shape, &b->shape) || !constant_can_stream(a) ||
+        !constant_can_stream(b))
+        return false;
+
+    size_t chunk = MIN(constant_bytes(a), (size_t)1 << 18);
+    uint8_t *left = xmalloc(2 * chunk), *right = left + chunk;
+    bool equal = true;
+
+    for (size_t at = 0, total = constant_bytes(a); equal && at < total; at += chunk) {
+        size_t size = MIN(total - at, chunk);
+
+        equal = constant_read(a, at, size, left, NULL) && constant_read(b, at, size, right, NULL) &&
+                memcmp(left, right, size) == 0;
+    }
+    free(left);
+    return equal;
+}

@@ -56,5 +56,7 @@ MUST_CHECK const struct tensor *constant_pin(struct constant *constant, struct d
 bool constant_can_stream(const struct constant *constant);
 MUST_CHECK bool constant_read(const struct constant *constant, size_t offset, size_t size, void *to,
                               struct diagnostic *err);
+/* Same dtype, shape and bits. A recipe equals only itself, since comparing would compute it. */
+bool constant_equal(const struct constant *a, const struct constant *b);
 
 #endif

@@ -2,24 +2,21 @@
 
 #include "ir/check.h"
 #include "passes/pipeline.h"
-#include "verify/compare.h"
 
 struct blamer {
     struct pipeline_watcher watcher;
-    const struct verification *failed;
-    struct exec_options exec;
-    double tolerance;
+    const struct module *reference;
+    struct verify_options options;
     const char *suspect, *culprit;
 };
 
 static bool still_agrees(const struct blamer *blamer, const struct pass *pass)
 {
-    named_tensors outputs = {0};
+    struct verification result = {0};
     bool agrees =
-        run_by_name(pass->module, &blamer->exec, &blamer->failed->inputs, &outputs, pass->err) &&
-        all_agree(&outputs, &blamer->failed->reference, blamer->tolerance);
+        verify_conversion(blamer->reference, pass->module, &blamer->options, &result, pass->err);
 
-    named_free(&outputs);
+    verification_free(&result);
     return agrees;
 }
 
@@ -43,18 +40,21 @@ static bool check_after(struct pipeline_watcher *self, struct pass *pass, const 
     return false;
 }
 
-const char *blame_pass(const struct module *prepared, const struct target *target,
-                       const struct pass_options *pass_options,
-                       const struct verify_options *options, const struct verification *failed)
+const char *blame_pass(const struct pass *prepared, const struct module *reference,
+                       const struct verify_options *options, const named_tensors *inputs)
 {
-    struct blamer blamer = {
-        {check_after}, failed, {.pool = options->exec.pool}, verify_tolerance(prepared, options),
-        NULL,          NULL};
     struct diagnostics diagnostics = {0};
     struct diagnostic err = {0};
-    struct pass pass = {.module = module_clone(prepared),
-                        .target = target,
-                        .options = pass_options,
+    struct blamer blamer = {.watcher = {check_after},
+                            .reference = reference,
+                            .options = {.exec.pool = options->exec.pool,
+                                        .feeds = *inputs,
+                                        .seed = options->seed,
+                                        .budget = -1,
+                                        .diagnostics = &diagnostics}};
+    struct pass pass = {.module = module_clone(prepared->module),
+                        .target = prepared->target,
+                        .options = prepared->options,
                         .diagnostics = &diagnostics,
                         .err = &err};
     unsigned backends;

@@ -6,11 +6,10 @@
 #include "verify/verify.h"
 
 /*
- * Converts a copy of the prepared module again, running it after each pass on the inputs of
- * `failed`. Gives the first pass after which it disagrees, or NULL if none does.
+ * Converts a copy of `prepared->module` again, and after each pass verifies it against the
+ * reference on these inputs. Gives the first pass after which that fails, or NULL if it never does.
  */
-const char *blame_pass(const struct module *prepared, const struct target *target,
-                       const struct pass_options *pass_options,
-                       const struct verify_options *options, const struct verification *failed);
+const char *blame_pass(const struct pass *prepared, const struct module *reference,
+                       const struct verify_options *options, const named_tensors *inputs);
 
 #endif

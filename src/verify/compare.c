@@ -1,10 +1,13 @@
 #include "verify/compare.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 
-/* Narrowing changes a dtype's width, and turns quantized numbers into others, but not its kind. */
+/* In a strict comparison the RMS counts for at most 1 + this many times the element's own size. */
+static const double NEIGHBOURHOOD = 16;
+
 static int kind_of(enum dtype dtype)
 {
     if (dtype_is_integer(dtype) || dtype_is_quantized(dtype))
@@ -12,13 +15,17 @@ static int kind_of(enum dtype dtype)
     return dtype_is_float(dtype) ? DT_FLOAT : dtype_is_complex(dtype) ? DT_COMPLEX64 : (int)dtype;
 }
 
-/* A complex number counts as two. */
-static int64_t number_count(const struct tensor *tensor)
+bool same_dtype_kind(enum dtype a, enum dtype b)
+{
+    return kind_of(a) == kind_of(b);
+}
+
+int64_t number_count(const struct tensor *tensor)
 {
     return tensor->count * (dtype_is_complex(tensor->dtype) ? 2 : 1);
 }
 
-static double number_at(const struct tensor *tensor, int64_t index)
+double number_at(const struct tensor *tensor, int64_t index)
 {
     if (tensor->dtype == DT_FLOAT || tensor->dtype == DT_COMPLEX64)
         return tensor->f32[index];
@@ -62,21 +69,24 @@ static void measure(const struct tensor *tensor, double *peak, double *rms)
 }
 
 static void compare_numbers(const struct tensor *got, const struct tensor *reference,
-                            double tolerance, struct comparison *result)
+                            struct leeway leeway, bool is_strict, struct comparison *result)
 {
-    double rms, furthest = 0;
+    double furthest = 0, largest = got->dtype == DT_INT32 ? 0x1p31 : DBL_MAX;
 
-    measure(reference, &result->peak, &rms);
+    measure(reference, &result->peak, &result->rms);
     for (int64_t i = 0; i < number_count(reference); i++) {
         double a = number_at(got, i), b = number_at(reference, i);
 
         result->nans += isnan(a) && isnan(b);
-        if (a == b || (isnan(a) && isnan(b)))
+        if (a == b || (isnan(a) && isnan(b)) || (leeway.is_inner && !(fabs(b) <= largest)))
             continue;
 
         bool both_finite = isfinite(a) && isfinite(b);
         double gap = both_finite ? fabs(a - b) : INFINITY;
-        double excess = both_finite ? gap - tolerance * (fabs(b) + rms) : INFINITY;
+        double scale = is_strict ? MIN(result->rms, 1 + NEIGHBOURHOOD * fabs(b)) : result->rms;
+        double allowed =
+            leeway.tolerance * (fabs(b) + scale) + (leeway.noise ? leeway.noise[i] : 0);
+        double excess = both_finite ? gap - allowed : INFINITY;
 
         result->largest = MAX(result->largest, gap);
         result->total += gap;
@@ -89,43 +99,40 @@ static void compare_numbers(const struct tensor *got, const struct tensor *refer
     }
 }
 
-struct comparison compare_tensors(const struct tensor *got, const struct tensor *reference,
-                                  double tolerance)
+static struct comparison compare(const struct tensor *got, const struct tensor *reference,
+                                 struct leeway leeway, bool is_strict)
 {
     int kind = kind_of(reference->dtype);
     struct comparison result = {.same_form = kind_of(got->dtype) == kind &&
                                              shape_equal(&got->shape, &reference->shape)};
 
+    if (kind != DT_FLOAT && kind != DT_COMPLEX64)
+        leeway.tolerance = 0;
     if (!result.same_form)
         result.largest = result.total = result.squares = INFINITY;
     else if (kind == DT_STRING)
         compare_strings(got, reference, &result);
     else if (dtype_is_plain(reference->dtype))
-        compare_numbers(got, reference, kind == DT_FLOAT || kind == DT_COMPLEX64 ? tolerance : 0,
-                        &result);
+        compare_numbers(got, reference, leeway, is_strict, &result);
     result.max_error = result.largest / (result.peak > 0 ? result.peak : 1);
     return result;
+}
+
+struct comparison compare_tensors(const struct tensor *got, const struct tensor *reference,
+                                  double tolerance)
+{
+    return compare(got, reference, (struct leeway){.tolerance = tolerance}, false);
+}
+
+struct comparison compare_strictly(const struct tensor *got, const struct tensor *reference,
+                                   struct leeway leeway)
+{
+    return compare(got, reference, leeway, true);
 }
 
 bool comparison_agrees(const struct comparison *comparison)
 {
     return comparison->same_form && comparison->differing == 0;
-}
-
-bool all_agree(const named_tensors *got, const named_tensors *reference, double tolerance)
-{
-    for (int i = 0; i < reference->count; i++) {
-        const struct tensor *tensor = named_find(got, reference->items[i].name);
-
-        if (!tensor)
-            return false;
-        struct comparison comparison =
-            compare_tensors(tensor, reference->items[i].tensor, tolerance);
-
-        if (!comparison_agrees(&comparison))
-            return false;
-    }
-    return true;
 }
 
 struct label describe_difference(const struct comparison *comparison, const struct tensor *got,
@@ -189,4 +196,32 @@ const char *why_uninformative(const struct tensor *tensor)
                       (first != 1 || !dtype_is_float(tensor->dtype));
 
     return varies || is_telling ? NULL : "constant";
+}
+
+static bool repeats_first_row(const struct tensor *tensor)
+{
+    size_t row = tensor_bytes(tensor) / (size_t)tensor->shape.dims[0];
+
+    return memcmp(tensor->u8, tensor->u8 + row, tensor_bytes(tensor) - row) == 0;
+}
+
+const char *why_batch_uninformative(const struct tensor *tensor, int64_t samples)
+{
+    const char *why = why_uninformative(tensor);
+
+    if (!why && samples > 1 && shape_dim(&tensor->shape, 0) == samples &&
+        dtype_is_plain(tensor->dtype) && repeats_first_row(tensor))
+        return "constant";
+    return why;
+}
+
+bool is_saturated(const struct tensor *tensor)
+{
+    for (int64_t i = 0; i < tensor->count; i++) {
+        double size = fabs(tensor_get(tensor, i));
+
+        if (size > SATURATION && fabs(size - 1) > SATURATION)
+            return false;
+    }
+    return true;
 }

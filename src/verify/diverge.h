@@ -1,23 +1,31 @@
-/* Finds where two runs part ways, by comparing the nodes that have kept their names. */
+/*
+ * Explains a disagreement. The converted model runs again, and each twin is compared and then given
+ * the source's very numbers. So every segment is judged on its own, and rounding can neither build
+ * up nor tip a later comparison.
+ */
 #ifndef VERIFY_DIVERGE_H
 #define VERIFY_DIVERGE_H
 
 #include "verify/runner.h"
+#include "verify/twins.h"
 
 struct divergence {
-    const struct node *node; /* of the converted model: the first that differs, or NULL */
+    const struct twin *twin; /* the first that is wrong, or NULL */
     struct label difference;
-    int nodes_compared;
-    /*
-     * The converted model's results when each node that agrees is given the source's very numbers,
-     * so that rounding cannot build up or tip a later comparison.
-     */
-    named_tensors outputs;
+    int twins_compared;
+    /* Whether the errors of the segments, each within the tolerance, add up to more than rounding
+     * could; and the twin with the largest. */
+    bool drifts;
+    const struct twin *drifter;
+    named_tensors outputs; /* of that run */
 };
 
-/* The caller frees `found->outputs`. */
-MUST_CHECK bool find_divergence(const struct module *source, const struct module *converted,
-                                const named_tensors *inputs, const struct exec_options *options,
-                                double tolerance, struct divergence *found, struct diagnostic *err);
+/*
+ * The twins' states must be those of a plain run on the same inputs. Twins that turn out to share
+ * only a name are dropped. The caller frees `found->outputs`.
+ */
+MUST_CHECK bool find_divergence(struct twins *twins, const named_tensors *inputs,
+                                const struct exec_options *options, bool in_half_floats,
+                                struct divergence *found, struct diagnostic *err);
 
 #endif

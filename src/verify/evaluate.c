@@ -8,28 +8,66 @@ struct evaluator {
     const struct module *source, *converted;
     struct session *source_session, *converted_session;
     const struct verify_options *options;
-    double tolerance;
     struct verification *result;
     struct score *score;
     bool is_informative, has_warned;
 };
 
-/* Verifies a disagreeing batch alone, to find the node that diverges or to blame rounding. */
+/*
+ * Verifies one batch alone. The first batch gets that, for the sake of the twins and the probes,
+ * and so does any that disagrees, to find the node that diverges or to blame rounding.
+ */
 static bool look_closer(struct evaluator *e, const struct batch *batch, struct diagnostic *err)
 {
     struct verify_options options = *e->options;
+    struct verification own = {0}, *result = e->result;
     struct diagnostics repeated = {0};
 
     options.feeds = batch->inputs;
     options.expected = (named_tensors){0};
+    options.budget = options.budget < 0 ? options.budget : INFINITY;
+    options.skips_probes = result->coverage.is_counted;
+    options.is_one_of_many = true;
     options.diagnostics = e->has_warned ? &repeated : options.diagnostics;
-    e->has_warned = true;
-    verification_free(e->result);
 
-    bool ok = verify_conversion(e->source, e->converted, &options, e->result, err);
+    int warnings = options.diagnostics->totals[SEVERITY_WARNING];
+    bool ok = verify_conversion(e->source, e->converted, &options, &own, err);
 
+    e->has_warned = e->has_warned || options.diagnostics->totals[SEVERITY_WARNING] > warnings;
+    if (own.why_not)
+        withhold_verdict(result, own.obstacle, xstrdup(own.why_not));
+    if (!result->coverage.is_counted) {
+        verification_free(result);
+        *result = own;
+    } else {
+        verification_free(&own);
+    }
     diagnostics_free(&repeated);
     return ok;
+}
+
+static bool all_agree(const struct evaluator *e, const named_tensors *got,
+                      const named_tensors *reference)
+{
+    for (int i = 0; i < e->result->tolerances.count; i++) {
+        struct leeway leeway = {.tolerance = e->result->tolerances.items[i]};
+        struct comparison comparison = compare_strictly(named_find(got, reference->items[i].name),
+                                                        reference->items[i].tensor, leeway);
+
+        if (isfinite(leeway.tolerance) && !comparison_agrees(&comparison))
+            return false;
+    }
+    return true;
+}
+
+/* A batch that holds one sample several times should give equal rows. */
+static int64_t count_different_samples(const struct batch *batch)
+{
+    for (int i = 0; i < batch->inputs.count; i++)
+        if (shape_dim(&batch->inputs.items[i].tensor->shape, 0) == batch->rows &&
+            !why_batch_uninformative(batch->inputs.items[i].tensor, batch->rows))
+            return batch->rows;
+    return 1;
 }
 
 static bool judge_batch(struct evaluator *e, const struct batch *batch, const named_tensors *got,
@@ -39,11 +77,14 @@ static bool judge_batch(struct evaluator *e, const struct batch *batch, const na
         if (!named_find(got, reference->items[i].name))
             return failed_check(err, "%s: the converted model has no such output",
                                 reference->items[i].name);
-        e->is_informative = e->is_informative || !why_uninformative(reference->items[i].tensor);
+        e->is_informative =
+            e->is_informative ||
+            !why_batch_uninformative(reference->items[i].tensor, count_different_samples(batch));
     }
     score_add(e->score, batch, got, reference);
-    return e->options->budget >= 0 || e->result->why_not ||
-           all_agree(got, reference, e->tolerance) || look_closer(e, batch, err);
+    if (!e->result->coverage.is_counted && !e->result->why_not)
+        return look_closer(e, batch, err);
+    return e->options->budget >= 0 || all_agree(e, got, reference) || look_closer(e, batch, err);
 }
 
 static bool evaluate_batch(void *context, const struct batch *batch, struct diagnostic *err)
@@ -55,12 +96,10 @@ static bool evaluate_batch(void *context, const struct batch *batch, struct diag
                blame_converted_model(err)) &&
               judge_batch(e, batch, &got, &reference, err);
 
-    /* blame_pass needs one batch with its reference: the one that failed, else the first. */
-    if (reference.count > 0 && (!ok || e->result->reference.count == 0)) {
+    if (!ok && reference.count > 0) {
+        e->result->has_run = true;
         named_free(&e->result->inputs);
-        named_free(&e->result->reference);
         named_add_all(&e->result->inputs, &batch->inputs);
-        named_add_all(&e->result->reference, &reference);
     }
     named_free(&reference);
     named_free(&got);
@@ -79,13 +118,16 @@ static bool conclude(struct evaluator *e, struct diagnostic *err)
 
     result->samples = e->score->samples;
     result->max_error = score_max_error(e->score);
-    if (!e->is_informative && !result->why_not)
-        result->why_not = xstrdup("every output is empty, constant or NaN, which proves nothing");
+    if (!e->is_informative)
+        withhold_verdict(result, OBSTACLE_OTHER,
+                         xstrdup("every output is empty, constant or NaN, which proves nothing"));
     /* Without a budget to fail, such an error is no failure, but it is no agreement either. */
-    if (isinf(budget) && isinf(result->max_error) && !result->why_not)
-        result->why_not = xformat(
-            "%s has another shape than in the source, or is NaN or infinite where that is not",
-            worst_name(e));
+    if (isinf(budget) && isinf(result->max_error))
+        withhold_verdict(
+            result, OBSTACLE_PRECISION,
+            xformat(
+                "%s has another shape than in the source, or is NaN or infinite where that is not",
+                worst_name(e)));
     result->verified = !result->why_not;
     if (budget < 0 || result->max_error <= budget)
         return true;
@@ -100,7 +142,6 @@ bool verify_on_samples(const struct module *source, const struct module *convert
     struct evaluator e = {.source = source,
                           .converted = converted,
                           .options = options,
-                          .tolerance = verify_tolerance(source, options),
                           .result = result,
                           .score = score};
     struct exec_options on_cpu = {.pool = options->exec.pool, .keep_weights = true},

@@ -1,8 +1,13 @@
 #include "verify/input_hints.h"
 
 #include "ops/core/shape_rule.h"
+#include "passes/match.h"
+#include "passes/value_facts.h"
 
-enum { MOST_NODES_SEEN = 400 };
+enum { MOST_NODES_SEEN = 400, LONGEST_WAY_TO_MASKING = 8 };
+
+/* Attention adds (1 - mask) times at least this much to the scores. */
+static const double MASKING_PENALTY = 1000;
 
 static void note_layer(struct input_hints *hints, int rank, int64_t channels)
 {
@@ -86,6 +91,9 @@ static bool note_use(struct input_hints *hints, const struct node *node, int pos
                                    type_int(&input(node, 1)->type, &number) && number == 0);
         hints->added_axes++;
         return position == 0;
+    case OP_NotEqual:
+        hints->is_padded = hints->is_padded || is_uniformly(input(node, 1), 0);
+        return false;
     case OP_Reshape:
         note_reshape(hints, node);
         return position == 0;
@@ -95,11 +103,44 @@ static bool note_use(struct input_hints *hints, const struct node *node, int pos
     }
 }
 
+static bool only_recasts(const struct node *node)
+{
+    return op_has(node->op, FORWARDS | RESHAPES | SLICES) ||
+           op_among(node->op, OP_Cast, OP_Tile, OP_BroadcastTo, OP_Transpose);
+}
+
+/* Whether the value becomes truth values, or (1 - value) * -1e9, before anything else is done. */
+static bool serves_as_mask(const struct value *value, bool is_subtracted, int steps_left)
+{
+    for_each_use (use, value) {
+        const struct node *user = use->user;
+        const struct value *other =
+            user->input_count == 2 ? input(user, use == user->inputs) : NULL;
+        bool subtracts = user->op == OP_Sub && other && is_uniformly(other, 1);
+
+        if (user->op == OP_Cast && dtype_of(output(user, 0)) == DT_BOOL)
+            return true;
+        if (is_subtracted && user->op == OP_Mul && other &&
+            holds_number_beyond(other, MASKING_PENALTY))
+            return true;
+        if (steps_left > 0 && (subtracts || (only_recasts(user) && use == user->inputs)) &&
+            serves_as_mask(output(user, 0), is_subtracted || subtracts, steps_left - 1))
+            return true;
+    }
+    return false;
+}
+
+static bool is_named_mask(const struct value *arg)
+{
+    return strstr(arg->def->name, "mask") &&
+           (dtype_is_integer(dtype_of(arg)) || dtype_is_float(dtype_of(arg)));
+}
+
 struct input_hints find_input_hints(const struct value *input_value)
 {
     struct input_hints hints = {
         .rank = UNKNOWN, .channels = UNKNOWN, .reshaped = UNKNOWN_SHAPE, .id_bound = UNKNOWN};
-    bool *seen = xcalloc((size_t)input_value->def->graph->id_limit, sizeof *seen);
+    struct strmap seen = {0};
     VEC(const struct value *) queue = {0};
 
     vec_push(&queue, input_value);
@@ -107,14 +148,18 @@ struct input_hints find_input_hints(const struct value *input_value)
         for_each_use (use, queue.items[next]) {
             const struct node *user = use->user;
 
-            if (!note_use(&hints, user, (int)(use - user->inputs)) || seen[user->id])
+            if (!note_use(&hints, user, (int)(use - user->inputs)) ||
+                strmap_put_bytes(&seen, &user->id, sizeof user->id, &hints))
                 continue;
-            seen[user->id] = true;
-            for (int i = 0; i < user->output_count; i++)
+            for (int i = 0; i < user->output_count && queue.count < MOST_NODES_SEEN; i++)
                 vec_push(&queue, output(user, i));
         }
     }
     vec_free(&queue);
-    free(seen);
+    strmap_free(&seen);
+    hints.is_padded = hints.is_padded && hints.id_bound != UNKNOWN;
+    hints.is_mask =
+        hints.id_bound == UNKNOWN && dtype_of(input_value) != DT_BOOL &&
+        (is_named_mask(input_value) || serves_as_mask(input_value, false, LONGEST_WAY_TO_MASKING));
     return hints;
 }

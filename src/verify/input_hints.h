@@ -12,6 +12,8 @@ struct input_hints {
     int64_t id_bound;      /* its values index a table of this many rows */
     int added_axes;        /* by ExpandDims, on the way to that layer */
     bool lacks_batch;
+    bool is_mask;   /* it is meant to hold only 0 and 1 */
+    bool is_padded; /* ids among which 0 stands for padding */
     bool is_split;
     bool is_signal; /* it is cut into frames, so a short one gives no result */
     /* The keys of a table that it is looked up in. The caller releases it. */

@@ -1,8 +1,28 @@
 #include "verify/score.h"
 
+#include <math.h>
+
 #include "verify/compare.h"
 
-/* The first output that holds a row of class scores for each sample, else a class for each. */
+static const double SUM_TOLERANCE = 0.02;
+
+/* Whether the first row holds probabilities, or their logarithms. */
+static bool is_distribution(const struct tensor *tensor, int64_t classes)
+{
+    double sum = 0, sum_of_powers = 0, least = 0;
+
+    for (int64_t i = 0; i < classes; i++) {
+        sum += tensor_get(tensor, i);
+        sum_of_powers += exp(tensor_get(tensor, i));
+        least = MIN(least, tensor_get(tensor, i));
+    }
+    return fabs((least < 0 ? sum_of_powers : sum) - 1) < SUM_TOLERANCE;
+}
+
+/*
+ * The first output that holds a row of class scores for each sample, else a class for each. Labels
+ * show that the model classifies. Without them, the values or the name must.
+ */
 static const struct named_tensor *find_classes(const struct batch *batch,
                                                const named_tensors *outputs)
 {
@@ -10,12 +30,16 @@ static const struct named_tensor *find_classes(const struct batch *batch,
         const struct tensor *tensor = outputs->items[i].tensor;
         int64_t classes = shape_dim(&tensor->shape, -1);
 
-        if (dtype_is_float(tensor->dtype) && classes > 1 && tensor->count == batch->rows * classes)
+        if (dtype_is_float(tensor->dtype) && classes > 1 &&
+            tensor->count == batch->rows * classes &&
+            (batch->labels || strstr(outputs->items[i].name, "logit") ||
+             strstr(outputs->items[i].name, "Logit") || is_distribution(tensor, classes)))
             return &outputs->items[i];
     }
     for (int i = 0; i < outputs->count; i++)
         if (dtype_is_integer(outputs->items[i].tensor->dtype) &&
-            outputs->items[i].tensor->count == batch->rows)
+            outputs->items[i].tensor->count == batch->rows &&
+            (batch->labels || strstr(outputs->items[i].name, "class")))
             return &outputs->items[i];
     return NULL;
 }

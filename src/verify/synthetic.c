@@ -7,6 +7,9 @@
 #include "verify/input_hints.h"
 
 enum { MOST_GUESSED_ELEMENTS = 1 << 22, RANK_GUESSES = 5, SIGNAL_LENGTH = 16000 };
+/* The first ranges of values heed masks and padding. The others do not, in case the hint is wrong.
+ */
+enum { PADDED_STYLES = 3 };
 
 static const int64_t open_sizes[SHAPE_GUESSES / RANK_GUESSES] = {
     32, 96, 224, 4, 320, 1024, 16000, 1, 128, 256, 299, 300, 416, 512};
@@ -62,15 +65,16 @@ static struct shape guessed_shape(const struct value *arg, const struct input_hi
     return shape;
 }
 
-static double synthetic_number(enum dtype dtype, const struct input_hints *hints, int style,
-                               struct rng *rng)
+static double synthetic_number(enum dtype dtype, const struct input_hints *hints,
+                               struct guess guess, struct rng *rng)
 {
     static const struct {
         double low, high;
         int least, bound;
     } styles[VALUE_GUESSES] = {{-1, 1, 0, 4}, {0.05, 1, 1, 3},     {0, 255, 0, 2},
                                {1, 30, 1, 2}, {-0.01, 0.01, 0, 1}, {-5, 5, -8, 9}};
-    double unit = rng_unit(rng);
+    int style = guess.values;
+    double unit = guess.is_opposite ? 1 - 0x1p-23 - rng_unit(rng) : rng_unit(rng);
 
     if (dtype == DT_BOOL)
         return unit < 0.5;
@@ -108,36 +112,67 @@ static void synthesize_string(struct tensor *tensor, int64_t index, const struct
     text_free(&text);
 }
 
-static void fill(struct tensor *tensor, const struct input_hints *hints, int style, struct rng *rng)
+/* The last sequence of a batch gets its last quarter padded. */
+static bool is_padding(const struct tensor *tensor, int64_t index)
+{
+    int64_t length = shape_dim(&tensor->shape, -1);
+
+    return length > 1 && index >= tensor->count - length / 4 - (length < 4);
+}
+
+static void fill(struct tensor *tensor, const struct input_hints *hints, struct guess guess,
+                 struct rng *rng)
 {
     for (int64_t i = 0; i < tensor->count; i++) {
         if (tensor->dtype == DT_STRING)
             synthesize_string(tensor, i, hints, rng);
+        else if (hints->is_padded && guess.values < PADDED_STYLES && is_padding(tensor, i))
+            tensor_set(tensor, i, 0);
+        else if (hints->is_mask && guess.values < PADDED_STYLES)
+            tensor_set(tensor, i,
+                       i % MAX(shape_dim(&tensor->shape, -1), 1) == 0 || rng_unit(rng) < 0.75);
         else
-            tensor_set(tensor, i, synthetic_number(tensor->dtype, hints, style, rng));
+            tensor_set(tensor, i, synthetic_number(tensor->dtype, hints, guess, rng));
         if (tensor->dtype == DT_COMPLEX64)
-            tensor->f32[2 * i + 1] = (float)synthetic_number(DT_FLOAT, hints, style, rng);
+            tensor->f32[2 * i + 1] = (float)synthetic_number(DT_FLOAT, hints, guess, rng);
     }
+}
+
+struct module *infer_for_inputs(const struct module *module, const named_tensors *inputs,
+                                struct diagnostic *err)
+{
+    struct module *sized = module_clone(module);
+    struct graph *graph = sized->main;
+    struct diagnostic problem;
+
+    for (int i = 0; i < graph->args.count; i++) {
+        const struct tensor *tensor = named_find(inputs, graph->arg_names.items[i]);
+
+        if (tensor)
+            output(graph->args.items[i], 0)->type.shape = tensor->shape;
+    }
+
+    bool ok = infer_graph(graph, &problem);
+
+    for (const struct node *node = graph->first; ok && node; node = node->next)
+        if (node->flaw)
+            ok = bad_input(&problem, "%s: %s", node->name, node->flaw);
+    if (ok)
+        return sized;
+    if (err)
+        *err = problem;
+    module_free(sized);
+    return NULL;
 }
 
 /* Inference is far quicker than a run at finding that a shape is wrong. */
 static bool shapes_can_work(const struct module *module, const named_tensors *inputs,
                             struct diagnostic *err)
 {
-    struct module *trial = module_clone(module);
-    struct graph *graph = trial->main;
+    struct module *sized = infer_for_inputs(module, inputs, err);
 
-    for (int i = 0; i < graph->args.count; i++)
-        output(graph->args.items[i], 0)->type.shape =
-            named_find(inputs, graph->arg_names.items[i])->shape;
-
-    bool ok = infer_graph(graph, err);
-
-    for (const struct node *node = graph->first; ok && node; node = node->next)
-        if (node->flaw)
-            ok = bad_input(err, "%s: %s", node->name, node->flaw);
-    module_free(trial);
-    return ok;
+    module_free(sized);
+    return sized != NULL;
 }
 
 static bool is_new_guess(const struct value *arg, const struct input_hints *hints,
@@ -157,6 +192,7 @@ static bool is_new_guess(const struct value *arg, const struct input_hints *hint
 static struct tensor *synthesize(const struct value *arg, struct guess guess, struct rng *rng,
                                  bool *is_new, struct diagnostic *err)
 {
+    const struct limits *limits = arg->def->graph->module->limits;
     struct input_hints hints = find_input_hints(arg);
     struct shape shape = guessed_shape(arg, &hints, guess.shape, guess.batch);
     struct tensor *tensor = NULL;
@@ -165,19 +201,21 @@ static struct tensor *synthesize(const struct value *arg, struct guess guess, st
     if (guess.shape > 0 && !shape_is_known(shape_of(arg)) &&
         shape_elements(&shape) > MOST_GUESSED_ELEMENTS)
         error_set(err, CAUSE_INPUT, "%s: no shape that was tried suits it", arg->def->name);
-    else
-        tensor = tensor_new_checked(dtype_of(arg), &shape, arg->def->graph->module->limits, err);
-    if (tensor)
-        fill(tensor, &hints, guess.values, rng);
+    else if (rng)
+        tensor = tensor_new_checked(dtype_of(arg), &shape, limits, err);
+    else if (tensor_check_size(dtype_of(arg), &shape, limits, err))
+        tensor = tensor_new_empty(dtype_of(arg), &shape);
+    if (tensor && rng)
+        fill(tensor, &hints, guess, rng);
     tensor_release(hints.vocabulary);
     return tensor;
 }
 
-bool synthesize_inputs(const struct module *module, struct guess guess, named_tensors *inputs,
-                       struct diagnostic *err)
+/* Without `rng` the tensors get no elements. */
+static bool synthesize_all(const struct module *module, struct guess guess, struct rng *rng,
+                           named_tensors *inputs, struct diagnostic *err)
 {
     const struct graph *graph = module->main;
-    struct rng rng = {guess.seed};
     int given = inputs->count;
     bool ok = true, is_new = guess.shape == 0;
 
@@ -186,7 +224,7 @@ bool synthesize_inputs(const struct module *module, struct guess guess, named_te
             continue;
 
         struct tensor *tensor =
-            synthesize(output(graph->args.items[i], 0), guess, &rng, &is_new, err);
+            synthesize(output(graph->args.items[i], 0), guess, rng, &is_new, err);
 
         named_add(inputs, graph->arg_names.items[i], tensor);
         ok = tensor != NULL;
@@ -197,4 +235,16 @@ bool synthesize_inputs(const struct module *module, struct guess guess, named_te
     while (!ok && inputs->count > given)
         tensor_release(vec_pop(inputs).tensor);
     return ok;
+}
+
+bool synthesize_inputs(const struct module *module, struct guess guess, named_tensors *inputs,
+                       struct diagnostic *err)
+{
+    return synthesize_all(module, guess, &(struct rng){guess.seed}, inputs, err);
+}
+
+bool synthesize_shapes(const struct module *module, struct guess guess, named_tensors *inputs,
+                       struct diagnostic *err)
+{
+    return synthesize_all(module, guess, NULL, inputs, err);
 }

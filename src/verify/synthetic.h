@@ -11,7 +11,8 @@ enum { SHAPE_GUESSES = 70, VALUE_GUESSES = 6 };
 struct guess {
     int shape, values;
     uint64_t seed;
-    int64_t batch; /* where the model leaves it open */
+    int64_t batch;    /* where the model leaves it open */
+    bool is_opposite; /* signs and truth values are flipped, to take a condition's other branch */
 };
 
 /*
@@ -20,5 +21,11 @@ struct guess {
  */
 MUST_CHECK bool synthesize_inputs(const struct module *module, struct guess guess,
                                   named_tensors *inputs, struct diagnostic *err);
+/* The same, but the tensors get no elements yet. */
+MUST_CHECK bool synthesize_shapes(const struct module *module, struct guess guess,
+                                  named_tensors *inputs, struct diagnostic *err);
+/* Returns a copy of the module with the types that these inputs give it, or NULL if none can. */
+MUST_CHECK struct module *infer_for_inputs(const struct module *module, const named_tensors *inputs,
+                                           struct diagnostic *err);
 
 #endif

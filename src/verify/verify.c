@@ -1,233 +1,46 @@
+/*
+ * Verification, step by step:
+ *
+ *  1. reference.c finds inputs on which the source's outputs tell something.
+ *  2. trial.c runs the converted model on them, and compares the outputs and the twins.
+ *  3. probe.c tests each changed segment alone, on values that those inputs did not produce.
+ *  4. If a branch was never taken or the outputs seem constant, other inputs get a trial too.
+ */
 #include "verify/verify.h"
 
 #include <math.h>
 
 #include "verify/compare.h"
-#include "verify/diverge.h"
+#include "verify/expected.h"
+#include "verify/probe.h"
 #include "verify/samples.h"
 
-/* Reordered float32 arithmetic is well within the first; float16 models need the second. */
-static const double FLOAT_TOLERANCE = 2e-4, HALF_TOLERANCE = 2e-2;
+/* A model that takes no more work than this is simply run again. See node_work. */
+enum { CHEAP_WORK = 2000000, MORE_TRIALS = 4 };
 
-/* A batch of one would hide a rewrite that mixes samples up. */
-enum { BATCH = 2, MOST_FAILED_RUNS = 14, MOST_BARREN_RUNS = 12, FULL_MERIT = 3 };
-
-static const double SATURATION = 1e-3;
+/* Magnified rounding is no fault of the conversion, but above this it is no agreement either. */
+static const double MOST_MAGNIFIED_ERROR = 0.1;
 
 struct model_pair {
-    const struct module *source, *converted;
+    struct twins twins;
+    struct evidence evidence;
+    struct reference reference;
+    struct trial first; /* on that reference */
     const struct verify_options *options;
-    double tolerance;
+    bool outputs_vary; /* from one trial's inputs to another's */
     struct verification *result;
     struct diagnostic *err;
 };
 
-static const struct node *find_node(const struct module *module, bool (*test)(const struct node *))
+void withhold_verdict(struct verification *result, enum obstacle obstacle, char *why)
 {
-    for_each_graph (graph, module)
-        for_each_node (node, graph)
-            if (test(node))
-                return node;
-    return NULL;
-}
-
-static bool computes_in_half(const struct node *node)
-{
-    enum dtype dtype = node->output_count > 0 ? dtype_of(output(node, 0)) : DT_UNKNOWN;
-
-    return (dtype == DT_HALF || dtype == DT_BFLOAT16) && node->input_count > 0 &&
-           !op_has(node->op, OWN_OUTPUTS) && node->op != OP_Cast;
-}
-
-static bool is_random(const struct node *node)
-{
-    return op_has(node->op, RANDOM_OP);
-}
-
-double verify_tolerance(const struct module *source, const struct verify_options *options)
-{
-    return options->in_half_floats || find_node(source, computes_in_half) ? HALF_TOLERANCE
-                                                                          : FLOAT_TOLERANCE;
-}
-
-static bool give_up(struct model_pair *v, char *why)
-{
-    v->result->why_not = why;
-    return true;
-}
-
-/* A softmax or a tanh that has saturated hides all but gross errors. */
-static bool is_saturated(const struct tensor *tensor)
-{
-    for (int64_t i = 0; i < tensor->count; i++) {
-        double size = fabs(tensor_get(tensor, i));
-
-        if (size > SATURATION && fabs(size - 1) > SATURATION)
-            return false;
+    result->verified = false;
+    if (result->why_not) {
+        free(why);
+        return;
     }
-    return true;
-}
-
-/* Scores outputs as evidence. Those that vary, are not saturated and have no NaN score most. */
-static int64_t merit_of(const named_tensors *outputs)
-{
-    int64_t merit = 0;
-
-    for (int i = 0; i < outputs->count; i++) {
-        const struct tensor *tensor = outputs->items[i].tensor;
-        bool is_weak = dtype_is_float(tensor->dtype) &&
-                       (is_saturated(tensor) || compare_tensors(tensor, tensor, 0).nans > 0);
-
-        merit += why_uninformative(tensor) ? 0 : is_weak ? 1 : FULL_MERIT;
-    }
-    return merit;
-}
-
-static bool run_source(struct model_pair *v, struct guess guess, bool *ran, struct diagnostic *err)
-{
-    struct exec_options on_cpu = {.pool = v->options->exec.pool,
-                                  .progress = v->options->exec.progress,
-                                  .task = "running the source"};
-    struct verification *result = v->result, attempt = {0};
-
-    named_add_all(&attempt.inputs, &v->options->feeds);
-    *ran = synthesize_inputs(v->source, guess, &attempt.inputs, err);
-    result->synthetic_inputs = !*ran || attempt.inputs.count > v->options->feeds.count;
-
-    bool ok = *ran && run_by_name(v->source, &on_cpu, &attempt.inputs, &attempt.reference, err);
-
-    if (ok && (result->reference.count == 0 ||
-               merit_of(&attempt.reference) > merit_of(&result->reference))) {
-        named_free(&result->inputs);
-        named_free(&result->reference);
-        result->guess = guess;
-        result->inputs = attempt.inputs;
-        result->reference = attempt.reference;
-    } else {
-        verification_free(&attempt);
-    }
-    return ok;
-}
-
-/* Whether to stop guessing. Half the outputs suffice in time, since some never vary. */
-static bool has_good_reference(const struct verification *result, int guesses_made)
-{
-    int64_t merit = merit_of(&result->reference),
-            best = FULL_MERIT * (int64_t)result->reference.count;
-
-    return result->reference.count > 0 &&
-           (merit == best || (guesses_made >= 2 && merit * 2 >= best));
-}
-
-struct guessing {
-    int runs, failed_runs;
-    bool is_over;
-};
-
-/* Tries each range of values at one shape. Only the likeliest guess keeps its error. */
-static bool try_shape(struct model_pair *v, int shape, struct guessing *state)
-{
-    struct diagnostic later;
-
-    for (int values = 0; values < VALUE_GUESSES && !state->is_over; values++) {
-        struct diagnostic *err = shape == 0 && values == 0 ? v->err : &later;
-        bool ran,
-            ok = run_source(v, (struct guess){shape, values, v->options->seed, BATCH}, &ran, err);
-
-        if (!ok && is_fatal(err)) {
-            *v->err = *err;
-            return false;
-        }
-        state->runs += ok;
-        state->failed_runs += ran && !ok;
-        /* Other values might end an endless loop, but finding that they do not takes too long. */
-        state->is_over = !v->result->synthetic_inputs ||
-                         has_good_reference(v->result, values + 1) ||
-                         (!ok && err->cause == CAUSE_ENDLESS_LOOP);
-        if (!ran || (shape > 0 && values > 0 && (!ok || merit_of(&v->result->reference) == 0)))
-            break;
-    }
-    return true;
-}
-
-/* Empty or constant outputs may only need larger inputs, so they get a few more tries. */
-static bool find_reference(struct model_pair *v)
-{
-    struct guessing state = {0};
-
-    for (int shape = 0; shape < SHAPE_GUESSES && !state.is_over; shape++) {
-        if (!try_shape(v, shape, &state))
-            return false;
-        state.is_over = state.is_over || merit_of(&v->result->reference) > 0 ||
-                        state.runs >= MOST_BARREN_RUNS || state.failed_runs >= MOST_FAILED_RUNS;
-    }
-    return v->result->reference.count > 0;
-}
-
-static bool passes(const struct model_pair *v, const struct comparison *comparison)
-{
-    return v->options->budget < 0 ? comparison_agrees(comparison)
-                                  : comparison->max_error <= v->options->budget;
-}
-
-/* Sets the error for the first output that fails. */
-static bool outputs_agree(struct model_pair *v, const named_tensors *got,
-                          const named_tensors *wanted, const char *whose, double *max_error)
-{
-    bool agree = true;
-
-    for (int i = 0; i < wanted->count; i++) {
-        const struct named_tensor *reference = &wanted->items[i];
-        const struct tensor *tensor = named_find(got, reference->name);
-
-        if (!tensor)
-            return failed_check(v->err, "%s: the converted model has no such output",
-                                reference->name);
-
-        struct comparison comparison = compare_tensors(tensor, reference->tensor, v->tolerance);
-
-        *max_error = MAX(*max_error, comparison.max_error);
-        if (!agree || passes(v, &comparison))
-            continue;
-        if (v->options->budget >= 0 && isfinite(comparison.max_error))
-            agree = failed_check(v->err, "%s: the error against %s is %.3g, above the budget of %g",
-                                 reference->name, whose, comparison.max_error, v->options->budget);
-        else
-            agree =
-                failed_check(v->err, "%s: the output does not match %s: %s", reference->name, whose,
-                             describe_difference(&comparison, tensor, reference->tensor).text);
-    }
-    return agree;
-}
-
-/* Returns true if the mismatch is only rounding, which the model itself magnifies. */
-static bool explain_mismatch(struct model_pair *v)
-{
-    struct divergence found = {0};
-    struct diagnostic mismatch = *v->err;
-    double max_error = 0;
-    bool ran = find_divergence(v->source, v->converted, &v->result->inputs, &v->options->exec,
-                               v->tolerance, &found, v->err);
-    bool is_rounding =
-        ran && !found.node && v->options->budget < 0 &&
-        outputs_agree(v, &found.outputs, &v->result->reference, "the source", &max_error);
-
-    named_free(&found.outputs);
-    if (ran || !is_fatal(v->err))
-        *v->err = mismatch;
-    if (is_rounding) {
-        add_warning(v->options->diagnostics, NULL,
-                    "the model magnifies rounding on these inputs, as at a near tie: %s",
-                    error_line(&mismatch).text);
-        diagnose_remedy(v->options->diagnostics,
-                        "Each of %d nodes does match when given the source's numbers, so the "
-                        "conversion is right.",
-                        found.nodes_compared);
-    } else if (found.node && !is_fatal(v->err)) {
-        set_remedy(v->err, "The first node that diverges is %s (%s): %s.", found.node->name,
-                   found.node->op_name, found.difference.text);
-    }
-    return is_rounding;
+    result->why_not = why;
+    result->obstacle = obstacle;
 }
 
 bool blame_converted_model(struct diagnostic *err)
@@ -236,62 +49,6 @@ bool blame_converted_model(struct diagnostic *err)
         return false;
     err->cause = CAUSE_CHECK;
     return with_context(err, "the converted model fails where the source runs");
-}
-
-static bool run_converted(struct model_pair *v, named_tensors *outputs)
-{
-    struct exec_options exec = v->options->exec;
-
-    exec.task = "running the result";
-    return run_by_name(v->converted, &exec, &v->result->inputs, outputs, v->err) ||
-           blame_converted_model(v->err);
-}
-
-static void weigh_evidence(struct model_pair *v)
-{
-    const named_tensors *reference = &v->result->reference;
-
-    v->result->verified = merit_of(reference) > 0;
-    for (int i = 0; i < reference->count; i++) {
-        const struct named_tensor *result = &reference->items[i];
-        const char *why = why_uninformative(result->tensor);
-        int64_t nans = why ? 0 : compare_tensors(result->tensor, result->tensor, 0).nans;
-
-        if (why && !v->result->verified && !v->result->why_not)
-            v->result->why_not =
-                xformat("%s is %s in both models, which proves nothing", result->name, why);
-        else if (why)
-            add_note(v->options->diagnostics, result->name,
-                     "this output is %s in both models, which proves nothing about it", why);
-        else if (nans > 0)
-            add_warning(
-                v->options->diagnostics, result->name,
-                "%lld of its values are NaN in both models, which proves nothing about them",
-                (long long)nans);
-    }
-}
-
-static bool compare_runs(struct model_pair *v, const named_tensors *outputs)
-{
-    struct verification *result = v->result;
-    const struct node *random = find_node(v->converted, is_random);
-
-    result->samples = batch_size_of(v->source, &result->inputs);
-    /* A longer first axis is the length of one signal, or the height of one image. */
-    if (v->options->feeds.count == 0 && result->samples > BATCH)
-        result->samples = 1;
-    if (!outputs_agree(v, outputs, &result->reference, "the source", &result->max_error)) {
-        if (random && isfinite(result->max_error))
-            return give_up(v,
-                           xformat("%s draws random numbers, so no two runs agree", random->name));
-        if (!explain_mismatch(v))
-            return false;
-    }
-    if (!outputs_agree(v, outputs, &v->options->expected, "the expected values",
-                       &result->max_error))
-        return false;
-    weigh_evidence(v);
-    return true;
 }
 
 char *why_unrunnable(const struct module *source, const struct module *converted)
@@ -304,27 +61,241 @@ char *why_unrunnable(const struct module *source, const struct module *converted
                    : NULL;
 }
 
+static struct trial trial_on(struct model_pair *v, const struct reference *reference,
+                             struct evidence *evidence)
+{
+    return (struct trial){.twins = &v->twins,
+                          .evidence = evidence,
+                          .options = v->options,
+                          .reference = reference,
+                          .err = v->err};
+}
+
+static void keep_inputs(struct model_pair *v, const struct reference *reference)
+{
+    named_free(&v->result->inputs);
+    named_add_all(&v->result->inputs, &reference->inputs);
+}
+
+static bool have_same_outputs(const struct reference *a, const struct reference *b)
+{
+    for (int i = 0; i < a->outputs.count; i++)
+        if (!tensor_equal(a->outputs.items[i].tensor, b->outputs.items[i].tensor))
+            return false;
+    return true;
+}
+
+/* Inputs that the source rejects show nothing. */
+static bool try_other_inputs(struct model_pair *v, struct guess guess)
+{
+    struct reference other = {0};
+    struct trial trial = trial_on(v, &other, &v->evidence);
+    bool ran = run_reference(&v->twins, v->options, guess, &other, v->err);
+    bool ok = ran ? run_trial(&trial) : !is_fatal(v->err);
+
+    v->outputs_vary = v->outputs_vary || (ran && !have_same_outputs(&v->reference, &other));
+    if (!ok)
+        keep_inputs(v, &other);
+    named_free(&trial.outputs);
+    reference_free(&other);
+    return ok;
+}
+
+static bool has_flag_input(const struct reference *reference)
+{
+    for (int i = 0; i < reference->inputs.count; i++)
+        if (reference->inputs.items[i].tensor->dtype == DT_BOOL &&
+            reference->inputs.items[i].tensor->count == 1)
+            return true;
+    return false;
+}
+
+/* A batch shows for itself whether the outputs depend on the inputs. One sample cannot. */
+static bool seems_constant(const struct model_pair *v)
+{
+    return v->reference.is_synthetic && v->reference.samples < 2 && !v->first.reaches_inputs &&
+           !v->first.random_output && !v->outputs_vary;
+}
+
+/* The opposite values come first, since they take the other branch of most conditions. */
+static bool try_more_inputs(struct model_pair *v, int64_t work)
+{
+    for (int i = 0; v->reference.is_synthetic && i < MORE_TRIALS; i++) {
+        struct guess guess = v->reference.guess;
+        bool is_affordable = work <= CHEAP_WORK || (i == 0 && has_flag_input(&v->reference));
+
+        if (!seems_constant(v) && !(is_affordable && evidence_lacks_branch(&v->evidence)))
+            break;
+        guess.is_opposite = i == 0;
+        guess.values = i == 0 ? guess.values : i;
+        guess.seed += (uint64_t)i;
+        if (!try_other_inputs(v, guess))
+            return false;
+    }
+    return true;
+}
+
+static bool test_the_rest(struct model_pair *v)
+{
+    const struct verify_options *options = v->options;
+    struct probing probing = {&v->evidence, &v->reference.trace, options->exec.pool, options->seed,
+                              v->err};
+    int64_t work = v->evidence.work;
+    bool can_probe = options->budget < 0 && !options->has_quantized_weights;
+
+    return options->skips_probes ||
+           ((!can_probe || probe_segments(&probing)) && try_more_inputs(v, work));
+}
+
+static void weigh_magnification(struct model_pair *v, const struct trial *trial)
+{
+    if (!trial->magnified.text[0])
+        return;
+    if (trial->max_error > MOST_MAGNIFIED_ERROR) {
+        withhold_verdict(v->result, OBSTACLE_INPUTS,
+                         xformat("every node matches the source, but on these inputs the model "
+                                 "magnifies rounding into an error of %.2g",
+                                 trial->max_error));
+        return;
+    }
+    add_warning(v->options->diagnostics, NULL,
+                "the model magnifies rounding on these inputs, as at a near tie: %s",
+                trial->magnified.text);
+    diagnose_remedy(v->options->diagnostics,
+                    "Each of %d nodes does match when given the source's numbers, so the "
+                    "conversion is right.",
+                    trial->twins_compared);
+}
+
+static const char *why_output_uninformative(const struct model_pair *v, int position)
+{
+    const char *why =
+        why_batch_uninformative(v->reference.outputs.items[position].tensor, v->reference.samples);
+
+    return !why && seems_constant(v) ? "constant" : why;
+}
+
+static void weigh_outputs(struct model_pair *v)
+{
+    const named_tensors *outputs = &v->reference.outputs;
+    bool tells = false;
+
+    for (int i = 0; i < outputs->count; i++)
+        tells = tells || !why_output_uninformative(v, i);
+    v->result->verified = tells && !v->result->why_not;
+    for (int i = 0; i < outputs->count; i++) {
+        const struct named_tensor *result = &outputs->items[i];
+        const char *why = why_output_uninformative(v, i);
+        int64_t nans = why ? 0 : compare_tensors(result->tensor, result->tensor, 0).nans;
+
+        if (why && !tells && i == 0)
+            withhold_verdict(
+                v->result, OBSTACLE_INPUTS,
+                xformat("%s is %s in both models, which proves nothing", result->name, why));
+        else if (why)
+            add_note(v->options->diagnostics, result->name,
+                     "this output is %s in both models, which proves nothing about it", why);
+        else if (nans > 0)
+            add_warning(
+                v->options->diagnostics, result->name,
+                "%lld of its values are NaN in both models, which proves nothing about them",
+                (long long)nans);
+    }
+}
+
+static void list_tolerances(struct model_pair *v, const struct trial *trial)
+{
+    const struct graph *source = v->twins.modules[SIDE_SOURCE]->main;
+
+    for (int i = 0; i < graph_result_count(source); i++)
+        vec_push(&v->result->tolerances,
+                 trial->random_output && follows_random(&v->twins, graph_result(source, i))
+                     ? INFINITY
+                     : output_tolerance(&v->twins, i, v->options->in_half_floats));
+}
+
+/* `trial` is the one whose outputs count: the backend's, if there is one. */
+static bool conclude(struct model_pair *v, struct trial *trial)
+{
+    struct verification *result = v->result;
+
+    if (trial->random_output)
+        withhold_verdict(
+            result, OBSTACLE_OTHER,
+            xformat("%s depends on random numbers, so no two runs agree", trial->random_output));
+    result->misses_expected = v->options->expected.count > 0 && !check_expected(trial);
+    if (result->misses_expected)
+        return false;
+    weigh_magnification(v, trial);
+    if (!v->options->is_one_of_many)
+        weigh_outputs(v);
+    list_tolerances(v, trial);
+    coverage_count(&result->coverage, &v->evidence);
+    return true;
+}
+
+static bool compare_models(struct model_pair *v)
+{
+    struct verification *result = v->result;
+    struct trial on_backend = trial_on(v, &v->reference, NULL), *last = &v->first;
+
+    keep_inputs(v, &v->reference);
+    result->has_run = true;
+    result->guess = v->reference.guess;
+    /* A longer first axis is the length of one signal, or the height of one image. */
+    result->samples = v->options->feeds.count == 0
+                          ? MAX(v->reference.samples, 1)
+                          : batch_size_of(v->twins.modules[SIDE_SOURCE], &result->inputs);
+    v->first = trial_on(v, &v->reference, &v->evidence);
+
+    bool ok = run_trial(&v->first) && test_the_rest(v);
+
+    if (ok && v->options->exec.backend) {
+        last = &on_backend;
+        ok = run_trial(last);
+    }
+    ok = ok && conclude(v, last);
+    result->max_error = last->max_error;
+    named_free(&on_backend.outputs);
+    named_free(&v->first.outputs);
+    return ok;
+}
+
+/* Only inputs that the user gave must run. */
+static bool lack_reference(struct model_pair *v)
+{
+    struct verification *result = v->result;
+
+    if (result->bytes_needed > 0)
+        withhold_verdict(result, OBSTACLE_MEMORY,
+                         xformat("running the model would take about %s of memory",
+                                 size_label(result->bytes_needed).text));
+    else if (!is_fatal(v->err) && result->synthetic_inputs)
+        withhold_verdict(
+            result, OBSTACLE_INPUTS,
+            xformat("the source does not run on synthetic inputs (%s)", error_line(v->err).text));
+    return result->why_not != NULL;
+}
+
 bool verify_conversion(const struct module *source, const struct module *converted,
                        const struct verify_options *options, struct verification *result,
                        struct diagnostic *err)
 {
-    struct model_pair v = {source, converted, options, verify_tolerance(source, options),
-                           result, err};
-    named_tensors outputs = {0};
+    struct model_pair v = {.options = options, .result = result, .err = err};
 
     result->why_not = why_unrunnable(source, converted);
     if (result->why_not)
         return true;
-    if (!find_reference(&v)) {
-        if (is_fatal(err) || !result->synthetic_inputs)
-            return false;
-        return give_up(
-            &v, xformat("the source does not run on synthetic inputs (%s)", error_line(err).text));
-    }
+    twins_find(&v.twins, source, converted, !options->has_quantized_weights);
+    v.evidence = evidence_new(&v.twins);
 
-    bool ok = run_converted(&v, &outputs) && compare_runs(&v, &outputs);
+    bool ok = find_reference(&v.twins, options, &v.reference, &result->bytes_needed, err);
 
-    named_free(&outputs);
+    result->synthetic_inputs = v.reference.is_synthetic;
+    ok = ok ? compare_models(&v) : lack_reference(&v);
+    reference_free(&v.reference);
+    evidence_free(&v.evidence);
+    twins_free(&v.twins);
     return ok;
 }
 
@@ -332,6 +303,7 @@ void verification_free(struct verification *result)
 {
     free(result->why_not);
     named_free(&result->inputs);
-    named_free(&result->reference);
+    vec_free(&result->tolerances);
+    coverage_free(&result->coverage);
     *result = (struct verification){0};
 }

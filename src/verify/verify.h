@@ -3,29 +3,43 @@
 #define VERIFY_VERIFY_H
 
 #include "base/diagnostic_list.h"
+#include "verify/coverage.h"
 #include "verify/runner.h"
 #include "verify/synthetic.h"
 
 struct verify_options {
-    struct exec_options exec; /* its backend runs the converted model; the source runs on the CPU */
+    struct exec_options exec; /* with a backend, the converted model runs on that as well */
     named_tensors feeds;      /* inputs that are not among them are synthetic */
-    named_tensors expected;   /* outputs recorded from TensorFlow for the feeds */
+    named_tensors expected;   /* tensors recorded from TensorFlow for the feeds */
     uint64_t seed;
-    bool in_half_floats; /* the backend computes in them */
+    uint64_t most_bytes;        /* of memory for a run, or 0; a larger model is not verified */
+    bool in_half_floats;        /* the backend computes in them */
+    bool has_quantized_weights; /* so only the outputs can be expected to agree */
+    bool skips_probes;          /* they have been done on another batch */
+    bool is_one_of_many;        /* batches, so this one's outputs need not vary */
     /* If not negative, an output passes when its max_error is within this instead. */
     double budget;
     struct diagnostics *diagnostics;
 };
 
+/* What would help a model that is not verified. */
+enum obstacle { OBSTACLE_OTHER, OBSTACLE_INPUTS, OBSTACLE_MEMORY, OBSTACLE_PRECISION };
+
 struct verification {
     bool verified;
     char *why_not; /* if nothing failed, but nothing was shown either */
+    enum obstacle obstacle;
+    uint64_t bytes_needed; /* under OBSTACLE_MEMORY */
     double max_error;
     int64_t samples;
     bool synthetic_inputs;
-    struct guess guess; /* gave the synthetic inputs */
-    /* One batch, the one that failed or else the first, and the source's results for it. */
-    named_tensors inputs, reference;
+    bool has_run;         /* the source has, on `inputs` */
+    bool misses_expected; /* the two models agree, but not with the expected tensors */
+    struct guess guess;   /* gave the synthetic inputs */
+    named_tensors inputs; /* one batch: the one that failed, or else the first */
+    /* For compare_strictly, by the source's outputs. Infinite for one that is random. */
+    VEC(double) tolerances;
+    struct coverage coverage;
 };
 
 /*
@@ -36,8 +50,8 @@ MUST_CHECK bool verify_conversion(const struct module *source, const struct modu
                                   const struct verify_options *options, struct verification *result,
                                   struct diagnostic *err);
 void verification_free(struct verification *result);
-/* The tolerance for compare_tensors that verify_conversion uses. */
-double verify_tolerance(const struct module *source, const struct verify_options *options);
+/* Takes over `why`, and keeps it unless there is an earlier reason. */
+void withhold_verdict(struct verification *result, enum obstacle obstacle, char *why);
 /* A sentence for `why_not` if either has a node that cannot be executed, else NULL. */
 char *why_unrunnable(const struct module *source, const struct module *converted);
 /* Turns the error of a run into a failed check, and returns false. */

@@ -1,13 +1,16 @@
 // verify, and the verification that convert does before it publishes.
 import assert from 'node:assert/strict';
+import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import path from 'node:path';
 import test from 'node:test';
 import { fromCase, writeTensor } from '../tfjs/tensors.mjs';
 import { dtype, writeGraph } from './graph_text.mjs';
-import { expectExit, readJson, scratch, tf2js, tf2jsJson } from './tool.mjs';
+import { expectExit, program, readJson, scratch, tf2js, tf2jsJson } from './tool.mjs';
 
 const DEMO = 'testdata/demo/shapes.pb';
+// A PNG of one pixel, whose colour is (51, 102, 255).
+const ONE_PIXEL = Buffer.from('iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAIAAACQd1PeAAAADElEQVR4nGMwTvsPAAJoAZl4K0msAAAAAElFTkSuQmCC', 'base64');
 const outIn = t => path.join(scratch(t), 'out');
 
 test('constant and random outputs are not called verified', t => {
@@ -60,4 +63,55 @@ test("--expect holds the result to TensorFlow's recording", t => {
   expectExit(1, ['verify', DEMO, out, `--feed=image=${image}`, `--expect=probabilities=${wrong}`], /expected values/);
   expectExit(2, ['verify', DEMO, out, `--expect=probabilities=${right}`], /--feed image=FILE/);
   expectExit(2, ['verify', DEMO, out, `--feed=picture=${image}`], /Its inputs are: image/);
+});
+
+test('--feed takes a picture, and --expect an inner tensor', t => {
+  const folder = scratch(t);
+  const source = writeGraph(folder, g => g.op('Sin', [g.op('Mean', [g.input('x', [-1, 1, 1, 3]), g.ints([1, 2])], { name: 'colour' })], { name: 'y' }));
+  const [picture, right, wrong, out] = ['pixel.png', 'right.npy', 'wrong.npy', 'out'].map(name => path.join(folder, name));
+  fs.writeFileSync(picture, ONE_PIXEL);
+  writeTensor(right, { dtype: 'float32', shape: [1, 3], values: [0.2, 0.4, 1] });
+  writeTensor(wrong, { dtype: 'float32', shape: [1, 3], values: [51, 102, 255] });
+  const fed = `--feed=x=${picture}`;
+  assert.ok(tf2jsJson('convert', source, out, fed, `--expect=colour=${right}`).verified);
+  const { stderr } = expectExit(1, ['verify', source, out, fed, `--expect=y=${wrong}`, `--expect=colour=${wrong}`], /colour: the tensor does not match/);
+  assert.match(stderr, /the inputs differ .* or the weights do/);
+  assert.doesNotMatch(stderr, /max-error|bug in tf2js/);
+  tf2js('verify', source, out, fed, '--image-range=0,255', `--expect=colour=${wrong}`);
+  assert.deepEqual(tf2jsJson('run', source, fed, '--image-range=0,255', '--outputs=colour').outputs[0].first_values, [51, 102, 255]);
+  expectExit(2, ['verify', source, out, fed, `--expect=color=${right}`], /colour/);
+});
+
+test('verify holds the outputs to the order that --outputs gives', t => {
+  const source = writeGraph(scratch(t), g => {
+    const x = g.input('x', [4]);
+    g.op('Sin', [x], { name: 'boxes' });
+    g.op('Cos', [x], { name: 'scores' });
+  });
+  const out = outIn(t);
+  tf2js('convert', source, out, '--outputs=scores,boxes');
+  tf2js('verify', source, out);
+  tf2js('verify', source, out, '--outputs=scores,boxes');
+  expectExit(1, ['verify', source, out, '--outputs=boxes,scores'], /another order: scores comes before boxes/);
+});
+
+test('a model that quantizing ruins is not verified, and only class scores have a top class', t => {
+  const weights = Array.from({ length: 40_000 }, (_, i) => (30 * Math.sin(i * i)).toFixed(2));
+  const build = last => g => g.op(last, [g.op('MatMul', [g.input('x', [-1, 200]), g.constant(weights, [200, 200])])]);
+  const args = last => ['convert', writeGraph(scratch(t), build(last)), outIn(t), '--quantize=uint8'];
+  const report = tf2jsJson(...args('Sin'));
+  assert.equal(report.verified, false);
+  assert.match(report.not_verified_because, /quantizing changes an output by \d+%/);
+  assert.ok('top1_agreement' in tf2jsJson(...args('Softmax')));
+  assert.doesNotMatch(tf2js(...args('Sin')).stdout, /^Verified|top class/m);
+  expectExit(1, [...args('Sin'), '--require-verify'], /NOT VERIFIED: quantizing[^]*--max-error/);
+});
+
+test('a model too large to run is not verified, and the message says what it would take', t => {
+  const source = writeGraph(scratch(t), g => g.op('Conv2D', [g.input('x', [-1, 4096, 4096, 3]), g.constant([1, -2, 3], [3, 3, 3, 32])],
+    { strides: [1, 1, 1, 1], padding: 'SAME' }));
+  assert.match(tf2jsJson('convert', source, outIn(t)).not_verified_because, /would take about 4\.\d GiB of memory/);
+  const limited = spawnSync('sh', ['-c', 'ulimit -v 1000000 && exec "$@"', 'sh', program, 'convert', source, outIn(t), '--require-verify'], { encoding: 'utf8' });
+  assert.equal(limited.status, 1);
+  assert.match(limited.stderr, /NOT VERIFIED: running the model would take[^]*ulimit -v/);
 });

@@ -110,15 +110,13 @@ static struct tensor *decode(struct buffer *file, const struct limits *limits,
     return tensor;
 }
 
-struct tensor *tensor_file_read(const char *path, const struct limits *limits,
-                                struct diagnostic *err)
+struct tensor *tensor_file_parse(struct buffer *file, const struct limits *limits,
+                                 struct diagnostic *err)
 {
-    struct buffer *file = buffer_open(path, limits, err);
-    struct tensor *tensor = file ? decode(file, limits, err) : NULL;
+    struct tensor *tensor = decode(file, limits, err);
 
-    if (file && !tensor)
-        error_add_context(err, "%s", path);
-    buffer_release(file);
+    if (!tensor)
+        error_add_context(err, "%s", file->path);
     return tensor;
 }
 

@@ -7,8 +7,8 @@
 #include "tensor/tensor.h"
 
 /* The format is told by content. */
-MUST_CHECK struct tensor *tensor_file_read(const char *path, const struct limits *limits,
-                                           struct diagnostic *err);
+MUST_CHECK struct tensor *tensor_file_parse(struct buffer *file, const struct limits *limits,
+                                            struct diagnostic *err);
 /* JSON for strings and for a name that ends in .json, else .npy. */
 MUST_CHECK bool tensor_file_write(const char *path, const struct tensor *tensor,
                                   struct diagnostic *err);

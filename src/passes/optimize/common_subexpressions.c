@@ -8,7 +8,6 @@
 enum {
     TINY_ELEMENTS = 64,
     SAMPLE_BYTES = 1024,
-    CHUNK_BYTES = 1 << 18,
     MOST_RIVALS = 8, /* with one hash; past that a node stays, so that crafted input costs little */
 };
 
@@ -44,28 +43,6 @@ static uint64_t hash_constant(const struct constant *constant)
     return hash_bytes(&constant, sizeof(struct constant *), hash);
 }
 
-/* A constant that is still a recipe equals only itself: comparing would mean computing it twice. */
-static bool constants_equal(const struct constant *a, const struct constant *b)
-{
-    if (a == b || (a->tensor && b->tensor))
-        return a == b || tensor_equal(a->tensor, b->tensor);
-    if (a->dtype != b->dtype || !shape_equal(&a->shape, &b->shape) || !constant_can_stream(a) ||
-        !constant_can_stream(b))
-        return false;
-
-    uint8_t *left = xmalloc(2 * (size_t)CHUNK_BYTES), *right = left + CHUNK_BYTES;
-    bool equal = true;
-
-    for (size_t at = 0, total = constant_bytes(a); equal && at < total; at += CHUNK_BYTES) {
-        size_t size = MIN(total - at, CHUNK_BYTES);
-
-        equal = constant_read(a, at, size, left, NULL) && constant_read(b, at, size, right, NULL) &&
-                memcmp(left, right, size) == 0;
-    }
-    free(left);
-    return equal;
-}
-
 static uint64_t hash_node(const struct node *node)
 {
     uint64_t hash = node->op;
@@ -98,7 +75,7 @@ static bool same_work(const struct node *a, const struct node *b)
     if (a->op != b->op || a->input_count != b->input_count || !same_inputs(a, b))
         return false;
     if (a->op == OP_Const)
-        return constants_equal(attr_constant(a, "value"), attr_constant(b, "value"));
+        return constant_equal(attr_constant(a, "value"), attr_constant(b, "value"));
     for (int i = 0; i < schema.count; i++)
         if (!attr_equal(attr_get(a, schema.items[i].name), attr_get(b, schema.items[i].name)))
             return false;

@@ -11,7 +11,7 @@ struct canceller {
 };
 
 static void cancel_after_neg(struct observer *self, const struct node *node,
-                             struct tensor *const *outputs)
+                             struct tensor **outputs)
 {
     struct canceller *canceller = (struct canceller *)self;
 

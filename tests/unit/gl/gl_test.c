@@ -73,7 +73,8 @@ static struct trial run_on_gl(const char *path, struct gl_options options, int r
 
         named_free(&trial.outputs);
         trial.outputs = (named_tensors){0};
-        assert_ok(synthesize_inputs(module, (struct guess){0, 0, 1, 2}, &inputs, &err), &err);
+        assert_ok(synthesize_inputs(module, (struct guess){.seed = 1, .batch = 2}, &inputs, &err),
+                  &err);
         assert_ok(run_session_by_name(session, module, &inputs, &trial.outputs, &err), &err);
         trial.after[run] = *gl_report(gl);
         named_free(&inputs);

@@ -77,7 +77,7 @@ static void verify_against_itself(const struct module *module, const struct veri
                   ? verify_on_samples(module, module, &samples, options, result, &score, &err)
                   : verify_conversion(module, module, options, result, &err),
               &err);
-    ck_assert(result->verified && result->inputs.count == 1 && result->reference.count == 1);
+    ck_assert(result->verified && result->has_run && result->inputs.count == 1);
     score_free(&score);
     samples_free(&samples);
 }
@@ -95,7 +95,12 @@ START_TEST(only_a_wrong_pass_is_blamed)
 
     assert_ok(infer_graph(module->main, &err), &err);
     verify_against_itself(module, &options, _i % 2, &result);
-    ck_assert_pstr_eq(blame_pass(module, &target, &(struct pass_options){0}, &options, &result),
+
+    struct pass prepared = {.module = module,
+                            .target = &target,
+                            .options = &(struct pass_options){.state = STATE_UNSET}};
+
+    ck_assert_pstr_eq(blame_pass(&prepared, module, &options, &result.inputs),
                       extras[_i / 2].is_at_fault ? "extra" : NULL);
     verification_free(&result);
     diagnostics_free(&notes);
