@@ -1,5 +1,5 @@
 #include "base/path.h"
-#include "keras/model.h"
+#include "keras/stand_ins.h"
 #include "readers/keras/keras.h"
 #include "readers/tensorflow/tensorflow.h"
 #include "readers/tfjs/tfjs.h"
@@ -19,8 +19,16 @@ const char *model_format_name(enum model_format format)
 void model_info_free(struct model_info *info)
 {
     vec_free(&info->signatures);
+    vec_free(&info->aliases);
     keras_close(info->keras);
     info->keras = NULL;
+}
+
+bool check_no_refused_layers(const struct module *module, const struct model_info *info,
+                             struct diagnostic *err)
+{
+    return (info->format != FORMAT_KERAS_H5 && info->format != FORMAT_KERAS_ARCHIVE) ||
+           check_no_stand_ins(module, err);
 }
 
 static struct module *read_json(const char *path, const struct read_options *options,

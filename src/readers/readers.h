@@ -3,7 +3,7 @@
 #define READERS_READERS_H
 
 #include "base/diagnostic_list.h"
-#include "ir/graph.h"
+#include "readers/aliases.h"
 
 enum model_format {
     FORMAT_GRAPH_DEF,
@@ -34,6 +34,7 @@ struct read_options {
     bool keeps_keras_model;          /* hand it over in model_info, to write a layers model */
     struct diagnostics *diagnostics; /* for warnings; never NULL */
     name_vec allowed_settings;       /* of Keras layers: NAME or LAYER.NAME */
+    name_vec inputs;                 /* where the user cuts the model: NAME or NAME[SHAPE] */
     enum digest_policy digests;
     struct pool *pool; /* may be NULL */
 };
@@ -45,6 +46,7 @@ struct model_info {
     const char *signature; /* the one that was read, or NULL */
     const char *tags;
     name_vec signatures; /* all that the file has */
+    alias_vec aliases;
     uint64_t file_bytes; /* of all the files that make up the model */
     const char **files;  /* the paths of those that hold its graph and its weights */
     int file_count;
@@ -66,4 +68,8 @@ const char *model_format_name(enum model_format format);
  */
 MUST_CHECK struct module *model_read(const char *path, const struct read_options *options,
                                      struct model_info *info, struct diagnostic *err);
+/* A Keras layer that cannot be converted is read all the same. Fails if no cut has removed it. */
+MUST_CHECK bool check_no_refused_layers(const struct module *module, const struct model_info *info,
+                                        struct diagnostic *err);
+
 #endif
