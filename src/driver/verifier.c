@@ -128,6 +128,7 @@ bool verifier_read_back(tf2js_job *job, struct verifier *verifier, const char *p
     if (!source_open(job, &verifier->converted, path))
         return false;
     verifier->options.has_quantized_weights = verifier->converted.info.has_quantized_weights;
+    verifier->options.has_loose_names = verifier->converted.info.format == FORMAT_TFJS_LAYERS;
     return true;
 }
 

@@ -1,6 +1,7 @@
 /* Reads a model's JSON into a tree of layers, whose weights are listed but not yet bound. */
 #include "keras/model.h"
 
+#include "base/mention.h"
 #include "keras/functions/functions.h"
 #include "keras/stored_forms.h"
 
@@ -94,9 +95,12 @@ bool suggest_saved_model(enum dialect dialect, struct diagnostic *err)
     return with_remedy(err,
                        "Export a SavedModel in Python, with any custom classes defined, and "
                        "convert that:\n"
-                       "    model = keras.models.load_model(FILE%s)\n"
+                       "    %s\n"
+                       "    model = keras.models.load_model(" MODEL_PATH_IN_PYTHON
+                       ", compile=False, safe_mode=False)\n"
                        "    %s",
-                       dialect == KERAS_3 ? ", safe_mode=False" : "",
+                       dialect == KERAS_3 ? "import keras"
+                                          : "import tensorflow as tf, tf_keras as keras",
                        dialect == KERAS_3 ? "model.export(\"saved_model\")"
                                           : "tf.saved_model.save(model, \"saved_model\")");
 }
@@ -159,15 +163,21 @@ static const struct layer *first_refused(const struct layer *layer)
     return found;
 }
 
-/* No cut goes through a wrapper or a recurrent layer, so it is refused along with what it holds. */
-static void check_wrapper(struct arena *arena, struct layer *layer)
+bool refuse_with_its_parts(struct arena *arena, struct layer *layer)
 {
     const struct layer *refused = first_refused(layer);
 
     if (refused)
         mark_refused(
             layer, arena_format(arena, "holds %.100s, which %s", refused->name, refused->refusal));
-    else if (layer_is(layer, LAYER_TimeDistributed) && has_kernel_scale(layer->children))
+    return refused != NULL;
+}
+
+/* No cut goes through a wrapper or a recurrent layer, so it is refused along with what it holds. */
+static void check_wrapper(struct arena *arena, struct layer *layer)
+{
+    if (!refuse_with_its_parts(arena, layer) && layer_is(layer, LAYER_TimeDistributed) &&
+        has_kernel_scale(layer->children))
         refuse_quantized_parts(layer);
 }
 

@@ -27,8 +27,7 @@ struct layer {
     bool trainable; /* by its own setting */
     bool frozen;    /* by its own setting or an enclosing layer's */
     bool is_unused; /* it serves only a loss or a metric, so its type is Identity */
-    /* Why it cannot be converted, as in "is a Lambda layer"; else NULL. Its type is then Identity.
-     */
+    /* If it cannot be converted, why: "is a Lambda layer". Its type is then Identity. */
     const char *refusal;
     bool is_refused_as_quantized; /* which an export would not cure */
     /* A model's layers, what a wrapper wraps, or a recurrent layer's cells. */
@@ -74,6 +73,8 @@ void mark_refused(struct layer *layer, const char *refusal);
 /* Likewise for a layer that holds quantized ones. Keras does not save their settings in attention,
  * and ignores their scales in TimeDistributed. */
 void refuse_quantized_parts(struct layer *layer);
+/* Refuses the layer as a whole if one inside it is refused, and returns whether it did. */
+bool refuse_with_its_parts(struct arena *arena, struct layer *layer);
 void bind_weight(struct keras_model *model, struct layer_weight *weight, struct constant *constant);
 
 #define layer_is(layer, class_id) ((layer)->type->id == (class_id))

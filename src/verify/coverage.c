@@ -146,8 +146,7 @@ static bool has_run(const struct evidence *evidence, const struct graph *graph)
     return !graph->first || node_work(evidence, graph->first) > 0;
 }
 
-/* What a function does with an argument decides whether that is credited, where this can be told.
- */
+/* Where it can be told, what a function does with an argument decides whether that is credited. */
 static void push_functions(const struct evidence *evidence, const struct node *node,
                            value_stack *pending)
 {

@@ -195,8 +195,7 @@ static bool segment_is_tested(const struct evidence *evidence, const struct segm
     return true;
 }
 
-/* Values that an op rejects or that overflow show nothing, nor do shapes that mean something else.
- */
+/* Values that an op rejects or that overflow show nothing. Nor do results of different shapes. */
 static bool probe_once(const struct probing *p, struct segment *segment, double amplitude)
 {
     const struct value *value = segment->twin->values[SIDE_CONVERTED];

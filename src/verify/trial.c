@@ -11,7 +11,6 @@ enum agreement { AGREES, SUSPECT, DISAGREES };
 struct twin_watcher {
     struct observer observer;
     struct trial *trial;
-    int differing;
 };
 
 static double tolerance_of(const struct twins *twins, const struct value *value)
@@ -57,7 +56,6 @@ static void watch_twins(struct observer *self, const struct node *node, struct t
             !t->reference->trace.snapshots[twin->index].sample)
             continue;
         twin->state = compare_twin(t, twin, outputs[i]);
-        watcher->differing += twin->state == TWIN_DIFFERS && !twin_is_random(t->twins, twin);
     }
 }
 
@@ -175,12 +173,31 @@ static bool look_closer(struct trial *t, const struct exec_options *exec, enum a
     return ok;
 }
 
-/* Where the outputs are right, a twin of another shape is only a namesake. */
-static void drop_misshapen_twins(struct twins *twins)
+/*
+ * Where the outputs are right, a twin of another shape is only a namesake. So is any that differs
+ * in a layers model, which numbers a shared layer's calls anew and fills masked steps otherwise.
+ * The segment after it takes it in, and is tested as a whole.
+ */
+static void drop_namesakes(const struct trial *t)
 {
-    for (int i = 0; i < twins->all.count; i++)
-        if (twins->all.items[i]->state == TWIN_DIFFERS_IN_SHAPE)
-            twins_drop(twins, twins->all.items[i]);
+    for (int i = 0; i < t->twins->all.count; i++) {
+        struct twin *twin = t->twins->all.items[i];
+
+        if (twin->state == TWIN_DIFFERS_IN_SHAPE ||
+            (twin->state == TWIN_DIFFERS && t->options->has_loose_names))
+            twins_drop(t->twins, twin);
+    }
+}
+
+static bool has_differing_twin(const struct twins *twins)
+{
+    for (int i = 0; i < twins->all.count; i++) {
+        const struct twin *twin = twins->all.items[i];
+
+        if (twin->state == TWIN_DIFFERS && !twin->is_dropped && !twin_is_random(twins, twin))
+            return true;
+    }
+    return false;
 }
 
 static void credit_agreements(struct trial *t)
@@ -208,7 +225,7 @@ static bool has_every_output(const struct trial *t)
 
 bool run_trial(struct trial *trial)
 {
-    struct twin_watcher watcher = {{watch_twins}, trial, 0};
+    struct twin_watcher watcher = {{watch_twins}, trial};
     struct exec_options exec = trial->options->exec;
 
     exec.task = "running the result";
@@ -228,8 +245,9 @@ bool run_trial(struct trial *trial)
     enum agreement agreement = compare_outputs(trial, &trial->outputs, &trial->max_error);
 
     if (agreement != DISAGREES)
-        drop_misshapen_twins(trial->twins);
-    if ((agreement != AGREES || watcher.differing > 0) && !look_closer(trial, &exec, agreement))
+        drop_namesakes(trial);
+    if ((agreement != AGREES || has_differing_twin(trial->twins)) &&
+        !look_closer(trial, &exec, agreement))
         return false;
     if (trial->evidence)
         credit_agreements(trial);

@@ -15,9 +15,8 @@ struct trial {
     /* What came of it. The caller frees `outputs`. */
     named_tensors outputs;
     double max_error;
-    const char
-        *random_output;  /* one that differs, and may: both models draw random numbers for it */
-    bool reaches_inputs; /* some output was seen to depend on an input */
+    const char *random_output; /* one that differs, and is random in both models */
+    bool reaches_inputs;       /* some output was seen to depend on an input */
     /* Set if the outputs differ only because the model magnifies rounding, as at a near tie. */
     struct error_line magnified;
     int twins_compared;

@@ -15,6 +15,7 @@ struct verify_options {
     uint64_t most_bytes;        /* of memory for a run, or 0; a larger model is not verified */
     bool in_half_floats;        /* the backend computes in them */
     bool has_quantized_weights; /* so only the outputs can be expected to agree */
+    bool has_loose_names;       /* as in a layers model: a node may differ from its namesake */
     bool skips_probes;          /* they have been done on another batch */
     bool is_one_of_many;        /* batches, so this one's outputs need not vary */
     /* If not negative, an output passes when its max_error is within this instead. */

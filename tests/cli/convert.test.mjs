@@ -21,7 +21,7 @@ test('the demo model converts with no options', t => {
   assert.deepEqual([report.verified, report.samples, report.call], [true, 2, 'execute']);
   assert.deepEqual(new Set(readJson(out, 'model.json').modelTopology.node.map(node => node.op)),
     new Set(['Placeholder', 'Const', 'Mul', 'Sub', '_FusedConv2D', 'MaxPool', 'Reshape', '_FusedMatMul', 'Softmax']));
-  assert.match(tf2js('convert', DEMO, out).stdout, /Pinned .*\n(.*\n)*TF\.js .*execute\(\)\nVerified/);
+  assert.match(tf2js('convert', DEMO, out).stdout, /Pinned .*\n(.*\n)*TF\.js .*execute\(\)\nTested +11 of 11 weights\nVerified/);
   assert.equal(tf2js('convert', DEMO, out, '--quiet').stdout, '');
 });
 

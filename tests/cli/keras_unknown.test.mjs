@@ -19,7 +19,7 @@ const CONSTRAINT = '"kernel_constraint": null';
 test('an unknown setting is refused by name, unless it is null or vouched for', t => {
   const name = 'classifier_keras2.h5', plain = convertedText(t, recorded(`keras/${name}`));
   const file = edited(t, name, CONSTRAINT, '"gain": 0');
-  const refusal = /base\/frozen_conv: Conv2D with the setting gain is not supported[^]*--allow-setting gain/;
+  const refusal = /frozen_conv: Conv2D with the setting gain is not supported[^]*--allow-setting gain/;
   expectExit(3, ['convert', file, scratch(t)], refusal);
   expectExit(3, ['convert', file, scratch(t), '--allow-setting=head.gain'], refusal);
   for (const vouched of ['gain', 'frozen_conv.gain', 'base/frozen_conv.gain']) {

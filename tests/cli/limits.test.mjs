@@ -51,7 +51,7 @@ test('a weight of 4 TiB in a manifest', t => {
 
 test('a tensor within the limit, but beyond the memory', t => {
   const model = writeGraph(scratch(t), g => g.op('Tile', [g.input('x', [1]), g.ints([400 * MILLION])]));
-  expectWithin(CRAMPED, 4, ['convert', model, scratch(t)], /out of memory/);
+  expectWithin(CRAMPED, 0, ['convert', model, scratch(t)], /NOT VERIFIED.*would take about/);
 });
 
 test('running out of memory names the file, the stage and a way out', t => {

@@ -97,12 +97,12 @@ struct unclaimed {
 };
 
 /* Returns the owner that the innermost folder of a path such as "model/dense/kernel:0" names. */
-static struct unclaimed *owner_in_path(const struct strmap *owners, const char *path)
+static void *owner_in_path(const struct strmap *owners, const char *path)
 {
-    struct unclaimed *found = NULL;
+    void *found = NULL;
 
     for (const char *slash; (slash = strchr(path, '/')); path = slash + 1) {
-        struct unclaimed *owner = strmap_get_bytes(owners, path, (size_t)(slash - path));
+        void *owner = strmap_get_bytes(owners, path, (size_t)(slash - path));
 
         found = owner ? owner : found;
     }
@@ -153,6 +153,28 @@ static struct layer_weight *weight_for(const struct weight_slot *slot, const cha
     return weight && !weight->constant ? weight : NULL;
 }
 
+static void index_refused(struct layer *layer, struct strmap *refused)
+{
+    if (layer->refusal)
+        strmap_put(refused, layer->name, layer);
+    for (int i = 0; i < layer->child_count; i++)
+        index_refused(&layer->children[i], refused);
+}
+
+/* A refused layer inside a nested model has no slots, so its weights are told by their paths. */
+static void drop_refused_weights(struct layer *layer, name_vec *names)
+{
+    struct strmap refused = {0};
+    int kept = 0;
+
+    index_refused(layer, &refused);
+    for (int i = 0; i < names->count; i++)
+        if (!owner_in_path(&refused, names->items[i]))
+            names->items[kept++] = names->items[i];
+    names->count = kept;
+    strmap_free(&refused);
+}
+
 static bool bind_group(struct keras_model *model, const struct hdf5_file *file, const char *group,
                        struct layer *layer, struct diagnostic *err)
 {
@@ -161,11 +183,15 @@ static bool bind_group(struct keras_model *model, const struct hdf5_file *file, 
     struct strmap seen = {0};
 
     list_weight_names(file, group, &names);
+    drop_refused_weights(layer, &names);
     list_slots(layer, layer->name, true, NULL, &slots);
     if (slots.count > names.count) {
         slots.count = 0;
         list_slots(layer, layer->name, true, &seen, &slots);
     }
+
+    if (slots.count != names.count && refuse_with_its_parts(&model->arena, layer))
+        slots.count = names.count = 0;
 
     bool ok = slots.count == names.count ||
               wrong_weight_count(model, layer, names.count, slots.count, err);
@@ -219,7 +245,7 @@ bool bind_h5_weights(struct keras_model *model, const struct hdf5_file *file,
         const char *group = arena_format(&model->arena, "model_weights/%s", name);
 
         strmap_put(&read, name, layer);
-        ok = layer->is_unused || bind_group(model, file, group, layer, err);
+        ok = layer->is_unused || layer->refusal || bind_group(model, file, group, layer, err);
     }
     for (int i = 0; i < listed.count; i++)
         if (!strmap_get(&read, listed.items[i]))

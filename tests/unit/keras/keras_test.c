@@ -23,7 +23,7 @@
     "RandomColorJitter RandomElasticTransform RandomErasing RandomGaussianBlur RandomGrayscale "   \
     "RandomHue RandomInvert RandomPerspective RandomPosterization RandomSaturation "               \
     "RandomSharpness RandomShear Solarization Operation TFDIdentity TFDConcat MelSpectrogram "     \
-    "STFTSpectrogram AutoContrast"
+    "STFTSpectrogram AutoContrast ReversibleEmbedding"
 
 static const struct function_type functions[] = {
 #define FUNCTION(...) {__VA_ARGS__},
