@@ -88,21 +88,24 @@ struct constant *layer_weight(const struct layer *layer, const char *name)
     return weight ? weight->constant : NULL;
 }
 
+/* Keras 3 gives a Lambda's code no globals of its own, so `tf` has to be a builtin. */
 bool suggest_saved_model(enum dialect dialect, struct diagnostic *err)
 {
     if (dialect == TFJS_LAYERS)
         return with_remedy(err, "Convert the Keras file that this model was made from.");
-    return with_remedy(err,
-                       "Export a SavedModel in Python, with any custom classes defined, and "
-                       "convert that:\n"
-                       "    %s\n"
-                       "    model = keras.models.load_model(" MODEL_PATH_IN_PYTHON
-                       ", compile=False, safe_mode=False)\n"
-                       "    %s",
-                       dialect == KERAS_3 ? "import keras"
-                                          : "import tensorflow as tf, tf_keras as keras",
-                       dialect == KERAS_3 ? "model.export(\"saved_model\")"
-                                          : "tf.saved_model.save(model, \"saved_model\")");
+    return with_remedy(
+        err,
+        "Export a SavedModel, and convert that. In Python, where your classes are defined and x "
+        "is any input:\n"
+        "    %s\n"
+        "    model = keras.models.load_model(" MODEL_PATH_IN_PYTHON
+        ", globals(), compile=False, safe_mode=False)\n"
+        "    model(x)\n"
+        "    %s",
+        dialect == KERAS_3 ? "import builtins, keras, tensorflow as tf; builtins.tf = tf"
+                           : "import tensorflow as tf, tf_keras as keras",
+        dialect == KERAS_3 ? "model.export(\"saved_model\")"
+                           : "tf.saved_model.save(model, \"saved_model\")");
 }
 
 void mark_refused(struct layer *layer, const char *refusal)

@@ -236,6 +236,13 @@ static bool probe(const struct probing *p, const struct candidate *candidate, in
     segment_find(&segment, twins, candidate->twin);
     for (size_t i = 0; ok && i < COUNT_OF(AMPLITUDES) && candidate->work <= *work_left; i++) {
         ok = probe_once(p, &segment, AMPLITUDES[i]);
+        if (!ok && segment_absorb_dependent_inlets(&segment)) {
+            if (!can_probe(p, &segment)) {
+                ok = true;
+                break;
+            }
+            ok = probe_once(p, &segment, AMPLITUDES[i]);
+        }
         *work_left -= candidate->work;
         if (segment_is_tested(p->evidence, &segment))
             break;

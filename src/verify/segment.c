@@ -11,6 +11,7 @@ enum { MOST_MEMBERS = 400 };
 struct segment_search {
     struct segment *segment;
     enum side side;
+    bool has_all_inlets; /* so the search passes through every other twin */
     int visits;
 };
 
@@ -63,7 +64,7 @@ static bool add_value(struct segment_search *search, const struct value *value, 
     const struct twin *twin = twin_of(segment->twins, origin);
     struct inlet *inlet = find_inlet(segment, twin);
 
-    if (!twin ||
+    if (!twin || (!inlet && search->has_all_inlets) ||
         (!inlet && search->side == SIDE_SOURCE && is_read && !dtype_is_integer(dtype_of(origin))))
         return add_node(search, origin->def, is_read);
     if (!inlet) {
@@ -74,13 +75,38 @@ static bool add_value(struct segment_search *search, const struct value *value, 
     return segment->inlets.count <= MOST_MEMBERS;
 }
 
+static bool add_both_sides(struct segment *segment, bool has_all_inlets)
+{
+    return add_node(&(struct segment_search){segment, SIDE_CONVERTED, has_all_inlets, 0},
+                    segment->twin->values[SIDE_CONVERTED]->def, true) &&
+           add_node(&(struct segment_search){segment, SIDE_SOURCE, has_all_inlets, 0},
+                    segment->twin->values[SIDE_SOURCE]->def, true);
+}
+
 bool segment_find(struct segment *segment, const struct twins *twins, const struct twin *twin)
 {
     *segment = (struct segment){.twins = twins, .twin = twin};
-    return add_node(&(struct segment_search){segment, SIDE_CONVERTED, 0},
-                    twin->values[SIDE_CONVERTED]->def, true) &&
-           add_node(&(struct segment_search){segment, SIDE_SOURCE, 0},
-                    twin->values[SIDE_SOURCE]->def, true);
+    return add_both_sides(segment, false);
+}
+
+bool segment_absorb_dependent_inlets(struct segment *segment)
+{
+    int count = segment->inlets.count;
+
+    for (int absorbed = count - 1; absorbed >= 0; absorbed--) {
+        struct segment wider = {.twins = segment->twins, .twin = segment->twin};
+
+        for (int i = 0; i < segment->inlets.count; i++)
+            if (i != absorbed)
+                vec_push(&wider.inlets, (struct inlet){.twin = segment->inlets.items[i].twin});
+        if (add_both_sides(&wider, true)) {
+            segment_free(segment);
+            *segment = wider;
+        } else {
+            segment_free(&wider);
+        }
+    }
+    return segment->inlets.count < count;
 }
 
 void segment_free(struct segment *segment)

@@ -35,6 +35,12 @@ struct segment {
  * The caller frees it either way.
  */
 bool segment_find(struct segment *segment, const struct twins *twins, const struct twin *twin);
+/*
+ * Makes the segment compute each inlet that follows from the others, and returns whether there was
+ * one. Such an inlet cannot take just any values: conversion may have merged it with a duplicate,
+ * which the source still computes.
+ */
+bool segment_absorb_dependent_inlets(struct segment *segment);
 void segment_free(struct segment *segment);
 /* Returns the twin's value on one side, or NULL if an op rejects the inlets. */
 MUST_CHECK struct tensor *segment_run(const struct segment *segment, enum side side,

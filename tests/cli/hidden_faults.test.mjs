@@ -128,3 +128,11 @@ test('the summary counts the weights that were tested, and names the rest', t =>
   const run = attempt(['convert', writeGraph(scratch(t), build(-1e7)), path.join(scratch(t), 'out')]);
   assert.match(run.stdout, /^Tested +0 of 2 weights; not kernel/m);
 });
+
+test('a node that was merged with its duplicate is not probed as if the two could differ', t => {
+  const report = convert(t, g => {
+    const x = pairOf(g);
+    g.op('ConcatV2', [g.op('Sin', [x]), g.op('Sin', [x]), x, g.ints([1], [])], { N: 3 });
+  });
+  assert.equal(report.verified, true);
+});
