@@ -104,7 +104,8 @@ bool suggest_saved_model(enum dialect dialect, struct diagnostic *err)
         "    %s",
         dialect == KERAS_3 ? "import builtins, keras, tensorflow as tf; builtins.tf = tf"
                            : "import tensorflow as tf, tf_keras as keras",
-        dialect == KERAS_3 ? "model.export(\"saved_model\")"
+        dialect == KERAS_3 ? "model.__call__ = lambda x: model(x, training=False)\n"
+                             "    model.export(\"saved_model\")"
                            : "tf.saved_model.save(model, \"saved_model\")");
 }
 

@@ -7,8 +7,7 @@
 #include "verify/input_hints.h"
 
 enum { MOST_GUESSED_ELEMENTS = 1 << 22, RANK_GUESSES = 5, SIGNAL_LENGTH = 16000 };
-/* The first ranges of values heed masks and padding. The others do not, in case the hint is wrong.
- */
+/* Only the first ranges of values heed masks and padding, in case the hint is wrong. */
 enum { PADDED_STYLES = 3 };
 
 static const int64_t open_sizes[SHAPE_GUESSES / RANK_GUESSES] = {
@@ -71,8 +70,11 @@ static double synthetic_number(enum dtype dtype, const struct input_hints *hints
     static const struct {
         double low, high;
         int least, bound;
-    } styles[VALUE_GUESSES] = {{-1, 1, 0, 4}, {0.05, 1, 1, 3},     {0, 255, 0, 2},
-                               {1, 30, 1, 2}, {-0.01, 0.01, 0, 1}, {-5, 5, -8, 9}};
+        bool is_whole; /* floats too, so that a test for 0 or 1 can succeed */
+    } styles[VALUE_GUESSES] = {{-1, 1, 0, 4, false},       {0.05, 1, 1, 3, false},
+                               {0, 255, 0, 2, false},      {1, 30, 1, 2, false},
+                               {-0.01, 0.01, 0, 1, false}, {-5, 5, -8, 9, false},
+                               {0, 0, 0, 2, true}};
     int style = guess.values;
     double unit = guess.is_opposite ? 1 - 0x1p-23 - rng_unit(rng) : rng_unit(rng);
 
@@ -82,7 +84,7 @@ static double synthetic_number(enum dtype dtype, const struct input_hints *hints
         return floor(unit * (double)MIN(hints->id_bound, dtype_size(dtype) == 1 ? 128 : INT16_MAX));
     if (dtype_size(dtype) == 1 && dtype_is_unsigned(dtype) && style == 0)
         return floor(unit * 256);
-    if (dtype_is_float(dtype) || dtype_is_complex(dtype))
+    if ((dtype_is_float(dtype) || dtype_is_complex(dtype)) && !styles[style].is_whole)
         return styles[style].low + unit * (styles[style].high - styles[style].low);
 
     int least = dtype_is_unsigned(dtype) ? MAX(styles[style].least, 0) : styles[style].least;

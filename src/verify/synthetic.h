@@ -6,7 +6,7 @@
 #include "tensor/named.h"
 
 /* No graph tells all that it needs, so there are several ways to guess, the likeliest first. */
-enum { SHAPE_GUESSES = 70, VALUE_GUESSES = 6 };
+enum { SHAPE_GUESSES = 70, VALUE_GUESSES = 7 };
 
 struct guess {
     int shape, values;

@@ -16,7 +16,7 @@
 #include "verify/samples.h"
 
 /* A model that takes no more work than this is simply run again. See node_work. */
-enum { CHEAP_WORK = 2000000, MORE_TRIALS = 4 };
+enum { CHEAP_WORK = 2000000 };
 
 /* Magnified rounding is no fault of the conversion, but above this it is no agreement either. */
 static const double MOST_MAGNIFIED_ERROR = 0.1;
@@ -120,7 +120,7 @@ static bool seems_constant(const struct model_pair *v)
 /* The opposite values come first, since they take the other branch of most conditions. */
 static bool try_more_inputs(struct model_pair *v, int64_t work)
 {
-    for (int i = 0; v->reference.is_synthetic && i < MORE_TRIALS; i++) {
+    for (int i = 0; v->reference.is_synthetic && i < VALUE_GUESSES; i++) {
         struct guess guess = v->reference.guess;
         bool is_affordable = work <= CHEAP_WORK || (i == 0 && has_flag_input(&v->reference));
 

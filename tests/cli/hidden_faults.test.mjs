@@ -136,3 +136,10 @@ test('a node that was merged with its duplicate is not probed as if the two coul
   });
   assert.equal(report.verified, true);
 });
+
+test('an output that only some inputs change is verified', t => {
+  for (const build of [
+    g => g.op('Where', [g.input('x', [6])]),
+    g => g.op('Greater', [g.input('x', [6]), g.constant([-1], [])]),
+  ]) assert.equal(convert(t, build).verified, true);
+});
