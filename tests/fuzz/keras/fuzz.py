@@ -1,8 +1,10 @@
 """Builds random models in Keras, and compares their conversions with it. See ../README.md."""
 
 import argparse
+import contextlib
 import importlib
 import logging
+import multiprocessing
 import os
 import re
 import shutil
@@ -10,6 +12,8 @@ import sys
 import time
 import warnings
 from collections import Counter
+from collections.abc import Iterator
+from multiprocessing.connection import Connection
 from pathlib import Path
 
 from draft import GENERATORS, Draft, Generator
@@ -19,6 +23,8 @@ from trial import Outcome, Verdict, try_draft, unbuildable
 
 MISSES = (Verdict.WRONG, Verdict.CRASHED)
 MOST_STEPS = 4
+MODELS_FOR_A_CHILD = 250  # TensorFlow grows slower with every model
+SECONDS_FOR_A_MODEL = 300  # more than tf2js is given, so that its own hang is a miss
 
 
 def parse_options() -> argparse.Namespace:
@@ -74,23 +80,54 @@ def summarize(outcomes: list[Outcome]) -> None:
                 print(f"{count:12} {reason}")
 
 
-def main() -> int:
-    options = parse_options()
+def load_generators(options: argparse.Namespace) -> list[Generator]:
     warnings.simplefilter("ignore")
-    logging.disable(logging.WARNING)
+    logging.disable(logging.ERROR)
     for path in sorted(Path(__file__).parent.glob("generate_*.py")):
         importlib.import_module(path.stem)
-    generators = [
-        g for g in GENERATORS if g.version == options.keras and re.search(options.only, g.name)
-    ]
+    return [g for g in GENERATORS if g.version == options.keras and re.search(options.only, g.name)]
+
+
+def try_seeds(options: argparse.Namespace, seeds: range, parent: Connection) -> None:
+    generators = load_generators(options)
+    for seed in seeds:
+        parent.send((*try_seed(options, generators, seed), UNKNOWN))
+
+
+def try_in_child(options: argparse.Namespace, seeds: range) -> Iterator[tuple[Outcome, list[str]]]:
+    """Stops after a model on which TensorFlow itself crashes or hangs."""
+    ours, theirs = multiprocessing.Pipe(duplex=False)
+    child = multiprocessing.get_context("spawn").Process(
+        target=try_seeds, args=(options, seeds, theirs)
+    )
+    child.start()
+    theirs.close()
+    with contextlib.suppress(EOFError):
+        for _ in seeds:
+            if not ours.poll(SECONDS_FOR_A_MODEL):
+                break
+            outcome, used, unknown = ours.recv()
+            UNKNOWN.update(unknown)
+            yield outcome, used
+        else:
+            return child.join()
+    child.kill()
+    yield Outcome(Verdict.UNBUILDABLE, "TensorFlow crashed or hung"), []
+
+
+def main() -> int:
+    options = parse_options()
+    generators = load_generators(options)
     if not generators:
         sys.exit(f"No generator of Keras {options.keras} matches {options.only}")
-    outcomes, confirmed = [], set()
+    outcomes: list[Outcome] = []
+    confirmed = set()
     start, clock = os.times(), time.monotonic()
-    for seed in range(options.seed, options.seed + options.count):
-        outcome, used = try_seed(options, generators, seed)
-        outcomes.append(outcome)
-        confirmed.update(used if outcome.verdict == Verdict.RIGHT else [])
+    seeds = range(options.seed, options.seed + options.count)
+    while len(outcomes) < len(seeds):
+        for outcome, used in try_in_child(options, seeds[len(outcomes):][:MODELS_FOR_A_CHILD]):
+            outcomes.append(outcome)
+            confirmed.update(used if outcome.verdict == Verdict.RIGHT else [])
     cpu = sum(os.times()[:4]) - sum(start[:4])
     print(f"Keras {options.keras}: {time.monotonic() - clock:.0f} s, and {cpu:.0f} s of CPU")
     summarize(outcomes)

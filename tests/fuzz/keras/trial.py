@@ -146,6 +146,12 @@ def is_rounding(draft: Draft, model: Any, results: list[np.ndarray]) -> bool:
     return not any(marks.any() for marks in unexplained)
 
 
+def shapes_change_in_tracing(draft: Draft, model: Any, eager: list[np.ndarray]) -> bool:
+    """Keras 3's TimeDistributed takes the batch size for the length of an open time axis."""
+    traced = predict(draft, model, draft.feeds, is_traced=True)
+    return [x.shape for x in traced] != [x.shape for x in eager]
+
+
 def is_lost_in_saving(draft: Draft, path: Path, results: list[np.ndarray]) -> bool:
     try:
         reloaded = predict(draft, draft.keras.models.load_model(path, compile=False), draft.feeds)
@@ -210,6 +216,8 @@ def excuse(draft: Draft, model: Any, path: Path, results: list[np.ndarray]) -> s
     first, *others = (predict(draft, model, draft.feeds) for _ in range(4))
     if any(difference(draft, list(map(in_tfjs, other)), first) for other in others):
         return "Keras's result changes from call to call"
+    if not difference(draft, results, first) and shapes_change_in_tracing(draft, model, first):
+        return "Keras gives other shapes when it is traced"
     if leaves_range(draft):
         return "a value leaves the range of int32 or float32"
     if is_rounding(draft, model, results):
