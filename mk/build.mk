@@ -126,7 +126,8 @@ clean: ## Remove everything that was built
 help: ## List these targets
 	@sed -n 's/^\([a-z0-9-]*\):.*## /\1|/p' Makefile mk/*.mk | awk -F'|' '{printf "%-14s %s\n", $$1, $$2}'
 
-include $(filter-out mk/build.mk,$(sort $(wildcard mk/*.mk)))
+# The packages are made of what the other files define.
+include $(filter-out mk/build.mk mk/packages.mk,$(sort $(wildcard mk/*.mk))) mk/packages.mk
 
 # This file changes with the compiler, the flags or the libraries found, and all is built again.
 # They are expanded here, or they would take in the flags of whichever object came first.

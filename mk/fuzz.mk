@@ -33,6 +33,7 @@ fuzz-%: fuzzer fuzz-seeds
 	@tests/fuzz/run.sh $(*:keras-config=keras) $(FUZZ_SECONDS)
 
 # Random models against real Keras. PYTHON must have TensorFlow, Keras 3 and tf_keras.
+# oneDNN is off, since its Einsum gives wrong results for some shapes.
 FUZZ_MODELS ?= 1500
 FUZZ_SEED ?= 0
 
@@ -41,7 +42,7 @@ FUZZ_SEED ?= 0
 fuzz-keras: fuzz-keras-2 fuzz-keras-3 ## Compare random Keras models with their conversions
 
 fuzz-keras-2 fuzz-keras-3: fuzz-keras-%: $(BUILD)/tf2js
-	$(Q)TF_CPP_MIN_LOG_LEVEL=3 $(PYTHON) -B tests/fuzz/keras/fuzz.py --keras $* --program $< \
+	$(Q)TF_CPP_MIN_LOG_LEVEL=3 TF_ENABLE_ONEDNN_OPTS=0 $(PYTHON) -B tests/fuzz/keras/fuzz.py --keras $* --program $< \
 		--seed $(FUZZ_SEED) --count $(FUZZ_MODELS)
 
 -include $(wildcard $(BUILD)/tests/fuzz/*.d)

@@ -49,7 +49,7 @@ DIST = $(BUILD)/dist
 OPENED_LIBRARIES = $(if $(HDF5),$(realpath $(HDF5_FILE)))
 
 dist: $(BUILD)/tf2js $(BUILD)/tf2js-relocatable ## Build a .deb and a self-contained tarball in build/dist
-	rm -rf $(DIST)
+	rm -rf $(DIST)/deb $(DIST)/tf2js-$(VERSION) $(DIST)/*.tar.gz
 	$(MAKE) install-program DESTDIR=$(DIST)/deb PREFIX=/usr ZSH_COMPLETIONS=/usr/share/zsh/vendor-completions
 	packaging/make-deb.sh $(DIST)/deb $(VERSION) $(OPENED_LIBRARIES)
 	$(MAKE) install-program DESTDIR=$(DIST)/tf2js-$(VERSION) PREFIX=

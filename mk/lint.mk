@@ -21,6 +21,7 @@ lint-python:
 lint-js: node_modules
 	npx eslint .
 	npx tsc --project web
+	npx tsc --project js
 
 $(BUILD)/tidy/%.ok: %.c .clang-tidy $(filter %.h,$(C_FILES)) | generated
 	@mkdir -p $(@D)

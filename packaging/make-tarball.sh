@@ -1,28 +1,8 @@
 #!/bin/sh
-# make-tarball.sh TREE [LIBRARY...]: adds to an installed tree every library that it needs but the
-# C library, and packs it. The libraries named are those that tf2js opens at run time.
+# make-tarball.sh TREE [LIBRARY...]: makes an installed tree self-contained, and packs it.
 set -eu
-umask 022
+"$(dirname "$0")/bundle-libraries.sh" "$@"
 tree=$1
-shift
-docs=$tree/share/doc/tf2js
-
-# bundle FILE: under the name that the loader looks for, and with its package's licence.
-bundle() {
-  file=$(realpath "$1")
-  install -D -m 644 "$file" "$tree/lib/tf2js/$(objdump -p "$file" | sed -n 's/^ *SONAME *//p')"
-  # dpkg may know it under /lib, where /usr is merged.
-  package=$(dpkg-query --search "*${file#/usr}" | sed -n '1s/:.*//p')
-  install -D -m 644 "/usr/share/doc/$package/copyright" "$docs/licenses/$package"
-}
-
-for library in "$@" $(ldd "$tree/bin/tf2js" "$@" | awk '$2 == "=>" { print $3 }' | sort -u); do
-  case ${library##*/} in
-  libc.so* | libm.so* | libdl.so* | libpthread.so* | libresolv.so* | librt.so*) ;;
-  *) bundle "$library" ;;
-  esac
-done
-install -m 644 LICENSE "$docs"
 
 archive=$tree-linux-$(uname -m).tar
 tar --create --file "$archive" --sort=name --owner=0 --group=0 --numeric-owner \

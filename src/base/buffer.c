@@ -57,6 +57,25 @@ static struct buffer *read_stream(int fd, const struct limits *limits, struct di
     return buffer_wrap(text_take(&bytes), size, free);
 }
 
+/* A file in /proc has a size of 0, and is read as a stream. */
+static struct buffer *read_file(int fd, size_t size, struct diagnostic *err)
+{
+    enum { MOST_AT_ONCE = 1 << 30 };
+    struct buffer *buffer = buffer_new(size + 1);
+    ssize_t got = 1;
+
+    for (buffer->size = 0; buffer->size < size && got != 0; buffer->size += (size_t)MAX(got, 0)) {
+        got = read(fd, buffer->data + buffer->size, MIN(size - buffer->size, MOST_AT_ONCE));
+        if (got < 0 && errno != EINTR) {
+            error_set_errno(err, "cannot be read");
+            buffer_release(buffer);
+            return NULL;
+        }
+    }
+    buffer->data[buffer->size] = '\0';
+    return buffer;
+}
+
 static struct buffer *map_file(int fd, size_t size, struct diagnostic *err)
 {
     void *data = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
@@ -82,11 +101,14 @@ static struct buffer *load_descriptor(int fd, const struct limits *limits, struc
         error_set_errno(err, "cannot be read");
     else if (S_ISDIR(status.st_mode))
         error_set(err, CAUSE_INPUT, "is a folder, not a file");
+    else if ((uint64_t)status.st_size >= SIZE_MAX)
+        error_set(err, CAUSE_MEMORY, "the file does not fit");
     else if (S_ISREG(status.st_mode) && status.st_size >= SMALLEST_MAPPED && limits &&
              limits->may_map_files)
         return map_file(fd, (size_t)status.st_size, err);
     else if (S_ISREG(status.st_mode))
-        return read_stream(fd, NULL, err);
+        return status.st_size > 0 ? read_file(fd, (size_t)status.st_size, err)
+                                  : read_stream(fd, NULL, err);
     else if (S_ISFIFO(status.st_mode))
         return read_stream(fd, limits ? limits : &default_limits, err);
     else

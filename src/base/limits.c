@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/mention.h"
+#include "base/os.h"
 
 const struct limits default_limits = {.may_map_files = true,
                                       .may_fork = true,
@@ -29,6 +30,7 @@ const char *limit_name(enum limit limit)
 
 bool check_not_cancelled(const struct limits *limits, struct diagnostic *err)
 {
+    os_poll_host();
     if (!limits->cancelled || !atomic_load_explicit(limits->cancelled, memory_order_relaxed))
         return true;
     error_set(err, CAUSE_CANCELLED, "cancelled");

@@ -21,7 +21,7 @@ int os_processor_count(void)
     if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
         return CPU_COUNT(&allowed);
 #endif
-    long online = sysconf(_SC_NPROCESSORS_ONLN);
+    long online = OS_IS_WEBASSEMBLY ? 1 : sysconf(_SC_NPROCESSORS_ONLN);
 
     return online > 0 ? (int)online : 1;
 }

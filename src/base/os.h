@@ -6,6 +6,22 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#ifdef __EMSCRIPTEN__
+#define OS_IS_WEBASSEMBLY true
+/* Nothing can interrupt WebAssembly, so long loops ask the host for signals and cancellations. */
+void os_poll_host(void);
+#else
+#define OS_IS_WEBASSEMBLY false
+static inline void os_poll_host(void)
+{
+}
+#endif
+
+/* For a remedy, where WebAssembly is the obstacle. */
+#define USE_NATIVE_PROGRAM                                                                         \
+    "Use the native tf2js, on Linux or in WSL or Docker: it comes with the Linux wheel, or "       \
+    "from `make setup install`."
+
 int os_processor_count(void);
 /* The bytes of memory that the machine, the container and `ulimit -v` all allow. */
 uint64_t os_memory_limit(void);

@@ -32,3 +32,15 @@ void add_shell_word(struct text *line, const char *word)
     }
     text_add(line, is_quoted ? "'" : "");
 }
+
+void add_python_string(struct text *out, const char *string)
+{
+    struct text escaped = {0};
+
+    for (; *string; string++)
+        text_addf(&escaped, *string == '"' || *string == '\\' ? "\\%c" : "%c", *string);
+    text_add(out, "\"");
+    text_add_printable(out, text_string(&escaped), escaped.size);
+    text_add(out, "\"");
+    text_free(&escaped);
+}

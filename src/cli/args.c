@@ -179,12 +179,35 @@ static void add_this_command(struct text *line, const struct cli *cli)
     }
 }
 
+static bool is_switch(const char *name)
+{
+    const tf2js_option *option;
+
+    for (int i = 0; (option = tf2js_option_at(i)); i++)
+        if (streq(option->name, name))
+            return !option->value;
+    return false;
+}
+
+static void add_keyword_argument(struct text *line, const char *name, const char *value)
+{
+    for (const char *letter = name; *letter; letter++)
+        text_addf(line, "%c", *letter == '-' ? '_' : *letter);
+    text_add(line, !*name ? "the same call, with" : is_switch(name) ? "=True" : "=");
+    if (value)
+        add_python_string(line, value);
+}
+
+/* The Python package runs this program, and sets TF2JS_SPELLING. */
 const char *spell_flag(void *context, const char *name, const char *value)
 {
+    const char *style = getenv("TF2JS_SPELLING");
     struct cli *cli = context;
 
     text_clear(&cli->spelling);
-    if (*name)
+    if (style && streq(style, "python"))
+        add_keyword_argument(&cli->spelling, name, value);
+    else if (*name)
         add_flag(&cli->spelling, name, value);
     else
         add_this_command(&cli->spelling, cli);

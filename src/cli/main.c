@@ -91,7 +91,8 @@ static tf2js_status run_job(struct cli *cli)
     watch_interrupts(cli, job);
     /* This process has no other threads, and watch_interrupts handles SIGBUS. */
     tf2js_set(job, "fork", NULL);
-    tf2js_set(job, "map-files", NULL);
+    if (!OS_IS_WEBASSEMBLY)
+        tf2js_set(job, "map-files", NULL);
     set_options(cli, job);
     tf2js_on_diagnostic(job, print_diagnostic, cli);
     tf2js_on_progress(job, draw_progress, cli);

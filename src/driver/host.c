@@ -1,4 +1,5 @@
 /* What a job tells its host: diagnostics, progress and the status. */
+#include "base/shell.h"
 #include "driver/job.h"
 
 /* The one place where a cause gets its public name and its exit status. */
@@ -31,18 +32,6 @@ static const char *const severities[] = {"note", "warning", "error"};
 tf2js_status status_of(enum cause cause)
 {
     return causes[cause].status;
-}
-
-static void add_python_string(struct text *out, const char *string)
-{
-    struct text escaped = {0};
-
-    for (; *string; string++)
-        text_addf(&escaped, *string == '"' || *string == '\\' ? "\\%c" : "%c", *string);
-    text_add(out, "\"");
-    text_add_printable(out, text_string(&escaped), escaped.size);
-    text_add(out, "\"");
-    text_free(&escaped);
 }
 
 static bool spell_option(void *context, const char *name, const char *value, struct text *out)

@@ -2,6 +2,7 @@
  * Says what a job was doing when memory ran out. Nothing can be allocated by then, so each stage
  * begins by preparing the error and the report of its own failure.
  */
+#include "base/os.h"
 #include "driver/job.h"
 
 #define SMALLER_INPUTS                                                                             \
@@ -52,8 +53,12 @@ static void describe(const tf2js_job *job, enum job_stage stage, const char *fil
         add_remedy(err, "%s", stages[stage].way_out);
     if (stage == STAGE_VERIFYING && job->unpublished)
         add_remedy(err, "To go without verification, pass " OPTION("no-verify") ".");
-    add_remedy(err, "Give tf2js more memory: raise the limit of `ulimit -v` or of the container, "
-                    "or use a larger machine. " OPTION_IS("threads", "1") " needs a little less.");
+    if (OS_IS_WEBASSEMBLY)
+        add_remedy(err, "WebAssembly has at most 4 GiB. " USE_NATIVE_PROGRAM);
+    else
+        add_remedy(err,
+                   "Give tf2js more memory: raise the limit of `ulimit -v` or of the container, "
+                   "or use a larger machine. " OPTION_IS("threads", "1") " needs a little less.");
 }
 
 static const char *report_of(tf2js_job *job, const tf2js_diagnostic *error)

@@ -8,8 +8,7 @@
 #include "passes/tensor_names.h"
 #include "verify/evaluate.h"
 
-/* Verification that nobody insisted on takes no more memory than this, nor half of what there is.
- */
+/* Unless the user insists, verification takes no more memory than this, nor half of all. */
 #define USUAL_MOST_BYTES (UINT64_C(2) << 30)
 
 static uint64_t most_bytes(bool is_required)
@@ -210,6 +209,8 @@ static void suggest_way_to_verify(const struct verifier *verifier, struct diagno
                             "max-error", "0.02") " picks a precision for each weight.");
     else if (result->obstacle == OBSTACLE_MEMORY && result->bytes_needed <= most_bytes(true))
         set_remedy(err, "To spend that much, pass " OPTION("require-verify") ".");
+    else if (result->obstacle == OBSTACLE_MEMORY && OS_IS_WEBASSEMBLY)
+        set_remedy(err, USE_NATIVE_PROGRAM);
     else if (result->obstacle == OBSTACLE_MEMORY)
         set_remedy(err,
                    "Verify it where tf2js may use %s: on a larger machine, or with a higher "

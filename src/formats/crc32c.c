@@ -1,24 +1,41 @@
 #include "formats/crc32c.h"
 
+#include <pthread.h>
 #include <string.h>
 
 #include "base/os.h"
 
-/* The table for four bits at a time, worked out by the compiler from the reversed polynomial. */
-#define ONE_BIT(crc) ((crc) >> 1 ^ ((crc)&1U) * 0x82f63b78U)
-#define FOUR_BITS(crc) ONE_BIT(ONE_BIT(ONE_BIT(ONE_BIT(crc))))
-#define FOUR_ENTRIES(n) FOUR_BITS(n), FOUR_BITS((n) + 1), FOUR_BITS((n) + 2), FOUR_BITS((n) + 3)
+/* Table k gives the effect of a byte that k others follow, so eight bytes go at once. */
+static uint32_t tables[8][256];
+
+static void fill_tables(void)
+{
+    for (uint32_t byte = 0; byte < 256; byte++) {
+        uint32_t state = byte;
+
+        for (int bit = 1; bit <= 64; bit++) {
+            state = state >> 1 ^ (state & 1) * 0x82f63b78U;
+            if (bit % 8 == 0)
+                tables[bit / 8 - 1][byte] = state;
+        }
+    }
+}
 
 static uint32_t extend_portably(uint32_t state, const uint8_t *bytes, size_t size)
 {
-    static const uint32_t table[16] = {FOUR_ENTRIES(0U), FOUR_ENTRIES(4U), FOUR_ENTRIES(8U),
-                                       FOUR_ENTRIES(12U)};
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    uint64_t word;
 
-    for (size_t i = 0; i < size; i++) {
-        state ^= bytes[i];
-        state = state >> 4 ^ table[state & 15];
-        state = state >> 4 ^ table[state & 15];
+    pthread_once(&once, fill_tables);
+    for (; size >= sizeof word; bytes += sizeof word, size -= sizeof word) {
+        memcpy(&word, bytes, sizeof word);
+        word ^= state;
+        state = 0;
+        for (int k = 0; k < 8; k++)
+            state ^= tables[7 - k][word >> 8 * k & 0xff];
     }
+    for (size_t i = 0; i < size; i++)
+        state = state >> 8 ^ tables[0][(state ^ bytes[i]) & 0xff];
     return state;
 }
 

@@ -86,7 +86,7 @@ struct value *call_like_input(struct layer_call *call, struct value *y)
 {
     enum dtype dtype = dtype_of(call_input(call, 0));
 
-    return dtype_is_integer(dtype) && call_dialect(call) != TFJS_LAYERS
+    return (dtype_is_integer(dtype) || dtype == DT_BOOL) && call_dialect(call) != TFJS_LAYERS
                ? emit_cast(&call->b, y, dtype)
                : y;
 }

@@ -35,8 +35,7 @@ struct layer_call call_part(const struct layer_call *call, const struct layer *l
 struct value *call_input(const struct layer_call *call, int index);
 /* Casts input 0 to float32, in which all arithmetic is done. */
 struct value *call_float_input(struct layer_call *call);
-/* Casts y back to the dtype of input 0 if that is an integer, for a layer that Keras runs on those.
- */
+/* Casts y back to the dtype of input 0, for a layer that Keras runs on integers and booleans. */
 struct value *call_like_input(struct layer_call *call, struct value *y);
 /* Finds an argument by keyword or position, and marks it as read. NULL if it is absent or None. */
 const cJSON *call_argument(const struct layer_call *call, const char *name);

@@ -179,5 +179,9 @@ struct cell cell_read(const struct layer_call *call, const struct layer *layer)
                                               cell.is_cudnn ? "sigmoid" : "hard_sigmoid");
     if (layer->type->rank > 0)
         cell.window = setting_window(&cell.call);
+    /* Cells compute with their channels last, where Keras would normalize along the width. */
+    if (layer->type->rank > 0 && cell.window.channels_first &&
+        (strstr(cell.activation.name, "softmax") || strstr(cell.gate_activation.name, "softmax")))
+        call_refuse(&cell.call, "with channels_first and a softmax for an activation");
     return cell;
 }

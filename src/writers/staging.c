@@ -143,8 +143,10 @@ bool staging_write(struct staging *staging, const char *name, const void *bytes,
 static bool make_folders(struct staging *staging)
 {
     char *path = staging->folder;
+    /* On Windows, //server/share is the root of such a path, and //server is no folder. */
+    size_t root = starts_with(path, "//") ? 3 + strcspn(path + 2, "/") : 1;
 
-    for (size_t end = 1; path[end - 1]; end++) {
+    for (size_t end = root <= strlen(path) ? root : 1; path[end - 1]; end++) {
         if (path[end] != '/' && path[end] != '\0')
             continue;
         /* Noted first, so that running out of memory cannot leave it behind. */
@@ -283,6 +285,9 @@ static void remove_unpublished(struct staging *staging, int rounds)
                 remove_staged(staging, name->text);
         unlinkat(staging->fd, LOCK_NAME, 0);
     }
+    /* Windows removes nothing that is open. Elsewhere, other threads may still be using these. */
+    if (OS_IS_WEBASSEMBLY)
+        close_descriptors(staging);
     /* A folder that holds anything stays. */
     rmdir(staging->path);
     for (int i = staging->made_folders.count; i-- > 0;)

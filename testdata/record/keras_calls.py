@@ -178,6 +178,12 @@ def record_doubtful() -> None:
     deflate(folder / "namesakes.keras", Case(flags), None)
     deflate(folder / "stray_weight.keras", Case(flags, edit=add_weight), None)
 
+    cell = keras.layers.ConvLSTM1D(2, 1, activation="softmax", data_format="channels_first")
+    keras.Sequential([keras.Input((2, 1, 3)), cell]).save(folder / "softmax_cell.keras")
+    steps, mask = keras.Input((3, 2)), keras.Input((3,), dtype="bool")
+    piped = keras.layers.Pipeline([keras.layers.Dense(2)])(steps, mask=mask)
+    keras.Model([steps, mask], piped).save(folder / "masked_pipeline.keras")
+
     inner = block(keras.layers.Softmax(), "inner")
     keras.Sequential([keras.Input((2, 1)), inner]).save(folder / "nested_squeeze.h5")
 

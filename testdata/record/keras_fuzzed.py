@@ -51,8 +51,23 @@ def later_call_as_output(n: Net) -> Any:
     return shared(n.layers.Dense(2)(shared(n.f(3))))
 
 
+def integer_images(n: Net) -> Any:
+    """Some layers keep integers and booleans, and others cast them."""
+    image = n.ids([[[[(7 * (9 * y + 3 * x + c)) % 10 for c in range(3)] for x in range(4)]
+                    for y in range(4)]])
+    kept = [n.layers.RandomSaturation(0.2), n.layers.AdaptiveMaxPooling2D(2)]
+    flags = n.layers.GlobalMaxPooling2D()(image > 8)
+    return [*(layer(image) for layer in kept), n.layers.RandomFlip()(image), flags]
+
+
+def huge_bfloat16(n: Net) -> Any:
+    return n.layers.ReLU(dtype="bfloat16")(n.layers.Rescaling(3e36)(n.f(4)))
+
+
 main(
     {
+        "integer_images": Case(integer_images, "3.keras"),
+        "huge_bfloat16": Case(huge_bfloat16, "3.keras"),
         "masked_recurrence": Case(masked_recurrence),
         "idle_augmentation": Case(idle_augmentation, "2.h5"),
         "misplaced_bias": Case(

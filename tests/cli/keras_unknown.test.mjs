@@ -72,3 +72,8 @@ test('an integer dtype policy is refused where the layer computes floats', t => 
 test('a layers model is refused for what only a graph model can do with its inputs', t => {
   expectExit(3, ['convert', 'testdata/keras/nested_squeeze.h5', scratch(t), '--to=layers'], /cannot cast or reshape/);
 });
+
+test('uses that Keras gives another meaning than the plain one are refused', t => {
+  expectExit(3, ['convert', 'testdata/keras/softmax_cell.keras', scratch(t)], /channels_first and a softmax/);
+  expectExit(3, ['convert', 'testdata/keras/masked_pipeline.keras', scratch(t)], /Pipeline with another mask/);
+});

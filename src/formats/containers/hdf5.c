@@ -19,6 +19,31 @@ struct file_image {
     const struct limits *limits;
 };
 
+static unsigned allowed_seconds(const struct file_image *image)
+{
+    return LEAST_SECONDS + (unsigned)(image->size / BYTES_PER_SECOND);
+}
+
+#ifdef __EMSCRIPTEN__
+
+/* Runs hdf5_scan in an instance of its own. Returns all that it wrote, or NULL if out of memory. */
+void *host_scan_hdf5(const void *image, size_t size, double most_decoded, unsigned seconds,
+                     size_t *report_size);
+
+static struct buffer *scan(const struct file_image *image, struct diagnostic *err)
+{
+    size_t size = 0;
+    void *report = host_scan_hdf5(image->buffer->data + image->offset, image->size,
+                                  (double)image->limits->most[LIMIT_DECOMPRESSED_BYTES],
+                                  allowed_seconds(image), &size);
+
+    if (!report)
+        error_set(err, CAUSE_MEMORY, "its contents do not fit");
+    return report ? buffer_wrap(report, size, free) : NULL;
+}
+
+#else
+
 static void end_child_out_of_memory(size_t size)
 {
     (void)size;
@@ -27,7 +52,7 @@ static void end_child_out_of_memory(size_t size)
 
 static _Noreturn void run_child(const struct file_image *image, int fd)
 {
-    rlim_t seconds = LEAST_SECONDS + image->size / BYTES_PER_SECOND;
+    rlim_t seconds = allowed_seconds(image);
     FILE *out = fdopen(fd, "w");
 
     /* The parent's handlers would clear away its half-written files. */
@@ -105,6 +130,13 @@ static struct buffer *scan_in_process(const struct file_image *image)
         out_of_memory(size);
     return buffer_wrap(bytes, size, free);
 }
+
+static struct buffer *scan(const struct file_image *image, struct diagnostic *err)
+{
+    return image->limits->may_fork ? scan_in_child(image, err) : scan_in_process(image);
+}
+
+#endif
 
 static bool damaged(struct diagnostic *err)
 {
@@ -202,7 +234,7 @@ struct hdf5_file *hdf5_read(struct buffer *buffer, size_t offset, size_t size,
     struct file_image image = {buffer, offset, size, limits};
     struct hdf5_file *file = xcalloc(1, sizeof *file);
 
-    file->report = limits->may_fork ? scan_in_child(&image, err) : scan_in_process(&image);
+    file->report = scan(&image, err);
     if (file->report && read_report(file, &image, err))
         return file;
     hdf5_free(file);

@@ -1,11 +1,17 @@
 #include "gl/core/device.h"
 
+#include "base/os.h"
 #include "gl/core/context.h"
 
 #ifndef HAVE_EPOXY
 
 struct device *device_open(struct diagnostic *err)
 {
+    if (OS_IS_WEBASSEMBLY) {
+        error_set(err, CAUSE_SYSTEM, "GL is not available: this tf2js is built as WebAssembly");
+        set_remedy(err, USE_NATIVE_PROGRAM " Or use " CPU_EXECUTOR ".");
+        return NULL;
+    }
     error_set(err, CAUSE_SYSTEM, "GL is not available: this tf2js was built without libepoxy");
     set_remedy(err, "Install libepoxy-dev, libegl1, libgles2, libegl-mesa0 and "
                     "libgl1-mesa-dri and build again, or use " CPU_EXECUTOR ".");

@@ -70,6 +70,9 @@ static void list_masks(struct layer_call *call, const layer_tensor_vec *inputs, 
         /* Keras 2 leaves an input alone if the list of masks ends before it. */
         masks[i] =
             !is_given || (!leaf && leaves.count > 0) ? own : call_given_mask(call, leaf, own);
+        /* A Pipeline hands it only to a first layer that has a mask argument. */
+        if (call_is(call, LAYER_Pipeline) && masks[i].value && masks[i].value != own.value)
+            call_refuse(call, "with another mask than its input's");
     }
     vec_free(&leaves);
 }

@@ -77,5 +77,6 @@ bool keras_adaptive_pool(struct layer_call *call)
             return call_refuse(call, "of an input of unknown size, or into so many bins,");
         x = pool_into_bins(&call->b, call->layer->type->op, x, i + 1, window.size[i]);
     }
+    x = call->layer->type->op == OP_Max ? call_like_input(call, x) : x;
     return call_return(call, window_output(&call->b, &window, x));
 }

@@ -69,14 +69,18 @@ static struct value *emit_dropping_bits(struct builder *b, struct value *x, int 
     return emit_sub(b, c, emit_sub(b, c, x));
 }
 
-/* Rounds toward 0 to the fraction of a 16-bit float: where the nearest is larger, the one before.
- */
+/* A factor that keeps the splitting of large numbers from overflowing. */
+static struct value *emit_safe_scale(struct builder *b, struct value *x)
+{
+    return emit_select(b, emit_with_scalar(b, OP_Less, emit1(b, OP_Abs, x), 0x1p100),
+                       emit_float(b, 1), emit_float(b, 0x1p-24));
+}
+
+/* Rounds toward 0 to a 16-bit float's fraction: where the nearest is larger, the one before. */
 static struct value *emit_truncation(struct builder *b, struct value *x, enum dtype dtype)
 {
     int kept = fraction_bits(dtype), dropped = fraction_bits(DT_FLOAT) - kept;
-    /* Scaling large numbers down keeps the splitting from overflowing. */
-    struct value *scale = emit_select(b, emit_with_scalar(b, OP_Less, emit1(b, OP_Abs, x), 0x1p100),
-                                      emit_float(b, 1), emit_float(b, 0x1p-24));
+    struct value *scale = emit_safe_scale(b, x);
     struct value *scaled = emit_mul(b, x, scale), *nearest = emit_dropping_bits(b, scaled, dropped);
     struct value *before =
         emit_dropping_bits(b, emit_scaled(b, nearest, 1 - ldexp(1, -kept - 1)), dropped);
@@ -89,14 +93,15 @@ static struct value *emit_truncation(struct builder *b, struct value *x, enum dt
 
 static struct value *emit_rounding(struct builder *b, struct value *x, enum dtype dtype)
 {
-    struct value *size = emit1(b, OP_Abs, x);
-
     if (dtype == DT_BFLOAT16) {
-        struct value *can_split = emit_with_scalar(b, OP_Less, size, 0x1p110);
+        struct value *scale = emit_safe_scale(b, x);
+        struct value *rounded =
+            emit_div(b, emit_dropping_bits(b, emit_mul(b, x, scale), 16), scale);
 
-        return emit3(b, OP_SelectV2, can_split, emit_dropping_bits(b, x, 16), x);
+        return emit_select(b, emit1(b, OP_IsFinite, x), rounded, x);
     }
 
+    struct value *size = emit1(b, OP_Abs, x);
     struct value *steps = emit1(b, OP_Round, emit_scaled(b, x, 0x1p24));
     struct value *subnormal = emit_scaled(b, steps, 0x1p-24);
     struct value *normal = emit_dropping_bits(b, x, 13);
