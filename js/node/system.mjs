@@ -42,9 +42,10 @@ function keepFileNumbersApart(FS) {
   FS.fstat = (/** @type {number} */ fd) => Object.assign(fstat(fd), folded(fs.fstatSync(FS.getStream(fd).nfd, { bigint: true })));
 }
 
-/** NODERAWFS would read and write a pipe by position. @param {any} FS */
-function streamPipes(FS) {
-  const { open } = FS;
+/** NODERAWFS would read a pipe by position, and close the process's standard streams. @param {any} FS */
+function respectStreams(FS) {
+  const { open, close } = FS;
+  FS.close = (/** @type {{ fd: number }} */ stream) => stream.fd > 2 && close(stream);
   FS.open = (/** @type {unknown[]} */ ...args) => {
     const stream = open(...args), status = fs.fstatSync(stream.nfd);
     stream.seekable = status.isFile() || status.isDirectory();
@@ -77,6 +78,6 @@ export function attachSystem(wasm, isTerminal) {
     realPath: (/** @type {string} */ path, /** @type {(real: string) => void} */ deliver) =>
       errnoOf(() => deliver(withSlashes(fs.realpathSync(path)))),
   };
-  streamPipes(FS);
+  respectStreams(FS);
   if (IS_WINDOWS) keepFileNumbersApart(FS);
 }

@@ -55,13 +55,14 @@ def integer_images(n: Net) -> Any:
     """Some layers keep integers and booleans, and others cast them."""
     image = n.ids([[[[(7 * (9 * y + 3 * x + c)) % 10 for c in range(3)] for x in range(4)]
                     for y in range(4)]])
-    kept = [n.layers.RandomSaturation(0.2), n.layers.AdaptiveMaxPooling2D(2)]
+    layers = [n.layers.AdaptiveMaxPooling2D(2), n.layers.RandomSaturation(0.2)]
     flags = n.layers.GlobalMaxPooling2D()(image > 8)
-    return [*(layer(image) for layer in kept), n.layers.RandomFlip()(image), flags]
+    return [*(layer(image) for layer in layers), n.layers.RandomFlip()(image), flags]
 
 
 def huge_bfloat16(n: Net) -> Any:
-    return n.layers.ReLU(dtype="bfloat16")(n.layers.Rescaling(3e36)(n.f(4)))
+    rounded = n.layers.ReLU(dtype="bfloat16")(n.layers.Rescaling(3e36)(n.f(4)))
+    return n.layers.Rescaling(1e-36)(rounded)
 
 
 main(

@@ -226,23 +226,12 @@ bool keras_auto_contrast(struct layer_call *call)
     return call_return(call, emit_select(b, emit_is_zero(b, spread), x, stretched));
 }
 
-/* The others cast integers even when they predict. */
-static bool keeps_integers(const struct layer_call *call)
-{
-    return is_one_of(
-        call->layer->type->class_name,
-        call_dialect(call) == KERAS_2
-            ? "RandomHeight RandomWidth"
-            : "RandomHeight RandomWidth MixUp RandomBrightness RandomColorDegeneration "
-              "RandomColorJitter RandomContrast RandomGrayscale RandomHue "
-              "RandomInvert RandomPosterization RandomSaturation");
-}
-
 bool keras_augmentation(struct layer_call *call)
 {
     if (!keras_noise(call))
         return false;
-    if (!keeps_integers(call))
+    /* The others cast integers even when they predict. */
+    if (!call_is(call, LAYER_RandomHeight) && !call_is(call, LAYER_RandomWidth))
         call->outputs.items[0]->value = call_float_input(call);
     return true;
 }

@@ -146,10 +146,13 @@ def is_rounding(draft: Draft, model: Any, results: list[np.ndarray]) -> bool:
     return not any(marks.any() for marks in unexplained)
 
 
+def shapes_of(arrays: list[np.ndarray]) -> list[tuple[int, ...]]:
+    return [array.shape for array in arrays]
+
+
 def shapes_change_in_tracing(draft: Draft, model: Any, eager: list[np.ndarray]) -> bool:
     """Keras 3's TimeDistributed takes the batch size for the length of an open time axis."""
-    traced = predict(draft, model, draft.feeds, is_traced=True)
-    return [x.shape for x in traced] != [x.shape for x in eager]
+    return shapes_of(predict(draft, model, draft.feeds, is_traced=True)) != shapes_of(eager)
 
 
 def is_lost_in_saving(draft: Draft, path: Path, results: list[np.ndarray]) -> bool:
@@ -216,7 +219,7 @@ def excuse(draft: Draft, model: Any, path: Path, results: list[np.ndarray]) -> s
     first, *others = (predict(draft, model, draft.feeds) for _ in range(4))
     if any(difference(draft, list(map(in_tfjs, other)), first) for other in others):
         return "Keras's result changes from call to call"
-    if not difference(draft, results, first) and shapes_change_in_tracing(draft, model, first):
+    if shapes_of(results) == shapes_of(first) and shapes_change_in_tracing(draft, model, first):
         return "Keras gives other shapes when it is traced"
     if leaves_range(draft):
         return "a value leaves the range of int32 or float32"
@@ -241,6 +244,8 @@ def try_draft(program: Path, draft: Draft, folder: Path) -> Outcome:
     """Leaves the model, its inputs and its conversions in the folder."""
     try:
         model = draft.finish()
+        if any(len(x.shape) != feed.ndim for x, feed in zip(draft.inputs, draft.feeds)):
+            raise ValueError("an input of another rank than declared, which Keras 2 only warns of")
         expected = predict(draft, model, draft.feeds)
         path = save_model(draft, model, folder)
         draft.log.append(f"Saved as {path.name}")
