@@ -51,7 +51,7 @@ WASM_LIBRARY := $(filter-out $(HDF5_SCANNER) $(WASM_PROGRAM),$(call wasm_objects
 WASM_FLAGS = $(filter-out -fPIC,$(LANGUAGE)) -Iinclude -Isrc -I$(BUILD)/gen \
 	-DTF2JS_VERSION='"$(VERSION)"' -Ipackaging/wasm/include -isystem $(WASM_CACHE)/include \
 	$(patsubst %,-DHAVE_%,JPEG PNG ZIP PCRE2 HDF5) -DHDF5_LINKED
-WASM_COMPILE = $(WASM_CCACHE) $(file < $(WASM_CACHE)/compiler) $(WASM_FLAGS) $(WARNINGS) $(WASM_CFLAGS) -MMD -MP
+WASM_COMPILE = $(WASM_CCACHE) $(strip $(file < $(WASM_CACHE)/compiler)) $(WASM_FLAGS) $(WARNINGS) $(WASM_CFLAGS) -MMD -MP
 
 $(WASM)/%.o: %.c $(WASM_CACHE)/include/ready | generated
 	@mkdir -p $(@D)

@@ -1,16 +1,12 @@
 #!/usr/bin/env node
-// The tf2js command. The program runs in a worker, so that this thread can hear signals.
+// The tf2js command, which runs the program's own main().
 import os from 'node:os';
 import tty from 'node:tty';
-import { Worker } from 'node:worker_threads';
+import vm from 'node:vm';
+import { newInstance } from './instance.mjs';
+import { withSlashes } from './system.mjs';
 
-const SYSTEM_FAILED = 4, SIGNAL_GRACE_MILLISECONDS = 2000;
-
-/** The number of a signal for the program to raise, so that it removes its unpublished files. */
-const pendingSignal = new Int32Array(new SharedArrayBuffer(4));
-const worker = new Worker(new URL('cli_worker.mjs', import.meta.url), {
-  workerData: { words: process.argv.slice(2), isTerminal: tty.isatty(2), pendingSignal },
-});
+const SYSTEM_FAILED = 4;
 
 /** @param {string} message */
 function fail(message) {
@@ -18,18 +14,41 @@ function fail(message) {
   process.exitCode = SYSTEM_FAILED;
 }
 
-/** @param {NodeJS.Signals} name */
-function endBySignal(name) {
-  const die = () => process.kill(process.pid, name);
-  Atomics.store(pendingSignal, 0, os.constants.signals[name]);
-  worker.once('exit', die);
-  setTimeout(die, SIGNAL_GRACE_MILLISECONDS).unref();
+/** Node's own streams know about consoles, and about pipes that would block. @param {any} FS */
+function useNodeStreams(FS) {
+  const { write } = FS;
+  /** @param {{ fd: number }} stream @param {Int8Array} heap @param {number} start @param {number} size @param {unknown[]} rest */
+  FS.write = (stream, heap, start, size, ...rest) => {
+    if (stream.fd > 2) return write(stream, heap, start, size, ...rest);
+    (stream.fd === 1 ? process.stdout : process.stderr).write(new Uint8Array(heap.buffer, start, size).slice());
+    return size;
+  };
+  // A reader that has gone wanted no more. A full disk fails.
+  process.stdout.on('error', error => error.code !== 'EPIPE' && !process.exitCode && fail(`standard output: ${error.message}`));
+  process.stderr.on('error', () => {});
 }
 
-for (const name of /** @type {const} */ (['SIGINT', 'SIGTERM', 'SIGHUP'])) process.once(name, endBySignal);
-worker.on('message', ({ fd, bytes }) => (fd === 1 ? process.stdout : process.stderr).write(bytes));
-worker.on('error', error => fail(`the WebAssembly program failed, which is a bug in tf2js: ${error.stack}`));
-worker.on('exit', status => { process.exitCode ||= status; });
-// A reader that has gone wanted no more. A full disk fails.
-process.stdout.on('error', error => error.code !== 'EPIPE' && !process.exitCode && fail(`standard output: ${error.message}`));
-process.stderr.on('error', () => {});
+/** Only a value for --set can have a backslash in it and be no path. @param {string[]} words */
+const withPortablePaths = words =>
+  words.map((word, i) => (words[i - 1] === '--set' || word.startsWith('--set=') ? word : withSlashes(word)));
+
+const wasm = await newInstance(tty.isatty(2));
+const main = () => wasm.callMain(withPortablePaths(process.argv.slice(2)));
+/** The program's handler removes its unpublished files, and then ends the instance. */
+function interrupt() {
+  try {
+    wasm._raise(os.constants.signals.SIGINT);
+  } catch {
+    // That ending is an exception.
+  }
+}
+
+useNodeStreams(wasm.FS);
+try {
+  // No JavaScript handler could run before main() returns, but V8 can break in.
+  process.exitCode = vm.runInNewContext('main()', { main }, { breakOnSigint: true, displayErrors: false });
+} catch (/** @type {any} */ error) {
+  interrupt();
+  if (error.code === 'ERR_SCRIPT_EXECUTION_INTERRUPTED') process.kill(process.pid, 'SIGINT');
+  else fail(`the WebAssembly program failed, which is a bug in tf2js: ${error.stack}`);
+}

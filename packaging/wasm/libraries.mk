@@ -3,7 +3,7 @@
 # all the compiling, so their few settings are here and in config/.
 
 HERE := $(dir $(lastword $(MAKEFILE_LIST)))
-COMPILE := $(CCACHE) $(file < compiler) -w -DNDEBUG -Iinclude
+COMPILE := $(CCACHE) $(strip $(file < compiler)) -w -DNDEBUG -Iinclude
 OPTIMIZE := -Os
 
 .DELETE_ON_ERROR:

@@ -8,7 +8,7 @@
 
 #ifdef __EMSCRIPTEN__
 #define OS_IS_WEBASSEMBLY true
-/* Nothing can interrupt WebAssembly, so long loops ask the host for signals and cancellations. */
+/* Nothing can interrupt WebAssembly, so long loops ask whether the host has cancelled. */
 void os_poll_host(void);
 #else
 #define OS_IS_WEBASSEMBLY false

@@ -5,8 +5,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* A tile's sums fill twelve of AVX2's sixteen registers. */
-enum { TILE_ROWS = 6, PANEL_COLUMNS = 16 };
+#include "base/os.h"
+
+/* A tile's sums fill twelve of AVX2's sixteen registers. V8 keeps some for itself, and spills. */
+enum { TILE_ROWS = OS_IS_WEBASSEMBLY ? 4 : 6, PANEL_COLUMNS = 16 };
 
 /* The bias and the clamp that are applied to each sum before it is stored. */
 struct epilogue {

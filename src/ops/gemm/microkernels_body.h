@@ -2,6 +2,7 @@
  * The GEMM microkernels, written once for any vector width. The file that includes this has defined
  * the type `lanes`, TARGET, and splat, multiply_add and clamp.
  */
+#include <stddef.h>
 #include <string.h>
 
 #include "base/alloc.h"
@@ -85,7 +86,7 @@ SPECIALIZED void multiply_tile(const struct panel_job *job, int row, int column,
             sums[r][v] = splat(0);
     }
     for (int64_t run = 0; run < job->run_count; run++) {
-        int64_t k = job->run_starts[run], end = k + job->run_length;
+        ptrdiff_t k = (ptrdiff_t)job->run_starts[run], end = k + (ptrdiff_t)job->run_length;
 
         for (; k < end; k++, panel += PANEL_COLUMNS) {
             lanes right[TILE_VECTORS];
