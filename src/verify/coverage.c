@@ -66,6 +66,9 @@ static bool transmits(const struct evidence *evidence, const struct node *node,
             return false;
         reads_floats = true;
     }
+    /* These clamp nothing, so a result with only two values, such as a mask, is alive too. */
+    if (op_among(node->op, OP_Add, OP_AddV2, OP_Sub, OP_Mul, OP_Neg) && peak > 0)
+        return true;
     if (reads_floats && dtype_is_float(sample->dtype))
         return has_live_elements(sample, peak);
     return !reads_floats || (sample->count >= LEAST_DECISIONS && !why_uninformative(sample));
