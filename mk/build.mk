@@ -20,6 +20,11 @@ SILENT := $(findstring s,$(firstword -$(MAKEFLAGS)))
 say = $(Q)$(if $(Q),$(if $(SILENT),,echo '$(1) $(patsubst src/%,%,$(2))';))
 MAKEFLAGS += --no-print-directory
 
+# $(call conda_install,FOLDER,PACKAGES), for tools that Debian lacks.
+conda_install = $(call say,INSTALL,$(2)) command -v micromamba > /dev/null || \
+	{ echo 'Install $(2), or micromamba, with which this build would.' >&2; exit 1; }; \
+	micromamba create --yes --quiet --prefix $(abspath $(1)) --override-channels --channel conda-forge $(2)
+
 # Libraries. Each optional one that is present defines HAVE_<NAME>;
 # `make WITHOUT="hdf5 epoxy"` leaves some out.
 

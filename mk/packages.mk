@@ -46,3 +46,23 @@ site: $(WASM)/tf2js-page.mjs $(WASM)/hdf5.wasm node_modules ## Build the page th
 		--format=esm --minify --log-level=warning --outdir=$(BUILD)/site
 	$(Q)cp node_modules/fflate/LICENSE $(BUILD)/site/licenses/fflate.txt
 	$(Q)cp node_modules/@noble/hashes/LICENSE $(BUILD)/site/licenses/noble-hashes.txt
+
+# Their tests.
+
+.PHONY: test-npm test-wheel test-site test-windows
+
+test-npm: $(BUILD)/tf2js npm node_modules ## Install the npm package elsewhere, and test it and the Action
+	$(NODE_TEST) tests/packages/npm.test.mjs tests/packages/action.test.mjs
+
+test-wheel: $(BUILD)/tf2js wheel node_modules ## The same for the wheels; live models need TensorFlow in PYTHON
+	PYTHON=$(PYTHON) $(NODE_TEST) tests/packages/wheel.test.mjs
+
+# For PYTHON, where no other has TensorFlow.
+$(BUILD)/tensorflow/bin/python:
+	$(call conda_install,$(BUILD)/tensorflow,python=3.11 tensorflow-cpu=2.19 tf-keras)
+
+test-site: $(BUILD)/tf2js site ## Convert on the page, in headless Chromium
+	$(NODE_TEST) tests/packages/site.test.mjs
+
+test-windows: $(BUILD)/tf2js npm ## Run the npm package on Windows's Node, WINDOWS_NODE, under wine
+	WINDOWS_NODE='$(WINDOWS_NODE)' $(NODE_TEST) tests/packages/windows.test.mjs

@@ -17,10 +17,7 @@ WASM_C_ONLY := -sDEFAULT_TO_CXX=0 -sAUTO_NATIVE_LIBRARIES=0 -sAUTO_JS_LIBRARIES=
 # The toolchain and the libraries.
 
 $(EMCC):
-	@command -v micromamba > /dev/null || \
-		{ echo 'This needs Emscripten: put emcc on PATH, or micromamba, which installs it.' >&2; false; }
-	$(call say,INSTALL,emscripten) micromamba create --yes --quiet --prefix $(@:/bin/emcc=) \
-		--override-channels --channel conda-forge emscripten=$(EMSCRIPTEN_VERSION)
+	$(call conda_install,$(@:/bin/emcc=),emscripten=$(EMSCRIPTEN_VERSION))
 
 # Starting emcc takes longer than compiling a small file, so files are compiled by its clang.
 $(WASM_CACHE)/compiler: | $(EMCC)

@@ -1,12 +1,12 @@
 #!/bin/sh
-# Installs the Debian or Ubuntu packages that are missing: setup.sh build|test|bench|ci
-# bench and ci include test, which includes build.
+# Installs the Debian or Ubuntu packages that are missing: setup.sh build|packages|test|bench|ci
+# Each includes build, bench includes test, and ci includes test and packages.
 set -eu
 
 case ${1:-} in
-build | test | bench | ci) ;;
+build | packages | test | bench | ci) ;;
 *)
-  echo "usage: $0 build|test|bench|ci" >&2
+  echo "usage: $0 build|packages|test|bench|ci" >&2
   exit 2
   ;;
 esac
@@ -15,14 +15,19 @@ packages="gcc libc6-dev make pkg-config protobuf-c-compiler libprotobuf-c-dev li
   zlib1g-dev libssl-dev libjpeg-dev libpng-dev libzip-dev libhdf5-dev libpcre2-dev libepoxy-dev
   libegl1 libgles2 libegl-mesa0 libgl1-mesa-dri"
 if [ "$1" != build ]; then
-  packages="$packages check zsh locales"
   command -v npm > /dev/null || packages="$packages nodejs npm"
+fi
+if [ "$1" != build ] && [ "$1" != packages ]; then
+  packages="$packages check zsh locales"
+fi
+if [ "$1" = packages ] || [ "$1" = ci ]; then
+  packages="$packages dpkg-dev bzip2 xz-utils python3 python3-venv jq"
 fi
 if [ "$1" = bench ]; then
   packages="$packages time openssl chromium"
 fi
 if [ "$1" = ci ]; then
-  packages="$packages clang libclang-rt-dev clang-format clang-tidy flake8 mypy mandoc chromium"
+  packages="$packages clang libclang-rt-dev clang-format clang-tidy flake8 mypy mandoc shellcheck chromium"
 fi
 
 if ! command -v apt-get > /dev/null; then

@@ -95,8 +95,10 @@ bool suggest_saved_model(enum dialect dialect, struct diagnostic *err)
         return with_remedy(err, "Convert the Keras file that this model was made from.");
     return with_remedy(
         err,
-        "Export a SavedModel, and convert that. In Python, where your classes are defined and x "
-        "is any input:\n"
+        "With tf2js's Python package, convert the live model: tf2js.convert(model, "
+        "\"web_model\").\n"
+        "Or export a SavedModel, and convert that. Where your classes are defined, and x is any "
+        "input:\n"
         "    %s\n"
         "    model = keras.models.load_model(" MODEL_PATH_IN_PYTHON
         ", globals(), compile=False, safe_mode=False)\n"
