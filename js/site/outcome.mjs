@@ -40,10 +40,13 @@ export function showProgress({ task, done, total }) {
 }
 
 /** @param {Diagnostic} diagnostic */
-function messageOf({ severity, place, message, remedy }) {
+function messageOf({ severity, place, message, remedy = '' }) {
   const box = element('div', element('p', [place, message].filter(Boolean).join(': ')));
   box.className = severity;
-  if (remedy) box.append(element('pre', remedy));
+  // A remedy is sentences, and code that is indented.
+  for (const [part, code] of remedy.matchAll(/((?:^ {2}.*\n?)+)|.+/gm)) {
+    box.append(code ? Object.assign(element('pre', code.replace(/^ {2,4}/gm, '')), { tabIndex: 0 }) : element('p', part));
+  }
   return box;
 }
 

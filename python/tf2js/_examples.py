@@ -62,8 +62,8 @@ class Inputs:
 
     def predict(self, model: Any) -> Any:
         keras = keras_of(model)
-        is_tensorflow = keras.backend.backend() == "tensorflow"
-        tensor = sys.modules["tensorflow"].constant if is_tensorflow else keras.ops.convert_to_tensor
+        is_keras_3 = hasattr(keras, "ops")
+        tensor = keras.ops.convert_to_tensor if is_keras_3 else sys.modules["tensorflow"].constant
         tensors = [tensor(array, spec.dtype) for array, spec in zip(self.arrays, self.specs)]
         return model(self.arrange(tensors), training=False)
 
@@ -137,9 +137,11 @@ def find_inputs(model: Any, example: Any) -> Inputs:
         leaves = [synthesize(spec, layers, rng) for spec in specs]
     elif isinstance(example, dict) and set(example) == {spec.name for spec in specs}:
         leaves = [example[spec.name] for spec in specs]
+    elif len(specs) == 1 and not isinstance(example, dict):
+        leaves = [example]
     else:
-        leaves = [example] if len(specs) == 1 and not isinstance(example, dict) else flatten(example)
+        leaves = flatten(example)
     if len(leaves) != len(specs):
-        raise needs_example(f"the model takes {len(specs)} inputs, and the example has {len(leaves)}")
+        raise needs_example(f"the model takes {len(specs)} inputs, not {len(leaves)}")
     arrays = [as_dtype(leaf, spec) for leaf, spec in zip(leaves, specs)]
     return Inputs(example if declared is None else declared, specs, arrays)

@@ -122,9 +122,10 @@ def point_to_graph(error: Error, model: Any) -> None:
 def saved_and_held(model: Any, example: Any, options: dict[str, Any]) -> Iterator[Saved]:
     inputs = find_inputs(model, example)
     results = inputs.predict(model)
+    as_layers = options.get("to") == "layers"
     with tempfile.TemporaryDirectory(prefix="tf2js-") as folder:
         try:
-            saved = save(model, inputs, results, pathlib.Path(folder), options.get("to") == "layers")
+            saved = save(model, inputs, results, pathlib.Path(folder), as_layers)
         except Exception as error:  # the model's own code may raise anything
             remedy = "Its code must run inside tf.function: no NumPy, and no .numpy() on tensors."
             raise failure("input", BAD_INPUT, f"Keras cannot save it: {error}", remedy) from error

@@ -93,22 +93,22 @@ bool suggest_saved_model(enum dialect dialect, struct diagnostic *err)
 {
     if (dialect == TFJS_LAYERS)
         return with_remedy(err, "Convert the Keras file that this model was made from.");
-    return with_remedy(
-        err,
-        "With tf2js's Python package, convert the live model: tf2js.convert(model, "
-        "\"web_model\").\n"
-        "Or export a SavedModel, and convert that. Where your classes are defined, and x is any "
-        "input:\n"
-        "    %s\n"
-        "    model = keras.models.load_model(" MODEL_PATH_IN_PYTHON
-        ", globals(), compile=False, safe_mode=False)\n"
-        "    model(x)\n"
-        "    %s",
-        dialect == KERAS_3 ? "import builtins, keras, tensorflow as tf; builtins.tf = tf"
-                           : "import tensorflow as tf, tf_keras as keras",
-        dialect == KERAS_3 ? "model.__call__ = lambda x: model(x, training=False)\n"
-                             "    model.export(\"saved_model\")"
-                           : "tf.saved_model.save(model, \"saved_model\")");
+    set_remedy(err, "With tf2js's Python package, convert the live model: "
+                    "tf2js.convert(model, \"web_model\").\n"
+                    "Or export a SavedModel, and convert that. Where your classes are defined, and "
+                    "x is any input:");
+    add_remedy(err, "    import %s",
+               dialect == KERAS_3 ? "builtins, keras, tensorflow as tf; builtins.tf = tf"
+                                  : "tensorflow as tf, tf_keras as keras");
+    add_remedy(err, "    model = keras.models.load_model(" MODEL_PATH_IN_PYTHON
+                    ", globals(), compile=False, safe_mode=False)\n"
+                    "    model(x)");
+    if (dialect == KERAS_3)
+        add_remedy(err, "    model.__call__ = lambda x: model(x, training=False)\n"
+                        "    model.export(\"saved_model\")");
+    else
+        add_remedy(err, "    tf.saved_model.save(model, \"saved_model\")");
+    return false;
 }
 
 void mark_refused(struct layer *layer, const char *refusal)

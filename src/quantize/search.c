@@ -32,7 +32,7 @@ struct search {
     int most_moves; /* the most that the next choice may take */
 };
 
-struct trial {
+struct measured_step {
     struct search *search;
     struct module *module;
     struct session *session;
@@ -64,7 +64,7 @@ static bool store_as_chosen(const struct search *search, struct node *node, stru
 /* The first trial, with nothing chosen, records the references. */
 static bool try_batch(void *context, const struct batch *batch, struct diagnostic *err)
 {
-    struct trial *trial = context;
+    struct measured_step *trial = context;
     struct search *search = trial->search;
     named_tensors outputs = {0};
 
@@ -86,7 +86,7 @@ static bool try_batch(void *context, const struct batch *batch, struct diagnosti
 static bool run_trial(struct search *search, const struct samples *samples, struct score *score,
                       struct diagnostic *err)
 {
-    struct trial trial = {.search = search, .module = module_clone(search->module)};
+    struct measured_step trial = {.search = search, .module = module_clone(search->module)};
     bool ok = check_not_cancelled(search->module->limits, err);
 
     for_each_graph (graph, trial.module)

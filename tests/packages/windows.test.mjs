@@ -51,5 +51,6 @@ test('the API works, with samples that spill to a temporary file', () => {
     const options = { data: 'demo\\\\images', dataCache: '1K', maxError: 0.05, labels: 'C:\\\\My Models\\\\demo\\\\labels.txt', loader: true };
     console.log((await convert('demo\\\\shapes.pb', 'C:\\\\from api', options)).verified);`);
   assert.equal(node(0, 'use.mjs').trim(), 'true');
-  assert.deepEqual(fs.readdirSync(path.join(WINEPREFIX, 'drive_c/users'), { recursive: true }).filter(name => name.includes('tf2js')), []);
+  const temporary = node(0, '--print', 'os.tmpdir()').trim().replace('C:', 'drive_c').replaceAll('\\', '/');
+  assert.deepEqual(fs.readdirSync(path.join(WINEPREFIX, temporary)), []);
 });

@@ -4,7 +4,7 @@
 /* One call of a layer, as a Functional model's description lists it. */
 struct inbound_node {
     const cJSON *json;
-    struct member *member;
+    struct model_member *member;
     bool is_input;
     struct layer_call *call;
     layer_tensor_vec outputs; /* borrowed; empty until the call has run */
@@ -15,7 +15,7 @@ struct inbound_node {
 
 typedef VEC(struct inbound_node *) inbound_vec;
 
-struct member {
+struct model_member {
     const struct layer *layer;
     struct inbound_node *nodes;
     int node_count;
@@ -34,7 +34,7 @@ struct model_scope {
  * A nested model's own graph counts as its node 0, which the file does not list: in Keras 2 for
  * most kinds of model, and in Keras 3 only in the outer model's list of outputs.
  */
-static int hidden_nodes(const struct model_scope *scope, const struct member *member,
+static int hidden_nodes(const struct model_scope *scope, const struct model_member *member,
                         bool is_output)
 {
     if (call_dialect(scope->call) == KERAS_3)
@@ -45,7 +45,7 @@ static int hidden_nodes(const struct model_scope *scope, const struct member *me
 static struct inbound_node *find_node(struct model_scope *scope, const cJSON *item, bool is_output)
 {
     struct tensor_reference reference = {.layer = ""};
-    const struct member *member =
+    const struct model_member *member =
         config_reference(item, &reference) ? strmap_get(&scope->members, reference.layer) : NULL;
     /* Some versions also counted a layer's calls in other models. One call leaves no doubt. */
     int index = !member || member->node_count == 1
@@ -105,7 +105,7 @@ bool call_resolve(struct layer_call *call, const cJSON *item, layer_tensor_vec *
 static void add_member(struct model_scope *scope, const struct layer *layer)
 {
     const cJSON *list = json_member(layer->entry, "inbound_nodes");
-    struct member *member = arena_alloc(&scope->arena, 1, sizeof *member);
+    struct model_member *member = arena_alloc(&scope->arena, 1, sizeof *member);
     const cJSON *json = json_first(list, cJSON_Array);
 
     member->layer = layer;
@@ -133,7 +133,7 @@ static void list_members(struct model_scope *scope, const struct layer *model)
 
         config_reference(references.items[i], &reference);
 
-        struct member *member = strmap_get(&scope->members, reference.layer);
+        struct model_member *member = strmap_get(&scope->members, reference.layer);
 
         if (member && reference.node == 0)
             member->has_node_zero = true;
@@ -261,7 +261,7 @@ static void list_all_nodes(const struct model_scope *scope, inbound_vec *nodes)
     const struct layer *model = scope->call->layer;
 
     for (int i = 0; i < model->child_count; i++) {
-        struct member *member = strmap_get(&scope->members, model->children[i].name);
+        struct model_member *member = strmap_get(&scope->members, model->children[i].name);
 
         for (int k = 0; k < member->node_count && !member->layer->is_unused; k++)
             vec_push(nodes, &member->nodes[k]);

@@ -14,13 +14,13 @@
 enum { MOST_STEPS = 32 };
 
 /* A stateless op with its stateful twin, which takes the inputs other than the seed's. */
-struct twin {
+struct unseeded_op {
     const char *stateless; /* a name, since the op table lacks some of them */
     enum op stateful;
     int first_seed, seed_count, input_count;
 };
 
-static const struct twin twins[] = {
+static const struct unseeded_op twins[] = {
     {"StatelessRandomUniform", OP_RandomUniform, 1, 1, 2},
     {"StatelessRandomUniformV2", OP_RandomUniform, 1, 3, 4},
     {"StatelessRandomNormal", OP_RandomStandardNormal, 1, 1, 2},
@@ -32,7 +32,7 @@ static const struct twin twins[] = {
     {"StatelessMultinomial", OP_Multinomial, 2, 1, 3},
 };
 
-static const struct twin *twin_of(const struct node *node)
+static const struct unseeded_op *twin_of(const struct node *node)
 {
     for (size_t i = 0; i < COUNT_OF(twins); i++)
         if (streq(node->op_name, twins[i].stateless) && node->input_count == twins[i].input_count)
@@ -97,7 +97,7 @@ struct node *generator_behind(const struct node *draw)
     return NULL;
 }
 
-static void draw_without_seed(struct node *draw, const struct twin *twin)
+static void draw_without_seed(struct node *draw, const struct unseeded_op *twin)
 {
     bool is_multinomial = twin->stateful == OP_Multinomial;
     const char *key = is_multinomial ? "output_dtype" : "dtype";
