@@ -91,3 +91,17 @@ coverage: ## Measure the line coverage of src/, and fail under 90%
 	$(Q)find build/coverage -name '*.gcda' -delete
 	$(Q)$(MAKE) $(COVERAGE) test
 	@scripts/coverage.sh $(LEAST_COVERAGE) $(SOURCES:%.c=build/coverage/%.o)
+
+# Every op that we write, over dtypes, ranks and sizes. PYTHON must have TensorFlow.
+
+SWEEP_SEED ?= 1
+SWEEP_ON ?= tfjs-cpu,tfjs-wasm,tfjs-webgl,tfjs-webgpu
+
+.PHONY: sweep
+
+$(BUILD)/sweep/%: $(wildcard tests/sweep/*.py)
+	$(Q)rm -rf $@ && PYTHONPATH=testdata/record TF_CPP_MIN_LOG_LEVEL=3 TF_ENABLE_ONEDNN_OPTS=0 \
+		$(PYTHON) -B tests/sweep/sweep.py $@ $*
+
+sweep: $(BUILD)/tf2js $(BUILD)/sweep/$(SWEEP_SEED) node_modules ## Hold each TF.js back end to TensorFlow on generated cases
+	$(CASES) --cases $(BUILD)/sweep/$(SWEEP_SEED) --on $(SWEEP_ON)

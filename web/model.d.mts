@@ -98,7 +98,7 @@ export function load(where?: string | Browser<'URL'>, options?: LoadOptions): Pr
 export const inputs: readonly TensorInfo[];
 export const outputs: readonly TensorInfo[];
 export const labels: readonly string[];
-/** Those of cpu, wasm and webgl on which the model is right. */
+/** Those of cpu, wasm, webgl and webgpu on which the model is right. */
 export const backends: readonly string[];
 
 // This model

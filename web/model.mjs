@@ -6,7 +6,7 @@ const SPEC = { /* tf2js puts the model's description here */ };
 export const { inputs, outputs, labels, backends } = SPEC;
 
 const PARALLEL_DOWNLOADS = 6;
-const JUDGED_BACKENDS = ['cpu', 'wasm', 'webgl'];
+const JUDGED_BACKENDS = ['cpu', 'wasm', 'webgl', 'webgpu'];
 
 const product = sizes => sizes.reduce((a, b) => a * b, 1);
 const showShape = shape => `[${shape.map(size => size ?? '?').join(',')}]`;

@@ -11,7 +11,12 @@ const WASM = {
   file: 'tf-backend-wasm.min.js',
   integrity: 'sha384-8zJmraBl5B7v26aoZux6x4HhlWKyW2wD1RVC4LUkQxHS99ATPEvmsTL6D44t0Acv',
 };
-const BACKENDS = ['webgl', 'wasm', 'cpu'];
+const WEBGPU = {
+  folder: 'https://cdn.jsdelivr.net/npm/@tensorflow/tfjs-backend-webgpu@4.22.0/dist/',
+  file: 'tf-backend-webgpu.min.js',
+  integrity: 'sha384-0cz8Hmjyhn7MyeyzI7MSTOuEdxiSNiwpDDPakM6XjdtC/Fb5/qRxkmLrTJROQqjQ',
+};
+const BACKENDS = ['webgl', 'webgpu', 'wasm', 'cpu'];
 // The cpu back end is tens of times slower than the others, and freezes the page meanwhile.
 const TOO_SLOW_FOR_CPU_MS = 100;
 const MOST_TIMED_RUNS = 9, TIMING_BUDGET_MS = 500, SHOWN_VALUES = 24;
@@ -53,6 +58,7 @@ async function loadTfjs() {
   }
   const tf = window['tf'], folder = await loadLibrary(WASM, () => tf.wasm);
   if (folder) tf.wasm.setWasmPaths(folder);
+  if ('gpu' in navigator) await loadLibrary(WEBGPU, () => tf.findBackendFactory('webgpu'));
   return tf;
 }
 

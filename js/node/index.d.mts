@@ -1,7 +1,7 @@
 export type Path = string | URL;
 /** A number of bytes, or a text such as "4M". */
 export type Size = number | string;
-export type Backend = 'cpu' | 'wasm' | 'webgl';
+export type Backend = 'cpu' | 'wasm' | 'webgl' | 'webgpu';
 type Many<T> = T | T[];
 /** "NAME=VALUE" texts, or an object of the same. */
 type Named<T> = Many<string> | Record<string, T>;

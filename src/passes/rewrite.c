@@ -77,7 +77,8 @@ static unsigned rejecting_backends(const struct target *target, const struct nod
 {
     struct verdict verdict = target->judge(node);
 
-    return node->flaw ? all_backends(target) : verdict_backends(&verdict, OUTCOME_RISKY);
+    return node->flaw ? all_backends(target)
+                      : verdict_backends(&verdict, OUTCOME_RISKY) & ~verdict.mended_last;
 }
 
 /* Whether an optimization built something that lowering would only have to take apart again. */

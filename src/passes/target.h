@@ -29,6 +29,8 @@ struct finding {
 /* What each back end makes of one node. */
 struct verdict {
     struct finding on[MOST_BACKENDS];
+    unsigned
+        mended_last; /* the back ends whose fault a final stage mends, so no rule need avoid it */
 };
 
 /* What becomes of an op on one back end, as `tf2js ops` shows it. */
@@ -75,8 +77,7 @@ static inline unsigned all_backends(const struct target *target)
     return (1U << target->backend_count) - 1;
 }
 
-/* Returns the back ends on which the outcome is `least` or later. OUTCOME_WRONG gives all that
- * fail. */
+/* Returns the back ends whose outcome is `least` or later. OUTCOME_WRONG gives all that fail. */
 unsigned verdict_backends(const struct verdict *verdict, enum outcome least);
 /* Whether the user named the node's op, so that it is neither rewritten nor judged. */
 bool support_allows(const struct support_policy *policy, const struct node *node);

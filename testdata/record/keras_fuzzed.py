@@ -65,8 +65,16 @@ def huge_bfloat16(n: Net) -> Any:
     return n.layers.Rescaling(1e-36)(rounded)
 
 
+def time_major_backward(n: Net) -> Any:
+    """Keras reverses the backward layer's outputs along the forward layer's time axis."""
+    backward = n.layers.SimpleRNN(2, return_sequences=True, go_backwards=True, time_major=True)
+    forward = n.layers.SimpleRNN(2, return_sequences=True)
+    return n.layers.Bidirectional(forward, backward_layer=backward)(n.f(3, 2))
+
+
 main(
     {
+        "time_major_backward": Case(time_major_backward, "2.h5"),
         "integer_images": Case(integer_images, "3.keras"),
         "huge_bfloat16": Case(huge_bfloat16, "3.keras"),
         "masked_recurrence": Case(masked_recurrence),

@@ -17,7 +17,7 @@ import numpy as np
 import tensorflow as tf
 
 CASES = Path(__file__).resolve().parent.parent / "cases"
-ALL = ("cpu", "wasm", "webgl")
+ALL = ("cpu", "wasm", "webgl", "webgpu")
 
 Backends = Sequence[str]
 

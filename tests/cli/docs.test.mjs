@@ -41,7 +41,7 @@ test('the README links to every page of the manual', () => {
 
 test('each message on the troubleshooting page is in the source', () => {
   // Adjacent C literals are joined. The parts around a "…" must then share a string.
-  const source = ['src', 'web'].flatMap(folder => filesIn(folder, /\.(c|mjs)$/)).map(read).join('\n').replace(/"\s+"/g, '');
+  const source = ['src', 'web'].flatMap(folder => filesIn(folder, /\.([ch]|mjs)$/)).map(read).join('\n').replace(/"\s+"/g, '');
   const strings = source.match(/"(?:\\.|[^"\\\n])*"|Error\(.*/g).join('\n');
   const asPattern = message => new RegExp(message.replace(/[^\w …]/g, '\\$&').replaceAll('…', '.+'));
   const messages = termsIn('docs/tasks/troubleshooting.md');

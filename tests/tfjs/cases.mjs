@@ -5,7 +5,7 @@ import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import { parseArgs } from 'node:util';
-import { Runtimes, TfjsThrew } from './runtimes.mjs';
+import { Runtimes, ShaderFailed, TfjsThrew } from './runtimes.mjs';
 import { extensionFor, fromCase, mismatch, readTensor, tfjsDtype, writeTensor } from './tensors.mjs';
 
 const { values: options } = parseArgs({
@@ -99,7 +99,17 @@ async function runInTfjs(c, folder, backend, { layers = false, on = runtimes } =
   compare(c, outputs, backend === 'webgl' ? 10 : 1);
 }
 
+/** A sweep's case does not say what conversion will do, so a refusal or a warning is taken as it comes. */
+async function testSwept(c, backend) {
+  const run = convert(c), { diagnostics, error } = JSON.parse(run.stdout);
+  if (run.status === 3) throw new Skip(`refused: ${(diagnostics[0] ?? error).message}`);
+  expectStatus(run, 0);
+  const warning = diagnostics.find(({ message }) => new RegExp(`^[^:]* ${backend}\\b|^\\w+ may differ from TensorFlow:`).test(message));
+  await runInTfjs(c, run.folder, backend).catch(failure => { throw warning ? new Skip(warning.message) : failure; });
+}
+
 async function testGraph(c, side, backend) {
+  if (c.swept && side === 'tfjs') return testSwept(c, backend);
   if (c.skip_on.includes(backend)) throw new Skip('its inputs do not fit a float texture');
   if (side === 'source') {
     if (c.converted_only) throw new Skip('the source gives these outputs only once it is converted');
@@ -129,7 +139,7 @@ async function outcomeInTfjs(c, folder, backend) {
     return { kind: 'right', why: 'so it is no trap' };
   } catch (error) {
     if (error instanceof TfjsThrew) return { kind: 'throws', why: error.message };
-    if (error instanceof WrongOutput) return { kind: 'wrong', why: error.message };
+    if (error instanceof WrongOutput || error instanceof ShaderFailed) return { kind: 'wrong', why: error.message };
     throw error;
   } finally {
     // A wasm kernel that goes wrong may have written past its buffers.

@@ -11,6 +11,10 @@ const CONTENT_TYPES = { '.html': 'text/html', '.css': 'text/css', '.js': 'text/j
 
 /** TF.js itself threw while it ran a model. Any other error is the harness's, or a timeout. */
 export class TfjsThrew extends Error {}
+/** WebGPU only warns of a shader that does not compile, and goes on with wrong numbers. */
+export class ShaderFailed extends Error {}
+
+export const isOnGpu = backend => backend === 'webgl' || backend === 'webgpu';
 
 // Gives {outputs, milliseconds} or {thrown}. Also runs in the browser, so it refers to nothing outside itself.
 async function predict(tf, { url, backend, layers, feeds, fetches, runs = 1 }) {
@@ -19,7 +23,8 @@ async function predict(tf, { url, backend, layers, feeds, fetches, runs = 1 }) {
   const toTensor = ({ values, shape, dtype }) => (dtype === 'complex64'
     ? tf.complex(...[0, 1].map(part => tf.tensor(values.filter((_, i) => i % 2 === part), shape)))
     : tf.tensor(values, shape, dtype));
-  const milliseconds = [];
+  const milliseconds = [], { device } = tf.backend();
+  device?.pushErrorScope('validation');
   let outputs, executed = false;
   try {
     for (let run = 0; run < runs; run++) {
@@ -35,10 +40,11 @@ async function predict(tf, { url, backend, layers, feeds, fetches, runs = 1 }) {
     model.dispose();
   } catch (error) {
     // A wasm kernel that damages the heap may make only a later call throw.
+    await device?.popErrorScope();
     if (executed) return { thrown: String(error?.message ?? error) };
     throw error;
   }
-  return { outputs, milliseconds };
+  return { outputs, milliseconds, shaderError: (await device?.popErrorScope())?.message };
 }
 
 if (!isMainThread) {
@@ -72,7 +78,9 @@ export function launchChromium() {
     executablePath: process.env.CHROMIUM ??
       execSync('command -v chromium || command -v chromium-browser || command -v google-chrome').toString().trim(),
     args: ['--use-angle=swiftshader', '--enable-unsafe-swiftshader', '--disable-quic', '--no-first-run',
-      '--disable-background-networking', '--disable-component-update', '--disable-sync'],
+      '--disable-background-networking', '--disable-component-update', '--disable-sync',
+      // The first gives WebGPU an adapter. Without Vulkan, dataSync() loses the device.
+      '--enable-unsafe-webgpu', '--enable-features=Vulkan', '--use-vulkan=swiftshader'],
   });
 }
 
@@ -93,11 +101,12 @@ export class Runtimes {
       timer = setTimeout(() => reject(new Error(`no answer in ${this.seconds} s`)), this.seconds * 1000);
     });
     try {
-      const result = await Promise.race([late, job.backend === 'webgl' ? this.#inBrowser(full) : this.#inNode(full)]);
+      const result = await Promise.race([late, isOnGpu(job.backend) ? this.#inBrowser(full) : this.#inNode(full)]);
       if ('thrown' in result) throw new TfjsThrew(result.thrown);
+      if (result.shaderError) throw new ShaderFailed(result.shaderError);
       return result;
     } catch (error) {
-      await this.reset(job.backend);
+      if (!(error instanceof ShaderFailed)) await this.reset(job.backend);
       throw error;
     } finally {
       clearTimeout(timer);
@@ -105,7 +114,7 @@ export class Runtimes {
   }
 
   async reset(backend) {
-    if (backend === 'webgl') {
+    if (isOnGpu(backend)) {
       await this.page?.close();
       this.page = undefined;
     } else {
@@ -135,8 +144,12 @@ export class Runtimes {
       this.page = await this.browser.newPage();
       await this.page.goto(this.server.origin);
       await this.page.addScriptTag({ path: require.resolve('@tensorflow/tfjs/dist/tf.min.js') });
-      // Without this flag TF.js computes small tensors on the CPU and the shaders go untested.
-      await this.page.evaluate(`tf.env().set('WEBGL_CPU_FORWARD', false); window.predict = ${predict}; 0`);
+      await this.page.addScriptTag({ path: require.resolve('@tensorflow/tfjs-backend-webgpu/dist/tf-backend-webgpu.min.js') });
+      // By default TF.js computes small tensors on the CPU, and the shaders would go untested.
+      await this.page.evaluate(forwards => {
+        for (const flag of ['WEBGL_CPU_FORWARD', 'WEBGPU_CPU_FORWARD']) window.tf.env().set(flag, forwards);
+      }, Boolean(process.env.CPU_FORWARD));
+      await this.page.evaluate(`window.predict = ${predict}; 0`);
     }
     return this.page.evaluate(sent => window.predict(window.tf, sent), job);
   }

@@ -386,11 +386,14 @@ static struct value *run_direction(struct layer_call *call, struct recurrence re
 
     struct value *y = recurrence_run(&part, &recurrence, states);
 
+    /* Keras asks only the forward layer where the time axis is. */
+    struct layer_call forward = call_part(call, &call->layer->children[0]);
+
     if (!returns_sequence)
         call->output_mask = NO_MASK;
     else if (side == 1)
         y = emit2(&call->b, OP_ReverseV2, y,
-                  emit_ints(&call->b, !setting_bool(&part, "time_major", false)));
+                  emit_ints(&call->b, !setting_bool(&forward, "time_major", false)));
     return y;
 }
 

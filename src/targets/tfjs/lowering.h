@@ -17,6 +17,8 @@ extern const struct rule_set lower_control_rules, lower_elementwise_rules, lower
 extern const struct rule_set lower_quantized_rules;
 /* These guard against empty tensors and overlap ties. They run last: simplifying undoes them. */
 extern const struct rule_set empty_guard_rules, overlap_tie_rules;
+/* So do these, which mend what only webgpu gets wrong. */
+extern const struct rule_set webgpu_rules;
 /* Leaves only the dtypes that TF.js has, after checking that the values fit. */
 pass_function narrow_types;
 
@@ -27,7 +29,7 @@ rule_function transpose_by_runs, concat_folded, pack_by_concat, split_folded, ti
     transpose_batch_to_space;
 rule_function move_bools_as_ints, move_string_positions, make_empty_result;
 
-/* Whether the first input or output has more axes than wasm and webgl take. */
+/* Whether the first input or output has more axes than all but cpu take. */
 bool has_too_many_axes(const struct node *node);
 /* Returns `axis` as a non-negative axis among `rank`, or UNKNOWN if either is unknown. */
 int known_axis(const struct value *axis, int rank);

@@ -6,8 +6,8 @@
 #include "targets/tfjs/tfjs.h"
 
 enum {
-    HIGHEST_RANK = 6,               /* the most axes that wasm and webgl take at all */
-    SHADER_RANK = 4,                /* the most axes or coordinates that some webgl shaders take */
+    HIGHEST_RANK = 6,               /* the most axes that all but cpu take */
+    SHADER_RANK = 4,                /* the most axes or coordinates that some shaders take */
     LARGEST_CHECKED_SIZE = 1 << 16, /* of an axis that picks_other_pixels walks */
 };
 
@@ -22,8 +22,7 @@ typedef void tfjs_predicate(const struct node *node, struct verdict *verdict);
 #include "targets/tfjs/support.def"
 #undef SUPPORT
 
-/* `backends` holds ON_ bits. The strings must outlive the module. See enum outcome for which stays.
- */
+/* `backends` holds ON_ bits. The strings must outlive the module. The later outcome stays. */
 void throws_on(struct verdict *verdict, unsigned backends, const char *why, const char *way_out);
 void wrong_on(struct verdict *verdict, unsigned backends, const char *why, const char *way_out);
 void erratic_on(struct verdict *verdict, unsigned backends, const char *why, const char *way_out);

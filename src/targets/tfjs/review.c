@@ -1,5 +1,6 @@
 /* Turns the verdicts on a module's nodes into diagnostics, one for each kind of fault. */
 #include "base/mention.h"
+#include "ir/build/build.h"
 #include "targets/tfjs/tfjs.h"
 
 enum { NAMES_SHOWN = 4 };
@@ -11,7 +12,8 @@ struct fault {
     struct finding finding;
     unsigned backends;
     int node_count;
-    const char *nodes[NAMES_SHOWN];
+    char *nodes[NAMES_SHOWN];
+    struct strmap seen;
 };
 
 typedef VEC(struct fault) fault_vec;
@@ -31,8 +33,14 @@ static void add_fault(fault_vec *faults, const struct node *node, struct finding
                              .op_name = node->op_name, .finding = finding, .backends = backends});
         fault = &vec_last(faults);
     }
+
+    /* Nodes that conversion made go by the name of the source's node or layer. */
+    size_t length = strcspn(node->name + (*node->name != '\0'), GENERATED_MARK) + 1;
+
+    if (strmap_put_bytes(&fault->seen, node->name, MIN(length, strlen(node->name)), fault))
+        return;
     if (fault->node_count < NAMES_SHOWN)
-        fault->nodes[fault->node_count] = node->name;
+        fault->nodes[fault->node_count] = xformat("%.*s", (int)length, node->name);
     fault->node_count++;
 }
 
@@ -54,24 +62,44 @@ static void add_verdict(fault_vec *faults, const struct node *node, const struct
     }
 }
 
+static void add_backends(struct text *out, const char *lead, unsigned backends, const char *joint)
+{
+    for (int i = 0; i < TFJS_BACKEND_COUNT; i++) {
+        if (backends & 1U << i) {
+            text_addf(out, "%s%s", lead, tfjs_target.backend_names[i]);
+            lead = backends >> (i + 1) & ((backends >> (i + 1)) - 1) ? ", " : joint;
+        }
+    }
+}
+
+/* Leaves out the calls that a SavedModel wraps round every layer. */
+static const char *without_calls(const char *name)
+{
+    const char *slash;
+
+    while ((starts_with(name, "StatefulPartitionedCall") || starts_with(name, "PartitionedCall")) &&
+           (slash = strchr(name, '/')))
+        name = slash + 1;
+    return name;
+}
+
 static void describe_fault(const struct fault *fault, struct text *message)
 {
     static const char *const effects[] = {[OUTCOME_RISKY] = "may differ from TensorFlow",
                                           [OUTCOME_WRONG] = "gives wrong results",
                                           [OUTCOME_ERRATIC] = "gives wrong results or throws",
                                           [OUTCOME_THROWS] = "cannot run"};
-    const char *separator = " on ";
 
     text_add(message, fault->op_name);
     if (fault->backends != NO_BACKENDS)
         text_addf(message, " %s", effects[fault->finding.outcome]);
-    for (int i = 0; fault->backends != ON_ALL && i < TFJS_BACKEND_COUNT; i++) {
-        if (fault->backends & 1U << i) {
-            text_addf(message, "%s%s", separator, tfjs_target.backend_names[i]);
-            separator = " and ";
-        }
-    }
+    if (fault->backends != ON_ALL && fault->backends != NO_BACKENDS)
+        add_backends(message, " on ", fault->backends, " and ");
     text_addf(message, ": %s", fault->finding.why);
+}
+
+static void add_other_nodes(const struct fault *fault, struct text *message)
+{
     for (int i = 1; i < MIN(fault->node_count, NAMES_SHOWN); i++)
         text_addf(message, "%s%s", i == 1 ? " (also " : ", ", fault->nodes[i]);
     if (fault->node_count > NAMES_SHOWN)
@@ -81,7 +109,7 @@ static void describe_fault(const struct fault *fault, struct text *message)
 }
 
 static void report_fault(const struct fault *fault, const struct support_policy *policy,
-                         struct diagnostics *found)
+                         unsigned working, struct diagnostics *found)
 {
     bool is_risk = fault->finding.outcome == OUTCOME_RISKY;
     bool is_error =
@@ -89,9 +117,16 @@ static void report_fault(const struct fault *fault, const struct support_policy 
     struct text message = {0};
 
     describe_fault(fault, &message);
+    /* A cut needs whole names. A warning only has to say where. */
+    if (is_error)
+        add_other_nodes(fault, &message);
+    else if (fault->node_count > 1)
+        text_addf(&message, " (also %d more)", fault->node_count - 1);
     diagnose(found, is_error ? SEVERITY_ERROR : SEVERITY_WARNING, CAUSE_UNSUPPORTED,
-             fault->nodes[0], "%s", text_string(&message));
-    text_free(&message);
+             is_error ? fault->nodes[0] : without_calls(fault->nodes[0]), "%s",
+             text_string(&message));
+    text_clear(&message);
+    add_backends(&message, "Run the model on ", working, " or ");
     if (fault->finding.way_out)
         diagnose_remedy(found, "%s", fault->finding.way_out);
     else if (!is_risk && (fault->backends & ON_CPU))
@@ -100,8 +135,16 @@ static void report_fault(const struct fault *fault, const struct support_policy 
                         "kernel in TF.js and pass %s.",
                         OPTION("outputs"), OPTION("inputs"),
                         option_is("allow-op", "%s", fault->op_name).text);
-    else if (!is_risk && fault->backends != NO_BACKENDS)
-        diagnose_remedy(found, "Run the model on another back end.");
+    else if (!is_risk && working)
+        diagnose_remedy(found, "%s.", text_string(&message));
+    text_free(&message);
+}
+
+static void fault_free(struct fault *fault)
+{
+    for (int i = 0; i < NAMES_SHOWN; i++)
+        free(fault->nodes[i]);
+    strmap_free(&fault->seen);
 }
 
 /* Returns UNKNOWN if the value's shape or dtype is unknown. */
@@ -151,8 +194,7 @@ static bool refuses_unknown_op(const struct module *module, const struct support
     return false;
 }
 
-/* No rule is tried on a node whose operands have no types, so its faults may only follow from that.
- */
+/* No rule is tried on a node whose operands have no types, so its faults may follow from that. */
 static bool follows_unknown_op(const struct node *node)
 {
     if (is_stand_in(node))
@@ -204,8 +246,10 @@ unsigned tfjs_review(const struct module *module, const struct support_policy *p
             if (!is_exempt(policy, node) && !(has_unknown_op && follows_unknown_op(node)) &&
                 !is_key_of_refused_draw(policy, node))
                 working &= ~review_node(node, &faults);
-    for (int i = 0; i < faults.count; i++)
-        report_fault(&faults.items[i], policy, found);
+    for (int i = 0; i < faults.count; i++) {
+        report_fault(&faults.items[i], policy, working, found);
+        fault_free(&faults.items[i]);
+    }
     review_sizes(module->main, found);
     vec_free(&faults);
     return working;

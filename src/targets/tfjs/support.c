@@ -1,8 +1,14 @@
 /* Answers what TF.js supports, from the rows of support.def. */
-#include "targets/tfjs/predicates.h"
+#include "targets/tfjs/webgpu/faults.h"
 
 /* The sets that rows list. A new back end is in none of them, and so starts with no ops. */
-enum { NO_BACKEND = 0, CPU_WEBGL = ON_CPU | ON_WEBGL, CPU_WASM_WEBGL = CPU_WEBGL | ON_WASM };
+enum {
+    NO_BACKEND = 0,
+    CPU_WEBGL = ON_CPU | ON_WEBGL,
+    CPU_WASM_WEBGL = CPU_WEBGL | ON_WASM,
+    CPU_GPUS = ON_CPU | ON_GPUS,
+    CPU_WASM_GPUS = CPU_GPUS | ON_WASM,
+};
 
 static const struct {
     unsigned backends;
@@ -20,9 +26,9 @@ unsigned tfjs_backends_with(enum op op)
     return rows[op].backends;
 }
 
-bool tfjs_is_unconditional(enum op op)
+bool tfjs_is_unconditional(enum op op, int backend)
 {
-    return rows[op].predicate == tfjs_always;
+    return rows[op].predicate == tfjs_always && !(backend == TFJS_WEBGPU && webgpu_may_fail(op));
 }
 
 bool tfjs_has_dtype(enum dtype dtype)
@@ -51,7 +57,7 @@ static void judge_value(const struct value *value, bool any_rank, struct verdict
                    *way_out = "Merge some dimensions in the model.";
 
         wrong_on(verdict, ON_WASM, why, way_out);
-        throws_on(verdict, ON_WEBGL, why, way_out);
+        throws_on(verdict, ON_GPUS, why, way_out);
     }
 }
 
@@ -79,5 +85,6 @@ struct verdict tfjs_judge(const struct node *node)
     }
     if (!node->flaw && rows[node->op].predicate)
         rows[node->op].predicate(node, &verdict);
+    judge_on_webgpu(node, &verdict);
     return verdict;
 }

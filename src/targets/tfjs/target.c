@@ -46,7 +46,7 @@ static const struct stage stages[] = {
     {"merge-duplicates", OPTIONAL, .run = merge_duplicates},
     {"shrink-constants", OPTIONAL, .run = shrink_constants},
     {"guard-edge-cases", REQUIRED, .general = SETS(&empty_guard_rules, &overlap_tie_rules)},
-    {"lower-guards", REQUIRED, .lowering = tfjs_lowering},
+    {"lower-guards", REQUIRED, .general = SETS(&webgpu_rules), tfjs_lowering},
     {0},
 };
 
@@ -55,7 +55,8 @@ static enum op_support op_support(enum op op, int backend)
     enum op_fate fate = pipeline_fate(&tfjs_target, op);
 
     if (fate != FATE_GONE && tfjs_backends_with(op) & 1U << backend)
-        return fate == FATE_KEPT && tfjs_is_unconditional(op) ? SUPPORT_YES : SUPPORT_CHECKED;
+        return fate == FATE_KEPT && tfjs_is_unconditional(op, backend) ? SUPPORT_YES
+                                                                       : SUPPORT_CHECKED;
     /* The rule for a stateless random op only draws in advance, from constants. */
     if (fate == FATE_KEPT || (op_has(op, RANDOM_OP) && !op_has(op, STATEFUL)))
         return SUPPORT_NO;
@@ -64,7 +65,7 @@ static enum op_support op_support(enum op op, int backend)
 
 const struct target tfjs_target = {
     .name = "TF.js",
-    .backend_names = (const char *const[]){"cpu", "wasm", "webgl"},
+    .backend_names = (const char *const[]){"cpu", "wasm", "webgl", "webgpu"},
     .backend_count = TFJS_BACKEND_COUNT,
     .host = "a browser",
     .image_decoder = "tf.browser.fromPixels",

@@ -4,8 +4,14 @@
 
 #include "targets/targets.h"
 
-enum tfjs_backend { TFJS_CPU, TFJS_WASM, TFJS_WEBGL, TFJS_BACKEND_COUNT };
-enum { ON_CPU = 1 << TFJS_CPU, ON_WASM = 1 << TFJS_WASM, ON_WEBGL = 1 << TFJS_WEBGL };
+enum tfjs_backend { TFJS_CPU, TFJS_WASM, TFJS_WEBGL, TFJS_WEBGPU, TFJS_BACKEND_COUNT };
+enum {
+    ON_CPU = 1 << TFJS_CPU,
+    ON_WASM = 1 << TFJS_WASM,
+    ON_WEBGL = 1 << TFJS_WEBGL,
+    ON_WEBGPU = 1 << TFJS_WEBGPU,
+    ON_GPUS = ON_WEBGL | ON_WEBGPU,
+};
 /* Every back end, future ones too, as for a fault in the code that they share. No row lists it. */
 enum { ON_ALL = (1 << TFJS_BACKEND_COUNT) - 1 };
 
@@ -15,7 +21,7 @@ struct verdict tfjs_judge(const struct node *node);
 /* Returns the ON_ bits of the back ends that have the op at all. */
 unsigned tfjs_backends_with(enum op op);
 /* Whether the op is right in every form, given dtypes and ranks that TF.js has. */
-bool tfjs_is_unconditional(enum op op);
+bool tfjs_is_unconditional(enum op op, int backend);
 bool tfjs_has_dtype(enum dtype dtype);
 /* Whether the op makes a model need executeAsync. */
 bool tfjs_is_async(enum op op);

@@ -126,6 +126,14 @@ def leaves_range(draft: Draft) -> bool:
     )
 
 
+def overflows_alike(draft: Draft, results: list[np.ndarray], expected: list[np.ndarray]) -> bool:
+    """Whether they differ only as NaN from an infinity, which the order of a sum decides."""
+    def blurred(x: np.ndarray) -> np.ndarray:
+        return np.where(np.isfinite(x), x, np.float32("nan")) if x.dtype == np.float32 else x
+
+    return not difference(draft, list(map(blurred, results)), [blurred(in_tfjs(x)) for x in expected])
+
+
 def is_rounding(draft: Draft, model: Any, results: list[np.ndarray]) -> bool:
     """Whether Keras itself changes every differing element when the inputs move by a few ulps."""
     expected = list(map(in_tfjs, predict(draft, model, draft.feeds)))
@@ -189,6 +197,8 @@ def convert_and_run(
     report = tf2js(program, "convert", path, folder / target, f"--to={target}")
     if isinstance(report, Outcome):
         return report
+    if any("dropout on with training=True" in found["message"] for found in report["diagnostics"]):
+        return Outcome(Verdict.UNDECIDED, "Keras keeps dropout on, which tf2js warns of")
     wanted = [entry["name"] for entry in report["inputs"]]
     names = wanted if draft.whole else [x.name for x in draft.inputs]
     keys = draft.input_keys or names
@@ -221,7 +231,7 @@ def excuse(draft: Draft, model: Any, path: Path, results: list[np.ndarray]) -> s
         return "Keras's result changes from call to call"
     if shapes_of(results) == shapes_of(first) and shapes_change_in_tracing(draft, model, first):
         return "Keras gives other shapes when it is traced"
-    if leaves_range(draft):
+    if leaves_range(draft) or overflows_alike(draft, results, first):
         return "a value leaves the range of int32 or float32"
     if is_rounding(draft, model, results):
         return "rounding decides the result"

@@ -21,7 +21,7 @@ void tfjs_large_constants(const struct node *node, struct verdict *verdict)
 {
     for (int i = 0; is_int32(node) && i < node->input_count; i++)
         if (holds_number_beyond(input(node, i), EXACT_INTEGERS))
-            risky_on(verdict, ON_WEBGL, THROUGH_FLOAT, KEEP_SMALL);
+            risky_on(verdict, ON_GPUS, THROUGH_FLOAT, KEEP_SMALL);
 }
 
 void tfjs_real_only(const struct node *node, struct verdict *verdict)
@@ -54,20 +54,20 @@ void tfjs_sign(const struct node *node, struct verdict *verdict)
 void tfjs_log1p(const struct node *node, struct verdict *verdict)
 {
     tfjs_real_only(node, verdict);
-    risky_on(verdict, ON_WASM | ON_WEBGL, "it adds 1 first, which loses small numbers", NULL);
+    risky_on(verdict, ON_WASM | ON_GPUS, "it adds 1 first, which loses small numbers", NULL);
 }
 
 void tfjs_expm1(const struct node *node, struct verdict *verdict)
 {
     tfjs_real_only(node, verdict);
-    risky_on(verdict, ON_WEBGL, "it subtracts 1 afterwards, which loses small numbers", NULL);
+    risky_on(verdict, ON_GPUS, "it subtracts 1 afterwards, which loses small numbers", NULL);
 }
 
 void tfjs_asinh(const struct node *node, struct verdict *verdict)
 {
     tfjs_real_only(node, verdict);
     if (!is_never_negative(input(node, 0)))
-        risky_on(verdict, ON_WEBGL, "large negative numbers lose their precision", NULL);
+        risky_on(verdict, ON_GPUS, "large negative numbers lose their precision", NULL);
 }
 
 void tfjs_cast(const struct node *node, struct verdict *verdict)
@@ -114,7 +114,7 @@ static bool holds_long_factor(const struct value *value)
 void tfjs_mul(const struct node *node, struct verdict *verdict)
 {
     if (is_int32(node) && (holds_long_factor(input(node, 0)) || holds_long_factor(input(node, 1))))
-        risky_on(verdict, ON_CPU | ON_WEBGL, "products that overflow do not wrap exactly",
+        risky_on(verdict, ON_CPU | ON_GPUS, "products that overflow do not wrap exactly",
                  "If the model counts on wrapping, as hashes do, use the wasm back end.");
     tfjs_large_constants(node, verdict);
 }

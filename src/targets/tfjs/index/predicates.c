@@ -24,6 +24,7 @@ void tfjs_gather(const struct node *node, struct verdict *verdict)
     int64_t batch_dims = node->op == OP_GatherV2 ? attr_int(node, "batch_dims") : 0;
 
     tfjs_real(node, verdict);
+    tfjs_large_constants(node, verdict);
     if (batch_dims != 0 && !wasm_finds_indices(input(node, 1), batch_dims))
         erratic_on(verdict, ON_WASM, "with batch_dims it misplaces the indices of later entries",
                    NULL);
@@ -39,7 +40,7 @@ static void judge_bad_indices(const struct node *node, struct verdict *verdict)
         return;
     throws_on(verdict, ON_CPU, why, NULL);
     erratic_on(verdict, ON_WASM, why, NULL);
-    wrong_on(verdict, ON_WEBGL, why, NULL);
+    wrong_on(verdict, ON_GPUS, why, NULL);
 }
 
 void tfjs_gather_nd(const struct node *node, struct verdict *verdict)
@@ -47,14 +48,20 @@ void tfjs_gather_nd(const struct node *node, struct verdict *verdict)
     tfjs_not_complex(node, verdict);
     judge_strings(node, verdict, ON_WASM);
     judge_bad_indices(node, verdict);
+    if (dim_of(input(node, 1), -1) > SHADER_RANK)
+        wrong_on(verdict, ON_WEBGPU, "its shader takes at most 4 coordinates", NULL);
     if (is_empty(input(node, 0)))
         throws_on(verdict, ON_ALL, "it takes no empty tensor", NULL);
 }
 
 static void judge_coordinates(const struct value *indices, struct verdict *verdict)
 {
-    if (rank_of(indices) > 1 && dim_of(indices, -1) > SHADER_RANK)
-        throws_on(verdict, ON_WEBGL, "its shader takes at most 4 coordinates", NULL);
+    static const char why[] = "its shader takes at most 4 coordinates";
+
+    if (rank_of(indices) > 1 && dim_of(indices, -1) > SHADER_RANK) {
+        throws_on(verdict, ON_WEBGL, why, NULL);
+        wrong_on(verdict, ON_WEBGPU, why, NULL);
+    }
 }
 
 void tfjs_scatter_nd(const struct node *node, struct verdict *verdict)
@@ -62,7 +69,7 @@ void tfjs_scatter_nd(const struct node *node, struct verdict *verdict)
     tfjs_real(node, verdict);
     judge_bad_indices(node, verdict);
     judge_coordinates(input(node, 0), verdict);
-    judge_bools(node, verdict, ON_CPU | ON_WEBGL);
+    judge_bools(node, verdict, ON_CPU | ON_GPUS);
     if (is_empty(input(node, 1)))
         throws_on(verdict, ON_WEBGL, "it needs at least one update", NULL);
 }
@@ -130,6 +137,8 @@ void tfjs_bincount(const struct node *node, struct verdict *verdict)
         wrong_on(verdict, ON_WASM, "it counts only a vector", NULL);
     if (node->op == OP_DenseBincount && rank != 2 && attr_bool(node, "binary_output"))
         wrong_on(verdict, ON_CPU | ON_WEBGL, "for a vector it ignores binary_output", NULL);
+    if (node->op == OP_DenseBincount && attr_bool(node, "binary_output"))
+        wrong_on(verdict, ON_WEBGPU, "its shader for binary_output does not compile", NULL);
 }
 
 void tfjs_sparse_to_dense(const struct node *node, struct verdict *verdict)
@@ -138,6 +147,7 @@ void tfjs_sparse_to_dense(const struct node *node, struct verdict *verdict)
 
     tfjs_not_complex(node, verdict);
     judge_strings(node, verdict, ON_WASM);
+    judge_bools(node, verdict, ON_WEBGPU);
     judge_coordinates(input(node, 0), verdict);
     if (background && background->dtype == DT_FLOAT && !isfinite(background->f32[0]))
         wrong_on(verdict, ON_WEBGL, "a default that is not finite spoils every element", NULL);

@@ -108,6 +108,8 @@ void tfjs_reverse(const struct node *node, struct verdict *verdict)
 {
     tfjs_real(node, verdict);
     judge_bools(node, verdict, ON_WASM);
+    if (node->op == OP_ReverseV2 && rank_of(input(node, 0)) == 1 && is_empty(input(node, 1)))
+        wrong_on(verdict, ON_WEBGL, "it reverses a vector even when given no axes", NULL);
     judge_shader_rank(rank_of(input(node, 0)), verdict);
 }
 
@@ -198,6 +200,8 @@ void tfjs_lin_space(const struct node *node, struct verdict *verdict)
 {
     if (dim_of(output(node, 0), 0) > MOST_STEPS || dim_of(output(node, 0), 0) == UNKNOWN)
         wrong_on(verdict, ON_ALL, "rounding errors add up over many steps", NULL);
+    if (dim_of(output(node, 0), 0) == 1)
+        wrong_on(verdict, ON_WEBGPU, "a single value comes out as NaN", NULL);
     if (isinf(real_of(input(node, 0))))
         wrong_on(verdict, ON_ALL, "from an infinite start it never reaches its stop", NULL);
 }

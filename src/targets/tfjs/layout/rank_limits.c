@@ -131,7 +131,7 @@ struct value *reverse_by_axis(struct builder *b, struct node *node)
     const struct tensor *given = input(node, 1)->type.value;
     int rank = rank_of(x);
 
-    if (rank <= SHADER_RANK || !given)
+    if (!given || (rank <= SHADER_RANK && given->count > 0))
         return NULL;
     for (int i = 0; i < given->count; i++) {
         int axis = node->op == OP_Reverse ? i : (int)(tensor_get_int(given, i) + rank) % rank;

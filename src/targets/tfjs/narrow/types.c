@@ -1,4 +1,5 @@
 /* Replaces the dtypes that TF.js lacks by int32, float32 and complex64. */
+#include "passes/value_facts.h"
 #include "targets/tfjs/narrow/narrow.h"
 
 enum dtype narrow_dtype(enum dtype dtype)
@@ -118,11 +119,31 @@ struct emulation {
     enum dtype original;
 };
 
+/* Bit operations become arithmetic, in which no one node shows that all 32 bits matter. */
+static void warn_of_bit_operations(struct pass *pass)
+{
+    for_each_graph (graph, pass->module) {
+        for_each_node (node, graph) {
+            if (!op_among(node->op, OP_BitwiseAnd, OP_BitwiseOr, OP_BitwiseXor, OP_LeftShift,
+                          OP_RightShift) ||
+                dtype_size(dtype_of(output(node, 0))) < 4 || is_size_like(input(node, 0)))
+                continue;
+            add_warning(pass->diagnostics, node->name,
+                        "%s may differ from TensorFlow on webgl and webgpu: integers above 2^24 "
+                        "are rounded to float32 there",
+                        node->op_name);
+            diagnose_remedy(pass->diagnostics, "Keep the integers below 2^24, or use cpu or wasm.");
+            return;
+        }
+    }
+}
+
 bool narrow_types(struct pass *pass)
 {
     VEC(struct emulation) emulations = {0};
     bool ok = true;
 
+    warn_of_bit_operations(pass);
     for_each_graph (graph, pass->module) {
         ok = ok && graph_sort(graph, pass->err) && check_ranges(pass, graph);
         for_each_node (node, graph)
