@@ -16,7 +16,7 @@ lint-includes:
 	scripts/check-sources.sh
 
 lint-python:
-	$(call say,FLAKE8,*.py) flake8 $(PYTHON_FILES) tests/packages
+	$(call say,FLAKE8,*.py) flake8 $(PYTHON_FILES) tests/packages tests/sweep
 	$(call say,MYPY,*.py) mypy --cache-dir=$(BUILD)/mypy $(PYTHON_FILES)
 
 lint-js: node_modules

@@ -30,10 +30,10 @@ test-sanitize: ## Run the Check tests under ASan and UBSan
 
 CASES = TF2JS=$(BUILD)/tf2js node tests/tfjs/cases.mjs
 # Compiling shaders is slow, and the large Keras models need none that the other cases lack.
-SHADER_CASES ?= ^(?!keras/)
+SHADER_CASES ?= ^(?!keras/(?!masked_series))
 NODE_TEST = TF2JS=$(BUILD)/tf2js node --test --test-reporter=spec
 
-.PHONY: test-cli test-tfjs test-gl test-browser test-webgl test-pages
+.PHONY: test-cli test-tfjs test-gl test-browser test-webgl test-webgpu test-pages
 
 node_modules: package.json package-lock.json
 	npm ci --no-audit --no-fund --ignore-scripts
@@ -49,10 +49,10 @@ test-tfjs: $(BUILD)/tf2js node_modules
 test-gl: $(BUILD)/tf2js node_modules
 	GALLIVM_PERF=nopt $(CASES) --on source-gl --match '$(SHADER_CASES)'
 
-test-browser: test-webgl test-pages ## Run TF.js's webgl back end and the loader in headless Chromium
+test-browser: test-webgl test-webgpu test-pages ## Run TF.js's GPU back ends and the loader in headless Chromium
 
-test-webgl: $(BUILD)/tf2js node_modules
-	$(CASES) --on tfjs-webgl --match '$(SHADER_CASES)'
+test-webgl test-webgpu: test-%: $(BUILD)/tf2js node_modules
+	$(CASES) --on tfjs-$* --match '$(SHADER_CASES)'
 
 test-pages: $(BUILD)/tf2js node_modules
 	$(NODE_TEST) tests/browser/*.test.mjs

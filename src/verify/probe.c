@@ -312,7 +312,8 @@ bool probe_segments(const struct probing *probing)
     int64_t for_tested = SPARE_WORK + whole / TESTED_DIVISOR,
             for_untested = UNTESTED_WORK + whole * UNTESTED_MULTIPLE;
     candidate_vec candidates = {0};
-    bool ok = list_candidates(probing, &candidates);
+    bool ok = check_twin_scalars(probing->evidence->twins, probing->err) &&
+              list_candidates(probing, &candidates);
 
     if (candidates.count > 0)
         qsort(candidates.items, (size_t)candidates.count, sizeof *candidates.items, cheapest_first);

@@ -140,6 +140,24 @@ enum likeness compare_structure(struct structure_check *check, const struct twin
     return likeness;
 }
 
+bool check_twin_scalars(const struct twins *twins, struct diagnostic *err)
+{
+    /* Where some nodes only share a name, as in another converter's model, constants may too. */
+    for (int i = 0; i < twins->all.count; i++)
+        if (twins->all.items[i]->is_dropped)
+            return true;
+    for (int i = 0; i < twins->scalars.count; i++) {
+        const struct node *const *nodes = twins->scalars.items[i].nodes;
+        struct weight_pair pair = {{constant_of(output(nodes[SIDE_SOURCE], 0)),
+                                    constant_of(output(nodes[SIDE_CONVERTED], 0))},
+                                   nodes[SIDE_SOURCE]->name};
+
+        if (compare_values(&pair, FLOAT_TOLERANCE, err) == WRONG_WEIGHT)
+            return false;
+    }
+    return true;
+}
+
 void structure_check_free(struct structure_check *check)
 {
     strmap_free(&check->equal);

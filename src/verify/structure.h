@@ -20,6 +20,8 @@ struct structure_check {
 /* Sets the error for WRONG_WEIGHT. */
 enum likeness compare_structure(struct structure_check *check, const struct twin *twin,
                                 double tolerance, struct diagnostic *err);
+/* Fails a check if a twin scalar differs. Few inputs would show a wrong epsilon or bound. */
+MUST_CHECK bool check_twin_scalars(const struct twins *twins, struct diagnostic *err);
 void structure_check_free(struct structure_check *check);
 
 #endif

@@ -288,6 +288,12 @@ static struct strmap nodes_by_name(const struct module *module)
     return nodes;
 }
 
+static bool is_float_scalar(const struct node *node)
+{
+    return node->op == OP_Const && dtype_of(output(node, 0)) == DT_FLOAT &&
+           rank_of(output(node, 0)) == 0;
+}
+
 /* Passes reorder the outputs of control flow, and reuse the names that they generate. */
 static void pair_namesakes(struct twins *twins)
 {
@@ -301,6 +307,8 @@ static void pair_namesakes(struct twins *twins)
             if (!source || strmap_get(&own, node->name) != node || op_has(node->op, CONTROL) ||
                 strstr(node->name, GENERATED_MARK))
                 continue;
+            if (is_float_scalar(source) && is_float_scalar(node))
+                vec_push(&twins->scalars, (struct twin_scalar){{source, node}});
             for (int i = 0; i < MIN(node->output_count, source->output_count); i++)
                 if (output(node, i)->uses && (i == 0 || node->op == source->op))
                     pair(twins, output(source, i), output(node, i));
@@ -338,5 +346,6 @@ void twins_free(struct twins *twins)
 {
     free(twins->sites);
     vec_free(&twins->all);
+    vec_free(&twins->scalars);
     arena_free(&twins->arena);
 }

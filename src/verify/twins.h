@@ -20,9 +20,15 @@ struct twin {
     bool is_dropped; /* the two only share a name */
 };
 
+/* A float that is a constant of the same name in both: an epsilon, a bound or a threshold. */
+struct twin_scalar {
+    const struct node *nodes[SIDE_COUNT];
+};
+
 struct twins {
     const struct module *modules[SIDE_COUNT];
     VEC(struct twin *) all;
+    VEC(struct twin_scalar) scalars;
     int number_limit; /* see node_number */
 
     /* Private. */

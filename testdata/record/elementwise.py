@@ -102,7 +102,7 @@ def integer_real_div(b: Builder) -> Any:
 
 
 def float_division(b: Builder) -> Any:
-    b.trap("FloorDiv", wrong=["cpu", "webgl"])
+    b.trap("FloorDiv", wrong=["cpu", "webgl", "webgpu"])
     b.trap("Mod", wrong=ALL)
     x, y = floats(b, 7.3, -7.3, 7.3, -7.3, 0.2), floats(b, 0.6, 2.2, -0.6, -2.2, 3)
     return each("FloorDiv FloorMod Mod TruncateDiv TruncateMod", x, y)
@@ -110,7 +110,7 @@ def float_division(b: Builder) -> Any:
 
 def large_integers(b: Builder) -> Any:
     """Only the low bits are fetched, which float32 would lose. webgl has none to begin with."""
-    b.note(skip_on=["webgl"])
+    b.note(skip_on=["webgl", "webgpu"])
     x = ints(b, 2**30 + 1, -(2**30) - 3, 123456789, 2**31 - 1)
     y = ints(b, 3, 7, -10, 1)
     return [
@@ -122,13 +122,13 @@ def large_integers(b: Builder) -> Any:
 
 
 def integer_pow(b: Builder) -> Any:
-    b.trap("Pow", wrong=["webgl"])
+    b.trap("Pow", wrong=["webgl", "webgpu"])
     x = ints(b, 3, -3, 7, 0, 11, -1, 2, 5, 13)
     return [x ** ints(b, 13, 5, 8, 0, 6, 45, 20, 10, 6), x**3, x**0]
 
 
 def integer_pow_wraps(b: Builder) -> Any:
-    b.note(skip_on=["webgl"])
+    b.note(skip_on=["webgl", "webgpu"])
     x, y = ints(b, 3, -7, 2, 6, 40503, -1, 0), ints(b, 40, 70001, 31, 32, 16384, 99999, 16385)
     return [x**y, x**65536, x**7, 2**y, 10 ** (y % 9)]
 
@@ -198,8 +198,8 @@ def select_bools(b: Builder) -> Any:
 
 
 def select_rank_5(b: Builder) -> Any:
-    b.trap("SelectV2", throws=["webgl"])
-    b.trap("DivNoNan", throws=["webgl"])
+    b.trap("SelectV2", throws=["webgl", "webgpu"])
+    b.trap("DivNoNan", throws=["webgl", "webgpu"])
     x = b.batch(2, 1, 2, 2, 2)
     return [
         tf.where(x > 0, x, 1.0),
@@ -209,7 +209,7 @@ def select_rank_5(b: Builder) -> Any:
 
 
 def rank_7(b: Builder) -> Any:
-    b.trap("AddV2", throws=["webgl"], wrong=["wasm"])
+    b.trap("AddV2", throws=["webgl", "webgpu"], wrong=["wasm"])
     x = b.batch(2, 1, 2, 1, 2, 2, 2)
     return [tf.tanh(x), x + b.f(2, 2), x * x]
 

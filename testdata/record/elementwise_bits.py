@@ -14,7 +14,7 @@ def as_bytes(x: tf.Tensor) -> tf.Tensor:
 
 
 def from_floats(b: Builder) -> Any:
-    b.note(skip_on=["webgl"])
+    b.note(skip_on=["webgl", "webgpu"])
     x = b.feed(np.float32([0, 1, -1.5, 3.1415927, -1e-30, 3.4e38, np.inf, -np.inf, np.nan]), [None])
     halves = [tf.cast(b.f(3), dtype) for dtype in (tf.float16, tf.bfloat16)]
     return [
@@ -24,7 +24,7 @@ def from_floats(b: Builder) -> Any:
 
 
 def from_integers(b: Builder) -> Any:
-    b.note(skip_on=["webgl"])
+    b.note(skip_on=["webgl", "webgpu"])
     words = b.feed(np.int32([0, 1065353216, -1069547520, 1078530011, 2139095040, -1]))
     pieces = b.feed(np.uint8([[1, 2, 3, 60], [255, 0, 128, 193]]))
     shorts = b.feed(np.uint16([1, 0x3C00, 0xC248, 0x7C00]))

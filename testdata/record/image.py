@@ -71,7 +71,7 @@ def transforms(b: Builder) -> Any:
 
 
 def transform_batch(b: Builder) -> Any:
-    b.trap("ImageProjectiveTransformV3", wrong=["cpu"])
+    b.trap("ImageProjectiveTransformV3", wrong=["cpu", "webgpu"])
     shift = [1, 0, 0.3, 0, 1, -0.6, 0, 0]
     common = {"images": b.batch(2, 3, 4, 2), "output_shape": [3, 3], "interpolation": "BILINEAR"}
     return [

@@ -99,7 +99,7 @@ def scatters(b: Builder) -> Any:
 
 
 def scatter_forms(b: Builder) -> Any:
-    b.trap("ScatterNd", throws=["webgl"])
+    b.trap("ScatterNd", throws=["webgl"], wrong=["webgpu"])
     return [
         tf.scatter_nd(ints(b, [[1, 0, 1, 0, 1]]), b.f(1), [2, 1, 2, 1, 2]),
         tf.scatter_nd(b.i(0, 1), b.f(0), [3]),
@@ -107,7 +107,7 @@ def scatter_forms(b: Builder) -> Any:
 
 
 def scatter_bools(b: Builder) -> Any:
-    b.trap("ScatterNd", wrong=["cpu", "webgl"])
+    b.trap("ScatterNd", wrong=["cpu", "webgl", "webgpu"])
     mask = tf.scatter_nd(ints(b, [[1], [1], [3]]), b.feed([True, True, False]), [4])
     return tf.cast(mask, tf.float32)
 
@@ -128,7 +128,7 @@ def scatter_update_repeats(b: Builder) -> Any:
 
 
 def one_hot_floats(b: Builder) -> Any:
-    b.trap("OneHot", throws=["wasm"])
+    b.trap("OneHot", throws=["wasm"], wrong=["webgpu"])
     classes = some(b, [[0, 2], [-1, 5]], np.int64)
     return [
         [
@@ -234,7 +234,7 @@ def search_nothing_from_the_right(b: Builder) -> Any:
 def bincounts(b: Builder) -> Any:
     x, none = b.i(2, 5, lo=0, hi=5), np.array([], np.float32)
     b.trap("Bincount", wrong=["wasm"])
-    b.trap("DenseBincount", wrong=["cpu", "webgl"])
+    b.trap("DenseBincount", wrong=["cpu", "webgl", "webgpu"])
     return [
         [
             R.Bincount(arr=x, size=4, weights=weights)

@@ -253,8 +253,8 @@ def batch_blocks(b: Builder) -> Any:
 
 def batch_blocks_3d(b: Builder) -> Any:
     margins, block = [[1, 0], [0, 0], [0, 1]], [2, 3, 2]
-    b.trap("SpaceToBatchND", throws=["webgl"])
-    b.trap("BatchToSpaceND", throws=["webgl"])
+    b.trap("SpaceToBatchND", throws=["webgl", "webgpu"])
+    b.trap("BatchToSpaceND", throws=["webgl", "webgpu"])
     return [
         R.SpaceToBatchND(input=b.batch(2, 3, 3, 1, 2), block_shape=block, paddings=margins),
         R.BatchToSpaceND(input=loose(b, 24, 1, 1, 2, 1), block_shape=block, crops=margins),
@@ -292,7 +292,7 @@ def depth_blocks_nchw(b: Builder) -> Any:
 def five_axes(b: Builder) -> Any:
     x, margins = b.batch(2, 2, 1, 3, 2), [[0, 0], [1, 0], [0, 0], [0, 1], [0, 0]]
     for op in ("Pad", "PadV2", "MirrorPad", "ReverseV2", "StridedSlice"):
-        b.trap(op, throws=["webgl"])
+        b.trap(op, throws=["webgl"], wrong=["webgpu"] * op.startswith("Pad"))
     return [
         [tf.pad(x, margins), tf.pad(x, ints(b, margins), constant_values=3.0)],
         [tf.pad(x, margins, "REFLECT"), tf.reverse(x, [1, -1]), x[:, 1:, :, ::-2]],
@@ -302,7 +302,7 @@ def five_axes(b: Builder) -> Any:
 
 def seven_axes(b: Builder) -> Any:
     x = b.batch(2, 1, 2, 1, 3, 1, 2)
-    b.trap("Transpose", throws=["webgl"])
+    b.trap("Transpose", throws=["webgl", "webgpu"])
     return [
         [tf.transpose(x, order) for order in ([0, 4, 5, 1, 2, 3, 6], [6, 4, 2, 0, 1, 5, 3])],
         [tf.concat([x, x], 2), tf.stack([x[0], x[1]], 3), tf.unstack(x, axis=-3)],

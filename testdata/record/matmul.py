@@ -193,7 +193,9 @@ CASES: dict[str, Build] = {
     "fused-other-activations": fused_trap(
         [2, 3], [["BiasAdd", name] for name in ("Tanh", "GeluExact", "GeluApproximate")], throws=ALL
     ),
-    "fused-prelu-without-bias": fused_trap([2, 3], [["NoOp", "Prelu"]], throws=ALL),
+    "fused-prelu-without-bias": fused_trap(
+        [2, 3], [["NoOp", "Prelu"]], throws=ALL[:3], wrong=["webgpu"]
+    ),
     "fused-transposed": fused_trap([2, 3], [["BiasAdd", "Relu"]], transpose_b=True, wrong=["wasm"]),
     "fused-batched": fused_trap([2, 2, 3], [["BiasAdd"]], wrong=["wasm"]),
     "einsum": einsum(

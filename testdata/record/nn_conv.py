@@ -443,7 +443,7 @@ CASES: dict[str, Build] = {
     "depthwise": depthwise,
     "depthwise-dilated": depthwise_dilated(1),
     "depthwise-stride-and-dilation": depthwise_dilated(2),
-    "depthwise-nchw": nchw("DepthwiseConv2dNative", 1, wrong=ALL),
+    "depthwise-nchw": nchw("DepthwiseConv2dNative", 1, wrong=ALL[:3]),
     "tfjs-spellings": tfjs_spellings,
     "tfjs-depthwise": tfjs_depthwise,
     "grouped": grouped,
@@ -465,7 +465,9 @@ CASES: dict[str, Build] = {
     ),
     "fused-batch-norm": fused_trap(CONV, ["FusedBatchNorm", "Relu"], [[4]] * 4, throws=ALL),
     "fused-single-bias": fused_trap(CONV, ["BiasAdd"], [[1]], throws=["wasm"]),
-    "fused-slopes-by-row": fused_trap(CONV, ["NoOp", "Prelu"], [[2, 1, 4]], wrong=["wasm"]),
+    "fused-slopes-by-row": fused_trap(
+        CONV, ["NoOp", "Prelu"], [[2, 1, 4]], wrong=["wasm", "webgpu"]
+    ),
     "fused-slopes-of-two-axes": fused_trap(CONV, ["NoOp", "Prelu"], [[2, 4]], throws=ALL),
     "fused-nchw": fused_nchw,
     "mirrored": mirrored,

@@ -75,7 +75,7 @@ def volume_skipping(b: Builder) -> Any:
 
 
 def argmax(b: Builder) -> Any:
-    b.trap("MaxPoolWithArgmax", wrong=["wasm"])
+    b.trap("MaxPoolWithArgmax", wrong=["wasm", "webgpu"])
     x, tied = b.batch(2, 4, 5, 2) - 2, tf.cast(b.i(2, 4, 4, 1, lo=0, hi=2), tf.float32)
     pool = tf.nn.max_pool_with_argmax
     return [

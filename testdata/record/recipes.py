@@ -33,7 +33,7 @@ def ctc_all_blank(b: Builder) -> Any:
 
 
 def printed_integers(b: Builder) -> Any:
-    b.note(fails_on=["wasm"], skip_on=["webgl"])
+    b.note(fails_on=["wasm"], skip_on=["webgl", "webgpu"])
     x = b.feed(np.array([[0, 7, -10], [2**31 - 1, -(2**31), 100_005]]), [None, 3])
     return [tf.as_string(x), tf.strings.to_hash_bucket_fast(tf.as_string(x[0, 1]), 50)]
 
@@ -57,7 +57,7 @@ def labels(b: Builder) -> Any:
 
 
 def division_near_the_limits(b: Builder) -> Any:
-    b.note(skip_on=["webgl"])
+    b.note(skip_on=["webgl", "webgpu"])
     x = b.feed(np.array([[-(2**31)], [5 - 2**31], [2**31 - 1]], np.int32))
     return x // b.feed(np.array([3, 10, -7, 1_000_000_000], np.int32))
 

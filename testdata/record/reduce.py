@@ -46,8 +46,8 @@ def bounded(x: tf.Tensor) -> tf.Tensor:
 
 
 def empty_axis(b: Builder) -> Any:
-    b.trap("Max", throws=["webgl"], wrong=["cpu", "wasm"])
-    b.trap("Sum", throws=["webgl"])
+    b.trap("Max", throws=["webgl", "webgpu"], wrong=["cpu", "wasm"])
+    b.trap("Sum", throws=["webgl", "webgpu"])
     x = b.batch(2, 0)
     return [
         [bounded(op(input=x, axis=1)) for op in NUMERIC],
@@ -105,12 +105,12 @@ def scans(b: Builder) -> Any:
 
 
 def scan_negative_axis(b: Builder) -> Any:
-    b.trap("Cumsum", throws=["wasm", "webgl"], wrong=["cpu"])
+    b.trap("Cumsum", throws=["wasm", "webgl", "webgpu"], wrong=["cpu"])
     return tf.cumsum(b.f(2, 3), -1)
 
 
 def scan_rank_5(b: Builder) -> Any:
-    b.trap("Cumprod", throws=["webgl"])
+    b.trap("Cumprod", throws=["webgl", "webgpu"])
     return tf.math.cumprod(b.batch(2, 1, 3, 2, 1), 2, reverse=True)
 
 

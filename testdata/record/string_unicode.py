@@ -89,7 +89,7 @@ def cross_dense(b: Builder) -> Any:
 
 
 def cross_sparse(b: Builder) -> Any:
-    b.note(skip_on=["webgl"])
+    b.note(skip_on=["webgl", "webgpu"])
     sparse = tf.sparse.from_dense(b.feed(np.int64([[1, 0, 2**31 - 1], [0, 0, 0], [0, -2**31, 0]])))
     dense = b.feed(np.int64([[1, 2], [3, 4], [5, 16777217]]))
     crossed = tf.sparse.cross_hashed([sparse, dense], 8_000_009, hash_key=7)

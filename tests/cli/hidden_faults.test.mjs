@@ -35,6 +35,11 @@ const FAULTS = {
   'at a clamp that the inputs do not reach': [/clamp: given the same values/, (g, wrong) => {
     g.op(wrong ? 'Relu6' : 'Relu', [g.op('Sin', [g.input('x', [-1, 16])])], { name: 'clamp' });
   }],
+  'in an epsilon among rewritten nodes': [/epsilon: the weight does not match/, (g, wrong) => {
+    const value = { text: `tensor { dtype: DT_FLOAT float_val: ${wrong ? -1e-20 : 1e-20} }` };
+    const epsilon = g.op('Const', [], { name: 'epsilon', dtype: FLOAT, value });
+    g.op('Log', [g.op('Add', [g.op('Exp', [g.op('Sin', [pairOf(g)])]), epsilon])]);
+  }],
   'in one row of a large table': [/table: the weight does not match/, (g, wrong) => {
     const value = { text: `tensor { dtype: DT_FLOAT tensor_shape { dim { size: 9000 } } float_val: [${
       Array.from({ length: 9000 }, (_, i) => (wrong && i === 4321 ? 0 : i))}] }` };

@@ -1,5 +1,6 @@
 #!/usr/bin/env node
 // Holds tf2js to TensorFlow's recorded outputs. testdata/README.md describes the cases.
+import assert from 'node:assert/strict';
 import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import os from 'node:os';
@@ -110,7 +111,7 @@ async function testSwept(c, backend) {
 
 async function testGraph(c, side, backend) {
   if (c.swept && side === 'tfjs') return testSwept(c, backend);
-  if (c.skip_on.includes(backend)) throw new Skip('its inputs do not fit a float texture');
+  if (c.skip_on.includes(backend)) throw new Skip('its integers do not fit a float');
   if (side === 'source') {
     if (c.converted_only) throw new Skip('the source gives these outputs only once it is converted');
     const pins = Object.entries(c.training_inputs).map(([name, value]) => `--set=${name}=${value}`);
@@ -119,6 +120,11 @@ async function testGraph(c, side, backend) {
   if (c.refused) return expectStatus(convert(c), 3, c.refused);
   const { folder, backends } = converted(c);
   if (side === 'converted') return runInTool(c, path.join(work, folder), backend, []);
+  // So many cases have a string or sparse op without a webgpu kernel that they do not declare it.
+  if (backend === 'webgpu' && /webgpu: this back end lacks the op/.test(convert(c).stderr)) {
+    await assert.rejects(runInTfjs(c, folder, backend, { on: trapRuntimes }), /not registered for backend/);
+    throw new Skip('warned of at conversion');
+  }
   if (backends.includes(backend) === c.fails_on.includes(backend)) {
     throw new Error(`convert promises [${backends}], the case excepts [${c.fails_on}]: ${convert(c).stderr}`);
   }
@@ -129,6 +135,10 @@ async function testGraph(c, side, backend) {
 async function testLayers(c, backend) {
   const run = convert(c, ['--to=layers']);
   if (c.layers !== true) return expectStatus(run, 3, c.layers);
+  if (backend === 'webgpu' && /masked recurrent layer on webgpu/.test(run.stderr)) {
+    await assert.rejects(runInTfjs(c, run.folder, backend, { layers: true, on: trapRuntimes }), ShaderFailed);
+    throw new Skip('warned of at conversion');
+  }
   return runInTfjs(c, expectStatus(run, 0).folder, backend, { layers: true });
 }
 

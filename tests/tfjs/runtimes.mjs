@@ -106,7 +106,7 @@ export class Runtimes {
       if (result.shaderError) throw new ShaderFailed(result.shaderError);
       return result;
     } catch (error) {
-      if (!(error instanceof ShaderFailed)) await this.reset(job.backend);
+      if (!(error instanceof ShaderFailed) && !/not registered/.test(error.message)) await this.reset(job.backend);
       throw error;
     } finally {
       clearTimeout(timer);

@@ -38,7 +38,7 @@ static bool has_filler_row(const struct value *x)
     return concat && dim_of(input(concat, 0), 0) == 1;
 }
 
-/* On webgl, ScatterNd throws if there are no updates. Adding a zero changes nothing. */
+/* On a GPU, ScatterNd fails if there are no updates. Adding a zero changes nothing. */
 static struct value *add_an_update(struct builder *b, struct node *node)
 {
     struct value *indices = input(node, 0);
@@ -56,6 +56,21 @@ static struct value *add_an_update(struct builder *b, struct node *node)
     return emit3(b, OP_ScatterNd, emit_prepend_row(b, rows, emit_int(b, 0)),
                  emit_prepend_row(b, updates, emit_scalar(b, dtype_of(updates), 0)),
                  input(node, 2));
+}
+
+/* webgpu cannot bind an empty buffer, and drops the work around it too. A spare id counts nowhere.
+ */
+static struct value *count_a_spare_id(struct builder *b, struct node *node)
+{
+    struct value *ids = input(node, 0), *weights = input(node, 2);
+
+    if (rank_of(ids) != 1 || dim_of(ids, 0) > 0 || has_filler_row(ids) ||
+        !(is_empty(weights) || (rank_of(weights) == 1 && is_filtered(weights))))
+        return NULL;
+    if (!is_empty(weights))
+        weights = emit_prepend_row(b, weights, emit_zero(b, dtype_of(weights)));
+    ids = emit_prepend_row(b, ids, emit_element(b, input(node, 1), 0));
+    return emit3(b, OP_Bincount, ids, input(node, 1), weights);
 }
 
 /* On wasm, TopK divides by the length of a row. An extra last element loses every tie. */
@@ -161,6 +176,7 @@ static const struct rule rules[] = {
     RULE(GatherV2, restate_gathered_shape),
     RULE(GatherNd, avoid_gather_nd),
     RULE(ScatterNd, add_an_update),
+    RULE(Bincount, count_a_spare_id),
     RULE(BroadcastTo, tile_to_open_size),
     RULE(Transpose, transpose_spare_row),
     RULE(Reshape, avoid_open_size),

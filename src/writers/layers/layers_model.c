@@ -142,7 +142,6 @@ static void name_layers(struct translation *t, int first, const struct strmap *o
 static void translate_call(struct translation *t, struct layer_call *call,
                            const struct strmap *outermost)
 {
-    const struct target *target = t->options->target;
     const struct layer_type *type = call->layer->type;
     int first = t->draft.layers.count;
 
@@ -157,9 +156,8 @@ static void translate_call(struct translation *t, struct layer_call *call,
     }
     if (call->inputs.count > 0)
         t->x = port_of(t, call->inputs.items[0]);
-    for (int i = 0; type->tfjs_wrong_on && i < target->backend_count; i++)
-        if (is_one_of(target->backend_names[i], type->tfjs_wrong_on))
-            exclude_backend(t, i, type->class_name, "it computes other numbers");
+    if (type->tfjs_wrong_on)
+        exclude_backends(t, type->tfjs_wrong_on, type->class_name, "it computes other numbers");
     translators[type->kind](t);
     if (call_is_sound(call))
         follow_masks(t);
@@ -286,7 +284,8 @@ static void judge_kernels(struct translation *t, const struct network *written)
             t->call = (struct layer_call *)layer->nodes.items[0]->origin;
         for (int backend = 0; backend < target->backend_count; backend++)
             if (verdict.on[backend].outcome >= OUTCOME_WRONG)
-                exclude_backend(t, backend, node->op_name, verdict.on[backend].why);
+                exclude_backends(t, target->backend_names[backend], node->op_name,
+                                 verdict.on[backend].why);
     }
 }
 

@@ -103,8 +103,10 @@ void follow_masks(struct translation *t)
         else if (differs && differs != origin)
             refuse_padding(t);
     }
-    if (origin && call_is_sound(call))
-        follow_recurrent(t);
+    if (!origin || !call_is_sound(call))
+        return;
+    follow_recurrent(t);
+    exclude_backends(t, "webgpu", "a masked recurrent layer", "it cannot transpose the mask");
 }
 
 /* Returns the source's call that a written call is part of. Wrappers share their layer's name. */

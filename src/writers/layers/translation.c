@@ -11,7 +11,7 @@ void warn_once(struct translation *t, const char *message)
         add_warning(t->options->diagnostics, t->call->name, "%s", message);
 }
 
-void exclude_backend(struct translation *t, int backend, const char *what, const char *why)
+static void exclude_backend(struct translation *t, int backend, const char *what, const char *why)
 {
     const struct layers_options *options = t->options;
     const char *message = arena_format(&t->draft.arena, "%s on %s: %s", what,
@@ -255,4 +255,13 @@ void attach_weights(struct translation *t, const struct layer *layer, const char
             constant_retain(layer->weights[i].constant));
     if (layer->weight_count > 0)
         t->x.node->layer->first_weight = layer->weights[0].constant;
+}
+
+void exclude_backends(struct translation *t, const char *names, const char *what, const char *why)
+{
+    const struct target *target = t->options->target;
+
+    for (int i = 0; i < target->backend_count; i++)
+        if (is_one_of(target->backend_names[i], names))
+            exclude_backend(t, i, what, why);
 }

@@ -32,8 +32,8 @@ typedef void translator(struct translation *t);
 
 /* Gives each message only for the first layer that it applies to. */
 void warn_once(struct translation *t, const char *message);
-/* Reports that a back end gets `what`, a layer or an op, wrong. */
-void exclude_backend(struct translation *t, int backend, const char *what, const char *why);
+/* Reports that the back ends in `names` get `what`, a layer or an op, wrong. */
+void exclude_backends(struct translation *t, const char *names, const char *what, const char *why);
 /* Looks through models and wrappers to the tensor that a layer computed. */
 const struct layer_tensor *original_tensor(const struct layer_tensor *tensor);
 struct draft_port port_of(const struct translation *t, const struct layer_tensor *tensor);

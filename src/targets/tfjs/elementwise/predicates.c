@@ -146,7 +146,7 @@ void tfjs_floor_div(const struct node *node, struct verdict *verdict)
     if (is_int32(node))
         check_integer_quotient(node, verdict);
     else
-        wrong_on(verdict, ON_CPU | ON_WEBGL, "it treats floats as integers", NULL);
+        wrong_on(verdict, ON_CPU | ON_GPUS, "it treats floats as integers", NULL);
 }
 
 void tfjs_mod(const struct node *node, struct verdict *verdict)
@@ -160,13 +160,13 @@ void tfjs_pow(const struct node *node, struct verdict *verdict)
 {
     tfjs_real_only(node, verdict);
     if (is_int32(node))
-        wrong_on(verdict, ON_WEBGL, "powers of integers can be off by one", NULL);
+        wrong_on(verdict, ON_GPUS, "powers of integers can be off by one", NULL);
 }
 
 static void check_select_rank(const struct node *node, struct verdict *verdict)
 {
     if (rank_of(output(node, 0)) > SHADER_RANK)
-        throws_on(verdict, ON_WEBGL, "it takes ranks up to 4", NULL);
+        throws_on(verdict, ON_GPUS, "it takes ranks up to 4", NULL);
 }
 
 void tfjs_div_no_nan(const struct node *node, struct verdict *verdict)

@@ -53,7 +53,7 @@ void tfjs_projective_transform(const struct node *node, struct verdict *verdict)
     if (dtype_of(input(node, 0)) != DT_FLOAT)
         throws_on(verdict, ON_ALL, "it takes only floats", NULL);
     if (dim_of(input(node, 0), 0) != 1)
-        wrong_on(verdict, ON_CPU, "it transforms only the first image of a batch", NULL);
+        wrong_on(verdict, ON_CPU | ON_WEBGPU, "it mixes up the images of a batch", NULL);
     if (attr_is(node, "fill_mode", "REFLECT"))
         wrong_on(verdict, ON_WASM, "it wraps round where it should reflect at the top or left",
                  NULL);

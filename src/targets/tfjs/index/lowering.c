@@ -1,5 +1,4 @@
-/* Lowers the ops that gather, scatter, count or search for TF.js, sparse and ragged ones included.
- */
+/* Lowers the ops that gather, scatter, count or search for TF.js, sparse and ragged ones too. */
 #include "targets/tfjs/lowering.h"
 
 /* x[batch, outer, indices[batch, pick]] => rows(x)[(batch, outer) * size + indices[batch, pick]] */
@@ -92,6 +91,26 @@ static struct value *cap_counts(struct builder *b, struct node *node)
                             emit3(b, OP_DenseBincount, input(node, 0), input(node, 1), none), 1);
 }
 
+/* bincount(rows) => reshape(bincount(ids + row * size)), with ids beyond `size` moved past the end
+ */
+static struct value *count_rows_at_once(struct builder *b, struct node *node)
+{
+    struct value *ids = input(node, 0), *weights = input(node, 2);
+
+    if (rank_of(ids) != 2)
+        return NULL;
+
+    struct value *size = emit_element(b, input(node, 1), 0), *rows = emit_dim(b, ids, 0);
+    struct value *total = emit_mul(b, rows, size);
+    struct value *starts = emit_expand(b, emit_mul(b, emit_count_to(b, rows), size), 1);
+    struct value *beyond = emit_zero_unless(b, emit2(b, OP_GreaterEqual, ids, size), total);
+    struct value *bins = emit_add(b, emit_add(b, emit2(b, OP_Minimum, ids, size), starts), beyond);
+
+    return emit_reshape_to(
+        b, emit3(b, OP_Bincount, emit_flatten(b, bins), total, emit_flatten(b, weights)),
+        VALUES(rows, size));
+}
+
 static const struct rule rules[] = {
     RULE(GatherV2, gather_by_rows),
     RULE(GatherNd, gather_nd_by_rows),
@@ -126,6 +145,7 @@ static const struct rule rules[] = {
     RULE(UpperBound, search_nothing),
     RULE(Bincount, count_flat),
     RULE(DenseBincount, cap_counts),
+    RULE(DenseBincount, count_rows_at_once),
     RULE(DynamicPartition, partition_by_sorting),
     RULE(DynamicStitch, stitch_by_gathering),
     RULE(ParallelDynamicStitch, stitch_by_gathering),

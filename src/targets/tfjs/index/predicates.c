@@ -1,6 +1,8 @@
 /* What TF.js gets wrong of the ops that gather, scatter, count or search, sparse ones included. */
+#include <float.h>
 #include <math.h>
 
+#include "passes/value_facts.h"
 #include "targets/tfjs/predicates.h"
 
 /*
@@ -70,8 +72,10 @@ void tfjs_scatter_nd(const struct node *node, struct verdict *verdict)
     judge_bad_indices(node, verdict);
     judge_coordinates(input(node, 0), verdict);
     judge_bools(node, verdict, ON_CPU | ON_GPUS);
-    if (is_empty(input(node, 1)))
+    if (is_empty(input(node, 1))) {
         throws_on(verdict, ON_WEBGL, "it needs at least one update", NULL);
+        wrong_on(verdict, ON_WEBGPU, "it needs at least one update", NULL);
+    }
 }
 
 /* Whether the value is sure to have elements that no other tensor shares. */
@@ -101,6 +105,9 @@ void tfjs_one_hot(const struct node *node, struct verdict *verdict)
         wrong_on(verdict, ON_ALL, "it ignores the axis", NULL);
     if (dtype == DT_FLOAT || dtype == DT_BOOL)
         erratic_on(verdict, ON_WASM, "it writes int32, whatever the dtype", NULL);
+    if (holds_number_beyond(input(node, 2), FLT_MAX) ||
+        holds_number_beyond(input(node, 3), FLT_MAX))
+        wrong_on(verdict, ON_WEBGPU, "an infinite value makes every element NaN", NULL);
     if (element_of(input(node, 1), 0) < 2)
         throws_on(verdict, ON_ALL, "it needs a depth that is sure to be 2 or more", NULL);
     tfjs_real(node, verdict);
@@ -139,6 +146,8 @@ void tfjs_bincount(const struct node *node, struct verdict *verdict)
         wrong_on(verdict, ON_CPU | ON_WEBGL, "for a vector it ignores binary_output", NULL);
     if (node->op == OP_DenseBincount && attr_bool(node, "binary_output"))
         wrong_on(verdict, ON_WEBGPU, "its shader for binary_output does not compile", NULL);
+    if (node->op == OP_DenseBincount && rank == 2)
+        wrong_on(verdict, ON_WEBGPU, "it takes the number of bins for the length of a row", NULL);
 }
 
 void tfjs_sparse_to_dense(const struct node *node, struct verdict *verdict)

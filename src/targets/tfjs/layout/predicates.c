@@ -11,8 +11,12 @@ enum { MOST_STEPS = 1000 };
 
 static void judge_shader_rank(int rank, struct verdict *verdict)
 {
-    if (rank > SHADER_RANK)
-        throws_on(verdict, ON_WEBGL, "its shader takes at most 4 axes", NULL);
+    static const char why[] = "its shader takes at most 4 axes";
+
+    if (rank > SHADER_RANK) {
+        throws_on(verdict, ON_WEBGL, why, NULL);
+        erratic_on(verdict, ON_WEBGPU, why, NULL);
+    }
 }
 
 static void judge_vector(const struct value *operand, struct verdict *verdict)
@@ -94,7 +98,7 @@ void tfjs_strided_slice(const struct node *node, struct verdict *verdict)
         erratic_on(verdict, ON_ALL, "it cannot both index an axis and take strides", NULL);
     if (dtype == DT_INT32 || dtype == DT_BOOL)
         wrong_on(verdict, ON_WASM, "with strides it takes all data for float32", NULL);
-    judge_strings(node, verdict, ON_WASM | ON_WEBGL);
+    judge_strings(node, verdict, ON_WASM | ON_GPUS);
     judge_shader_rank(rank_of(input(node, 0)), verdict);
 }
 
@@ -135,7 +139,7 @@ void tfjs_batch_blocks(const struct node *node, struct verdict *verdict)
     tfjs_real(node, verdict);
     judge_shader_rank(rank, verdict);
     if (rank + dim_of(input(node, 1), 0) > HIGHEST_RANK)
-        throws_on(verdict, ON_WEBGL, "the blocks have too many axes", NULL);
+        throws_on(verdict, ON_GPUS, "the blocks have too many axes", NULL);
 }
 
 void tfjs_depth_to_space(const struct node *node, struct verdict *verdict)

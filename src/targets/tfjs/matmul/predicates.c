@@ -20,8 +20,10 @@ bool has_empty_operand(const struct node *node)
 
 void judge_empty_operands(const struct node *node, struct verdict *verdict)
 {
-    if (has_empty_operand(node))
+    if (has_empty_operand(node)) {
         throws_on(verdict, ON_WASM | ON_WEBGL, "it fails on an empty tensor", NULL);
+        erratic_on(verdict, ON_WEBGPU, "it fails on an empty tensor", NULL);
+    }
 }
 
 /* Unknown sizes are assumed to match, as the batch axes in attention do. */
@@ -130,12 +132,14 @@ static void judge_fused_step(const struct node *node, const struct fused_step *s
     } else if (step->op == OP_Prelu) {
         int rank = rank_of(input(node, step->operand));
 
-        if (node->op == OP__FusedMatMul && step->operand == FIRST_FUSED_OPERAND)
-            throws_on(verdict, ON_ALL, "it takes Prelu's slopes for a bias", NULL);
+        if (node->op == OP__FusedMatMul && step->operand == FIRST_FUSED_OPERAND) {
+            throws_on(verdict, ON_ALL & ~ON_WEBGPU, "it takes Prelu's slopes for a bias", NULL);
+            wrong_on(verdict, ON_WEBGPU, "it takes Prelu's slopes for a bias", NULL);
+        }
         if (node->op == OP__FusedConv2D && (rank == 2 || rank > 3))
             throws_on(verdict, ON_ALL, "Prelu's slopes must have one axis or three", NULL);
         if (!is_trailing(input(node, step->operand), output(node, 0)))
-            wrong_on(verdict, ON_WASM, "Prelu's slopes do not broadcast there", NULL);
+            wrong_on(verdict, ON_WASM | ON_WEBGPU, "Prelu's slopes do not broadcast there", NULL);
     }
 }
 
@@ -204,6 +208,7 @@ void tfjs_einsum(const struct node *node, struct verdict *verdict)
     else if (repeats_label(&einsum.operands[0]) || repeats_label(&einsum.operands[1]) ||
              repeats_label(&einsum.result))
         throws_on(verdict, ON_ALL, "it takes no repeated label", NULL);
+    risky_on(verdict, ON_WEBGPU, "for some equations it keeps a summed axis", NULL);
     if (mixes_case(attr_string(node, "equation")))
         wrong_on(verdict, ON_ALL, "it takes a capital label for the small one", NULL);
 }

@@ -33,7 +33,8 @@ static void judge_layout(const struct node *node, const struct window *window,
     if (window->rank != 2 || node->op == OP_FusedDepthwiseConv2dNative)
         throws_on(verdict, ON_ALL, "it needs the channels last", NULL);
     else if (!is_plain_2d || has_stride(window) || has_dilation(window))
-        wrong_on(verdict, ON_ALL, "it takes the channels to be last", NULL);
+        wrong_on(verdict, op_has(node->op, DEPTHWISE_CONV) ? ON_ALL & ~ON_WEBGPU : ON_ALL,
+                 "it takes the channels to be last", NULL);
 }
 
 /* Judges what all convolutions share. Returns false if the node has no valid window. */
@@ -63,7 +64,7 @@ void tfjs_conv(const struct node *node, struct verdict *verdict)
         wrong_on(verdict, ON_WASM, "SAME fails for a window that is smaller than its stride", NULL);
     if (has_stride(&window) && has_dilation(&window))
         throws_on(verdict,
-                  op_has(node->op, DEPTHWISE_CONV) && !is_fused ? ON_CPU | ON_WEBGL : ON_ALL,
+                  op_has(node->op, DEPTHWISE_CONV) && !is_fused ? ON_CPU | ON_GPUS : ON_ALL,
                   "it cannot both stride and dilate", NULL);
     if (is_fused)
         judge_fusion(node, verdict);
@@ -103,6 +104,8 @@ void tfjs_pool(const struct node *node, struct verdict *verdict)
         throws_on(verdict, ON_ALL, "it has no explicit padding", NULL);
     if (node->op == OP_MaxPool && dtype_of(input(node, 0)) != DT_FLOAT)
         throws_on(verdict, ON_WASM, "it takes only floats", NULL);
+    if (node->op == OP_MaxPoolWithArgmax)
+        wrong_on(verdict, ON_WEBGPU, "among equal values it may pick another position", NULL);
     if (node->op == OP_MaxPoolWithArgmax ||
         (node->op == OP_MaxPool3D && !is_never_negative(input(node, 0))))
         wrong_on(verdict, ON_WASM, "a negative maximum becomes 0", NULL);

@@ -56,7 +56,7 @@ void tfjs_reduce(const struct node *node, struct verdict *verdict)
         risky_on(verdict, ON_WASM, "long sums lose their precision there", NULL);
     if (reduces_nothing(node)) {
         wrong_on(verdict, ON_CPU | ON_WASM, "it cannot reduce an empty axis", NULL);
-        throws_on(verdict, ON_WEBGL, "it cannot reduce an empty axis", NULL);
+        throws_on(verdict, ON_GPUS, "it cannot reduce an empty axis", NULL);
     } else if (reduces_unknown_size(node) && is_filtered(input(node, 0))) {
         risky_on(verdict, ON_ALL, "it fails when no element passes the filter before it", NULL);
     }
@@ -84,8 +84,8 @@ void tfjs_scan(const struct node *node, struct verdict *verdict)
     if (!is_never_negative(input(node, 1))) {
         wrong_on(verdict, ON_CPU, "it takes no negative axis", NULL);
         erratic_on(verdict, ON_WASM, "it takes no negative axis", NULL);
-        throws_on(verdict, ON_WEBGL, "it takes no negative axis", NULL);
+        throws_on(verdict, ON_GPUS, "it takes no negative axis", NULL);
     }
     if (rank_of(input(node, 0)) > SHADER_RANK)
-        throws_on(verdict, ON_WEBGL, "it takes ranks up to 4", NULL);
+        throws_on(verdict, ON_GPUS, "it takes ranks up to 4", NULL);
 }
