@@ -106,8 +106,11 @@ def inferred_specs(example: Any) -> list[Spec]:
 def synthesize(spec: Spec, layers: list[Any], rng: np.random.Generator) -> np.ndarray:
     """Whole numbers stay within every Embedding, and words come from the model's vocabularies."""
     shape = [size or (OPEN_SIZE if axis else BATCH) for axis, size in enumerate(spec.shape)]
-    bounds = [layer.input_dim for layer in layers if "Embedding" in type(layer).__name__
-              and hasattr(layer, "input_dim")]
+    bounds = [
+        layer.input_dim
+        for layer in layers
+        if "Embedding" in type(layer).__name__ and hasattr(layer, "input_dim")
+    ]
     if spec.dtype == "string":
         lookups = [layer for layer in layers if hasattr(layer, "get_vocabulary")]
         known = [word for layer in lookups for word in layer.get_vocabulary()[:100] if word]

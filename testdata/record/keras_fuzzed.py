@@ -53,8 +53,9 @@ def later_call_as_output(n: Net) -> Any:
 
 def integer_images(n: Net) -> Any:
     """Some layers keep integers and booleans, and others cast them."""
-    image = n.ids([[[[(7 * (9 * y + 3 * x + c)) % 10 for c in range(3)] for x in range(4)]
-                    for y in range(4)]])
+    image = n.ids(
+        [[[[(7 * (9 * y + 3 * x + c)) % 10 for c in range(3)] for x in range(4)] for y in range(4)]]
+    )
     layers = [n.layers.AdaptiveMaxPooling2D(2), n.layers.RandomSaturation(0.2)]
     flags = n.layers.GlobalMaxPooling2D()(image > 8)
     return [*(layer(image) for layer in layers), n.layers.RandomFlip()(image), flags]

@@ -52,7 +52,9 @@ def long_transposed(b: Builder) -> Any:
 
 
 def sparse_sums(b: Builder) -> Any:
-    return tf.sparse.segment_sum(relabelled(b, 4, 2), b.i(3, lo=0, hi=4), b.feed(np.int32([0, 0, 1])))
+    return tf.sparse.segment_sum(
+        relabelled(b, 4, 2), b.i(3, lo=0, hi=4), b.feed(np.int32([0, 0, 1]))
+    )
 
 
 def bool_to_dense(b: Builder) -> Any:
@@ -62,7 +64,9 @@ def bool_to_dense(b: Builder) -> Any:
 
 def bincount(b: Builder, is_binary: bool) -> Any:
     none = tf.zeros([0], tf.float32 if is_binary else tf.int32)
-    return raw.DenseBincount(input=b.i(2, 6, lo=0, hi=4), size=4, weights=none, binary_output=is_binary)
+    return raw.DenseBincount(
+        input=b.i(2, 6, lo=0, hi=4), size=4, weights=none, binary_output=is_binary
+    )
 
 
 def shifted_far(b: Builder) -> Any:
@@ -75,7 +79,9 @@ main(
     {
         "transpose-integers": trapped("Transpose", lambda b: tf.transpose(b.i(2, 3, 4), [2, 0, 1])),
         "transpose-bools": trapped("Transpose", lambda b: tf.transpose(b.mask(2, 3, 4), [0, 2, 1])),
-        "transpose-relabelled": trapped("Transpose", lambda b: tf.transpose(relabelled(b, 2, 3, 4))),
+        "transpose-relabelled": trapped(
+            "Transpose", lambda b: tf.transpose(relabelled(b, 2, 3, 4))
+        ),
         "sum-integers": trapped("Sum", lambda b: tf.reduce_sum(b.i(2, 3, 4), [1, 0], True)),
         "any-first-axis": trapped("Any", lambda b: tf.reduce_any(b.mask(2, 3, 4), 0)),
         "max-relabelled": trapped("Max", lambda b: tf.reduce_max(relabelled(b, 2, 3, 4), 1)),
@@ -87,11 +93,14 @@ main(
         "large-integers": large_integers,
         "relabelled-in-loop": relabelled_in_loop,
         "conv-relabelled": trapped(
-            "Conv2D", lambda b: tf.nn.conv2d(relabelled(b, 1, 18, 18, 3), b.w(3, 3, 3, 4), 1, "SAME")
+            "Conv2D",
+            lambda b: tf.nn.conv2d(relabelled(b, 1, 18, 18, 3), b.w(3, 3, 3, 4), 1, "SAME"),
         ),
         "segments-relabelled": trapped("SparseSegmentSum", sparse_sums),
         "bias-at-rank-5": trapped("BiasAdd", lambda b: tf.nn.bias_add(b.f(1, 2, 2, 2, 3), b.f(3))),
-        "maximum-at-rank-6": trapped("Maximum", lambda b: tf.maximum(b.f(3), b.f(2, 1, 2, 1, 2, 3))),
+        "maximum-at-rank-6": trapped(
+            "Maximum", lambda b: tf.maximum(b.f(3), b.f(2, 1, 2, 1, 2, 3))
+        ),
         "add-many": trapped("AddN", lambda b: tf.add_n([b.f(3) for _ in range(14)])),
         "reverse-scans": trapped("Cumsum", reverse_scans),
         "tied-rows": trapped("ArgMax", tied_rows),

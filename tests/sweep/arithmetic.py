@@ -90,7 +90,9 @@ def bits(d: Draw) -> Any:
     shape, op = d.shape(0, 3), d.pick("BitwiseAnd", "BitwiseOr", "BitwiseXor", "RightShift")
     bound = d.pick(2**8, 2**20, 2**31 - 2)
     other = (0, 31) if op == "RightShift" else (-bound, bound)
-    return getattr(raw, op)(x=d.tensor("int", shape, -bound, bound), y=d.tensor("int", shape, *other))
+    return getattr(raw, op)(
+        x=d.tensor("int", shape, -bound, bound), y=d.tensor("int", shape, *other)
+    )
 
 
 @sweeps("AddN", 16)
@@ -121,7 +123,9 @@ def select(d: Draw) -> Any:
 
 @sweeps("ClipByValue", 12)
 def clip(d: Draw) -> Any:
-    return raw.ClipByValue(t=d.tensor(d.pick(*NUMBERS), d.shape()), clip_value_min=-1, clip_value_max=2)
+    return raw.ClipByValue(
+        t=d.tensor(d.pick(*NUMBERS), d.shape()), clip_value_min=-1, clip_value_max=2
+    )
 
 
 @sweeps("Cast", 24)

@@ -40,7 +40,7 @@ class Draw:
                 return sizes
 
     def broadcastable(self, shape: Sequence[int]) -> list[int]:
-        tail = list(shape[self.pick(0, 0, max(len(shape) - 1, 0), self.between(0, len(shape))):])
+        tail = list(shape[self.pick(0, 0, max(len(shape) - 1, 0), self.between(0, len(shape))) :])
         return tail if self.flag() else [self.pick(size, size, 1) for size in tail]
 
     def axis(self, shape: Sequence[int]) -> int:

@@ -143,7 +143,9 @@ def segments(d: Draw) -> Any:
         op = d.pick(tf.math.unsorted_segment_sum, tf.math.unsorted_segment_max)
         return op(x, d.indices(shape[:1], 3), 3)
     ids = d.b.feed(np.sort(d.rng.integers(0, 5, count)).astype(np.int32))
-    return d.pick(tf.sparse.segment_sum, tf.sparse.segment_mean)(x, d.indices([count], shape[0]), ids)
+    return d.pick(tf.sparse.segment_sum, tf.sparse.segment_mean)(
+        x, d.indices([count], shape[0]), ids
+    )
 
 
 @sweeps("OneHot", 20)

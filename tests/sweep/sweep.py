@@ -20,7 +20,9 @@ def build(generator: Generator, builder: Builder) -> Any:
     while pending:
         needed.add(op := pending.pop())
         pending += [tensor.op for tensor in op.inputs if tensor.op not in needed]
-    builder.feeds = {tensor: value for tensor, value in builder.feeds.items() if tensor.op in needed}
+    builder.feeds = {
+        tensor: value for tensor, value in builder.feeds.items() if tensor.op in needed
+    }
     return results
 
 

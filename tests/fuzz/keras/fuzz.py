@@ -125,7 +125,7 @@ def main() -> int:
     start, clock = os.times(), time.monotonic()
     seeds = range(options.seed, options.seed + options.count)
     while len(outcomes) < len(seeds):
-        for outcome, used in try_in_child(options, seeds[len(outcomes):][:MODELS_FOR_A_CHILD]):
+        for outcome, used in try_in_child(options, seeds[len(outcomes) :][:MODELS_FOR_A_CHILD]):
             outcomes.append(outcome)
             confirmed.update(used if outcome.verdict == Verdict.RIGHT else [])
     cpu = sum(os.times()[:4]) - sum(start[:4])

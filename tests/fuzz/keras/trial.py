@@ -128,10 +128,13 @@ def leaves_range(draft: Draft) -> bool:
 
 def overflows_alike(draft: Draft, results: list[np.ndarray], expected: list[np.ndarray]) -> bool:
     """Whether they differ only as NaN from an infinity, which the order of a sum decides."""
+
     def blurred(x: np.ndarray) -> np.ndarray:
         return np.where(np.isfinite(x), x, np.float32("nan")) if x.dtype == np.float32 else x
 
-    return not difference(draft, list(map(blurred, results)), [blurred(in_tfjs(x)) for x in expected])
+    return not difference(
+        draft, list(map(blurred, results)), [blurred(in_tfjs(x)) for x in expected]
+    )
 
 
 def is_rounding(draft: Draft, model: Any, results: list[np.ndarray]) -> bool:
