@@ -82,7 +82,7 @@ $(WASM)/hdf5.wasm: $(HDF5_SCANNER) $(WASM)/libtf2js.a $(WASM_CACHE)/libraries.a
 	$(WASM_LINK) --no-entry -sEXPORTED_FUNCTIONS=_scan,_malloc
 
 $(WASM)/tf2js-node.mjs: $(WASM_PROGRAM) $(WASM_INPUTS) | $(WASM)/hdf5.wasm
-	$(WASM_LINK) $(WASM_HOSTED) -sENVIRONMENT=node -sNODERAWFS -sEXIT_RUNTIME \
+	$(WASM_LINK) $(WASM_HOSTED) -sENVIRONMENT=node -sNODERAWFS -sEXIT_RUNTIME -sINITIAL_MEMORY=256MB \
 		-sEXPORTED_FUNCTIONS=$(call exported,$(WASM_API) _main _raise) \
 		-sEXPORTED_RUNTIME_METHODS=$(call exported,$(WASM_HELPERS) ENV ERRNO_CODES callMain)
 

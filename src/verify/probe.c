@@ -25,9 +25,13 @@ enum {
 /* The first tests a clamp. The others are tried until the segment's output comes alive. */
 static const double AMPLITUDES[] = {32, 1, 1024, 1.0 / 32};
 
+/* A smaller constant shows only beside zeros, as in log(x * x + epsilon) on silence. */
+static const double LARGEST_EPSILON = 1e-4;
+
 struct candidate {
     const struct twin *twin;
     bool is_tested;
+    bool is_for_epsilon; /* then it runs on zeros */
     int64_t work;
 };
 
@@ -215,7 +219,7 @@ static bool probe_once(const struct probing *p, struct segment *segment, double 
 
         if (comparison_agrees(&comparison))
             evidence_credit(p->evidence, value);
-        else if (isfinite(comparison.largest))
+        else if (isfinite(comparison.largest) || amplitude == 0)
             ok = failed_check(p->err,
                               "%s: given the same values, this node (%s) does not match the "
                               "source: %s",
@@ -235,16 +239,18 @@ static bool probe(const struct probing *p, const struct candidate *candidate, in
 
     segment_find(&segment, twins, candidate->twin);
     for (size_t i = 0; ok && i < COUNT_OF(AMPLITUDES) && candidate->work <= *work_left; i++) {
-        ok = probe_once(p, &segment, AMPLITUDES[i]);
+        double amplitude = candidate->is_for_epsilon ? 0 : AMPLITUDES[i];
+
+        ok = probe_once(p, &segment, amplitude);
         if (!ok && segment_absorb_dependent_inlets(&segment)) {
             if (!can_probe(p, &segment)) {
                 ok = true;
                 break;
             }
-            ok = probe_once(p, &segment, AMPLITUDES[i]);
+            ok = probe_once(p, &segment, amplitude);
         }
         *work_left -= candidate->work;
-        if (segment_is_tested(p->evidence, &segment))
+        if (candidate->is_for_epsilon || segment_is_tested(p->evidence, &segment))
             break;
     }
     segment_free(&segment);
@@ -269,13 +275,32 @@ static int64_t probe_work(const struct probing *p, const struct segment *segment
                                                    WORK_PER_ELEMENT * (segment->inlets.count + 1));
 }
 
+static bool has_epsilon(const struct segment *segment)
+{
+    for (int i = 0; i < segment->members[SIDE_CONVERTED].count; i++) {
+        const struct node *node = segment->members[SIDE_CONVERTED].items[i].node;
+        const struct tensor *value = node->op == OP_Const ? output(node, 0)->type.value : NULL;
+
+        if (value && value->dtype == DT_FLOAT && value->count == 1 && value->f32[0] != 0 &&
+            fabsf(value->f32[0]) < LARGEST_EPSILON)
+            return true;
+    }
+    return false;
+}
+
 static void consider(const struct probing *p, const struct twin *twin, candidate_vec *candidates)
 {
     struct segment segment;
 
-    if (segment_find(&segment, p->evidence->twins, twin) && can_probe(p, &segment))
-        vec_push(candidates, (struct candidate){twin, segment_is_tested(p->evidence, &segment),
-                                                probe_work(p, &segment)});
+    if (segment_find(&segment, p->evidence->twins, twin) && can_probe(p, &segment)) {
+        struct candidate candidate = {twin, segment_is_tested(p->evidence, &segment),
+                                      .work = probe_work(p, &segment)};
+
+        vec_push(candidates, candidate);
+        if (has_epsilon(&segment))
+            vec_push(candidates,
+                     (struct candidate){twin, .is_for_epsilon = true, .work = candidate.work});
+    }
     segment_free(&segment);
 }
 
@@ -303,7 +328,10 @@ static int cheapest_first(const void *a, const void *b)
 {
     const struct candidate *x = a, *y = b;
 
-    return x->work != y->work ? (x->work < y->work ? -1 : 1) : x->twin->index - y->twin->index;
+    if (x->work != y->work)
+        return x->work < y->work ? -1 : 1;
+    return x->twin != y->twin ? x->twin->index - y->twin->index
+                              : x->is_for_epsilon - y->is_for_epsilon;
 }
 
 bool probe_segments(const struct probing *probing)

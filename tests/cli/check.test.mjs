@@ -208,7 +208,7 @@ test("the back ends' rules apply to anyone's graph", t => {
   const model = foreignGraph([node('y', 'Einsum', ['x', 'x'], { equation: { s: btoa('ab,bc->ac') } })]);
   model.modelTopology.node[0].attr.shape = shape;
   const folder = writeForeignModel(scratch(t), model);
-  assert.deepEqual(tf2jsJson('check', folder).models[0].backends, ['cpu', 'webgl']);
+  assert.deepEqual(tf2jsJson('check', folder).models[0].backends, ['cpu', 'webgl', 'webgpu']);
   assert.match(problemsIn(folder, '--backends', 'wasm')[0], /y: Einsum cannot run on wasm/);
   editModel(folder, edited => { nodeOf(edited, 'y').op = 'Mine'; });
   expectExit(1, ['check', folder], /Mine cannot run/);

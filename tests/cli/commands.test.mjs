@@ -53,7 +53,7 @@ test('run times a model on synthetic inputs', () => {
 });
 
 test('ops tells what happens to an op, and the docs hold its table', () => {
-  assert.deepEqual(tf2jsJson('ops', 'Erfc').ops, [{ op: 'Erfc', executed: true, cpu: 'rewritten', wasm: 'rewritten', webgl: 'rewritten' }]);
+  assert.deepEqual(tf2jsJson('ops', 'Erfc').ops, [{ op: 'Erfc', executed: true, cpu: 'rewritten', wasm: 'rewritten', webgl: 'rewritten', webgpu: 'rewritten' }]);
   assert.match(tf2js('ops', 'Conv2D').stdout, /Conv2D +yes +checked/);
   expectExit(2, ['ops', 'Conv2d'], /Did you mean Conv2D/);
   assert.ok(fs.readFileSync('docs/reference/ops.md', 'utf8').endsWith(tf2js('ops', '--markdown').stdout), 'run `make docs`');

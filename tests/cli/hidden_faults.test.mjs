@@ -40,6 +40,9 @@ const FAULTS = {
     const epsilon = g.op('Const', [], { name: 'epsilon', dtype: FLOAT, value });
     g.op('Log', [g.op('Add', [g.op('Exp', [g.op('Sin', [pairOf(g)])]), epsilon])]);
   }],
+  'in the sign with which an epsilon is added': [/given the same values/, (g, wrong) => {
+    g.op('Log', [g.op(wrong ? 'Sub' : 'AddV2', [g.op('Square', [pairOf(g)]), g.scalar(1e-20)], { name: wrong ? 'a' : 'b' })], { name: 'y' });
+  }],
   'in one row of a large table': [/table: the weight does not match/, (g, wrong) => {
     const value = { text: `tensor { dtype: DT_FLOAT tensor_shape { dim { size: 9000 } } float_val: [${
       Array.from({ length: 9000 }, (_, i) => (wrong && i === 4321 ? 0 : i))}] }` };

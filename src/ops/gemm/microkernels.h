@@ -3,6 +3,7 @@
 #define OPS_GEMM_MICROKERNELS_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #include "base/os.h"
@@ -31,9 +32,9 @@ struct panel_job {
 /* One row of outputs of a depthwise convolution, or a stretch of it with the same taps inside. */
 struct depthwise_job {
     const float *in, *filter; /* at the first tap of the first pixel */
-    int64_t rows, columns;    /* of taps */
-    int64_t in_row_step, in_column_step, in_pixel_step, filter_row_step;
-    int64_t pixels, channels;
+    ptrdiff_t rows, columns;  /* of taps */
+    ptrdiff_t in_row_step, in_column_step, in_pixel_step, filter_row_step;
+    ptrdiff_t pixels, channels;
     float *out;
     struct epilogue epilogue;
 };

@@ -184,10 +184,10 @@ TARGET static float dot(const float *x, const float *y, int64_t count)
 }
 
 /* Neighbouring pixels share each load from the filter. */
-SPECIALIZED void depthwise_block(const struct depthwise_job *job, int64_t pixel, int64_t channel,
-                                 int pixels, int vectors)
+SPECIALIZED void depthwise_block(const struct depthwise_job *job, ptrdiff_t pixel,
+                                 ptrdiff_t channel, int pixels, int vectors)
 {
-    const int64_t pixel_step = job->in_pixel_step, channels = job->channels;
+    const ptrdiff_t pixel_step = job->in_pixel_step, channels = job->channels;
     const struct epilogue epilogue = job->epilogue;
     float *out = job->out + pixel * channels + channel;
     lanes sums[CHAINS][TILE_VECTORS];
@@ -198,11 +198,11 @@ SPECIALIZED void depthwise_block(const struct depthwise_job *job, int64_t pixel,
         for (int v = 0; v < vectors; v++)
             sums[p][v] = splat(0);
     }
-    for (int64_t row = 0; row < job->rows; row++) {
+    for (ptrdiff_t row = 0; row < job->rows; row++) {
         const float *in = job->in + pixel * pixel_step + row * job->in_row_step + channel;
         const float *filter = job->filter + row * job->filter_row_step + channel;
 
-        for (int64_t column = 0; column < job->columns; column++) {
+        for (ptrdiff_t column = 0; column < job->columns; column++) {
             UNROLLED
             for (int v = 0; v < vectors; v++) {
                 const float *tap = in + column * job->in_column_step + v * LANES;
@@ -223,22 +223,22 @@ SPECIALIZED void depthwise_block(const struct depthwise_job *job, int64_t pixel,
     }
 }
 
-TARGET static void depthwise_element(const struct depthwise_job *job, int64_t pixel,
-                                     int64_t channel)
+TARGET static void depthwise_element(const struct depthwise_job *job, ptrdiff_t pixel,
+                                     ptrdiff_t channel)
 {
     float sum = 0;
 
-    for (int64_t row = 0; row < job->rows; row++)
-        for (int64_t column = 0; column < job->columns; column++)
+    for (ptrdiff_t row = 0; row < job->rows; row++)
+        for (ptrdiff_t column = 0; column < job->columns; column++)
             sum += job->in[pixel * job->in_pixel_step + row * job->in_row_step +
                            column * job->in_column_step + channel] *
                    job->filter[row * job->filter_row_step + column * job->channels + channel];
     job->out[pixel * job->channels + channel] = epilogue_apply(&job->epilogue, sum, channel);
 }
 
-SPECIALIZED void depthwise_pixels(const struct depthwise_job *job, int64_t pixel, int pixels)
+SPECIALIZED void depthwise_pixels(const struct depthwise_job *job, ptrdiff_t pixel, int pixels)
 {
-    int64_t channel = 0;
+    ptrdiff_t channel = 0;
 
     for (; channel + TILE_VECTORS * LANES <= job->channels; channel += TILE_VECTORS * LANES)
         depthwise_block(job, pixel, channel, pixels, TILE_VECTORS);
@@ -251,7 +251,7 @@ SPECIALIZED void depthwise_pixels(const struct depthwise_job *job, int64_t pixel
 
 TARGET static void depthwise(const struct depthwise_job *job)
 {
-    int64_t pixel = 0;
+    ptrdiff_t pixel = 0;
 
     for (; pixel + CHAINS <= job->pixels; pixel += CHAINS)
         depthwise_pixels(job, pixel, CHAINS);

@@ -2,6 +2,9 @@
  * GEMM microkernels for any processor. Without FMA, folded weights have the same bits everywhere.
  */
 #include <stdint.h>
+#ifdef __wasm_simd128__
+#include <wasm_simd128.h>
+#endif
 
 #define TARGET
 
@@ -18,6 +21,13 @@ static inline lanes multiply_add(lanes x, lanes y, lanes sum)
     return x * y + sum;
 }
 
+#ifdef __wasm_simd128__
+/* In this order of operands, NaN passes through. */
+static inline lanes clamp(lanes x, lanes lowest, lanes highest)
+{
+    return (lanes)wasm_f32x4_pmin(wasm_f32x4_pmax((v128_t)x, (v128_t)lowest), (v128_t)highest);
+}
+#else
 static inline lanes choose(lane_bits mask, lanes where_set, lanes elsewhere)
 {
     return (lanes)((mask & (lane_bits)where_set) | (~mask & (lane_bits)elsewhere));
@@ -27,6 +37,7 @@ static inline lanes clamp(lanes x, lanes lowest, lanes highest)
 {
     return choose(x < lowest, lowest, choose(x > highest, highest, x));
 }
+#endif
 
 #include "ops/gemm/microkernels_body.h"
 

@@ -166,6 +166,16 @@ def shapes_change_in_tracing(draft: Draft, model: Any, eager: list[np.ndarray]) 
     return shapes_of(predict(draft, model, draft.feeds, is_traced=True)) != shapes_of(eager)
 
 
+def agrees_under_xla(draft: Draft, model: Any, results: list[np.ndarray]) -> bool:
+    """The plain kernel of AvgPool3D, for one, shifts a window that is smaller than its stride."""
+    call = tf.function(lambda *x: model(draft.arrange(list(x)), training=False), jit_compile=True)
+    try:
+        compiled = list(map(dense, tf.nest.flatten(call(*map(tf.constant, draft.feeds)))))
+    except Exception:  # XLA lacks many ops
+        return False
+    return not difference(draft, results, compiled)
+
+
 def is_lost_in_saving(draft: Draft, path: Path, results: list[np.ndarray]) -> bool:
     try:
         reloaded = predict(draft, draft.keras.models.load_model(path, compile=False), draft.feeds)
@@ -238,6 +248,8 @@ def excuse(draft: Draft, model: Any, path: Path, results: list[np.ndarray]) -> s
         return "a value leaves the range of int32 or float32"
     if is_rounding(draft, model, results):
         return "rounding decides the result"
+    if agrees_under_xla(draft, model, results):
+        return "TensorFlow's kernels disagree, and XLA's side with tf2js"
     if is_lost_in_saving(draft, path, results):
         return "Keras loads another model than it saved"
     return ""

@@ -28,6 +28,24 @@ int last_axis_of_long_sum(const struct node *node)
     return long_axes > 1 && count >= LONG_SUM ? last : UNKNOWN;
 }
 
+/* Whether it adds up so many integers that even pixels could pass 2^24. */
+static bool is_long_integer_sum(const struct node *node)
+{
+    const struct value *x = input(node, 0);
+    const struct tensor *axes = input(node, 1)->type.value;
+    int64_t count = 1;
+
+    if (node->op != OP_Sum || dtype_of(x) != DT_INT32 ||
+        (x->def->op == OP_Cast && dtype_of(input(x->def, 0)) == DT_BOOL))
+        return false;
+    for (int64_t i = 0; axes && i < axes->count; i++) {
+        int64_t size = dim_of(x, (int)tensor_get_int(axes, i));
+
+        count = dim_mul(count, size == UNKNOWN ? LIKELY_SIDE : size);
+    }
+    return count >= EXACT_INTEGERS / 256;
+}
+
 static bool reduces_nothing(const struct node *node)
 {
     const struct value *x = input(node, 0);
@@ -54,6 +72,9 @@ void tfjs_reduce(const struct node *node, struct verdict *verdict)
     tfjs_real_only(node, verdict);
     if (last_axis_of_long_sum(node) != UNKNOWN)
         risky_on(verdict, ON_WASM, "long sums lose their precision there", NULL);
+    if (is_long_integer_sum(node))
+        risky_on(verdict, ON_GPUS, "a sum above 2^24 is rounded to float32 there",
+                 "For an exact sum, use cpu or wasm.");
     if (reduces_nothing(node)) {
         wrong_on(verdict, ON_CPU | ON_WASM, "it cannot reduce an empty axis", NULL);
         throws_on(verdict, ON_GPUS, "it cannot reduce an empty axis", NULL);
