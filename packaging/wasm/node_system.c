@@ -33,10 +33,10 @@ int fsync(int fd)
 }
 
 /* tf2js never gives a buffer. */
-char *realpath(const char *restrict path, char *restrict buffer)
+char *realpath(const char *restrict name, char *restrict resolved)
 {
     char *real = NULL;
 
-    result_of(buffer ? EINVAL : host_real_path(path, &real));
+    result_of(resolved ? EINVAL : host_real_path(name, &real));
     return real;
 }

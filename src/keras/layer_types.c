@@ -122,9 +122,10 @@ bool tfjs_ignores(const struct layer_type *type, const char *setting)
 bool weight_is_present(const struct weight_spec *weight, const cJSON *config)
 {
     const cJSON *item = weight->setting ? json_member(config, weight->setting) : NULL;
+    const char *word = cJSON_GetStringValue(item);
 
-    if (weight->absent_for && cJSON_IsString(item))
-        return !streq(item->valuestring, weight->absent_for);
+    if (weight->absent_for && word)
+        return !streq(word, weight->absent_for);
     if (weight->also && !config_is_true(json_member(config, weight->also)))
         return false;
     if (weight->presence == IF_ABSENT)
@@ -134,7 +135,7 @@ bool weight_is_present(const struct weight_spec *weight, const cJSON *config)
     if (weight->presence == UNLESS_FALSE)
         return !item || config_is_true(item);
     /* Of Attention's score modes, only "concat" has a weight. */
-    return config_is_true(item) && !(cJSON_IsString(item) && streq(item->valuestring, "dot"));
+    return config_is_true(item) && !(word && streq(word, "dot"));
 }
 
 const char *weight_base_name(const char *name)

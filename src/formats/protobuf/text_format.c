@@ -2,229 +2,23 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <stdio.h>
 #include <strings.h>
 
 #include "base/spelling.h"
-#include "formats/unicode.h"
+#include "formats/protobuf/text_tokens.h"
 #include "saved_model.pb-c.h"
 #include "tensor/dtype.h"
 
 typedef const ProtobufCMessageDescriptor message_type;
 typedef const ProtobufCFieldDescriptor field_type;
 
-enum { LAST_CODE_POINT = 0x10ffff };
-
-enum token_kind {
-    TOKEN_END,
-    TOKEN_WORD,   /* a name or a number, without its sign */
-    TOKEN_STRING, /* with its quotes, the second of which may be missing */
-    TOKEN_MARK,   /* any other byte */
-};
-
-struct lexeme {
-    enum token_kind kind;
-    const char *start, *end;
-};
-
-struct tokens {
-    const char *start, *end; /* of the text, after any byte order mark */
-    struct lexeme next;
-};
-
-struct text_parser {
+struct parser {
     struct tokens tokens;
     struct text out;
     struct diagnostic *err;
 };
 
-static const char *skip_blanks(const char *at, const char *end)
-{
-    for (bool in_comment = false; at < end; at++) {
-        in_comment = *at == '#' || (in_comment && *at != '\n' && *at != '\r');
-        if (!in_comment && !isspace((unsigned char)*at))
-            break;
-    }
-    return at;
-}
-
-static bool is_word_character(char c)
-{
-    return isalnum((unsigned char)c) || c == '_' || c == '.';
-}
-
-static const char *end_of_word(const char *start, const char *end)
-{
-    bool is_number = isdigit((unsigned char)*start) || *start == '.';
-    const char *at = start + 1;
-
-    while (at < end && (is_word_character(*at) ||
-                        (is_number && (*at == '-' || *at == '+') && (at[-1] | 0x20) == 'e')))
-        at++;
-    return at;
-}
-
-static const char *end_of_string(const char *start, const char *end)
-{
-    const char *at = start + 1;
-
-    while (at < end && *at != *start && *at != '\n')
-        at += *at == '\\' && at + 1 < end ? 2 : 1;
-    return at + (at < end && *at == *start);
-}
-
-/* Advances, and returns the token that was next. */
-static struct lexeme tokens_take(struct tokens *tokens)
-{
-    struct lexeme taken = tokens->next;
-    const char *start = skip_blanks(taken.end, tokens->end);
-
-    if (start == tokens->end)
-        tokens->next = (struct lexeme){TOKEN_END, start, start};
-    else if (is_word_character(*start))
-        tokens->next = (struct lexeme){TOKEN_WORD, start, end_of_word(start, tokens->end)};
-    else if (*start == '"' || *start == '\'')
-        tokens->next = (struct lexeme){TOKEN_STRING, start, end_of_string(start, tokens->end)};
-    else
-        tokens->next = (struct lexeme){TOKEN_MARK, start, start + 1};
-    return taken;
-}
-
-static struct tokens tokens_open(struct span text)
-{
-    struct span body = skip_byte_order_mark(text);
-    const char *start = (const char *)body.data;
-    struct tokens tokens = {start, start + body.size, {TOKEN_END, start, start}};
-
-    tokens_take(&tokens);
-    return tokens;
-}
-
-static bool tokens_at(const struct tokens *tokens, char mark)
-{
-    return tokens->next.kind == TOKEN_MARK && *tokens->next.start == mark;
-}
-
-static bool tokens_accept(struct tokens *tokens, char mark)
-{
-    if (!tokens_at(tokens, mark))
-        return false;
-    tokens_take(tokens);
-    return true;
-}
-
-static struct label token_label(struct lexeme token)
-{
-    struct label label;
-    size_t size = MIN((size_t)(token.end - token.start), sizeof label.text - 1);
-
-    memcpy(label.text, token.start, size);
-    label.text[size] = '\0';
-    return label;
-}
-
-static struct label tokens_place(const struct tokens *tokens, const char *at)
-{
-    size_t line = 1, column = 1;
-    struct label label;
-
-    for (const char *c = tokens->start; c < at; c++) {
-        bool ends_line = *c == '\n' || (*c == '\r' && (c + 1 == tokens->end || c[1] != '\n'));
-
-        line += ends_line;
-        column = ends_line ? 1 : column + ((*c & 0xc0) != 0x80);
-    }
-    snprintf(label.text, sizeof label.text, "line %zu, column %zu", line, column);
-    return label;
-}
-
-#define bad_text(tokens, at, err, ...)                                                             \
-    (error_set(err, CAUSE_INPUT, __VA_ARGS__),                                                     \
-     with_context(err, "%s", tokens_place(tokens, at).text))
-
-static bool tokens_expected(const struct tokens *tokens, const char *wanted, struct diagnostic *err)
-{
-    if (tokens->next.kind != TOKEN_END)
-        return bad_text(tokens, tokens->next.start, err, "expected %s, but found %.40s", wanted,
-                        token_label(tokens->next).text);
-    return bad_text(tokens, tokens->next.start, err,
-                    "expected %s, but the file ends here; it may be truncated", wanted);
-}
-
-/* Returns how many digits it took. */
-static int take_digits(const char **at, const char *end, int most, uint32_t base, uint32_t *value)
-{
-    int count = 0;
-
-    for (*value = 0; count < most && *at < end && isxdigit((unsigned char)**at); count++, ++*at) {
-        uint32_t digit = (uint32_t)(**at <= '9' ? **at - '0' : (**at | 0x20) - 'a' + 10);
-
-        if (digit >= base)
-            break;
-        *value = *value * base + digit;
-    }
-    return count;
-}
-
-/* `at` points after the backslash. */
-static bool take_escape(const char **at, const char *end, struct text *bytes)
-{
-    static const char letters[] = "abfnrtv\\'\"?", meanings[] = "\a\b\f\n\r\t\v\\'\"?";
-    uint32_t value;
-
-    if (take_digits(at, end, 3, 8, &value) == 0) {
-        int letter = *at < end ? (unsigned char)*(*at)++ : 0, digits = letter == 'u' ? 4 : 8;
-        const char *known = memchr(letters, letter, sizeof letters - 1);
-
-        if (letter == 'u' || letter == 'U') {
-            if (take_digits(at, end, digits, 16, &value) != digits || value > LAST_CODE_POINT)
-                return false;
-            put_utf8(bytes, value);
-            return true;
-        }
-        if (known)
-            value = (uint32_t)meanings[known - letters];
-        else if (tolower(letter) != 'x' || take_digits(at, end, 2, 16, &value) == 0)
-            return false;
-    }
-    text_add_bytes(bytes, &(uint8_t){(uint8_t)value}, 1);
-    return true;
-}
-
-static bool add_string(const struct tokens *tokens, struct lexeme token, struct text *bytes,
-                       struct diagnostic *err)
-{
-    for (const char *at = token.start + 1; at < token.end;) {
-        const char *plain = at;
-
-        while (at < token.end && *at != '\\' && *at != *token.start)
-            at++;
-        text_add_bytes(bytes, plain, (size_t)(at - plain));
-        if (at == token.end)
-            break;
-        if (*at == *token.start)
-            return true;
-
-        const char *escape = at++;
-
-        if (!take_escape(&at, token.end, bytes))
-            return bad_text(tokens, escape, err, "this escape sequence has no meaning");
-    }
-    return bad_text(tokens, token.start, err, "this string has no closing quote");
-}
-
-/* Takes adjacent strings, and appends the bytes that they spell. */
-static bool tokens_take_string(struct tokens *tokens, struct text *bytes, struct diagnostic *err)
-{
-    if (tokens->next.kind != TOKEN_STRING)
-        return tokens_expected(tokens, "a string in quotes", err);
-    while (tokens->next.kind == TOKEN_STRING)
-        if (!add_string(tokens, tokens_take(tokens), bytes, err))
-            return false;
-    return true;
-}
-
-static bool parse_message(struct text_parser *p, message_type *type, uint32_t number);
+static bool parse_message(struct parser *p, message_type *type, uint32_t number);
 
 static bool integer_from_word(const char *word, bool negative, ProtobufCType type, uint64_t *bits)
 {
@@ -274,7 +68,7 @@ static bool enum_from_word(const char *word, const ProtobufCEnumDescriptor *type
            starts_with(word, "DT_FLOAT4_") || is_one_of(word, "DT_INT4 DT_UINT4 DT_INT2 DT_UINT2");
 }
 
-/* Returns NULL on success, else a description of what the field takes. */
+/* Returns NULL, or else what the word should have been. */
 static const char *value_from_word(const char *word, bool negative, field_type *schema,
                                    struct wire_field *field)
 {
@@ -299,7 +93,7 @@ static const char *value_from_word(const char *word, bool negative, field_type *
     }
 }
 
-static bool parse_scalar(struct text_parser *p, field_type *schema)
+static bool parse_scalar(struct parser *p, field_type *schema)
 {
     struct wire_field field = {.number = schema->id};
     bool negative = tokens_accept(&p->tokens, '-');
@@ -314,7 +108,7 @@ static bool parse_scalar(struct text_parser *p, field_type *schema)
     return true;
 }
 
-static bool parse_string(struct text_parser *p, field_type *schema)
+static bool parse_string(struct parser *p, field_type *schema)
 {
     const char *start = p->tokens.next.start;
     size_t opened = wire_open(&p->out, schema->id);
@@ -328,7 +122,7 @@ static bool parse_string(struct text_parser *p, field_type *schema)
     return bad_text(&p->tokens, start, p->err, "this name is not in UTF-8");
 }
 
-static bool parse_value(struct text_parser *p, field_type *schema)
+static bool parse_value(struct parser *p, field_type *schema)
 {
     if (schema->type == PROTOBUF_C_TYPE_MESSAGE)
         return parse_message(p, schema->descriptor, schema->id);
@@ -337,7 +131,7 @@ static bool parse_value(struct text_parser *p, field_type *schema)
     return parse_scalar(p, schema);
 }
 
-static bool parse_list(struct text_parser *p, field_type *schema)
+static bool parse_list(struct parser *p, field_type *schema)
 {
     while (!tokens_accept(&p->tokens, ']')) {
         if (!parse_value(p, schema))
@@ -348,7 +142,7 @@ static bool parse_list(struct text_parser *p, field_type *schema)
     return true;
 }
 
-static bool unknown_field(struct text_parser *p, message_type *type, const char *name)
+static bool unknown_field(struct parser *p, message_type *type, const char *name)
 {
     struct suggestions best = {.typed = name};
     struct text advice = {0};
@@ -365,7 +159,7 @@ static bool unknown_field(struct text_parser *p, message_type *type, const char 
 }
 
 /* `seen` has a bit for each of the type's fields. */
-static bool parse_field(struct text_parser *p, message_type *type, uint64_t *seen)
+static bool parse_field(struct parser *p, message_type *type, uint64_t *seen)
 {
     struct label name = token_label(p->tokens.next);
     field_type *schema = protobuf_c_message_descriptor_get_field_by_name(type, name.text);
@@ -387,7 +181,7 @@ static bool parse_field(struct text_parser *p, message_type *type, uint64_t *see
 }
 
 /* "[host/type] { ... }" spells out the value of an Any. Only assets matter among those. */
-static bool parse_expanded_any(struct text_parser *p)
+static bool parse_expanded_any(struct parser *p)
 {
     enum { VALUE_FIELD = 2 };
     bool is_asset = false;
@@ -402,7 +196,7 @@ static bool parse_expanded_any(struct text_parser *p)
 }
 
 /* Stops at the first token that starts no field. */
-static bool parse_fields(struct text_parser *p, message_type *type)
+static bool parse_fields(struct parser *p, message_type *type)
 {
     for (uint64_t seen = 0;;) {
         bool is_expanded = type == &tf__any__descriptor && tokens_accept(&p->tokens, '[');
@@ -427,7 +221,7 @@ static void skip_fields(struct tokens *tokens)
 }
 
 /* No schema contains itself, so the schemas bound this recursion. */
-static bool parse_message(struct text_parser *p, message_type *type, uint32_t number)
+static bool parse_message(struct parser *p, message_type *type, uint32_t number)
 {
     char closer = tokens_at(&p->tokens, '<') ? '>' : '}';
 
@@ -447,7 +241,7 @@ static bool parse_message(struct text_parser *p, message_type *type, uint32_t nu
 
 struct buffer *text_format_parse(message_type *type, struct span text, struct diagnostic *err)
 {
-    struct text_parser p = {.tokens = tokens_open(text), .err = err};
+    struct parser p = {.tokens = tokens_open(text), .err = err};
 
     if (parse_fields(&p, type) &&
         (p.tokens.next.kind == TOKEN_END || tokens_expected(&p.tokens, "a field", err)))
