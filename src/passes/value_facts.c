@@ -108,6 +108,16 @@ bool is_size_like(const struct value *value)
     return trace(value, grounds_for_size) == YES;
 }
 
+static struct grounds grounds_for_product(const struct value *value)
+{
+    return op_among(value->def->op, OP_Mul, OP_Square) ? HOLDS : passed_on(value->def);
+}
+
+bool is_product(const struct value *value)
+{
+    return trace(value, grounds_for_product) == YES;
+}
+
 /* Whether the node pads or concatenates so that its result is sure to have an element. */
 static bool adds_elements(const struct node *node)
 {

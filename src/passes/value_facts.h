@@ -15,6 +15,8 @@ bool holds_number_beyond(const struct value *value, double bound);
 bool is_never_negative(const struct value *value);
 /* Whether it is computed from sizes, indices and constants within EXACT_INTEGERS. */
 bool is_size_like(const struct value *value);
+/* Whether its elements are products, wherever they have been moved since. */
+bool is_product(const struct value *value);
 /* Whether it holds only the elements that passed some test, and so may well hold none. */
 bool is_filtered(const struct value *value);
 /* Whether broadcasting may have to shrink an axis of `operand` from 1 to a filter's 0. */

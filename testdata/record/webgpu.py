@@ -43,7 +43,8 @@ def reverse_scans(b: Builder) -> Any:
 def tied_rows(b: Builder) -> Any:
     x = np.zeros((2, 40), np.int32)
     x[:, [3, 20]] = 1
-    return tf.argmax(b.feed(x), 1), tf.argmin(b.feed(-x.T), 0)
+    as_floats = tf.cast(b.feed(np.tile(-x.T, (2, 1, 1))), tf.float32)
+    return tf.argmax(b.feed(x), 1), tf.argmin(b.feed(-x.T), 0), tf.argmin(as_floats, 1)
 
 
 def long_transposed(b: Builder) -> Any:

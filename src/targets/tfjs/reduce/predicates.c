@@ -5,6 +5,7 @@
 enum {
     LONG_SUM = 1 << 15,
     LIKELY_SIDE = 256, /* of an image whose size is unknown */
+    PIXEL_LEVELS = 256,
 };
 
 int last_axis_of_long_sum(const struct node *node)
@@ -28,22 +29,26 @@ int last_axis_of_long_sum(const struct node *node)
     return long_axes > 1 && count >= LONG_SUM ? last : UNKNOWN;
 }
 
-/* Whether it adds up so many integers that even pixels could pass 2^24. */
+/* Whether it adds up so many integers that pixels, or their products, could pass 2^24. */
 static bool is_long_integer_sum(const struct node *node)
 {
-    const struct value *x = input(node, 0);
+    const struct value *x = input(node, 0), *terms = x;
     const struct tensor *axes = input(node, 1)->type.value;
-    int64_t count = 1;
 
-    if (node->op != OP_Sum || dtype_of(x) != DT_INT32 ||
-        (x->def->op == OP_Cast && dtype_of(input(x->def, 0)) == DT_BOOL))
+    /* Integers are transposed as floats for webgpu's sake. */
+    while (op_among(terms->def->op, OP_Cast, OP_Transpose) && dtype_of(terms) != DT_BOOL)
+        terms = input(terms->def, 0);
+    if (node->op != OP_Sum || dtype_of(x) != DT_INT32 || is_size_like(terms))
         return false;
+
+    int64_t total = is_product(x) ? PIXEL_LEVELS * PIXEL_LEVELS : PIXEL_LEVELS;
+
     for (int64_t i = 0; axes && i < axes->count; i++) {
         int64_t size = dim_of(x, (int)tensor_get_int(axes, i));
 
-        count = dim_mul(count, size == UNKNOWN ? LIKELY_SIDE : size);
+        total = dim_mul(total, size == UNKNOWN ? LIKELY_SIDE : size);
     }
-    return count >= EXACT_INTEGERS / 256;
+    return total >= EXACT_INTEGERS;
 }
 
 static bool reduces_nothing(const struct node *node)

@@ -131,7 +131,16 @@ static bool is_only_reshaped(const struct value *value)
     return true;
 }
 
-/* Floats seldom tie, so only whole numbers count. */
+/* Floats seldom tie, unless they are whole numbers that were cast, moved or scaled. */
+static bool is_likely_to_tie(const struct value *x)
+{
+    while (!is_whole(dtype_of(x)) &&
+           (may_share_buffer(x->def) || op_among(x->def->op, OP_Cast, OP_Transpose) ||
+            (x->def->op == OP_Mul && rank_of(input(x->def, 1)) == 0)))
+        x = input(x->def, 0);
+    return is_whole(dtype_of(x));
+}
+
 static enum webgpu_fault fault_of_arg_extreme(const struct node *node)
 {
     const struct value *x = input(node, 0);
@@ -139,7 +148,7 @@ static enum webgpu_fault fault_of_arg_extreme(const struct node *node)
     int64_t length = axis > -MAX_RANK && axis < MAX_RANK ? dim_of(x, (int)axis) : UNKNOWN;
 
     if ((length == UNKNOWN || length >= SHARED_ROW) &&
-        (is_whole(dtype_of(x)) || has_relabelled_input(node)))
+        (is_likely_to_tie(x) || has_relabelled_input(node)))
         return WEBGPU_PICKS_ANY_TIE;
     return rank_of(x) == 1 && !is_only_reshaped(output(node, 0)) ? WEBGPU_KEEPS_AXIS : WEBGPU_RIGHT;
 }
