@@ -34,7 +34,7 @@ test('a chosen image is classified and timed on each back end', async t => {
   await openPage(site, 'shapes');
   await page.setInputFiles('input[type=file]', 'testdata/demo/images/triangle/03.png');
   const { error, rows } = await settle(site);
-  assert.deepEqual([error, site.errors, rows.map(row => row.split('\t')[0])], [[], [], ['webgl', 'wasm', 'cpu']]);
+  assert.deepEqual([error, site.errors, rows.map(row => row.split('\t')[0])], [[], [], ['webgl', 'webgpu', 'wasm', 'cpu']]);
   for (const row of rows) assert.match(row, TIMED);
   assert.match(await page.innerText('#outputs li'), /^triangle\s+(9\d|100)\.\d%/);
   if (process.env.SCREENSHOT) await page.screenshot({ path: process.env.SCREENSHOT, fullPage: true });
@@ -74,8 +74,8 @@ test('a sample runs for strings, state and layers, with a local TF.js and no net
     await site.page.click('#sample');
     const { error, rows } = await settle(site);
     assert.deepEqual(error, []);
-    assert.match(rows[1], /not available here/);
-    assert.match(rows[2], TIMED);
+    for (const row of rows.slice(1, 3)) assert.match(row, /not available here/);
+    assert.match(rows[3], TIMED);
   }
 });
 
