@@ -4,6 +4,7 @@ import fs from 'node:fs';
 import path from 'node:path';
 import test from 'node:test';
 import zlib from 'node:zlib';
+import { writeGraph } from './graph_text.mjs';
 import { convertedText, copyOf, fileWith, recorded } from './recorded.mjs';
 import { expectExit, readJson, scratch, tf2js } from './tool.mjs';
 
@@ -109,4 +110,14 @@ test('a frozen graph keeps an input that served only for its shape, in its place
   const out = scratch(t);
   tf2js('convert', recorded('formats/shape_input.pb'), out);
   assert.deepEqual(Object.keys(readJson(out, 'model.json').signature.inputs), ['x', 'like']);
+  tf2js('convert', recorded('formats/shape_input.pb'), out, '--inputs=x');
+  assert.deepEqual(Object.keys(readJson(out, 'model.json').signature.inputs), ['x']);
+});
+
+test('the placeholders that freezing a loop leaves behind are no inputs', t => {
+  const model = writeGraph(scratch(t), g => {
+    g.input('unused_control_flow_input_1', [16]);
+    g.op('Relu', [g.input('x', [2])], { name: 'y' });
+  });
+  assert.deepEqual(Object.keys(signatureOf(convertedText(t, model, '--outputs=y')).inputs), ['x']);
 });

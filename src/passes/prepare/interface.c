@@ -300,6 +300,14 @@ static void order_args(struct chooser *c)
     free(placed);
 }
 
+/* Freezing a graph with loops leaves placeholders of its own behind, which nobody feeds. */
+static bool may_give_a_shape(const struct node *node)
+{
+    return node->op == OP_Placeholder && attr_shape(node, "shape")->rank > 0 &&
+           dtype_is_plain(attr_dtype(node, "dtype")) &&
+           !strstr(node->name, "unused_control_flow_input");
+}
+
 /*
  * TensorFlow folds a static shape into a constant, so an input that serves only for its shape has
  * no path to a frozen graph's outputs. Callers feed it all the same. This makes arguments of such
@@ -324,8 +332,7 @@ static void adopt_shape_inputs(struct graph *graph)
     for_each_node (node, graph)
         is_frozen = is_frozen && !op_among(node->op, OP_VarHandleOp, OP_VariableV2, OP_Variable);
     for_each_node (node, graph)
-        if (is_frozen && node->op == OP_Placeholder && attr_shape(node, "shape")->rank > 0 &&
-            dtype_is_plain(attr_dtype(node, "dtype")) && (!needs_input || !node_is_used(node)))
+        if (is_frozen && may_give_a_shape(node) && (!needs_input || !node_is_used(node)))
             graph_adopt_arg(graph, node->name, node);
     vec_free(&pending);
     free(needed);
