@@ -137,7 +137,7 @@ static void check_layers_model(struct model_check *check)
         add_warning(found, layer + strspn(layer, ": "), "stock TF.js may fail to load it: %s",
                     err.message);
     }
-    vec_free(&info.signatures);
+    model_info_free(&info);
     module_free(module);
 }
 

@@ -120,7 +120,7 @@ static void seed_nodes(struct seeder *s, const char *path)
                 seed_excerpts(s, node);
     pass_free(&pass);
     module_free(pass.module);
-    vec_free(&info.signatures);
+    model_info_free(&info);
     diagnostics_free(&diagnostics);
 }
 

@@ -121,7 +121,7 @@ static struct module *read_model(struct trial *trial)
     struct model_info info;
     struct module *module = model_read(first_path(trial), &trial->reading, &info, &trial->err);
 
-    vec_free(&info.signatures);
+    model_info_free(&info);
     return module;
 }
 

@@ -62,7 +62,7 @@ START_TEST(arguments_are_used_or_refused)
         assert_ok(network, &err);
     network_free(network);
     module_free(module);
-    keras_close(info.keras);
+    model_info_free(&info);
     diagnostics_free(&warnings);
 }
 END_TEST

@@ -48,6 +48,7 @@ static struct keras_model *open_model(const char *path)
     assert_ok(module, &err);
     module_free(module);
     diagnostics_free(&warnings);
+    vec_free(&info.aliases);
     return info.keras;
 }
 

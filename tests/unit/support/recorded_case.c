@@ -48,7 +48,7 @@ static void read_model(struct recorded_case *c)
                             .diagnostics = &c->diagnostics,
                             .err = &c->err};
     ck_assert_msg(c->pass.module, "%s", error_line(&c->err).text);
-    vec_free(&info.signatures);
+    model_info_free(&info);
 }
 
 int recorded_case_count(void)
