@@ -5,7 +5,7 @@ import { program, readJson, tf2js, tf2jsJson } from '../tests/cli/tool.mjs';
 import { Runtimes } from '../tests/tfjs/runtimes.mjs';
 import { readTensor } from '../tests/tfjs/tensors.mjs';
 import {
-  atLeast, atMost, convertArgs, figure, findModels, median, medianSeconds, peakMiB, row, table, timed, work,
+  atLeast, atMost, convertArgs, figure, findModels, median, medianSeconds, medianSecondsInTurn, peakMiB, row, table, timed, work,
 } from './measure.mjs';
 
 const CONVERTED_BY_BOTH = ['unet', 'bilstm', 'gru', 'ssd', 'audio_stft', 'mobilenet_v2', 'mobilenet_v3_small',
@@ -35,19 +35,14 @@ export function convert() {
   }
 }
 
-/** The programs take turns, so that a slow spell of the machine hits both. */
-function medianSecondsInTurn(runs, programs, args, out) {
-  const rounds = Array.from({ length: runs }, () => programs.map(each => medianSeconds(1, each, args, out)));
-  return programs.map((_, i) => median(rounds.map(round => round[i])));
-}
-
 export function npm() {
   table('Seconds for a verified conversion by the npm package', 'Model', 'Native, one thread', 'npm', 'Ratio', 'Times as fast as the incumbent');
   const command = path.join(path.dirname(program), 'npm/node/cli.mjs'), out = path.join(work, 'out');
   if (!fs.existsSync(command)) return console.log('skipped: it needs `make npm`');
   delete process.env.NODE_EXTRA_CA_CERTS; // with which every start of Node parses certificates
   for (const model of findModels('mobilenet_v2', 'resnet50')) {
-    const [native, ours] = medianSecondsInTurn(11, [program, command], convertArgs(model, out, '--require-verify', '--threads=1'), out);
+    const args = convertArgs(model, out, '--require-verify', '--threads=1');
+    const [native, ours] = medianSecondsInTurn(11, [[program, args], [command, args]], out);
     const theirs = runIncumbent(model);
     row(model.name, figure(native), figure(ours), atMost(ours / native, 3), theirs ? atLeast(theirs / ours, 20) : 'not installed');
   }
@@ -59,7 +54,8 @@ export function release() {
   if (!process.env.RELEASE) return console.log('skipped: it needs RELEASE');
   const out = path.join(work, 'out');
   for (const model of findModels(...CONVERTED_BY_BOTH, 'bert_small', 'bert_base')) {
-    const [then, now] = medianSecondsInTurn(5, [process.env.RELEASE, program], convertArgs(model, out), out);
+    const args = convertArgs(model, out);
+    const [then, now] = medianSecondsInTurn(5, [[process.env.RELEASE, args], [program, args]], out);
     row(model.name, figure(then), figure(now), atMost(now / then, 1.5));
   }
 }

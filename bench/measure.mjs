@@ -26,6 +26,12 @@ export function medianSeconds(runs, command, args, out) {
   }));
 }
 
+/** The same for each [command, args]. They take turns, so that a slow spell of the machine hits all. */
+export function medianSecondsInTurn(runs, commands, out) {
+  const rounds = Array.from({ length: runs }, () => commands.map(([command, args]) => medianSeconds(1, command, args, out)));
+  return commands.map((_, i) => median(rounds.map(round => round[i])));
+}
+
 /** Peak resident memory, by GNU time, of a run before which `out` is removed. */
 export function peakMiB(command, args, out) {
   if (out) fs.rmSync(out, { recursive: true, force: true });

@@ -4,7 +4,7 @@ import path from 'node:path';
 import { writeGraph } from '../tests/cli/graph_text.mjs';
 import { program, tf2js, tf2jsJson } from '../tests/cli/tool.mjs';
 import { writeTensor } from '../tests/tfjs/tensors.mjs';
-import { atMost, convertArgs, figure, findModels, median, medianSeconds, peakMiB, row, table, timed, work } from './measure.mjs';
+import { atMost, convertArgs, figure, findModels, median, medianSecondsInTurn, peakMiB, row, table, timed, work } from './measure.mjs';
 
 const RUNS = 15;
 const IMAGE = 'testdata/demo/images/circle/00.png';
@@ -56,7 +56,7 @@ export function scale() {
   };
   for (const [sizes, pair] of Object.entries(pairs)) {
     const commands = pair.map(([model, ...options]) => ['convert', model, out, '--require-verify', ...options]);
-    const seconds = commands.map(args => medianSeconds(5, program, args, out));
+    const seconds = medianSecondsInTurn(9, commands.map(args => [program, args]), out);
     const memory = commands.map(args => peakMiB(program, args, out));
     row(sizes, seconds.map(figure).join(', '), atMost(seconds[1] / seconds[0], 12), memory.map(figure).join(', '), atMost(memory[1] / memory[0], 12));
   }

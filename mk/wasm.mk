@@ -42,13 +42,16 @@ $(WASM_CACHE)/libraries.a: $(WASM_CACHE)/include/ready packaging/wasm/libraries.
 
 wasm_objects = $(patsubst %.c,$(WASM)/%.o,$(1))
 HDF5_SCANNER := $(call wasm_objects,src/formats/containers/hdf5_scan.c packaging/wasm/hdf5_main.c)
-WASM_PROGRAM := $(call wasm_objects,$(wildcard src/cli/*.c) packaging/wasm/node_system.c)
+RELAXED_SIMD := $(call wasm_objects,src/ops/gemm/microkernels_relaxed.c)
+WASM_PROGRAM := $(call wasm_objects,$(wildcard src/cli/*.c) packaging/wasm/node_system.c) $(RELAXED_SIMD)
 WASM_LIBRARY := $(filter-out $(HDF5_SCANNER) $(WASM_PROGRAM),$(call wasm_objects,$(SOURCES))) \
 	$(PROTO_SOURCES:$(BUILD)/%.c=$(WASM)/%.o)
 WASM_FLAGS = $(filter-out -fPIC,$(LANGUAGE)) -Iinclude -Isrc -I$(BUILD)/gen \
 	-DTF2JS_VERSION='"$(VERSION)"' -Ipackaging/wasm/include -isystem $(WASM_CACHE)/include \
 	$(patsubst %,-DHAVE_%,JPEG PNG ZIP PCRE2 HDF5) -DHDF5_LINKED
 WASM_COMPILE = $(WASM_CCACHE) $(strip $(file < $(WASM_CACHE)/compiler)) $(WASM_FLAGS) $(WARNINGS) $(WASM_CFLAGS) -MMD -MP
+
+$(RELAXED_SIMD): WASM_FLAGS += -mrelaxed-simd
 
 $(WASM)/%.o: %.c $(WASM_CACHE)/include/ready | generated
 	@mkdir -p $(@D)

@@ -2,6 +2,7 @@
 import { createHash } from 'node:crypto';
 import fs from 'node:fs';
 import os from 'node:os';
+import v8 from 'node:v8';
 import vm from 'node:vm';
 import { scanHdf5 } from '../lib/hdf5.mjs';
 import instantiate from '../lib/tf2js-node.mjs';
@@ -19,6 +20,8 @@ function scanInTime(image, mostDecoded, seconds) {
 }
 
 export async function newInstance(isTerminal = false) {
+  // Later versions have both as defaults. With a smaller budget, V8 optimizes code that hardly runs.
+  if (process.version.startsWith('v20.')) v8.setFlagsFromString('--experimental-wasm-relaxed-simd --wasm-tiering-budget=13000000');
   const wasm = await instantiate({
     host: { createSha256: () => createHash('sha256'), scanHdf5: scanInTime, poll() {} },
     preRun: [(/** @type {import('../lib/module.mjs').Instance} */ { ENV }) =>

@@ -51,17 +51,17 @@ uint64_t os_memory_limit(void)
     return bytes < SIZE_MAX ? bytes : SIZE_MAX;
 }
 
-bool os_has_avx2(void)
+bool os_has_fast_simd(void)
 {
-#ifdef __x86_64__
     const char *disabled = getenv("TF2JS_NO_SIMD");
 
     if (disabled && disabled[0] == '1')
         return false;
+#ifdef __x86_64__
     /* Every processor with these two has F16C. */
     return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma");
 #else
-    return false;
+    return OS_IS_WEBASSEMBLY;
 #endif
 }
 

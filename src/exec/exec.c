@@ -451,7 +451,7 @@ struct session *session_new(const struct module *module, const struct exec_optio
     if (options)
         session->options = *options;
     session->runtime = (struct runtime){
-        .pool = session->options.pool, .limits = module->limits, .avx2 = os_has_avx2()};
+        .pool = session->options.pool, .limits = module->limits, .fast_simd = os_has_fast_simd()};
     session->plans = xcalloc((size_t)module->graphs.count, sizeof(struct plan *));
     for_each_graph (graph, module) {
         session->plans[graph->index] = plan_new(graph, err);

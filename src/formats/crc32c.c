@@ -42,7 +42,7 @@ static uint32_t extend_portably(uint32_t state, const uint8_t *bytes, size_t siz
 #if defined(__x86_64__)
 #include <nmmintrin.h>
 #define WORD_TARGET __attribute__((target("sse4.2")))
-#define has_word_instruction() os_has_avx2() /* which implies SSE 4.2 */
+#define has_word_instruction() os_has_fast_simd() /* which implies SSE 4.2 */
 #define extend_by_word(state, word) (uint32_t) _mm_crc32_u64(state, word)
 #elif defined(__ARM_FEATURE_CRC32)
 #include <arm_acle.h>

@@ -170,7 +170,7 @@ struct tensor *segment_run(const struct segment *segment, enum side side,
                               side,
                               {.pool = options->pool,
                                .limits = segment->twins->modules[side]->limits,
-                               .avx2 = os_has_avx2()},
+                               .fast_simd = os_has_fast_simd()},
                               arena_alloc(&arena, (size_t)count, sizeof(struct tensor **))};
 
     for (; done < count; done++) {

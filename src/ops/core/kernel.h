@@ -10,8 +10,8 @@
 struct runtime {
     struct pool *pool; /* may be NULL */
     const struct limits *limits;
-    /* Whether AVX2 and FMA may be used. Folding says no, so its bytes are the same everywhere. */
-    bool avx2;
+    /* See os_has_fast_simd. Folding says no, so that its bytes are the same everywhere. */
+    bool fast_simd;
     struct rng rng;
     /* Variables and tables: a handle, or a value, for each node that has made one. */
     struct strmap resource_index;

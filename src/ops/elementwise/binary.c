@@ -63,7 +63,7 @@ static void combine(struct kernel_call *call, enum op op, const struct tensor *x
                     const struct tensor *y, const struct shape *y_shape)
 {
     struct combination c = {arithmetic_op(op, x->dtype), call->out[0], x, y,
-                            float_loops(call->runtime->avx2)};
+                            float_loops(call->runtime->fast_simd)};
 
     for_each_stretch(call->runtime->pool, &c.out->shape, (struct shape[]){x->shape, *y_shape}, 2,
                      choose_task(&c), &c);

@@ -184,7 +184,7 @@ ALWAYS_INLINE void accumulate(double *totals, const float *in, int64_t count)
 DEFINE_LOOPS(portable, );
 DEFINE_LOOPS(avx2, WITH_AVX2);
 
-const struct float_loops *float_loops(bool avx2)
+const struct float_loops *float_loops(bool fast_simd)
 {
-    return avx2 ? &avx2_loops : &portable_loops;
+    return fast_simd ? &avx2_loops : &portable_loops;
 }

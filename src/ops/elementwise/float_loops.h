@@ -27,7 +27,7 @@ struct float_loops {
     void (*accumulate)(double *totals, const float *in, int64_t count);
 };
 
-/* Returns the loops to use, given the runtime's `avx2`. */
-const struct float_loops *float_loops(bool avx2);
+/* Returns the loops to use, given the runtime's `fast_simd`. */
+const struct float_loops *float_loops(bool fast_simd);
 
 #endif

@@ -165,7 +165,7 @@ static void map_range(void *context, int64_t begin, int64_t end)
     float alpha = op == OP_LeakyRelu ? attr_float(call->node, "alpha") : 0;
 
     if (in->dtype == DT_FLOAT &&
-        float_loops(call->runtime->avx2)
+        float_loops(call->runtime->fast_simd)
             ->map(op, alpha, out->f32 + begin, in->f32 + begin, end - begin))
         return;
     for (int64_t i = begin; i < end; i++) {

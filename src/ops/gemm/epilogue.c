@@ -90,7 +90,7 @@ static void combine_with(const struct kernel_call *call, enum op op, const struc
                          bool channels_first)
 {
     struct tensor *result = call->out[0];
-    struct step_job job = {float_loops(call->runtime->avx2), op, 0, result->f32, operand->f32};
+    struct step_job job = {float_loops(call->runtime->fast_simd), op, 0, result->f32, operand->f32};
     struct shape shapes[] = {result->shape, operand_shape(&operand->shape, channels_first)};
 
     for_each_stretch(call->runtime->pool, &result->shape, shapes, 2, combine_stretch, &job);
@@ -132,7 +132,7 @@ static void activate_range(void *context, int64_t begin, int64_t end)
 
 static void activate(const struct kernel_call *call, enum op op)
 {
-    struct step_job job = {float_loops(call->runtime->avx2), op,
+    struct step_job job = {float_loops(call->runtime->fast_simd), op,
                            attr_float(call->node, "leakyrelu_alpha"), call->out[0]->f32, NULL};
 
     parallel_for(call->runtime->pool, call->out[0]->count, ELEMENTWISE_GRAIN, activate_range, &job);

@@ -323,7 +323,7 @@ void gemm_run(const struct runtime *runtime, const struct gemm *gemm)
 {
     int64_t batches = region_count(&gemm->left_batches);
     struct gemm_job job = {.gemm = gemm,
-                           .loops = gemm_loops(runtime->avx2),
+                           .loops = gemm_loops(runtime->fast_simd),
                            .pool = runtime->pool,
                            .rows = region_count(&gemm->rows),
                            .run_count = region_count(&gemm->runs),

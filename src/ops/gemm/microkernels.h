@@ -1,4 +1,4 @@
-/* The float32 microkernels of GEMM and convolution. With AVX2 they round differently. */
+/* The float32 microkernels of GEMM and convolution. With FMA they round differently. */
 #ifndef OPS_GEMM_MICROKERNELS_H
 #define OPS_GEMM_MICROKERNELS_H
 
@@ -50,8 +50,8 @@ struct gemm_loops {
 
 extern const struct gemm_loops portable_gemm_loops;
 
-/* Returns the microkernels to use, given the runtime's `avx2`. */
-const struct gemm_loops *gemm_loops(bool avx2);
+/* Returns the microkernels to use, given the runtime's `fast_simd`. */
+const struct gemm_loops *gemm_loops(bool fast_simd);
 
 static inline float epilogue_apply(const struct epilogue *epilogue, float sum, int64_t column)
 {

@@ -27,18 +27,18 @@ TARGET static inline lanes clamp(lanes x, lanes lowest, lanes highest)
 
 #include "ops/gemm/microkernels_body.h"
 
-const struct gemm_loops *gemm_loops(bool avx2)
+const struct gemm_loops *gemm_loops(bool fast_simd)
 {
     static const struct gemm_loops loops = {multiply_panel, add_scaled_rows, dot, depthwise};
 
-    return avx2 ? &loops : &portable_gemm_loops;
+    return fast_simd ? &loops : &portable_gemm_loops;
 }
 
 #else
 
-const struct gemm_loops *gemm_loops(bool avx2)
+const struct gemm_loops *gemm_loops(bool fast_simd)
 {
-    (void)avx2;
+    (void)fast_simd;
     return &portable_gemm_loops;
 }
 

@@ -286,7 +286,7 @@ static int64_t row_grain(const struct tensor *out)
 static void resample(const struct runtime *runtime, struct tensor *out, const struct tensor *image,
                      const struct sampling axes[2])
 {
-    struct resampler job = {gemm_loops(runtime->avx2), image, out, tap_table_new(&axes[0]),
+    struct resampler job = {gemm_loops(runtime->fast_simd), image, out, tap_table_new(&axes[0]),
                             tap_table_new(&axes[1])};
 
     parallel_for(runtime->pool, out->shape.dims[0] * out->shape.dims[1], row_grain(out),

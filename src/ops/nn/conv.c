@@ -176,7 +176,7 @@ static bool convolve_depthwise(const struct runtime *runtime, const struct convo
     if (!image)
         return false;
 
-    struct depthwise_rows rows = {conv, gemm_loops(runtime->avx2), image->f32, result->f32};
+    struct depthwise_rows rows = {conv, gemm_loops(runtime->fast_simd), image->f32, result->f32};
     int64_t count = conv->window->batch * conv->window->axes[0].out;
     int64_t work = dim_mul(result->count / count, window_taps(conv->window));
 

@@ -35,7 +35,7 @@ static void add_row(const struct spread *spread, int64_t to, int64_t from, int64
         for (int64_t i = 0; i < count; i++)
             result->f32[to + i] += spread->patches->f32[from + i];
     } else {
-        float_loops(spread->runtime->avx2)
+        float_loops(spread->runtime->fast_simd)
             ->combine(OP_AddV2, result->f32 + to, (struct float_operand){result->f32 + to, false},
                       (struct float_operand){spread->patches->f32 + from, false}, count);
     }

@@ -37,7 +37,7 @@ static bool slide(struct kernel_call *call, range_task *task)
 static void pool_floats(void *context, int64_t begin, int64_t end)
 {
     const struct pooling *job = context;
-    const struct float_loops *loops = float_loops(job->call->runtime->avx2);
+    const struct float_loops *loops = float_loops(job->call->runtime->fast_simd);
     bool averages = job->call->node->op == OP_AvgPool || job->call->node->op == OP_AvgPool3D;
     int64_t channels = job->window.in_channels;
 

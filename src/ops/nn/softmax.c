@@ -44,7 +44,7 @@ bool shape_softmax(struct shape_call *call)
 static void softmax_rows(void *context, int64_t begin, int64_t end)
 {
     const struct kernel_call *call = context;
-    const struct float_loops *loops = float_loops(call->runtime->avx2);
+    const struct float_loops *loops = float_loops(call->runtime->fast_simd);
     int64_t classes = shape_dim(&call->in[0]->shape, -1);
 
     for (int64_t at = begin * classes; at < end * classes; at += classes)
@@ -116,7 +116,7 @@ bool cpu_cross_entropy(struct kernel_call *call)
 
         for (int64_t i = 0; i < classes; i++)
             gradient[i] = element_at(call->in[0], row, i);
-        log_softmax_row(float_loops(call->runtime->avx2), gradient, gradient, classes);
+        log_softmax_row(float_loops(call->runtime->fast_simd), gradient, gradient, classes);
         for (int64_t i = 0; i < classes; i++) {
             double label = element_at(call->in[1], row, i);
 
@@ -141,7 +141,7 @@ bool shape_sparse_cross_entropy(struct shape_call *call)
 
 bool cpu_sparse_cross_entropy(struct kernel_call *call)
 {
-    const struct float_loops *loops = float_loops(call->runtime->avx2);
+    const struct float_loops *loops = float_loops(call->runtime->fast_simd);
     int64_t classes = call->out[1]->shape.dims[1];
 
     for (int64_t row = 0; row < call->out[0]->count; row++) {

@@ -151,7 +151,7 @@ static struct tensor *fold_axes(struct runtime *runtime, enum op op, const struc
                                 int begin, int end)
 {
     struct folding f = {op, lines_along(&in->shape, begin, end), in, NULL,
-                        float_loops(runtime->avx2)};
+                        float_loops(runtime->fast_simd)};
     struct shape shape = in->shape;
     int64_t grain = ELEMENTWISE_GRAIN / f.lines.length;
 
@@ -237,7 +237,7 @@ bool cpu_reduce(struct kernel_call *call)
     if (totals && op != OP_Mean && op != OP_EuclideanNorm) {
         tensor_convert(out, totals);
     } else if (totals && op == OP_Mean && out->dtype == DT_FLOAT) {
-        float_loops(call->runtime->avx2)
+        float_loops(call->runtime->fast_simd)
             ->combine(OP_RealDiv, out->f32, (struct float_operand){totals->f32, false},
                       (struct float_operand){&(float){(float)length}, true}, out->count);
     } else {

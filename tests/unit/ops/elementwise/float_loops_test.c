@@ -32,13 +32,13 @@ static const struct {
     {OP_Softplus, softplus, 1e-6},
 };
 
-static float *map_samples(enum op op, bool avx2)
+static float *map_samples(enum op op, bool fast_simd)
 {
     float *values = xcalloc(SAMPLES, sizeof *values);
 
     for (uint32_t i = 0; i < SAMPLES; i++)
         values[i] = float_from_bits(i * BITS_APART);
-    ck_assert(float_loops(avx2)->map(op, 0, values, values, SAMPLES));
+    ck_assert(float_loops(fast_simd)->map(op, 0, values, values, SAMPLES));
     return values;
 }
 
@@ -63,7 +63,7 @@ END_TEST
 START_TEST(vector_instructions_change_no_bits)
 {
     float *portable = map_samples(functions[_i].op, false),
-          *fast = map_samples(functions[_i].op, os_has_avx2());
+          *fast = map_samples(functions[_i].op, os_has_fast_simd());
 
     for (int i = 0; i < SAMPLES; i++)
         if (float_to_bits(portable[i]) != float_to_bits(fast[i]) &&

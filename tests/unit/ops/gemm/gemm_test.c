@@ -88,7 +88,7 @@ START_TEST(gemms_follow_the_definition)
     struct tensor *wanted = multiply_by_definition(&gemms[_i], operands);
 
     for (int round = 0; round < 4; round++) {
-        runtime.avx2 = round % 2 && os_has_avx2();
+        runtime.fast_simd = round % 2 && os_has_fast_simd();
         assert_same_numbers(multiply(&runtime, &gemms[_i], operands, round < 2 ? NULL : &packed),
                             wanted);
     }
@@ -101,7 +101,7 @@ END_TEST
 
 START_TEST(threads_change_no_bit)
 {
-    struct runtime runtime = {.avx2 = os_has_avx2()};
+    struct runtime runtime = {.fast_simd = os_has_fast_simd()};
     struct tensor *operands[3];
 
     make_operands(&gemms[_i], 1.0F / 7, operands);
@@ -186,7 +186,7 @@ START_TEST(convolutions_follow_the_definition)
         struct tensor *got = tensor_new(DT_FLOAT, &tensors[2]->shape);
         struct convolution conv = {&w, tensors[0], tensors[1], got, NO_EPILOGUE, NULL};
 
-        runtime.avx2 = round % 2 && os_has_avx2();
+        runtime.fast_simd = round % 2 && os_has_fast_simd();
         for (int64_t i = 0; i < got->count; i++)
             tensors[2]->f32[i] = convolve_by_definition(&conv, i);
         assert_ok(convolve(&runtime, &conv, &err), &err);
