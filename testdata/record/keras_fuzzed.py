@@ -61,6 +61,18 @@ def integer_images(n: Net) -> Any:
     return [*(layer(image) for layer in layers), n.layers.RandomFlip()(image), flags]
 
 
+def promoted_booleans(n: Net) -> Any:
+    flags = n.feed(np.array([[[1, 0], [0, 0], [1, 1]], [[0, 1], [0, 1], [0, 0]]], bool))
+    mean = n.layers.GlobalAveragePooling1D()(flags)
+    return [mean, n.layers.Masking()(flags)] if n.version == 3 else mean
+
+
+def nested_mixed_policy(n: Net) -> Any:
+    """Keras gives the inner model a float16 input."""
+    inner = n.keras.Sequential([n.layers.Dense(8, dtype="mixed_float16")])
+    return n.layers.Dense(2)(inner(n.f(16)))
+
+
 def huge_bfloat16(n: Net) -> Any:
     rounded = n.layers.ReLU(dtype="bfloat16")(n.layers.Rescaling(3e36)(n.f(4)))
     return n.layers.Rescaling(1e-36)(rounded)
@@ -77,6 +89,10 @@ main(
     {
         "time_major_backward": Case(time_major_backward, "2.h5"),
         "integer_images": Case(integer_images, "3.keras"),
+        "promoted_booleans": Case(promoted_booleans),
+        "nested_mixed_policy": Case(
+            nested_mixed_policy, "3.keras", {"layers": True, "tolerance": 2e-3}
+        ),
         "huge_bfloat16": Case(huge_bfloat16, "3.keras"),
         "masked_recurrence": Case(masked_recurrence),
         "idle_augmentation": Case(idle_augmentation, "2.h5"),

@@ -90,9 +90,11 @@ bool keras_masking(struct layer_call *call)
     struct value *differs =
         emit_with_scalar(b, OP_NotEqual, x, setting_number(call, "mask_value", 0));
     struct value *mask = emit_reduce(b, OP_Any, differs, emit_ints(b, rank_of(x) - 1), false);
+    struct value *y = call_like_input(call, emit_masked(b, mask, x, emit_float(b, 0)));
 
     call->output_mask = (struct mask){mask, call};
-    return call_return(call, call_like_input(call, emit_masked(b, mask, x, emit_float(b, 0))));
+    /* Keras fills with the integer 0, which promotes booleans. */
+    return call_return(call, dtype_of(y) == DT_BOOL ? emit_cast(b, y, DT_INT32) : y);
 }
 
 bool keras_identity(struct layer_call *call)

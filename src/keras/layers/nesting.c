@@ -101,7 +101,9 @@ static struct layer_tensor *enter(struct layer_call *call, const struct layer *i
     enum dtype dtype = config_dtype(json_member(input_layer->config, "dtype"));
     bool is_declared = layer_is(input_layer, LAYER_InputLayer);
     bool is_cast = is_declared && dtype_is_plain(dtype) && dtype != outer->dtype;
-    struct value *cast = is_cast ? emit_cast(&call->b, outer->value, dtype) : outer->value;
+    /* A mixed policy declares a 16-bit input, and is computed in float32 throughout. */
+    enum dtype computed = dtype_is_float(dtype) && dtype_is_float(outer->dtype) ? DT_FLOAT : dtype;
+    struct value *cast = is_cast ? emit_cast(&call->b, outer->value, computed) : outer->value;
     struct value *value =
         is_declared && dialect != TFJS_LAYERS ? adjust_rank(&call->b, cast, input_layer) : cast;
     struct layer_tensor *inner = network_add_tensor(call->network, value, NO_MASK, outer);

@@ -16,9 +16,10 @@ static struct value *reduce_globally(struct layer_call *call, struct value *x, s
 {
     enum op op = call->layer->type->op;
     struct value *y = emit_reduce(&call->b, op, x, axes, keep_dims);
+    bool truncates =
+        call_dialect(call) == KERAS_2 && dtype_is_integer(dtype_of(call_input(call, 0)));
 
-    /* Keras 2 truncates the mean of integers. */
-    return op == OP_Max || call_dialect(call) == KERAS_2 ? call_like_input(call, y) : y;
+    return op == OP_Max || truncates ? call_like_input(call, y) : y;
 }
 
 bool keras_global_pool(struct layer_call *call)

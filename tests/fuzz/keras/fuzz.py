@@ -111,6 +111,9 @@ def try_in_child(options: argparse.Namespace, seeds: range) -> Iterator[tuple[Ou
             yield outcome, used
         else:
             return child.join()
+    child.join(timeout=10)
+    if child.exitcode and child.exitcode > 0:
+        sys.exit("The fuzzer itself failed")
     child.kill()
     yield Outcome(Verdict.UNBUILDABLE, "TensorFlow crashed or hung"), []
 

@@ -163,7 +163,10 @@ def shapes_of(arrays: list[np.ndarray]) -> list[tuple[int, ...]]:
 
 def shapes_change_in_tracing(draft: Draft, model: Any, eager: list[np.ndarray]) -> bool:
     """Keras 3's TimeDistributed takes the batch size for the length of an open time axis."""
-    return shapes_of(predict(draft, model, draft.feeds, is_traced=True)) != shapes_of(eager)
+    try:
+        return shapes_of(predict(draft, model, draft.feeds, is_traced=True)) != shapes_of(eager)
+    except Exception:  # not all that runs can be traced
+        return False
 
 
 def agrees_under_xla(draft: Draft, model: Any, results: list[np.ndarray]) -> bool:
