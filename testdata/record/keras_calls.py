@@ -7,6 +7,7 @@ import keras
 import numpy as np
 import tf_keras
 from keras_recorder import FOLDER, Case, Net, deflate, is_wanted, main
+from tf_keras.src.applications.convnext import LayerScale
 
 FLAGS = [[True, False, True, True, False], [False, True, True, False, True]]
 
@@ -183,6 +184,10 @@ def record_doubtful() -> None:
     steps, mask = keras.Input((3, 2)), keras.Input((3,), dtype="bool")
     piped = keras.layers.Pipeline([keras.layers.Dense(2)])(steps, mask=mask)
     keras.Model([steps, mask], piped).save(folder / "masked_pipeline.keras")
+    pixels, mask = tf_keras.Input((3, 2), dtype="uint8"), tf_keras.Input((3,), dtype="bool")
+    pooled = tf_keras.layers.GlobalAveragePooling1D()(pixels, mask=mask)
+    tf_keras.Model([pixels, mask], pooled).save(folder / "masked_bytes.h5")
+    tf_keras.Model(mask, LayerScale(0.5, 3)(mask)).save(folder / "scaled_booleans.h5")
 
     inner = block(keras.layers.Softmax(), "inner")
     keras.Sequential([keras.Input((2, 1)), inner]).save(folder / "nested_squeeze.h5")

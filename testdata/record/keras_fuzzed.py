@@ -61,16 +61,27 @@ def integer_images(n: Net) -> Any:
     return [*(layer(image) for layer in layers), n.layers.RandomFlip()(image), flags]
 
 
-def promoted_booleans(n: Net) -> Any:
+def promoted_dtypes(n: Net) -> Any:
     flags = n.feed(np.array([[[1, 0], [0, 0], [1, 1]], [[0, 1], [0, 1], [0, 0]]], bool))
     mean = n.layers.GlobalAveragePooling1D()(flags)
-    return [mean, n.layers.Masking()(flags)] if n.version == 3 else mean
+    if n.version == 2:
+        return mean
+    return [mean, n.layers.Masking()(flags), n.layers.LeakyReLU(0)(n.ids([[1, -2], [-3, 4]]))]
 
 
 def nested_mixed_policy(n: Net) -> Any:
     """Keras gives the inner model a float16 input."""
     inner = n.keras.Sequential([n.layers.Dense(8, dtype="mixed_float16")])
-    return n.layers.Dense(2)(inner(n.f(16)))
+    return n.layers.Rescaling(1000)(inner(n.f(16)))
+
+
+def unfrozen_normalization(n: Net) -> Any:
+    """Inside a frozen model, a trainable layer still normalizes by the batch."""
+    x, normalization = n.keras.Input((3,)), n.layers.BatchNormalization()
+    inner = n.keras.Model(x, normalization(x))
+    inner.trainable = False
+    normalization.trainable = True
+    return inner(n.f(3), training=True)
 
 
 def huge_bfloat16(n: Net) -> Any:
@@ -89,10 +100,11 @@ main(
     {
         "time_major_backward": Case(time_major_backward, "2.h5"),
         "integer_images": Case(integer_images, "3.keras"),
-        "promoted_booleans": Case(promoted_booleans),
+        "promoted_dtypes": Case(promoted_dtypes),
         "nested_mixed_policy": Case(
             nested_mixed_policy, "3.keras", {"layers": True, "tolerance": 2e-3}
         ),
+        "unfrozen_normalization": Case(unfrozen_normalization),
         "huge_bfloat16": Case(huge_bfloat16, "3.keras"),
         "masked_recurrence": Case(masked_recurrence),
         "idle_augmentation": Case(idle_augmentation, "2.h5"),

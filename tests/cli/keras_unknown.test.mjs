@@ -76,4 +76,6 @@ test('a layers model is refused for what only a graph model can do with its inpu
 test('uses that Keras gives another meaning than the plain one are refused', t => {
   expectExit(3, ['convert', 'testdata/keras/softmax_cell.keras', scratch(t)], /channels_first and a softmax/);
   expectExit(3, ['convert', 'testdata/keras/masked_pipeline.keras', scratch(t)], /Pipeline with another mask/);
+  expectExit(3, ['convert', 'testdata/keras/masked_bytes.h5', scratch(t)], /masked uint8 values, whose sum overflows/);
+  expectExit(3, ['convert', 'testdata/keras/scaled_booleans.h5', scratch(t)], /LayerScale of booleans/);
 });

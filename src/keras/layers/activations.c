@@ -336,8 +336,9 @@ bool keras_activation(struct layer_call *call)
         return call_return(call, call_input(call, 0));
 
     struct value *y = activate(&call->b, &call->activation, call_float_input(call));
-    bool only_selects =
-        is_one_of(call->activation.name, "relu relu6") && call->activation.alpha == 0;
+    bool only_selects = is_one_of(call->activation.name, "relu relu6") &&
+                        call->activation.alpha == 0 &&
+                        !(call_is(call, LAYER_LeakyReLU) && call_dialect(call) == KERAS_3);
 
     return call_return(call, only_selects ? call_like_input(call, y) : y);
 }

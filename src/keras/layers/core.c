@@ -125,6 +125,8 @@ bool keras_layer_scale(struct layer_call *call)
 {
     struct value *x = call_float_input(call);
 
+    if (dtype_of(call_input(call, 0)) == DT_BOOL)
+        return call_refuse(call, "of booleans");
     return call_return(call,
                        emit_mul(&call->b, x, call_weight(call, "gamma", &SHAPE(dim_of(x, -1)))));
 }

@@ -96,7 +96,8 @@ bool keras_batch_norm(struct layer_call *call)
     if (call_dialect(call) == TFJS_LAYERS && (axes.count != 1 || axes.at[0] != rank_of(x) - 1))
         return call_fail(call,
                          "TF.js's cpu and wasm back ends normalize only the last axis rightly");
-    if (call->training && !call->layer->frozen)
+    /* Only its own setting counts, so it can be unfrozen inside a frozen model. */
+    if (call->training && call->layer->trainable)
         return normalize_by_batch(call, x, axes);
 
     struct value *gamma = weight_along(call, "gamma", x, axes);

@@ -29,6 +29,7 @@ bool keras_global_pool(struct layer_call *call)
     int rank = call->layer->type->rank, first = setting_channels_first(call) ? 2 : 1;
     struct value *axes = emit_axes(b, axes_between(first, first + rank));
     bool keep_dims = setting_bool(call, "keepdims", false);
+    enum dtype dtype = dtype_of(call_input(call, 0));
 
     if (!call_require_rank(call, x, rank + 2, rank + 2))
         return false;
@@ -36,6 +37,8 @@ bool keras_global_pool(struct layer_call *call)
         mask = call_use_mask(call).value;
     if (!mask)
         return call_return(call, reduce_globally(call, x, axes, keep_dims));
+    if (call_dialect(call) == KERAS_2 && dtype_is_integer(dtype) && dtype_size(dtype) < 4)
+        return call_refuse(call, "of masked %s values, whose sum overflows,", dtype_name(dtype));
     /* In Keras 2 a float mask weights the steps. */
     if (call_dialect(call) == KERAS_3)
         mask = emit_cast(b, mask, DT_BOOL);

@@ -126,7 +126,7 @@ void translate_batch_norm(struct translation *t)
     const struct layer *layer = t->call->layer;
     struct axes axes = setting_axes(t->call, "axis", shape_in(t)->rank);
 
-    if (axes.count != 1 || (t->call->training && !layer->frozen)) {
+    if (axes.count != 1 || (t->call->training && layer->trainable)) {
         refuse_layer(
             t, "BatchNormalization over several axes, or that always uses the batch's statistics");
         return;
