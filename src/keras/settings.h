@@ -63,6 +63,9 @@ struct cell cell_read(const struct layer_call *call, const struct layer *layer);
 /* Returns the least square of a length that Dot divides by to normalize (layers/merging.c). */
 double dot_epsilon(enum dialect dialect);
 
+/* Returns the dtype to which a merging layer promotes its inputs. */
+enum dtype merged_dtype(struct layer_call *call);
+
 /*
  * Activations (layers/activations.c) have one name for all their spellings: leaky_relu is "relu"
  * with an alpha, and Keras 3's hard_sigmoid is "relu6_sigmoid". An unknown one fails the call.

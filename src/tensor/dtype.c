@@ -95,6 +95,11 @@ bool dtype_is_handle(enum dtype dtype)
     return dtypes[dtype].traits & HANDLE;
 }
 
+bool dtype_is_small_integer(enum dtype dtype)
+{
+    return dtype_is_integer(dtype) && dtype_size(dtype) < sizeof(int32_t);
+}
+
 bool dtype_is_unsigned(enum dtype dtype)
 {
     return dtypes[dtype].traits & UNSIGNED;

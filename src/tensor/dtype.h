@@ -62,7 +62,8 @@ enum dtype dtype_from_name(const char *name);
 size_t dtype_size(enum dtype dtype);
 
 bool dtype_is_float(enum dtype dtype);
-bool dtype_is_integer(enum dtype dtype); /* not bool, and not quantized */
+bool dtype_is_integer(enum dtype dtype);       /* not bool, and not quantized */
+bool dtype_is_small_integer(enum dtype dtype); /* of 8 or 16 bits */
 bool dtype_is_quantized(enum dtype dtype);
 bool dtype_is_complex(enum dtype dtype);
 bool dtype_is_handle(enum dtype dtype); /* resource or variant */

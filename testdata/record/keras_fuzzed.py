@@ -114,6 +114,11 @@ main(
         "misplaced_einsum_bias": Case(misplaced_einsum_bias, "3.h5"),
         "reversible_embedding": Case(reversible_embedding, "3.keras"),
         "later_call_as_output": Case(later_call_as_output, "2.h5", {"layers": True}),
+        "wrapping_average": Case(
+            lambda n: n.layers.Average()([n.feed(np.uint8([[200], [7]])) for _ in range(2)]),
+            "2.h5",
+            {"layers": "wraps around as uint8"},
+        ),
         "integer_output": Case(
             lambda n: n.layers.RepeatVector(2)(n.ids([[1], [2]])),
             "3.keras",

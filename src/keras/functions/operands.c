@@ -64,9 +64,9 @@ struct value *function_value(struct function_call *f, const cJSON *item)
 struct value *function_value_as(struct function_call *f, const cJSON *item, enum dtype dtype)
 {
     /* A literal that is too large for a small integer wraps around, as it does in a Cast. */
-    bool may_wrap = dtype_is_integer(dtype) && dtype_size(dtype) < 4;
+    enum dtype read_as = dtype_is_small_integer(dtype) ? DT_INT32 : dtype;
 
-    return emit_cast(f->b, call_value(f->call, item, may_wrap ? DT_INT32 : dtype), dtype);
+    return emit_cast(f->b, call_value(f->call, item, read_as), dtype);
 }
 
 struct value *function_as_float(struct function_call *f, struct value *x)

@@ -43,13 +43,20 @@ static struct mask tfjs_merged_mask(struct layer_call *call)
     return first ? (struct mask){emit_expand(&call->b, first, 0), call} : NO_MASK;
 }
 
-/* Returns an input in the dtype that the layer computes in. */
-static struct value *merge_input(struct layer_call *call, int index)
+enum dtype merged_dtype(struct layer_call *call)
 {
     enum dtype dtype = dtype_of(call_input(call, 0));
 
     for (int i = 1; i < call->inputs.count; i++)
         dtype = join_dtypes(dtype, dtype_of(call_input(call, i)));
+    return dtype;
+}
+
+/* Returns an input in the dtype that the layer computes in. */
+static struct value *merge_input(struct layer_call *call, int index)
+{
+    enum dtype dtype = merged_dtype(call);
+
     if (dtype == DT_BOOL && !call_is(call, LAYER_Concatenate) && call_dialect(call) != TFJS_LAYERS)
         call_refuse(call, "of booleans");
     return emit_cast(&call->b, call_input(call, index), dtype_is_float(dtype) ? DT_FLOAT : dtype);

@@ -37,7 +37,7 @@ bool keras_global_pool(struct layer_call *call)
         mask = call_use_mask(call).value;
     if (!mask)
         return call_return(call, reduce_globally(call, x, axes, keep_dims));
-    if (call_dialect(call) == KERAS_2 && dtype_is_integer(dtype) && dtype_size(dtype) < 4)
+    if (call_dialect(call) == KERAS_2 && dtype_is_small_integer(dtype))
         return call_refuse(call, "of masked %s values, whose sum overflows,", dtype_name(dtype));
     /* In Keras 2 a float mask weights the steps. */
     if (call_dialect(call) == KERAS_3)

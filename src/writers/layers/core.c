@@ -166,9 +166,9 @@ void translate_layer_norm(struct translation *t)
 /* TimeDistributed cannot wrap a merging layer, nor need it if the inputs have one rank. */
 static cJSON *append_merging(struct translation *t)
 {
-    enum dtype dtype = dtype_of(t->call->outputs.items[0]->value);
+    enum dtype dtype = merged_dtype(t->call);
 
-    if (dtype_is_integer(dtype) && dtype_size(dtype) < 4 && !call_is(t->call, LAYER_Concatenate))
+    if (dtype_is_small_integer(dtype) && !call_is(t->call, LAYER_Concatenate))
         refuse_layer(t, "arithmetic that wraps around as %s does", dtype_name(dtype));
     for (int i = 0; t->call->time_distributions > 0 && i < t->call->inputs.count; i++)
         if (rank_of(call_input(t->call, i)) != shape_in(t)->rank)

@@ -137,6 +137,17 @@ def overflows_alike(draft: Draft, results: list[np.ndarray], expected: list[np.n
     )
 
 
+def leaves_float16(draft: Draft, results: list[np.ndarray], expected: list[np.ndarray]) -> bool:
+    """Whether they differ only where Keras's float16 has lost the number, which float32 keeps."""
+    if shapes_of(results) != shapes_of(expected):
+        return False
+    mended = [
+        np.where(np.isfinite(want), want, got) if want.dtype == np.float16 else want
+        for got, want in zip(results, expected)
+    ]
+    return not difference(draft, results, mended)
+
+
 def is_rounding(draft: Draft, model: Any, results: list[np.ndarray]) -> bool:
     """Whether Keras itself changes every differing element when the inputs move by a few ulps."""
     expected = list(map(in_tfjs, predict(draft, model, draft.feeds)))
@@ -249,6 +260,8 @@ def excuse(draft: Draft, model: Any, path: Path, results: list[np.ndarray]) -> s
         return "Keras gives other shapes when it is traced"
     if leaves_range(draft) or overflows_alike(draft, results, first):
         return "a value leaves the range of int32 or float32"
+    if draft.rounding and leaves_float16(draft, results, first):
+        return "a value leaves the range of float16"
     if is_rounding(draft, model, results):
         return "rounding decides the result"
     if agrees_under_xla(draft, model, results):
