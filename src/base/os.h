@@ -25,8 +25,7 @@ static inline void os_poll_host(void)
 int os_processor_count(void);
 /* The bytes of memory that the machine, the container and `ulimit -v` all allow. */
 uint64_t os_memory_limit(void);
-/* Whether AVX2, FMA and F16C, or WebAssembly's relaxed SIMD, may be used. TF2JS_NO_SIMD=1 says no.
- */
+/* Whether AVX2, FMA and F16C, or relaxed SIMD, may be used. TF2JS_NO_SIMD=1 says no. */
 bool os_has_fast_simd(void);
 /* A pause inside a spin loop. */
 void os_relax(void);

@@ -188,6 +188,12 @@ def record_doubtful() -> None:
     pooled = tf_keras.layers.GlobalAveragePooling1D()(pixels, mask=mask)
     tf_keras.Model([pixels, mask], pooled).save(folder / "masked_bytes.h5")
     tf_keras.Model(mask, LayerScale(0.5, 3)(mask)).save(folder / "scaled_booleans.h5")
+    sloped = tf_keras.layers.ReLU(6, negative_slope=0.2)
+    counts = tf_keras.Input((2,), dtype="int32")
+    tf_keras.Model(counts, sloped(counts)).save(folder / "sloped_integers.h5")
+    rounding = keras.Sequential([keras.Input((2,), dtype="int16"), keras.layers.Dense(2)])
+    rounding.quantize("int8")
+    rounding.save(folder / "quantized_integers.h5")
 
     inner = block(keras.layers.Softmax(), "inner")
     keras.Sequential([keras.Input((2, 1)), inner]).save(folder / "nested_squeeze.h5")

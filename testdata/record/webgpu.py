@@ -47,6 +47,10 @@ def tied_rows(b: Builder) -> Any:
     return tf.argmax(b.feed(x), 1), tf.argmin(b.feed(-x.T), 0), tf.argmin(as_floats, 1)
 
 
+def many_rows(b: Builder) -> Any:
+    return tf.nn.softmax(tf.tile(b.f(2, 3), [35000, 1]))[-2:]
+
+
 def long_transposed(b: Builder) -> Any:
     wide = [tf.tile(b.f(rows, 8), [1, 250]) for rows in (11, 12)]
     return tf.matmul(*wide, transpose_b=True)
@@ -107,6 +111,7 @@ main(
         "tied-rows": trapped("ArgMax", tied_rows),
         "arg-min-vector": trapped("ArgMin", lambda b: tf.argmin(b.f(5))),
         "long-transposed": trapped("MatMul", long_transposed),
+        "many-rows": trapped("Softmax", many_rows),
         "count-integers": trapped("DenseBincount", lambda b: bincount(b, False)),
         "count-binary": trapped("DenseBincount", lambda b: bincount(b, True)),
         "bool-to-dense": trapped("SparseToDense", bool_to_dense),

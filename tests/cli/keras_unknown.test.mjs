@@ -78,4 +78,6 @@ test('uses that Keras gives another meaning than the plain one are refused', t =
   expectExit(3, ['convert', 'testdata/keras/masked_pipeline.keras', scratch(t)], /Pipeline with another mask/);
   expectExit(3, ['convert', 'testdata/keras/masked_bytes.h5', scratch(t)], /masked uint8 values, whose sum overflows/);
   expectExit(3, ['convert', 'testdata/keras/scaled_booleans.h5', scratch(t)], /LayerScale of booleans/);
+  expectExit(3, ['convert', 'testdata/keras/sloped_integers.h5', scratch(t)], /ReLU of integers, whose slope/);
+  expectExit(3, ['convert', 'testdata/keras/quantized_integers.h5', scratch(t)], /Dense that quantizes integers/);
 });

@@ -17,6 +17,13 @@ struct value *emit_from_scalar(struct builder *b, enum op op, double k, struct v
     return emit2(b, op, emit_scalar(b, dtype_of(x), k), x);
 }
 
+struct value *emit_expanded_softmax(struct builder *b, struct value *x, struct value *axes)
+{
+    struct value *powers = emit1(b, OP_Exp, emit_sub(b, x, emit_reduce(b, OP_Max, x, axes, true)));
+
+    return emit2(b, OP_RealDiv, powers, emit_reduce(b, OP_Sum, powers, axes, true));
+}
+
 struct value *emit_select(struct builder *b, struct value *condition, struct value *x,
                           struct value *y)
 {

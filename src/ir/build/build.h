@@ -69,6 +69,8 @@ struct value *emit_from_scalar(struct builder *b, enum op op, double k, struct v
 #define emit_is_zero(b, x) emit_with_scalar(b, OP_Equal, x, 0)
 #define emit_at_least(b, x, k) emit_with_scalar(b, OP_Maximum, x, (int)(k))
 #define emit_is_negative(b, x) emit_with_scalar(b, OP_Less, x, 0)
+/* Emits softmax over the axes without the Softmax op. */
+struct value *emit_expanded_softmax(struct builder *b, struct value *x, struct value *axes);
 /* Emits condition ? x : y. Returns x or y unchanged if the condition is a known scalar. */
 struct value *emit_select(struct builder *b, struct value *condition, struct value *x,
                           struct value *y);

@@ -334,6 +334,10 @@ bool keras_activation(struct layer_call *call)
 
     if (streq(call->activation.name, "linear"))
         return call_return(call, call_input(call, 0));
+    if (call_is(call, LAYER_ReLU) && dtype_is_integer(dtype_of(call_input(call, 0))) &&
+        call->activation.alpha != 0 &&
+        (call->activation.threshold != 0 || !isinf(call->activation.max_value)))
+        return call_refuse(call, "of integers, whose slope Keras truncates,");
 
     struct value *y = activate(&call->b, &call->activation, call_float_input(call));
     bool only_selects = is_one_of(call->activation.name, "relu relu6") &&
@@ -360,11 +364,7 @@ static struct value *softmax_over(struct builder *b, struct value *x, struct axe
 {
     if (axes.count == 1)
         return softmax_along(b, OP_Softmax, x, (int)axes.at[0]);
-
-    struct value *largest = emit_reduce(b, OP_Max, x, emit_axes(b, axes), true);
-    struct value *powers = emit1(b, OP_Exp, emit_sub(b, x, largest));
-
-    return emit2(b, OP_RealDiv, powers, emit_reduce(b, OP_Sum, powers, emit_axes(b, axes), true));
+    return emit_expanded_softmax(b, x, emit_axes(b, axes));
 }
 
 struct value *penalize_masked(struct builder *b, struct value *x, struct value *mask)

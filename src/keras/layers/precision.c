@@ -80,6 +80,8 @@ struct value *quantize_input(struct layer_call *call, struct value *x, struct ax
 
     if (!quantizes_input(call->layer))
         return x;
+    if (!dtype_is_float(dtype_of(call_input(call, 0))))
+        call_refuse(call, "that quantizes integers, whose scale Keras truncates,");
     if (quantizer && (!class_name || !streq(class_name, "AbsMaxQuantizer")))
         call_refuse(call, "with an activation_quantizer other than AbsMaxQuantizer");
 

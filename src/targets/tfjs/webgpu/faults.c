@@ -5,9 +5,12 @@
 
 enum {
     LONGEST_WALK = 16,
-    SHARED_VECTOR = 128, /* a shorter operand goes through workgroup memory */
-    SHARED_ROW = 32,     /* from this length, ArgMax compares in a tree */
-    SPLIT_DEPTH = 2000,  /* from this depth, a small MatMul is split along it */
+    SHARED_VECTOR = 128,     /* a shorter operand goes through workgroup memory */
+    SHARED_ROW = 32,         /* from this length, ArgMax compares in a tree */
+    SPLIT_DEPTH = 2000,      /* from this depth, a small MatMul is split along it */
+    MOST_WORKGROUPS = 65535, /* in one dimension of a dispatch */
+    LIKELY_BATCH = 8,
+    LIKELY_SIZE = 256, /* of any other open axis */
 };
 
 static bool is_whole(enum dtype dtype)
@@ -123,6 +126,22 @@ static bool splits_transposed_operand(const struct node *node)
            (depth == UNKNOWN || depth >= SPLIT_DEPTH) && (columns == UNKNOWN || columns % 4 == 0);
 }
 
+/*
+ * Softmax takes a workgroup for each row. Too many are rounded up to a square grid, whose spare
+ * ones write beyond the result. Mending every open batch would slow all classifiers on wasm.
+ */
+static bool may_have_too_many_rows(const struct value *logits)
+{
+    double rows = 1;
+
+    for (int axis = 0; axis < rank_of(logits) - 1; axis++) {
+        int64_t likely = axis == 0 ? LIKELY_BATCH : LIKELY_SIZE;
+
+        rows *= (double)(dim_of(logits, axis) == UNKNOWN ? likely : dim_of(logits, axis));
+    }
+    return rows > MOST_WORKGROUPS;
+}
+
 static bool is_only_reshaped(const struct value *value)
 {
     for_each_use (use, value)
@@ -171,6 +190,8 @@ enum webgpu_fault webgpu_fault_of(const struct node *node)
         return WEBGPU_SPLIT_TRANSPOSED;
     if (op_among(node->op, OP_Bincount, OP_DenseBincount) && dtype_of(output(node, 0)) == DT_INT32)
         return WEBGPU_COUNTS_INTEGERS;
+    if (node->op == OP_Softmax && may_have_too_many_rows(input(node, 0)))
+        return WEBGPU_MANY_ROWS;
     return op_among(node->op, OP_ArgMax, OP_ArgMin) ? fault_of_arg_extreme(node) : WEBGPU_RIGHT;
 }
 
@@ -178,7 +199,8 @@ bool webgpu_may_fail(enum op op)
 {
     return (is_binary(op) && op_input_letter(op, 2, 1)) || works_along_axes(op) || is_matmul(op) ||
            op_among(op, OP_Transpose, OP_BatchToSpaceND, OP_Conv2D, OP__FusedConv2D, OP_AddN,
-                    OP_SparseSegmentSum, OP_SparseSegmentMean, OP_Bincount, OP_DenseBincount);
+                    OP_SparseSegmentSum, OP_SparseSegmentMean, OP_Bincount, OP_DenseBincount,
+                    OP_Softmax);
 }
 
 void judge_on_webgpu(const struct node *node, struct verdict *verdict)
@@ -193,6 +215,7 @@ void judge_on_webgpu(const struct node *node, struct verdict *verdict)
         [WEBGPU_COUNTS_INTEGERS] = "it takes integer weights for floats",
         [WEBGPU_PICKS_ANY_TIE] = "among ties in a long row it does not pick the first",
         [WEBGPU_KEEPS_AXIS] = "for a vector it returns a vector, not a scalar",
+        [WEBGPU_MANY_ROWS] = "with over 65,535 rows it overwrites the last value",
     };
     enum webgpu_fault fault = webgpu_fault_of(node);
 

@@ -20,6 +20,7 @@ enum webgpu_fault {
     WEBGPU_COUNTS_INTEGERS,
     WEBGPU_PICKS_ANY_TIE,
     WEBGPU_KEEPS_AXIS,
+    WEBGPU_MANY_ROWS,
 };
 
 /* Returns the node's first fault. */

@@ -236,6 +236,13 @@ static struct value *reshape_to_scalar(struct builder *b, struct node *node)
                  emit_int_vector(b, NULL, 0));
 }
 
+static struct value *expand_softmax(struct builder *b, struct node *node)
+{
+    if (!has_fault(node, WEBGPU_MANY_ROWS))
+        return NULL;
+    return emit_expanded_softmax(b, input(node, 0), emit_ints(b, rank_of(input(node, 0)) - 1));
+}
+
 static const struct rule rules[] = {
     ANY_OP_RULE(move_as_floats),
     ANY_OP_RULE(gather_moved_positions),
@@ -249,6 +256,7 @@ static const struct rule rules[] = {
     ANY_OP_RULE(count_in_floats),
     ANY_OP_RULE(find_first_extreme),
     ANY_OP_RULE(reshape_to_scalar),
+    RULE(Softmax, expand_softmax),
 };
 
 const struct rule_set webgpu_rules = RULE_SET(rules);
