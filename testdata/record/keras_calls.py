@@ -195,6 +195,9 @@ def record_doubtful() -> None:
     rounding.quantize("int8")
     rounding.save(folder / "quantized_integers.h5")
 
+    class_map = keras.Sequential([keras.Input((300, 300, 2)), keras.layers.Softmax()])
+    class_map.save(folder / "class_map.h5")
+
     inner = block(keras.layers.Softmax(), "inner")
     keras.Sequential([keras.Input((2, 1)), inner]).save(folder / "nested_squeeze.h5")
 

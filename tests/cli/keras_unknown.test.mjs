@@ -73,6 +73,10 @@ test('a layers model is refused for what only a graph model can do with its inpu
   expectExit(3, ['convert', 'testdata/keras/nested_squeeze.h5', scratch(t), '--to=layers'], /cannot cast or reshape/);
 });
 
+test('a layers model with a softmax too large for webgpu is warned of', t => {
+  expectExit(0, ['convert', 'testdata/keras/class_map.h5', scratch(t), '--to=layers'], /warning.*65,535 rows on webgpu/);
+});
+
 test('uses that Keras gives another meaning than the plain one are refused', t => {
   expectExit(3, ['convert', 'testdata/keras/softmax_cell.keras', scratch(t)], /channels_first and a softmax/);
   expectExit(3, ['convert', 'testdata/keras/masked_pipeline.keras', scratch(t)], /Pipeline with another mask/);

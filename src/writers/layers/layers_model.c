@@ -139,6 +139,15 @@ static void name_layers(struct translation *t, int first, const struct strmap *o
     }
 }
 
+static void check_softmax(struct translation *t, const struct value *y)
+{
+    enum { MOST_WEBGPU_ROWS = 65535 };
+
+    if (y->def->op == OP_Softmax &&
+        shape_product(shape_of(y), 1, rank_of(y) - 1) > MOST_WEBGPU_ROWS)
+        exclude_backends(t, "webgpu", "a softmax of over 65,535 rows", "it spoils the last value");
+}
+
 static void translate_call(struct translation *t, struct layer_call *call,
                            const struct strmap *outermost)
 {
@@ -158,6 +167,8 @@ static void translate_call(struct translation *t, struct layer_call *call,
         t->x = port_of(t, call->inputs.items[0]);
     if (type->tfjs_wrong_on)
         exclude_backends(t, type->tfjs_wrong_on, type->class_name, "it computes other numbers");
+    if (call->outputs.count > 0)
+        check_softmax(t, call->outputs.items[0]->value);
     translators[type->kind](t);
     if (call_is_sound(call))
         follow_masks(t);
