@@ -87,6 +87,7 @@ void os_tune_allocator(void)
 #ifdef __GLIBC__
     mallopt(M_MMAP_THRESHOLD, 32 << 20);
     mallopt(M_TRIM_THRESHOLD, 128 << 20);
+    mallopt(M_MXFAST, 0);    /* fast bins scatter a large graph's nodes */
     mallopt(M_ARENA_MAX, 2); /* each arena reserves 64 MiB of address space */
 #endif
 }
