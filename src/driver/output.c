@@ -92,7 +92,7 @@ bool output_open(tf2js_job *job, struct conversion *c)
 
 static bool translate_to_layers(tf2js_job *job, struct conversion *c)
 {
-    static const enum option for_graphs[] = {OPT_INPUTS, OPT_OUTPUTS, OPT_SET, OPT_STATE,
+    static const enum option for_graphs[] = {OPT_INPUTS, OPT_OUTPUTS, OPT_SET, OPT_STATE, OPT_OPTIMIZE_FOR,
                                              OPTION_COUNT};
     struct layers_options chosen = {job->target, job->support.required, &job->limits,
                                     &job->diagnostics};

@@ -7,7 +7,7 @@
 bool source_take_options(tf2js_job *job, struct source *source)
 {
     struct pass_options *chosen = &source->options;
-    int state = UNKNOWN;
+    int state = UNKNOWN, goal = UNKNOWN;
 
     source->reading.signature = option_text(job, OPT_SIGNATURE);
     source->reading.tags = option_text(job, OPT_TAGS);
@@ -21,8 +21,9 @@ bool source_take_options(tf2js_job *job, struct source *source)
         if (!check_pass_name(job->target, chosen->disabled.items[i], true, &job->err))
             return false;
     chosen->support = job->support;
-    if (!option_choice(job, OPT_STATE, &state))
+    if (!option_choice(job, OPT_STATE, &state) || !option_choice(job, OPT_OPTIMIZE_FOR, &goal))
         return false;
+    chosen->favoured_backends = goal == UNKNOWN ? 0 : job->target->favoured_backends[goal];
     chosen->state = state == UNKNOWN ? STATE_UNSET : state == 0 ? STATE_RESET : STATE_IO;
     return true;
 }

@@ -15,6 +15,7 @@ struct pass_options {
     name_vec settings; /* "NAME=VALUE" */
     enum state_mode state;
     struct support_policy support;
+    unsigned favoured_backends; /* forms that are faster there may be slower elsewhere */
     bool equalizes_layers; /* cross-layer equalization, for weights stored in 8 bits */
     name_vec disabled;     /* passes and rules */
 };

@@ -20,6 +20,7 @@ static bool run_stages(struct pass *pass, bool stripping, struct pipeline_watche
 {
     for (const struct stage *stage = pass->target->stages; stage->name; stage++) {
         if ((bool)(stage->traits & STRIPS) != stripping ||
+            (stage->traits & FOR_SPEED && !pass->options->favoured_backends) ||
             (stage->traits & OPTIONAL && pass_is_disabled(pass, stage->name)))
             continue;
         if (!check_not_cancelled(pass->module->limits, pass->err) || !run_stage(pass, stage) ||

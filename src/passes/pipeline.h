@@ -5,7 +5,12 @@
 #include "passes/rewrite.h"
 
 /* The passes that strip come first. They decide what the source must be fed to match the result. */
-enum stage_trait { REQUIRED = 0, STRIPS = 1, OPTIONAL = 2 };
+enum stage_trait {
+    REQUIRED = 0,
+    STRIPS = 1,
+    OPTIONAL = 2,
+    FOR_SPEED = 4, /* runs only where the user favours some back end */
+};
 
 /* A pass is a function, or rule sets for the rewrite driver. */
 struct stage {

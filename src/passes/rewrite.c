@@ -1,6 +1,7 @@
 #include "passes/rewrite.h"
 
 #include "base/mention.h"
+#include "passes/payoff.h"
 
 /* Far above what real graphs take, even where one node is lowered into thousands. */
 enum { MOST_ROUNDS = 200, SPARE_FIRINGS = 200000, FIRINGS_PER_NODE = 50 };
@@ -106,7 +107,8 @@ static bool try_rule(struct rewriter *rw, const struct rule *rule, struct node *
     int first_new = node->graph->id_limit;
     struct value *result = rule->apply(&b, node);
 
-    if (!result || (guarded && loses_support(rw->pass->target, node, result, first_new))) {
+    if (!result || (guarded && loses_support(rw->pass->target, node, result, first_new)) ||
+        (rule->is_costed && !pays_off(rw->pass, node, first_new))) {
         sweep_new_nodes(rw, node->graph, first_new);
         return false;
     }

@@ -18,6 +18,7 @@ struct rule {
     const char *name;
     rule_function *apply;
     enum op_fate fate;
+    bool is_costed;
 };
 
 struct rule_set {
@@ -26,11 +27,13 @@ struct rule_set {
 };
 
 // clang-format off
-#define RULE(op, function) {OP_##op, #function, function, FATE_KEPT}
+#define RULE(op, function) {OP_##op, #function, function, FATE_KEPT, false}
 /* A rule after which no node of the op is written. */
-#define REMOVING_RULE(op, function) {OP_##op, #function, function, FATE_GONE}
+#define REMOVING_RULE(op, function) {OP_##op, #function, function, FATE_GONE, false}
+/* A rule for a node of one output, whose result is kept only if the cost model finds it faster. */
+#define COSTED_RULE(op, function) {OP_##op, #function, function, FATE_KEPT, true}
 /* A rule that is offered every node. */
-#define ANY_OP_RULE(function) {OP_COUNT, #function, function, FATE_KEPT}
+#define ANY_OP_RULE(function) {OP_COUNT, #function, function, FATE_KEPT, false}
 #define RULE_SET(rules) {rules, (int)COUNT_OF(rules)}
 // clang-format on
 
@@ -45,5 +48,7 @@ MUST_CHECK bool rewrite(struct pass *pass, const struct rule_set *const *general
 
 /* Replaces the node by constants unless the model would grow. Large ones are computed lazily. */
 rule_function fold_constants;
+/* Emits a new value as a constant, even if the model grows. Returns it unchanged if it is none. */
+struct value *emit_as_constant(struct builder *b, struct value *value);
 
 #endif

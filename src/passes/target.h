@@ -48,12 +48,19 @@ struct support_policy {
     bool allow_unknown_ops;      /* an op that the target lacks and no rule lowers is written */
 };
 
+/* Roughly the nanoseconds that each back end takes, for a batch of 1. */
+struct cost {
+    double on[MOST_BACKENDS];
+};
+
 struct stage;
 
 struct target {
     const char *name;
     const char *const *backend_names; /* the first is required unless the user says otherwise */
     int backend_count;
+    /* For each choice of the option optimize-for, in its order: the back ends that it favours. */
+    const unsigned *favoured_backends;
     /* For advice on decoders: where models run, and what decodes images and audio there. */
     const char *host, *image_decoder, *audio_decoder;
     /* The passes of a conversion, in order. A stage without a name ends them. */
@@ -67,6 +74,9 @@ struct target {
     bool (*is_async)(enum op op);
     /* Judges a node as the writer would write it, from its inferred types. */
     struct verdict (*judge)(const struct node *node);
+    struct cost (*cost)(const struct node *node);
+    /* Lists the kernels that a build of the runtime needs for the module, sorted. */
+    void (*list_kernels)(const struct module *module, name_vec *kernels);
     /* Judges every node. Returns the back ends on which nothing throws or is wrong. */
     unsigned (*review)(const struct module *module, const struct support_policy *policy,
                        struct diagnostics *found);

@@ -151,6 +151,15 @@ static bool is_worth_folding(const struct node *node)
            (all_known && added <= largest_input(node));
 }
 
+struct value *emit_as_constant(struct builder *b, struct value *value)
+{
+    bool folds = value->def->op != OP_Const && !value->def->flaw &&
+                 has_constant_inputs(value->def) && shape_is_known(shape_of(value));
+    struct constant *constant = folds ? folded(value) : NULL;
+
+    return constant ? emit_constant(b, constant) : value;
+}
+
 struct value *fold_constants(struct builder *b, struct node *node)
 {
     if (!is_worth_folding(node))

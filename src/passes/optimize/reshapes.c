@@ -41,6 +41,44 @@ static struct value *reshape_by_constant(struct builder *b, struct node *node)
                : NULL;
 }
 
+/* Whether the value is the size of axis 0 of x, as Keras asks for it: shape(x)[0]. */
+static bool is_batch_of(const struct value *size, const struct value *x)
+{
+    const struct node *pick = made_by(size, OP_StridedSlice);
+    const struct node *sizes = pick ? made_by(input(pick, 0), OP_Shape) : NULL;
+    struct slice slice;
+
+    return sizes && input(sizes, 0) == x && slice_of_node(pick, &slice) &&
+           slice.axes[0].shrinks && slice.axes[0].begin == 0;
+}
+
+/* reshape([batch, 8, 8, 30], [batch, -1, 10]) => reshape(x, [-1, 192, 10]) */
+static struct value *reshape_within_batch(struct builder *b, struct node *node)
+{
+    const struct node *sizes = made_by(input(node, 1), OP_Pack);
+    struct value *x = input(node, 0);
+    struct shape shape = *shape_of(output(node, 0));
+    int64_t left = rank_of(x) > 0 ? shape_product(shape_of(x), 1, rank_of(x)) : UNKNOWN;
+    int open = UNKNOWN;
+
+    if (!sizes || left <= 0 || !is_batch_of(input(sizes, 0), x))
+        return NULL;
+    for (int axis = 1; axis < shape.rank; axis++) {
+        int64_t size = element_of(input(node, 1), axis);
+
+        if (size == -1 && open == UNKNOWN)
+            open = axis;
+        else if (size > 0 && left % size == 0)
+            left /= size;
+        else
+            return NULL;
+    }
+    if (open == UNKNOWN)
+        return NULL;
+    shape.dims[open] = left;
+    return emit_reshape(b, x, &shape);
+}
+
 /* reshape(reshape(x)) => reshape(x) */
 static struct value *merge_reshapes(struct builder *b, struct node *node)
 {
@@ -99,12 +137,25 @@ static struct value *reshape_into_reduction(struct builder *b, struct node *node
     return keeps_shape(kept, output(node, 0)) ? kept : NULL;
 }
 
+/* Whether the operand spans the last axes of `reshaped` and no others, as a bias for each head does. */
+static bool spans_last_axes(const struct value *operand, const struct value *reshaped)
+{
+    int rank = rank_of(reshaped);
+
+    for (int axes = 1; axes <= MIN(rank, rank_of(operand)); axes++)
+        if (shape_product(shape_of(operand), rank_of(operand) - axes, rank_of(operand)) ==
+            shape_elements(shape_of(operand)))
+            return shape_product(shape_of(reshaped), rank - axes, rank) ==
+                   shape_elements(shape_of(operand));
+    return false;
+}
+
 /* Emits a constant operand shaped to broadcast against x before its reshape, or returns NULL. */
 static struct value *emit_before_reshape(struct builder *b, struct value *operand,
                                          const struct value *x, const struct value *reshaped)
 {
     int64_t count = shape_elements(shape_of(operand));
-    bool per_channel = count == dim_of(operand, -1) && count == dim_of(x, -1);
+    bool per_channel = count == dim_of(x, -1) && spans_last_axes(operand, reshaped);
 
     if (!operand->type.value || !broadcasts_into(operand, reshaped) || (count != 1 && !per_channel))
         return NULL;
@@ -143,6 +194,7 @@ static struct value *sink_reshape(struct builder *b, struct node *node)
 static const struct rule rules[] = {
     RULE(Reshape, drop_idle_reshape),
     RULE(Reshape, reshape_by_constant),
+    RULE(Reshape, reshape_within_batch),
     RULE(Reshape, merge_reshapes),
     RULE(ExpandDims, merge_reshapes),
     RULE(Squeeze, merge_reshapes),

@@ -4,7 +4,10 @@
 
 #include "passes/rewrite.h"
 
-extern const struct rule_set fuse_rules, unroll_rules;
+extern const struct rule_set fuse_rules, unroll_rules, unroll_long_rules, step_rules, tune_elementwise_rules,
+    tune_index_rules, tune_matmul_rules, tune_nn_rules;
+
+struct cost tfjs_cost(const struct node *node);
 
 /* Leaves only the lists that TF.js handles correctly. The others become tensors. */
 pass_function dissolve_lists;

@@ -10,6 +10,7 @@
 #define OPTIMIZING                                                                                 \
     SIMPLIFYING, &algebra_rules, &reshape_rules, &transpose_rules, &activation_rules,              \
         &window_rules, &weight_rules
+#define TUNING &tune_elementwise_rules, &tune_index_rules, &tune_matmul_rules, &tune_nn_rules
 
 /* The rule that splits complex numbers into parts is offered every op, so no table names these. */
 static enum op_fate fate_of_complex(enum op op)
@@ -38,10 +39,13 @@ static const struct stage stages[] = {
     {"optimize", OPTIONAL, .general = SETS(OPTIMIZING), tfjs_lowering},
     {"optimize-loops", OPTIONAL, .general = SETS(OPTIMIZING, &hoist_rules, &unroll_rules),
      tfjs_lowering},
+    {"unroll-long-loops", OPTIONAL | FOR_SPEED, .general = SETS(OPTIMIZING, &unroll_long_rules, &step_rules),
+     tfjs_lowering},
     {"merge-subexpressions", OPTIONAL, .run = merge_subexpressions},
     {"optimize-layouts", OPTIONAL, .general = SETS(OPTIMIZING, &unit_transpose_rules),
      tfjs_lowering},
     {"even-channels", OPTIONAL, .run = equalize_layers},
+    {"tune", OPTIONAL, .general = SETS(TUNING, OPTIMIZING), tfjs_lowering},
     {"fuse", OPTIONAL, .general = SETS(&fuse_rules), tfjs_lowering},
     {"merge-duplicates", OPTIONAL, .run = merge_duplicates},
     {"shrink-constants", OPTIONAL, .run = shrink_constants},
@@ -67,6 +71,7 @@ const struct target tfjs_target = {
     .name = "TF.js",
     .backend_names = (const char *const[]){"cpu", "wasm", "webgl", "webgpu"},
     .backend_count = TFJS_BACKEND_COUNT,
+    .favoured_backends = (const unsigned[]){ON_WASM, ON_GPUS},
     .host = "a browser",
     .image_decoder = "tf.browser.fromPixels",
     .audio_decoder = "the Web Audio API",
@@ -76,5 +81,6 @@ const struct target tfjs_target = {
     .has_dtype = tfjs_has_dtype,
     .is_async = tfjs_is_async,
     .judge = tfjs_judge,
+    .cost = tfjs_cost,
     .review = tfjs_review,
 };

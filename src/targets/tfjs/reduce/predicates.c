@@ -1,10 +1,10 @@
 /* What TF.js gets wrong of reductions and scans. */
+#include "ops/core/work.h"
 #include "targets/tfjs/predicates.h"
 #include "passes/value_facts.h"
 
 enum {
     LONG_SUM = 1 << 15,
-    LIKELY_SIDE = 256, /* of an image whose size is unknown */
     PIXEL_LEVELS = 256,
 };
 
@@ -22,7 +22,7 @@ int last_axis_of_long_sum(const struct node *node)
 
         if (dim_of(x, axis) == 1)
             continue;
-        count = dim_mul(count, dim_of(x, axis) == UNKNOWN ? LIKELY_SIDE : dim_of(x, axis));
+        count = dim_mul(count, dim_of(x, axis) == UNKNOWN ? LIKELY_SIZE : dim_of(x, axis));
         last = MAX(last, axis);
         long_axes++;
     }
@@ -46,7 +46,7 @@ static bool is_long_integer_sum(const struct node *node)
     for (int64_t i = 0; axes && i < axes->count; i++) {
         int64_t size = dim_of(x, (int)tensor_get_int(axes, i));
 
-        total = dim_mul(total, size == UNKNOWN ? LIKELY_SIDE : size);
+        total = dim_mul(total, size == UNKNOWN ? LIKELY_SIZE : size);
     }
     return total >= EXACT_INTEGERS;
 }

@@ -6,10 +6,11 @@
 #include "targets/tfjs/passes.h"
 
 /*
- * The most nodes that a model's loops may become together. `execute` runs an unrolled GRU 2.4 times
- * as fast as `executeAsync` runs the loop, but each node adds about 120 bytes to model.json.
+ * The most nodes that a model's loops may become together, by default and where the user asks for
+ * speed. `execute` runs an unrolled GRU about 3 times as fast as `executeAsync` runs the loop, but
+ * each node adds about 200 bytes to model.json, or 8 once it is compressed.
  */
-enum { MOST_UNROLLED_NODES = 800, FEW_NODES = 16 };
+enum { USUAL_UNROLLED_NODES = 1500, MOST_UNROLLED_NODES = 6000, FEW_NODES = 16 };
 
 /* Returns how many nodes the graph's loops would become, plus its other nodes if it is a function.
  * The result exceeds MOST_UNROLLED_NODES if anything but a list would still need executeAsync. */
@@ -29,7 +30,7 @@ static int64_t unrolled_size(const struct graph *graph)
     return MIN(size, MOST_UNROLLED_NODES + 1);
 }
 
-static bool is_worth_unrolling(const struct graph *body, int64_t trips)
+static bool is_worth_unrolling(const struct graph *body, int64_t trips, int64_t most_nodes)
 {
     if (trips <= 1)
         return true;
@@ -38,16 +39,16 @@ static bool is_worth_unrolling(const struct graph *body, int64_t trips)
         if (node_is_while(node) || node_branch_count(node) > 0)
             return false;
     return trips * MAX(unrolled_size(body), 1) <= FEW_NODES ||
-           unrolled_size(body->module->main) <= MOST_UNROLLED_NODES;
+           unrolled_size(body->module->main) <= most_nodes;
 }
 
 /* While(i < n, body) => body(body(...)), which also spares the model executeAsync */
-static struct value *unroll_loop(struct builder *b, struct node *node)
+static struct value *unroll_within(struct builder *b, struct node *node, int64_t most_nodes)
 {
     int64_t trips = loop_trips(node);
     value_vec state = {0};
 
-    if (trips == UNKNOWN || !is_worth_unrolling(loop_body(node), trips))
+    if (trips == UNKNOWN || !is_worth_unrolling(loop_body(node), trips, most_nodes))
         return NULL;
     node_list_inputs(node, &state);
     for (int i = 0; i < trips; i++) {
@@ -67,6 +68,17 @@ static struct value *unroll_loop(struct builder *b, struct node *node)
     return result;
 }
 
-static const struct rule rules[] = {RULE(While, unroll_loop)};
+static struct value *unroll_loop(struct builder *b, struct node *node)
+{
+    return unroll_within(b, node, USUAL_UNROLLED_NODES);
+}
 
-const struct rule_set unroll_rules = RULE_SET(rules);
+static struct value *unroll_long_loop(struct builder *b, struct node *node)
+{
+    return unroll_within(b, node, MOST_UNROLLED_NODES);
+}
+
+static const struct rule rules[] = {RULE(While, unroll_loop)},
+                         long_rules[] = {RULE(While, unroll_long_loop)};
+
+const struct rule_set unroll_rules = RULE_SET(rules), unroll_long_rules = RULE_SET(long_rules);

@@ -1,5 +1,6 @@
 #include "targets/tfjs/webgpu/faults.h"
 
+#include "ops/core/work.h"
 #include "ops/matmul/matmul.h"
 #include "passes/match.h"
 
@@ -10,7 +11,6 @@ enum {
     SPLIT_DEPTH = 2000,      /* from this depth, a small MatMul is split along it */
     MOST_WORKGROUPS = 65535, /* in one dimension of a dispatch */
     LIKELY_BATCH = 8,
-    LIKELY_SIZE = 256, /* of any other open axis */
 };
 
 static bool is_whole(enum dtype dtype)
