@@ -10,10 +10,14 @@ static void print_written(const struct cli *cli, const cJSON *report)
               shards = count_of(written, "shards");
 
     if (written)
-        say("Wrote     %s: %lld %s%s and %lld weight%s, %s in model.json and %lld shard%s",
+        say("Wrote     %s: %lld %s%s and %lld weight%s, %s (%s gzipped) in model.json and %lld shard%s",
             cli->operands.items[1], nodes,
             streq(text_of(report, "call"), "predict") ? "layer" : "node", plural(nodes), weights,
-            plural(weights), size_of(report, "download_bytes").text, shards, plural(shards));
+            plural(weights), size_of(report, "download_bytes").text,
+            size_of(report, "gzip_bytes").text, shards, plural(shards));
+    if (count_of(written, "quantized_weights") > 0 && !member(report, "quantized"))
+        say("Kept      the source's precision in %lld weight%s; --quantize float32 widens them",
+            count_of(written, "quantized_weights"), plural(count_of(written, "quantized_weights")));
 }
 
 static void print_quantized(const cJSON *quantized, const cJSON *written)
@@ -28,6 +32,8 @@ static void print_quantized(const cJSON *quantized, const cJSON *written)
             text_addf(&counts, "%lld in %s, ", count_of(quantized, dtypes[i]), dtypes[i]);
         left -= count_of(quantized, dtypes[i]);
     }
+    if (count_of(quantized, "per_channel") > 0)
+        text_addf(&counts, "of which %lld per channel, ", count_of(quantized, "per_channel"));
     say("Quantized weights: %s%lld left alone; %s, %.0f%% of %s", text_string(&counts), left,
         size_of(written, "weight_bytes").text,
         100 * number_of(written, "weight_bytes") / MAX(number_of(quantized, "float32_bytes"), 1),
@@ -61,11 +67,15 @@ static void print_verdict(const cJSON *report)
 {
     long long samples = count_of(report, "samples");
 
+    bool is_unproven = is_true(report, "synthetic_inputs") &&
+                       member(member(report, "quantized"), "budget");
+
     if (member(report, "not_verified_because"))
         say("NOT VERIFIED: %s", text_of(report, "not_verified_because"));
     else if (is_true(report, "verified"))
-        say("Verified  largest error %.2g on %lld %ssample%s", number_of(report, "max_error"),
-            samples, is_true(report, "synthetic_inputs") ? "synthetic " : "", plural(samples));
+        say("Verified  largest error %.2g on %lld %ssample%s%s", number_of(report, "max_error"),
+            samples, is_true(report, "synthetic_inputs") ? "synthetic " : "", plural(samples),
+            is_unproven ? "; real inputs may exceed the budget, so give some with --data" : "");
     if (member(report, "top1_agreement"))
         say("%-9s mean error %.2g; the same top class for %.1f%%", "",
             number_of(report, "mean_error"), 100 * number_of(report, "top1_agreement"));

@@ -37,6 +37,58 @@ static void print_op_counts(const cJSON *ops)
     text_free(&line);
 }
 
+static struct label flops_label(const cJSON *object)
+{
+    static const char *const prefixes[] = {"", "k", "M", "G", "T"};
+    double flops = number_of(object, "flops");
+    struct label label;
+    size_t power = 0;
+
+    for (; flops >= 999.5 && power + 1 < COUNT_OF(prefixes); power++)
+        flops /= 1000;
+    snprintf(label.text, sizeof label.text, "%.3g %sFLOPs", flops, prefixes[power]);
+    return label;
+}
+
+static bool has_open_size_besides_batch(const cJSON *inputs)
+{
+    bool is_open = false;
+
+    json_for_each_item (tensor, inputs)
+        json_for_each_item (size, member(tensor, "shape"))
+            is_open = is_open || (size->valuedouble < 0 && size != member(tensor, "shape")->child);
+    return is_open;
+}
+
+static void print_costs(const cJSON *report)
+{
+    const cJSON *costliest = member(report, "costliest");
+
+    if (!costliest)
+        return;
+    say("Computes  %s for a batch of 1%s", flops_label(report).text,
+        has_open_size_besides_batch(member(report, "inputs"))
+            ? ", with other open sizes at 256; --inputs sets them"
+            : "");
+    json_for_each_item (layer, costliest)
+        say("%-9s about %2.0f%% of the time on %s: %s (%s, %s)",
+            layer == costliest->child ? "Costliest" : "", 100 * number_of(layer, "share"),
+            text_of(report, "costed_on"), text_of(layer, "name"), text_of(layer, "op"),
+            flops_label(layer).text);
+}
+
+/* Prints a member of the configuration that `tfjs-custom-module` takes. */
+static void print_kernels(const cJSON *kernels)
+{
+    struct text names = {0};
+
+    json_for_each_item (name, kernels)
+        text_addf(&names, "\"%s\"%s", name->valuestring, name->next ? ", " : "");
+    if (kernels)
+        say("Bundle    \"kernels\": [%s]", text_string(&names));
+    text_free(&names);
+}
+
 void print_inspection(const struct cli *cli, const cJSON *report)
 {
     const cJSON *candidates = member(report, "output_candidate_types");
@@ -56,7 +108,9 @@ void print_inspection(const struct cli *cli, const cJSON *report)
             size_of(report, "weight_bytes").text);
     else if (member(report, "convertible"))
         say("Blocked   the model cannot be converted as it stands");
+    print_costs(report);
     print_runtime(report);
+    print_kernels(member(report, "kernels"));
 }
 
 void print_check(const struct cli *cli, const cJSON *report)

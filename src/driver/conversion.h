@@ -19,6 +19,7 @@ struct quantizer {
     double budget; /* infinite without max-error */
     bool searches; /* for the smallest weights within the budget */
     weight_vec weights;
+    struct module *by_channel; /* what is written in place of the module, if it has such weights */
     bool has_plan; /* the weights are listed, and the rules applied */
 };
 
@@ -38,6 +39,11 @@ struct conversion {
     struct layers_model *layers; /* of a layers model, once it has been translated */
 };
 
+static inline struct module *written_module(const struct conversion *c)
+{
+    return c->quantizer.by_channel ? c->quantizer.by_channel : c->pass.module;
+}
+
 /* Writing and publishing the output folder (output.c). */
 
 MUST_CHECK bool output_take_options(tf2js_job *job, struct write_options *writing);
@@ -52,6 +58,9 @@ void output_close(tf2js_job *job, struct conversion *c);
 /* Storing weights in fewer bytes (quantizer.c). */
 
 MUST_CHECK bool quantizer_take_options(tf2js_job *job, struct quantizer *quantizer);
+void quantizer_free(struct quantizer *quantizer);
+/* Lets the source's own precisions go, if the user has chosen one for all weights. */
+void quantizer_prepare(const struct quantizer *quantizer, const struct module *source);
 bool quantizer_is_asked(const struct quantizer *quantizer);
 bool quantizer_may_use_8_bits(const struct quantizer *quantizer);
 /* Once the float model is written: the fewest bytes that quantizing can leave of its weights. */

@@ -69,6 +69,7 @@ static bool run_passes(tf2js_job *job, struct conversion *c)
     struct dumper dumper = {{dump_if_asked}, job, &c->dumped_passes};
 
     enter_stage(job, STAGE_CONVERTING, NULL);
+    quantizer_prepare(&c->quantizer, c->source.module);
     /* Only verification needs the source to stay as it is. */
     c->pass = source_pass(job, &c->source,
                           c->verifies ? module_clone(c->source.module) : c->source.module);
@@ -110,9 +111,12 @@ static bool refuse_size(tf2js_job *job, const struct conversion *c, const char *
 
 static bool check_size(tf2js_job *job, const struct conversion *c)
 {
-    uint64_t bytes = c->written.json_bytes + c->written.weight_bytes;
+    uint64_t bytes = c->written.json_bytes + c->written.weight_bytes, gzip_bytes;
 
+    if (!estimate_gzip_bytes(c->staging, &c->written, &gzip_bytes, &job->err))
+        return false;
     put_number(job->report, "download_bytes", bytes);
+    put_number(job->report, "gzip_bytes", gzip_bytes);
     return bytes <= c->max_bytes || refuse_size(job, c, "", bytes);
 }
 
@@ -137,6 +141,7 @@ static bool write_and_verify(tf2js_job *job, struct conversion *c)
 {
     struct verifier *verifier = &c->verifier;
 
+    verifier->is_lossless = true;
     if (!output_write(job, c) || !may_fit(job, c) ||
         !verifier_read_back(job, verifier, staging_path(c->staging)))
         return false;
@@ -187,13 +192,14 @@ static void report_result(tf2js_job *job, const struct conversion *c)
     report_stripping(job, &c->source, &c->pass);
     put_number(object, "nodes", written->node_count);
     put_number(object, "weights", written->weight_count);
+    put_number(object, "quantized_weights", written->quantized_count);
     put_number(object, "shards", written->shard_count);
     put_number(object, "json_bytes", written->json_bytes);
     put_number(object, "weight_bytes", written->weight_bytes);
     if (quantizer_is_asked(&c->quantizer))
         report_quantization(job, c);
     if (c->kind == TO_GRAPH)
-        report_runtime(job, c->pass.module, c->backends);
+        report_runtime(job, written_module(c), c->backends);
     else
         put_text(job->report, "call", "predict");
     put_bool(job->report, "loader", has_option(job, OPT_LOADER));
@@ -213,8 +219,7 @@ bool command_convert(tf2js_job *job)
     report_verification(job, &c.verifier);
     verifier_close(&c.verifier);
     output_close(job, &c);
-    vec_free(&c.quantizer.rules);
-    vec_free(&c.quantizer.weights);
+    quantizer_free(&c.quantizer);
     vec_free(&c.dumped_passes);
     pass_free(&c.pass);
     if (c.pass.module != c.source.module)

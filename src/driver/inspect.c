@@ -140,6 +140,7 @@ static bool report_conversion(tf2js_job *job, struct source *source)
         report_stripping(job, source, &pass);
         report_weights(job, source->module);
         report_runtime(job, source->module, backends);
+        report_costs(job, &pass);
         put_bool(job->report, "convertible", true);
     }
     pass_free(&pass);

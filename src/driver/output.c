@@ -119,8 +119,8 @@ bool output_write(tf2js_job *job, struct conversion *c)
     if (c->kind == TO_LAYERS)
         return (c->layers || translate_to_layers(job, c)) &&
                write_layers_model(c->staging, c->layers, &c->written, &job->err);
-    add_aliases(c->pass.module->main, &c->source.info.aliases);
-    if (write_graph_model(c->staging, c->pass.module, &c->written, &job->err))
+    add_aliases(written_module(c)->main, &c->source.info.aliases);
+    if (write_graph_model(c->staging, written_module(c), &c->written, &job->err))
         return true;
     return !is_fatal(&job->err) && source_conclude(job, &c->source, false);
 }

@@ -20,15 +20,21 @@ struct sample_sets {
     struct samples searched, confirming;
 };
 
+static const char *dtype_for(enum precision kind)
+{
+    return kind == PRECISION_FULL ? "float32" : precision_name(kind);
+}
+
 static bool take_rules(tf2js_job *job, struct quantizer *quantizer, const char *text)
 {
     struct arena *arena = &job->arena;
     size_t length = strcspn(text, ":");
-    enum precision kind = precision_from_name(arena_strndup(arena, text, length));
+    const char *name = arena_strndup(arena, text, length);
+    enum precision kind = precision_from_name(name);
 
-    if (kind == PRECISION_FULL)
+    if (kind == PRECISION_FULL && !streq(name, "float32"))
         return refuse_value(job, OPT_QUANTIZE,
-                            "float16, uint16 or uint8, and after a colon any globs", text);
+                            "float32, float16, uint16 or uint8, and after a colon any globs", text);
     if (!text[length])
         vec_push(&quantizer->rules, (struct quantize_rule){kind, NULL});
     for (text += length; *text; text += length) {
@@ -57,10 +63,26 @@ bool quantizer_take_options(tf2js_job *job, struct quantizer *quantizer)
             return bad_usage(
                 &job->err,
                 OPTION("quantize") " gives both %s and %s for all weights; add globs to one",
-                precision_name(general->kind), precision_name(rule->kind));
+                dtype_for(general->kind), dtype_for(rule->kind));
         general = rule->glob ? general : rule;
     }
     return option_amount(job, OPT_MAX_ERROR, &quantizer->budget);
+}
+
+void quantizer_free(struct quantizer *quantizer)
+{
+    vec_free(&quantizer->rules);
+    module_free(quantizer->by_channel);
+    weights_free(&quantizer->weights);
+}
+
+void quantizer_prepare(const struct quantizer *quantizer, const struct module *source)
+{
+    for (int i = 0; i < quantizer->rules.count; i++)
+        if (!quantizer->rules.items[i].glob)
+            for_each_module_node (node, source)
+                if (node->op == OP_Const)
+                    attr_constant(node, "value")->stored_as = (struct quant_params){0};
 }
 
 bool quantizer_is_asked(const struct quantizer *quantizer)
@@ -122,10 +144,15 @@ static bool write_as_chosen(tf2js_job *job, struct conversion *c)
     for (int i = 0; i < c->quantizer.weights.count; i++) {
         const struct weight *weight = &c->quantizer.weights.items[i];
 
-        if (weight->chosen != PRECISION_FULL)
-            vec_push(&c->writing.quantized,
-                     (struct quantized_constant){weight->constant, weight->as[weight->chosen]});
+        vec_push(&c->writing.quantized,
+                 weight->is_by_channel
+                     ? (struct quantized_constant){weight->by_channel.divided,
+                                                   weight->by_channel.params}
+                     : (struct quantized_constant){weight->constant, weight->as[weight->chosen]});
     }
+    module_free(c->quantizer.by_channel);
+    c->quantizer.by_channel = module_by_channel(c->pass.module, &c->quantizer.weights);
+    c->verifier.is_lossless = false;
     return output_write(job, c);
 }
 
@@ -253,7 +280,8 @@ bool quantizer_least_bytes(tf2js_job *job, struct conversion *c, uint64_t *bytes
         const struct weight *weight = &c->quantizer.weights.items[i];
         enum precision kind = c->quantizer.searches ? PRECISION_UINT8 : weight->chosen;
 
-        *bytes -= MIN(*bytes, weight_bytes(weight, PRECISION_FULL) - weight_bytes(weight, kind));
+        *bytes += weight_bytes(weight, kind);
+        *bytes -= MIN(*bytes, weight_bytes(weight, weight->constant->stored_as.kind));
     }
     return true;
 }
@@ -284,11 +312,6 @@ static int most_sensitive_first(const void *a, const void *b)
                                             : strcmp(x->name, y->name);
 }
 
-static const char *stored_as(const struct weight *weight)
-{
-    return weight->chosen == PRECISION_FULL ? "float32" : precision_name(weight->chosen);
-}
-
 static void report_weights(tf2js_job *job, cJSON *list, const weight_vec *weights)
 {
     struct weight *sorted =
@@ -299,7 +322,9 @@ static void report_weights(tf2js_job *job, cJSON *list, const weight_vec *weight
         cJSON *object = put_object(list, NULL);
 
         put_text(object, "name", sorted[i].name);
-        put_text(object, "dtype", stored_as(&sorted[i]));
+        put_text(object, "dtype", dtype_for(sorted[i].chosen));
+        if (sorted[i].is_by_channel)
+            put_bool(object, "per_channel", true);
         put_number(object, "bytes", weight_bytes(&sorted[i], sorted[i].chosen));
         if (sorted[i].sensitivity != 0)
             put_number(object, "sensitivity", sorted[i].sensitivity);
@@ -311,16 +336,21 @@ void report_quantization(tf2js_job *job, const struct conversion *conversion)
     const struct quantizer *quantizer = &conversion->quantizer;
     cJSON *object = put_object(job->report, "quantized");
     uint64_t bytes = conversion->written.weight_bytes, float_bytes = bytes;
-    int counts[PRECISION_COUNT] = {0};
+    int counts[PRECISION_COUNT] = {0}, by_channel = 0;
 
     for (int i = 0; i < quantizer->weights.count; i++) {
         const struct weight *weight = &quantizer->weights.items[i];
 
         counts[weight->chosen]++;
+        by_channel += weight->is_by_channel;
+        float_bytes -= weight->is_by_channel ? tensor_bytes(weight->by_channel.scales) : 0;
         float_bytes += weight_bytes(weight, PRECISION_FULL) - weight_bytes(weight, weight->chosen);
     }
     for (enum precision kind = PRECISION_FLOAT16; kind <= PRECISION_UINT8; kind++)
         put_number(object, precision_name(kind), counts[kind]);
+    put_number(object, "per_channel", by_channel);
     put_number(object, "float32_bytes", float_bytes);
+    if (isfinite(quantizer->budget))
+        put_number(object, "budget", quantizer->budget);
     report_weights(job, put_array(object, "weights"), &quantizer->weights);
 }

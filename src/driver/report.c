@@ -90,11 +90,19 @@ void report_stripping(tf2js_job *job, const struct source *source, const struct 
     }
 }
 
-void report_runtime(tf2js_job *job, const struct module *module, unsigned backends)
+void report_runtime(tf2js_job *job, struct module *module, unsigned backends)
 {
     const struct node *async = first_async_node(job->target, module);
 
     put_backends(job, job->report, backends);
     put_text(job->report, "call", async ? "executeAsync" : "execute");
     put_text(job->report, "async_op", async ? async->op_name : NULL);
+
+    cJSON *list = put_array(job->report, "kernels");
+    name_vec kernels = {0};
+
+    job->target->list_kernels(module, &kernels);
+    for (int i = 0; i < kernels.count; i++)
+        put_text(list, NULL, kernels.items[i]);
+    vec_free(&kernels);
 }

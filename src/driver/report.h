@@ -16,6 +16,8 @@ void report_interface(tf2js_job *job, const struct module *module);
 /* Reports what preparing and then `pass` removed or pinned. */
 void report_stripping(tf2js_job *job, const struct source *source, const struct pass *pass);
 /* Reports where a graph model runs, and how to call it. */
-void report_runtime(tf2js_job *job, const struct module *module, unsigned backends);
+void report_runtime(tf2js_job *job, struct module *module, unsigned backends);
+/* Adds the FLOPs and the costliest nodes of the pass's module (costs.c). */
+void report_costs(tf2js_job *job, const struct pass *pass);
 
 #endif

@@ -126,7 +126,8 @@ bool verifier_read_back(tf2js_job *job, struct verifier *verifier, const char *p
     enter_stage(job, STAGE_VERIFYING, NULL);
     if (!source_open(job, &verifier->converted, path))
         return false;
-    verifier->options.has_quantized_weights = verifier->converted.info.has_quantized_weights;
+    verifier->options.has_quantized_weights =
+        verifier->converted.info.has_quantized_weights && !verifier->is_lossless;
     verifier->options.has_loose_names = verifier->converted.info.format == FORMAT_TFJS_LAYERS;
     return true;
 }

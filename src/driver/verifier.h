@@ -9,6 +9,7 @@
 
 /* A zeroed struct is a verification that was skipped. */
 struct verifier {
+    bool is_lossless; /* any quantized weights of the result are the source's own */
     bool is_required;
     struct executor executor;
     struct verify_options options;

@@ -76,7 +76,7 @@ struct target {
     struct verdict (*judge)(const struct node *node);
     struct cost (*cost)(const struct node *node);
     /* Lists the kernels that a build of the runtime needs for the module, sorted. */
-    void (*list_kernels)(const struct module *module, name_vec *kernels);
+    void (*list_kernels)(struct module *module, name_vec *kernels);
     /* Judges every node. Returns the back ends on which nothing throws or is wrong. */
     unsigned (*review)(const struct module *module, const struct support_policy *policy,
                        struct diagnostics *found);

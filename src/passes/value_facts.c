@@ -1,5 +1,7 @@
 #include "passes/value_facts.h"
 
+#include "ops/layout/geometry.h"
+#include "passes/roles.h"
 #include <math.h>
 
 enum { MOST_VISITS = 96 };
@@ -163,6 +165,56 @@ static struct grounds grounds_for_no_filter(const struct value *value)
 bool is_filtered(const struct value *value)
 {
     return trace(value, grounds_for_no_filter) == NO;
+}
+
+static bool has_one_open_axis(const struct value *value)
+{
+    int open = 0;
+
+    for (int axis = 0; axis < rank_of(value); axis++)
+        open += dim_of(value, axis) == UNKNOWN;
+    return open == 1 && !is_empty(value);
+}
+
+/* Returns the input that the value's one open size comes from, or NULL if that is not plain. */
+static const struct value *source_of_open_size(const struct value *value)
+{
+    const struct node *node = value->def;
+    bool keeps_batch = is_layer(node) || attr_find(node, "ksize") || op_has(node->op, SLICES);
+
+    if (op_has(node->op, RESHAPES))
+        return input(node, 0);
+    if (node->op == OP_StridedSlice) {
+        struct slice slice;
+
+        keeps_batch = slice_of_node(node, &slice) && slice.rank > 0 && slice.axes[0].is_whole;
+    } else if (node->op == OP_Slice) {
+        keeps_batch = element_of(input(node, 1), 0) == 0 && element_of(input(node, 2), 0) == -1;
+    }
+    if (!(keeps_batch && dim_of(value, 0) == UNKNOWN) &&
+        !op_has(node->op, ELEMENTWISE | GATHERS | JOINS | REDUCES) &&
+        !op_among(node->op, OP_Transpose, OP_Softmax, OP_Pad, OP_Unpack, OP_BatchMatMulV2))
+        return NULL;
+    for (int i = 0; i < node->input_count; i++)
+        if (!shape_is_known(shape_of(input(node, i))))
+            return input(node, i);
+    return NULL;
+}
+
+bool is_never_empty(const struct value *value)
+{
+    enum { LONGEST_TRACE = 4096 }; /* a deep transformer's batch comes a long way */
+
+    if (shape_is_known(shape_of(value)))
+        return !is_empty(value);
+    for (int step = 0; value && has_one_open_axis(value) && step < LONGEST_TRACE; step++) {
+        const struct graph *graph = value->def->graph;
+
+        if (value->def->op == OP_Placeholder)
+            return graph == graph->module->main && dim_of(value, 0) == UNKNOWN;
+        value = source_of_open_size(value);
+    }
+    return false;
 }
 
 bool may_broadcast_to_empty(const struct value *operand, const struct value *result)

@@ -19,6 +19,8 @@ bool is_size_like(const struct value *value);
 bool is_product(const struct value *value);
 /* Whether it holds only the elements that passed some test, and so may well hold none. */
 bool is_filtered(const struct value *value);
+/* Whether it has elements whenever the batch has, since no other open size goes into its shape. */
+bool is_never_empty(const struct value *value);
 /* Whether broadcasting may have to shrink an axis of `operand` from 1 to a filter's 0. */
 bool may_broadcast_to_empty(const struct value *operand, const struct value *result);
 

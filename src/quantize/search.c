@@ -18,6 +18,7 @@ struct move {
     struct weight *weight;
     enum precision kind;
     double price;
+    bool is_by_channel;
 };
 
 struct search {
@@ -45,10 +46,10 @@ static bool store_as_chosen(const struct search *search, struct node *node, stru
     const struct weight *weight = strmap_get_bytes(
         &search->by_constant, attr_get(node, "value")->constants, sizeof(struct constant *));
 
-    if (!weight || weight->chosen == PRECISION_FULL)
+    if (!weight || weight->chosen == weight->constant->stored_as.kind)
         return true;
 
-    struct tensor *values = weight_as_stored(weight, weight->chosen, err);
+    struct tensor *values = weight_as_stored(weight, err);
 
     if (!values)
         return false;
@@ -123,16 +124,25 @@ static enum precision best_of_16_bits(const struct weight *weight)
 /* `gain` is the squared output error that a unit of squared error in the weight causes. */
 static void add_moves(struct search *search, struct weight *weight, double gain, bool to_8_bits)
 {
-    enum precision wide = best_of_16_bits(weight);
-    double count = (double)weight->constant->count,
-           price = wide == PRECISION_FULL ? 0 : gain * weight->noise[wide] / (2 * count);
+    enum precision wide = best_of_16_bits(weight), kept = weight->constant->stored_as.kind;
+    double count = (double)weight->constant->count, price = 0;
+    double saved = count; /* by the next move */
 
-    if (wide != PRECISION_FULL)
-        vec_push(&search->moves, (struct move){weight, wide, price});
-    if (to_8_bits && weight->as[PRECISION_UINT8].kind != PRECISION_FULL)
-        vec_push(&search->moves,
-                 (struct move){weight, PRECISION_UINT8,
-                               MAX(price, gain * weight->noise[PRECISION_UINT8] / count)});
+    if (kept == PRECISION_FULL && wide != PRECISION_FULL) {
+        price = gain * weight->noise[wide] / (2 * count);
+        vec_push(&search->moves, (struct move){weight, wide, price, false});
+    }
+    if (!to_8_bits || kept == PRECISION_UINT8)
+        return;
+    if (weight->by_channel.scales) {
+        saved = weight->by_channel.extra_bytes;
+        price = MAX(price, gain * weight->by_channel.noise / (count - saved));
+        vec_push(&search->moves, (struct move){weight, PRECISION_UINT8, price, true});
+    }
+    if (weight->as[PRECISION_UINT8].kind != PRECISION_FULL) {
+        price = MAX(price, gain * weight->noise[PRECISION_UINT8] / saved);
+        vec_push(&search->moves, (struct move){weight, PRECISION_UINT8, price, false});
+    }
 }
 
 static bool measure_gain(struct search *search, struct weight *weight, double *gain,
@@ -141,15 +151,22 @@ static bool measure_gain(struct search *search, struct weight *weight, double *g
     struct samples few = samples_head(search->samples, 1);
     struct score score;
 
-    weight->chosen = weight->as[PRECISION_UINT8].kind != PRECISION_FULL ? PRECISION_UINT8
-                                                                        : best_of_16_bits(weight);
+    if (weight->chosen == PRECISION_UINT8)
+        return true;
+    consider_channels(weight);
+    weight->is_by_channel = weight->by_channel.scales != NULL;
+    weight->chosen = weight->is_by_channel || weight->as[PRECISION_UINT8].kind != PRECISION_FULL
+                         ? PRECISION_UINT8
+                         : best_of_16_bits(weight);
 
     bool ok = run_trial(search, &few, &score, err);
     double squared = MIN(score_mean_square(&score), 1e6);
+    double noise = weight->is_by_channel ? weight->by_channel.noise : weight->noise[weight->chosen];
 
-    *gain = weight->noise[weight->chosen] > 0 ? squared / weight->noise[weight->chosen] : 0;
+    *gain = noise > 0 ? squared / noise : 0;
     weight->sensitivity = weight->chosen == PRECISION_UINT8 ? sqrt(squared) : 0;
-    weight->chosen = PRECISION_FULL;
+    weight->chosen = weight->constant->stored_as.kind;
+    weight->is_by_channel = false;
     score_free(&score);
     return ok;
 }
@@ -160,7 +177,9 @@ static int cheapest_first(const void *a, const void *b)
 
     if (x->price != y->price)
         return x->price < y->price ? -1 : 1;
-    return x->weight != y->weight ? (x->weight < y->weight ? -1 : 1) : (int)x->kind - (int)y->kind;
+    if (x->weight != y->weight)
+        return x->weight < y->weight ? -1 : 1;
+    return x->kind != y->kind ? (int)x->kind - (int)y->kind : y->is_by_channel - x->is_by_channel;
 }
 
 static bool price_moves(struct search *search, struct diagnostic *err)
@@ -225,10 +244,14 @@ void search_free(struct search *search)
 
 static void take_moves(struct search *search, int count)
 {
-    for (int i = 0; i < search->weights->count; i++)
-        search->weights->items[i].chosen = PRECISION_FULL;
-    for (int i = 0; i < count; i++)
-        search->moves.items[i].weight->chosen = search->moves.items[i].kind;
+    for (int i = 0; i < search->weights->count; i++) {
+        search->weights->items[i].chosen = search->weights->items[i].constant->stored_as.kind;
+        search->weights->items[i].is_by_channel = false;
+    }
+    for (const struct move *move = search->moves.items; count-- > 0; move++) {
+        move->weight->chosen = move->kind;
+        move->weight->is_by_channel = move->is_by_channel;
+    }
 }
 
 bool search_choose(struct search *search, double budget, double *error, struct diagnostic *err)

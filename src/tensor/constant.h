@@ -5,6 +5,7 @@
 #ifndef TENSOR_CONSTANT_H
 #define TENSOR_CONSTANT_H
 
+#include "tensor/precision.h"
 #include "tensor/tensor.h"
 
 /* Up to this many elements, a value is kept in memory and shape rules and rewrites can see it. */
@@ -26,6 +27,8 @@ struct constant {
     struct shape shape; /* fully known, and checked against the limits by whoever makes it */
     int64_t count;
     struct tensor *tensor; /* set if the elements are in memory */
+    /* A precision that holds every element exactly, since the source model stored them in it. */
+    struct quant_params stored_as;
     const struct constant_source *source;
     void *state;
     atomic_int references;

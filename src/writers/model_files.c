@@ -52,8 +52,7 @@ static struct quant_params *find_quant_params(const struct model_writer *writer)
         const struct quant_params *chosen =
             strmap_get_bytes(&by_constant, &model->weights.items[i].constant, sizeof(void *));
 
-        if (chosen)
-            found[i] = *chosen;
+        found[i] = chosen ? *chosen : model->weights.items[i].constant->stored_as;
     }
     strmap_free(&by_constant);
     return found;
@@ -315,6 +314,9 @@ bool write_model_files(struct staging *staging, const struct model_files *model,
     if (ok && writer.options->diagnostics)
         warn_of_sizes(&writer, summary->json_bytes);
     summary->weight_bytes = writer.total_bytes;
+    summary->quantized_count = 0;
+    for (int i = 0; i < writer.manifest.weights.count; i++)
+        summary->quantized_count += writer.manifest.weights.items[i].quant.kind != PRECISION_FULL;
     summary->weight_count = model->weights.count;
     summary->shard_count = writer.manifest.shards.count;
     weight_stream_free(writer.stream);

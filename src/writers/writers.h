@@ -23,7 +23,7 @@ struct user_metadata {
     const char *json;
 };
 
-/* Only float32 constants can be quantized. */
+/* Only float32 constants can be quantized. One that is not listed keeps its `stored_as`. */
 struct quantized_constant {
     const struct constant *constant;
     struct quant_params quant;
@@ -50,7 +50,7 @@ struct write_options {
 
 struct write_summary {
     uint64_t json_bytes, weight_bytes;
-    int shard_count, weight_count;
+    int shard_count, weight_count, quantized_count;
     int node_count; /* without Const */
 };
 
@@ -65,6 +65,9 @@ MUST_CHECK struct staging *staging_open(const char *folder, const struct write_o
                                         struct diagnostic *err);
 /* The folder that holds what has been written, until it is published. */
 const char *staging_path(const struct staging *staging);
+/* Gives the size of the staged model as a server would compress it, within about 2%. */
+MUST_CHECK bool estimate_gzip_bytes(struct staging *staging, const struct write_summary *summary,
+                                    uint64_t *bytes, struct diagnostic *err);
 /* A file to publish beside the model, such as its loader. `name` has no folder part. */
 MUST_CHECK bool staging_add_file(struct staging *staging, const char *name, const void *bytes,
                                  size_t size, struct diagnostic *err);

@@ -6,6 +6,7 @@ import fs from 'node:fs';
 import os from 'node:os';
 import path from 'node:path';
 import { parseArgs } from 'node:util';
+import tf from '@tensorflow/tfjs';
 import { Runtimes, ShaderFailed, TfjsThrew } from './runtimes.mjs';
 import { extensionFor, fromCase, mismatch, readTensor, tfjsDtype, writeTensor } from './tensors.mjs';
 
@@ -37,7 +38,7 @@ function expectStatus(run, status, text = '') {
 function loadCase(file) {
   const c = JSON.parse(fs.readFileSync(path.join(options.cases, file), 'utf8'));
   return {
-    read_args: [], convert_args: [], fails_on: [], skip_on: [], traps: {}, training_inputs: {}, tolerance: 2e-4, ...c,
+    read_args: [], convert_args: [], fails_on: [], skip_on: [], without: [], traps: {}, training_inputs: {}, tolerance: 2e-4, ...c,
     name: file.replace('.case.json', ''), model: path.join(options.cases, path.dirname(file), c.model),
     inputs: mapValues(c.inputs, fromCase), outputs: mapValues(c.outputs, fromCase), conversions: new Map(),
   };
@@ -71,7 +72,9 @@ function converted(c) {
     const feeds = tensorArgs('feed', c.inputs, true).map(({ arg }) => arg);
     expectStatus(convert(c, ['--require-verify', ...feeds]), 0);
   }
-  return { folder: run.folder, backends: report.backends };
+  const written = fs.readFileSync(path.join(work, run.folder, 'model.json'), 'utf8');
+  assert.deepEqual(c.without.filter(op => written.includes(`"op":"${op}"`)), [], 'these ops are still there');
+  return { folder: run.folder, backends: report.backends, kernels: report.kernels };
 }
 
 function compare(c, got, scale = 1) {
@@ -96,8 +99,9 @@ async function runInTfjs(c, folder, backend, { layers = false, on = runtimes } =
   const feeds = mapValues(c.inputs, tensor => ({ ...tensor, dtype: tfjsDtype(tensor.dtype) }));
   const fetches = c.ordered ? undefined : Object.keys(c.outputs);
   // Twice, because a model can dispose of its own weights on the first run.
-  const { outputs } = await on.predict(folder, { backend, layers, feeds, fetches, runs: 2 });
+  const { outputs, kernels } = await on.predict(folder, { backend, layers, feeds, fetches, runs: 2 });
   compare(c, outputs, backend === 'webgl' ? 10 : 1);
+  return kernels;
 }
 
 /** A sweep's case does not say what conversion will do, so a refusal or a warning is taken as it comes. */
@@ -118,7 +122,7 @@ async function testGraph(c, side, backend) {
     return runInTool(c, c.model, backend, [...c.read_args, ...pins]);
   }
   if (c.refused) return expectStatus(convert(c), 3, c.refused);
-  const { folder, backends } = converted(c);
+  const { folder, backends, kernels } = converted(c);
   if (side === 'converted') return runInTool(c, path.join(work, folder), backend, []);
   // So many cases have a string or sparse op without a webgpu kernel that they do not declare it.
   if (backend === 'webgpu' && /webgpu: this back end lacks the op/.test(convert(c).stderr)) {
@@ -129,7 +133,9 @@ async function testGraph(c, side, backend) {
     throw new Error(`convert promises [${backends}], the case excepts [${c.fails_on}]: ${convert(c).stderr}`);
   }
   if (c.fails_on.includes(backend)) throw new Skip('warned of at conversion');
-  return runInTfjs(c, folder, backend);
+  assert.deepEqual(kernels.filter(kernel => !tf.getKernel(kernel, 'cpu')), [], 'these are no kernels');
+  const unlisted = (await runInTfjs(c, folder, backend)).filter(kernel => !kernels.includes(kernel));
+  return assert.deepEqual(unlisted, [], `a custom bundle would lack ${unlisted}`);
 }
 
 async function testLayers(c, backend) {

@@ -16,9 +16,14 @@ export class ShaderFailed extends Error {}
 
 export const isOnGpu = backend => backend === 'webgl' || backend === 'webgpu';
 
-// Gives {outputs, milliseconds} or {thrown}. Also runs in the browser, so it refers to nothing outside itself.
+// Gives {outputs, milliseconds, kernels} or {thrown}. Also runs in the browser, so it refers to nothing outside itself.
 async function predict(tf, { url, backend, layers, feeds, fetches, runs = 1 }) {
   if (!(await tf.setBackend(backend))) throw new Error(`TF.js has no ${backend} back end here`);
+  const engine = tf.engine(), kernels = new Set();
+  engine.runKernel = (name, ...args) => {
+    kernels.add(name);
+    return Object.getPrototypeOf(engine).runKernel.call(engine, name, ...args);
+  };
   const model = await (layers ? tf.loadLayersModel(url) : tf.loadGraphModel(url));
   const toTensor = ({ values, shape, dtype }) => (dtype === 'complex64'
     ? tf.complex(...[0, 1].map(part => tf.tensor(values.filter((_, i) => i % 2 === part), shape)))
@@ -44,7 +49,7 @@ async function predict(tf, { url, backend, layers, feeds, fetches, runs = 1 }) {
     if (executed) return { thrown: String(error?.message ?? error) };
     throw error;
   }
-  return { outputs, milliseconds, shaderError: (await device?.popErrorScope())?.message };
+  return { outputs, milliseconds, kernels: [...kernels], shaderError: (await device?.popErrorScope())?.message };
 }
 
 if (!isMainThread) {
@@ -91,7 +96,7 @@ export class Runtimes {
   }
 
   /**
-   * Gives {outputs, milliseconds} for job = {backend, feeds, fetches?, layers?, runs?}.
+   * Gives {outputs, milliseconds, kernels} for job = {backend, feeds, fetches?, layers?, runs?}.
    * A failure may leave the runtime broken, so the next job gets a new one.
    */
   async predict(folder, job) {

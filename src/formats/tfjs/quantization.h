@@ -3,13 +3,7 @@
 #define FORMATS_TFJS_QUANTIZATION_H
 
 #include "tensor/dtype.h"
-
-enum precision { PRECISION_FULL, PRECISION_FLOAT16, PRECISION_UINT16, PRECISION_UINT8 };
-
-struct quant_params {
-    enum precision kind;
-    double min, scale; /* a stored integer q stands for q * scale + min */
-};
+#include "tensor/precision.h"
 
 /* As in a manifest: "float16", "uint16" or "uint8". NULL for PRECISION_FULL. */
 const char *precision_name(enum precision kind);

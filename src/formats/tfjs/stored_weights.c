@@ -200,7 +200,12 @@ static struct constant *open_weight(struct buffer *holder, const struct manifest
 
     *weight = (struct stored_weight){buffer_retain(holder), *offset, entry->quant};
     *offset += manifest_weight_bytes(entry);
-    return constant_new(entry->dtype, &entry->shape, &source, weight);
+
+    struct constant *constant = constant_new(entry->dtype, &entry->shape, &source, weight);
+
+    if (entry->dtype == DT_FLOAT)
+        constant->stored_as = entry->quant;
+    return constant;
 }
 
 bool stored_weights_open(struct stored_weights *weights, const struct model_json *json,

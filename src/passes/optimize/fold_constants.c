@@ -82,7 +82,7 @@ static struct constant *make_recipe(const struct value *value)
     return tensor ? constant_from_tensor(tensor) : NULL;
 }
 
-static struct constant *folded(const struct value *value)
+static struct constant *make_constant(const struct value *value)
 {
     const struct node *node = value->def;
 
@@ -91,6 +91,21 @@ static struct constant *folded(const struct value *value)
     if ((op_has(node->op, RESHAPES) || node->op == OP_Identity) && constant_of(input(node, 0)))
         return constant_reshape(constant_of(input(node, 0)), shape_of(value));
     return make_recipe(value);
+}
+
+/* Elements that are only moved still fit the precision that they were stored in. */
+static struct constant *folded(const struct value *value)
+{
+    const struct node *node = value->def;
+    struct constant *constant = make_constant(value);
+    bool only_moves = op_has(node->op, RESHAPES | SLICES | GATHERS | FORWARDS) ||
+                      op_among(node->op, OP_Transpose, OP_ReverseV2);
+    const struct constant *source =
+        only_moves ? constant_of(input(node, node->op == OP_Split)) : NULL;
+
+    if (constant && source && node->op != OP_IdentityN)
+        constant->stored_as = source->stored_as;
+    return constant;
 }
 
 /* Returns the node's share of the constant elements that it reads, which folding may free. */

@@ -41,6 +41,9 @@ bool as_layer(struct node *node, struct linear_layer *layer)
 
     const struct value *weights = input(node, layer->weights);
 
+    /* Weights that came quantized could not be scaled and stay so without being rounded again. */
+    if (constant_of(weights) && constant_of(weights)->stored_as.kind != PRECISION_FULL)
+        return false;
     if (dtype_of(weights) != DT_FLOAT || !is_own_constant(weights) ||
         shape_elements(shape_of(weights)) <= 0 || is_constant(input(node, layer->data)))
         return false;

@@ -16,7 +16,7 @@ static bool all_weights_are_used(const struct model_json *json, const struct ker
                      count, model->constants.count);
 }
 
-static struct keras_model *open_layers_model(const struct model_json *json,
+static struct keras_model *open_layers_model(const struct model_json *json, uint64_t *file_bytes,
                                              const struct limits *limits, struct diagnostic *err)
 {
     struct stored_weights weights = {0};
@@ -34,6 +34,7 @@ static struct keras_model *open_layers_model(const struct model_json *json,
             model = NULL;
         }
     }
+    *file_bytes = json->size + weights.shard_bytes;
     stored_weights_free(&weights);
     arena_free(&names);
     return model;
@@ -121,6 +122,6 @@ struct module *read_tfjs_layers(const struct model_json *json, const struct read
                                 struct model_info *info, struct diagnostic *err)
 {
     info->format = FORMAT_TFJS_LAYERS;
-    return module_from(open_layers_model(json, options->limits, err), json->path, options, info,
+    return module_from(open_layers_model(json, &info->file_bytes, options->limits, err), json->path, options, info,
                        err);
 }

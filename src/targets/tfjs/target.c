@@ -45,7 +45,8 @@ static const struct stage stages[] = {
     {"optimize-layouts", OPTIONAL, .general = SETS(OPTIMIZING, &unit_transpose_rules),
      tfjs_lowering},
     {"even-channels", OPTIONAL, .run = equalize_layers},
-    {"tune", OPTIONAL, .general = SETS(TUNING, OPTIMIZING), tfjs_lowering},
+    {"tune", OPTIONAL, .general = SETS(TUNING), tfjs_lowering},
+    {"optimize-tuned", OPTIONAL | FOR_SPEED, .general = SETS(OPTIMIZING), tfjs_lowering},
     {"fuse", OPTIONAL, .general = SETS(&fuse_rules), tfjs_lowering},
     {"merge-duplicates", OPTIONAL, .run = merge_duplicates},
     {"shrink-constants", OPTIONAL, .run = shrink_constants},
@@ -82,5 +83,6 @@ const struct target tfjs_target = {
     .is_async = tfjs_is_async,
     .judge = tfjs_judge,
     .cost = tfjs_cost,
+    .list_kernels = tfjs_list_kernels,
     .review = tfjs_review,
 };

@@ -26,6 +26,8 @@ bool tfjs_has_dtype(enum dtype dtype);
 /* Whether the op makes a model need executeAsync. */
 bool tfjs_is_async(enum op op);
 
+void tfjs_list_kernels(struct module *module, name_vec *kernels);
+
 /* Whether a reader made the node up, for an input that is missing or that it could not identify. */
 bool is_stand_in(const struct node *node);
 /* Says why a node whose op no back end has could not be replaced by others. */

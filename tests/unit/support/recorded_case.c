@@ -124,9 +124,13 @@ bool recorded_case_convert(struct recorded_case *c)
     if (json_member(c->json, "refused"))
         return false;
     json_for_each_item (item, json_member(c->json, "convert_args")) {
-        if (!starts_with(item->valuestring, DISABLE))
+        if (starts_with(item->valuestring, DISABLE))
+            vec_push(&c->options.disabled, item->valuestring + strlen(DISABLE));
+        else if (starts_with(item->valuestring, "--optimize-for="))
+            c->options.favoured_backends =
+                tfjs_target.favoured_backends[ends_with(item->valuestring, "gpu")];
+        else
             return false;
-        vec_push(&c->options.disabled, item->valuestring + strlen(DISABLE));
     }
     ck_assert_msg(run_pipeline(&c->pass, NULL, &backends), "%s: %s", c->path,
                   error_line(&c->err).text);

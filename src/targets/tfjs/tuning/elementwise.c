@@ -49,17 +49,28 @@ static struct value *raised_curve_as_sigmoid(struct builder *b, struct node *nod
     return NULL;
 }
 
+/* Whether tanh(x) is added to 1, which has a better form, or to x, which it nearly cancels. */
+static bool is_raised_or_cancelled(const struct node *tanh)
+{
+    for_each_use (use, output(tanh, 0)) {
+        if (!op_among(use->user->op, OP_AddV2, OP_Sub))
+            continue;
+
+        const struct value *other = input(use->user, use == use->user->inputs);
+
+        if (other == input(tanh, 0) || is_uniformly(other, 1))
+            return true;
+    }
+    return false;
+}
+
 /*
  * tanh(x) => 2 * (sigmoid(2x) - sigmoid(2c)) + c, for c = x clipped to a sliver round 0. There the
  * sigmoids cancel exactly, whereas 2 * sigmoid(2x) - 1 would lose all the digits of a small x.
  */
 static struct value *tanh_by_sigmoids(struct builder *b, struct node *node)
 {
-    const struct use *use = output(node, 0)->uses;
-
-    if (!may_round_otherwise(node) ||
-        (has_one_use(output(node, 0)) && op_among(use->user->op, OP_AddV2, OP_Sub) &&
-         is_uniformly(input(use->user, use == use->user->inputs), 1)))
+    if (!may_round_otherwise(node) || is_raised_or_cancelled(node))
         return NULL;
 
     struct value *doubled = emit_scaled(b, input(node, 0), 2);

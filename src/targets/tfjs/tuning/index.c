@@ -1,8 +1,9 @@
 /* Other ways of moving data, of which the cost model picks those that are faster. */
+#include "passes/value_facts.h"
 #include "targets/tfjs/lowering.h"
 #include "targets/tfjs/passes.h"
 
-/* Emits x with positions picked along one axis. On wasm, only GatherNd copies whole rows. */
+/* Emits x, which must have elements, with positions picked along an axis. GatherNd copies rows. */
 static struct value *emit_picked_rows(struct builder *b, struct value *x, struct value *positions,
                                       int axis)
 {
@@ -29,6 +30,9 @@ static struct value *gather_whole_rows(struct builder *b, struct node *node)
         rank_of(ids) == UNKNOWN || rank_of(ids) >= SHADER_RANK ||
         rank_of(output(node, 0)) > HIGHEST_RANK || (axis > 0 && is_constant(x)))
         return NULL;
+    /* A result of known size has taken its elements from somewhere. */
+    if (shape_elements(shape_of(output(node, 0))) <= 0 && !is_never_empty(x))
+        return NULL;
 
     struct value *checked = emit_gather(b, emit_count_to(b, emit_dim(b, x, axis)), ids, 0);
 
@@ -42,7 +46,7 @@ static struct value *reverse_whole_rows(struct builder *b, struct node *node)
     int axis = known_axis(input(node, 1), rank_of(x));
 
     if (dtype_of(x) != DT_FLOAT || shape_elements(shape_of(input(node, 1))) != 1 ||
-        axis == UNKNOWN || dim_of(x, axis) <= 0)
+        axis == UNKNOWN || dim_of(x, axis) <= 0 || !is_never_empty(x))
         return NULL;
 
     struct value *backwards =

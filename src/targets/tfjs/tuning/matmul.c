@@ -1,5 +1,6 @@
 /* Other forms of matrix multiplication, of which the cost model picks those that are faster. */
 #include "ops/matmul/matmul.h"
+#include "passes/value_facts.h"
 #include "targets/tfjs/passes.h"
 
 enum { MOST_HEADS = 32 };
@@ -43,7 +44,8 @@ static struct value *multiply_by_heads(struct builder *b, struct node *node)
     struct value *operands[2], *products[MOST_HEADS];
 
     if (!multiplies_floats(node) || axis < 0 || axis > 1 || heads < 2 || heads > MOST_HEADS ||
-        dim_of(input(node, 1), axis) != heads)
+        dim_of(input(node, 1), axis) != heads || !is_never_empty(input(node, 0)) ||
+        !is_never_empty(input(node, 1)))
         return NULL;
     for (int i = 0; i < 2; i++)
         operands[i] = emit_as_constant(b, emit_move_axis(b, untransposed_operand(b, node, i), axis, 0));
