@@ -4,6 +4,7 @@ import path from 'node:path';
 import { program, readJson, tf2js, tf2jsJson } from '../tests/cli/tool.mjs';
 import { Runtimes } from '../tests/tfjs/runtimes.mjs';
 import { readTensor } from '../tests/tfjs/tensors.mjs';
+import { feedsOf } from './latency.mjs';
 import {
   atLeast, atMost, convertArgs, figure, findModels, median, medianSeconds, medianSecondsInTurn, peakMiB, row, table, timed, work,
 } from './measure.mjs';
@@ -80,14 +81,6 @@ function countNodes(folder) {
   return [...node, ...(library?.function ?? []).flatMap(f => f.nodeDef ?? [])].filter(({ op }) => op !== 'Const').length;
 }
 
-/** The first sample of each recorded input. */
-function feedsOf(model) {
-  return Object.fromEntries(model.inputs.map(([name, file]) => {
-    const { dtype, shape, values } = readTensor(file);
-    return [name, { dtype, shape: [1, ...shape.slice(1)], values: values.slice(0, values.length / shape[0]) }];
-  }));
-}
-
 /** The two take turns, so that a slow spell of the machine hits both. The first run of each is a warm-up. */
 async function latencies(runtimes, model, backend, [turns, runs]) {
   const times = { ours: [], theirs: [] };
@@ -147,7 +140,7 @@ export async function quantize() {
     await runtimes.stop();
     const want = readTensor(model.outputs[0][1]).values;
     const error = Math.max(...want.map((value, i) => Math.abs(value - got.values[i]))) / Math.max(...want.map(Math.abs));
-    row(model.name, atMost(written.weight_bytes / quantized.float32_bytes, 0.4),
+    row(model.name, atMost(written.weight_bytes / quantized.float32_bytes, 0.3),
       runIncumbent(model) ? atMost(seconds / runIncumbent(model), 1) : `${figure(seconds)} s`, atMost(error, 0.02));
   }
 }

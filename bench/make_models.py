@@ -31,7 +31,9 @@ MODELS: dict[str, Callable[[Rng], Recipe]] = {
     "efficientnet_b0": partial(application, name="EfficientNetB0", peak=255.0),
     "resnet50": partial(application, name="ResNet50"),
     "densenet121": partial(application, name="DenseNet121"),
+    "convnext_tiny": partial(application, name="ConvNeXtTiny", peak=255.0),
     "vgg16": partial(application, name="VGG16"),
+    "bert_small": partial(networks.bert, vocab=4000, width=128, depth=2, heads=4, length=64),
     "bert_base": partial(networks.bert, vocab=30522, width=768, depth=12, heads=12, length=32),
 }
 

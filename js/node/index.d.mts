@@ -32,6 +32,7 @@ interface SourceOptions extends Omit<CheckOptions, 'allowUnknownOps'> {
 }
 
 export interface InspectOptions extends SourceOptions {
+  optimizeFor?: 'wasm' | 'gpu';
   ir?: boolean;
   dot?: boolean;
 }
@@ -52,6 +53,7 @@ export interface VerifyOptions extends SourceOptions {
 
 export interface ConvertOptions extends VerifyOptions, CheckOptions {
   to?: 'graph' | 'layers';
+  optimizeFor?: 'wasm' | 'gpu';
   disablePass?: Many<string>;
   checkPasses?: boolean;
   shardSize?: Size;
@@ -64,7 +66,7 @@ export interface ConvertOptions extends VerifyOptions, CheckOptions {
   namedResults?: boolean;
   loader?: boolean;
   labels?: Path;
-  /** "float16", "uint16" or "uint8", each with any ":GLOB,..." after it. */
+  /** "float16", "uint16", "uint8" or "float32", each with any ":GLOB,..." after it. */
   quantize?: Many<string>;
   maxBytes?: Size;
   noVerify?: boolean;
@@ -103,7 +105,9 @@ export interface InspectReport extends Report {
   stripped?: Record<string, number>;
   backends?: Backend[];
   call?: 'execute' | 'executeAsync' | 'predict';
+  kernels?: string[];
   convertible?: boolean;
+  flops?: number;
 }
 
 export interface VerifyReport extends Report {
@@ -117,6 +121,7 @@ export interface VerifyReport extends Report {
 
 export interface ConvertReport extends InspectReport, VerifyReport {
   download_bytes: number;
+  gzip_bytes: number;
   written: { nodes: number; weights: number; shards: number; json_bytes: number; weight_bytes: number };
 }
 

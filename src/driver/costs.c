@@ -1,5 +1,6 @@
 /* Reports where a converted model's time is likely to go, for `inspect`. */
 #include "driver/report.h"
+#include "ir/calls.h"
 #include "ops/core/work.h"
 #include "passes/control/loops.h"
 

@@ -17,12 +17,13 @@ enum {
     PROBES = 256,
     PROBE_BYTES = 2 << 10,
     MOST_DEFLATED = 32,
-    PIECE_BYTES = 16 << 10,
+    PIECE_BYTES = 48 << 10,
     WINDOW_BYTES = 32 << 10,
+    WHOLLY_DEFLATED_BYTES = 64 << 10,
     GZIP_FRAME_BYTES = 12, /* beyond zlib's header and trailer */
 };
 
-static const double NOISY_BITS = 6.5, MOST_NOISY_REPEATS = 0.01, HUFFMAN_OVERHEAD = 1.008;
+static const double NOISY_BITS = 7, MOST_NOISY_REPEATS = 0.01, HUFFMAN_OVERHEAD = 1.008;
 
 /* A stretch of a shard, for which the bytes in its middle stand. */
 struct stretch {
@@ -40,7 +41,7 @@ struct estimate {
 static double deflated_size(const uint8_t *history, size_t history_size, size_t size)
 {
     z_stream stream = {.next_in = (Bytef *)history + history_size, .avail_in = (uInt)size};
-    uint8_t discarded[PIECE_BYTES];
+    uint8_t discarded[PROBE_BYTES];
     int status = deflateInit(&stream, Z_DEFAULT_COMPRESSION);
 
     if (status == Z_OK && history_size > 0)
@@ -83,6 +84,21 @@ static double repeated_share(const uint8_t *bytes, size_t size)
     return (double)(repeats * sizeof word) / (double)size;
 }
 
+/* A short compressible stretch takes in what follows, since each piece pays for a table of codes.
+ */
+static bool extend_last(struct estimate *estimate, const struct stretch *next)
+{
+    struct stretch *last =
+        estimate->compressible.count > 0 ? &vec_last(&estimate->compressible) : NULL;
+
+    if (!last || last->path != next->path || last->offset + last->size != next->offset ||
+        last->size + next->size > PIECE_BYTES)
+        return false;
+    last->size += next->size;
+    last->bits += (next->bits - last->bits) * (double)next->size / (double)last->size;
+    return true;
+}
+
 static bool probe_shard(struct estimate *estimate, const char *path, uint64_t file_size,
                         uint64_t spacing, struct diagnostic *err)
 {
@@ -93,6 +109,8 @@ static bool probe_shard(struct estimate *estimate, const char *path, uint64_t fi
         if (!read_file_range(path, offset + (stretch.size - size) / 2, size, estimate->piece, err))
             return false;
         stretch.bits = entropy_bits(estimate->piece, size);
+        if (extend_last(estimate, &stretch))
+            continue;
         if (stretch.bits < NOISY_BITS || repeated_share(estimate->piece, size) > MOST_NOISY_REPEATS)
             vec_push(&estimate->compressible, stretch);
         else
@@ -143,15 +161,16 @@ bool estimate_gzip_bytes(struct staging *staging, const struct write_summary *su
     const char *folder = staging_path(staging);
     const struct limits *limits = staging->options->limits;
     uint64_t spacing = MAX(summary->weight_bytes / PROBES, PROBE_BYTES);
-    bool ok = add_whole_file(
-        estimate, arena_format(&staging->arena, "%s/" MODEL_JSON_NAME, folder), limits, err);
+    bool ok = add_whole_file(estimate, arena_format(&staging->arena, "%s/" MODEL_JSON_NAME, folder),
+                             limits, err);
 
     for (int i = 0; ok && i < staging->shards.count; i++) {
         const char *path = arena_format(&staging->arena, "%s/%s", folder, staging->shards.items[i]);
         uint64_t size = survey_file(path, SURVEY_HEAD, 0, limits).size;
 
-        ok = size <= PIECE_BYTES ? add_whole_file(estimate, path, limits, err)
-                                 : probe_shard(estimate, path, size, spacing, err);
+        ok = size <= 4 * PROBE_BYTES || summary->weight_bytes <= WHOLLY_DEFLATED_BYTES
+                 ? add_whole_file(estimate, path, limits, err)
+                 : probe_shard(estimate, path, size, spacing, err);
     }
     ok = ok && add_compressible(estimate, err);
     *bytes = (uint64_t)estimate->bytes + GZIP_FRAME_BYTES * (uint64_t)(staging->shards.count + 1);

@@ -65,7 +65,7 @@ MUST_CHECK struct staging *staging_open(const char *folder, const struct write_o
                                         struct diagnostic *err);
 /* The folder that holds what has been written, until it is published. */
 const char *staging_path(const struct staging *staging);
-/* Gives the size of the staged model as a server would compress it, within about 2%. */
+/* Gives the size of the staged model as a server would compress it, within about 3%. */
 MUST_CHECK bool estimate_gzip_bytes(struct staging *staging, const struct write_summary *summary,
                                     uint64_t *bytes, struct diagnostic *err);
 /* A file to publish beside the model, such as its loader. `name` has no folder part. */

@@ -30,6 +30,12 @@ def measures(b: Builder) -> Any:
     return [shapes, R.Shape(input=y), R.Size(input=x), R.Rank(input=y), x + 1]
 
 
+def reshape_no_rows(b: Builder) -> Any:
+    x = b.feed(b.uniform((3, 2, 2), -2, 2), [None, None, 2])
+    rows = tf.boolean_mask(x, tf.reduce_sum(x, [1, 2]) > 100)
+    return tf.reshape(rows, [tf.shape(rows)[0], -1]), x + 1
+
+
 def reshapes(b: Builder) -> Any:
     x = b.batch(2, 1, 3, 1)
     return [

@@ -85,7 +85,7 @@ def curves(b: Builder) -> Any:
     results = []
     for peak in (30, 3, 0.01, 1e-6):
         x = enlarged(b, 100, 120, peak=peak)
-        gelus = [tf.nn.gelu(x), tf.nn.gelu(x, approximate=True)]
+        gelus = [tf.nn.gelu(tf.abs(x) - peak / 4), tf.nn.gelu(x, approximate=True)]
         plain = x * 0.5 * (1 + tf.math.erf(x * np.float32(0.5**0.5)))
         results += [sampled(y, [17, 19]) for y in (tf.tanh(x), *gelus, plain)]
     return results

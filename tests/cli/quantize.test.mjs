@@ -9,6 +9,7 @@ import { writeGraph } from './graph_text.mjs';
 import { expectExit, readJson, scratch, tf2js, tf2jsJson } from './tool.mjs';
 
 const DEMO = 'testdata/demo/shapes.pb';
+const RECURRENT = 'testdata/cases/keras/recurrent_keras3.keras';
 const wave = (count, scale = () => 1) => Array.from({ length: count }, (_, i) => Math.sin(i * i + 1) * scale(i));
 const entries = out => readJson(out, 'model.json').weightsManifest.flatMap(group => group.weights);
 const storedAs = out => entries(out).flatMap(entry => entry.quantization?.dtype ?? []);
@@ -47,7 +48,7 @@ test('globs pick weights by their source names, and beat a bare type', t => {
   tf2js('convert', DEMO, out, '--quantize=uint8:conv1/*,dense/kernel', '--quantize=float16');
   assert.deepEqual(storedAs(out).sort(), ['float16', 'float16', 'uint8', 'uint8']);
   expectExit(0, ['convert', DEMO, out, '--quantize=uint8:nothing*', '--no-verify'], /matches no weight/);
-  expectExit(2, ['convert', DEMO, out, '--quantize=int4'], /float16, uint16 or uint8/);
+  expectExit(2, ['convert', DEMO, out, '--quantize=int4'], /float32, float16, uint16 or uint8/);
   expectExit(2, ['convert', DEMO, out, '--quantize=uint8', '--quantize=uint16'], /both/);
 });
 
@@ -105,6 +106,52 @@ test('--max-error spends precision where it matters, and TF.js confirms the erro
   tf2js('run', model, `--feed=x=${input}`, `--fetch=y=${output}`);
   assert.ok(errorOf((await inTfjs(t, out, { x }))[0], readTensor(output)) <= 0.001);
 });
+
+/** One layer of each kind whose channels differ a hundredfold, with nothing between them that could even them out. */
+function wideRanges(g) {
+  const uneven = (...shape) => g.constant(wave(shape.reduce((a, b) => a * b), i => 0.1 * 0.5 ** (i % 8)), shape);
+  const window = { strides: [1, 1, 1, 1], padding: 'SAME' };
+  const restore = x => g.op('Sin', [g.op('Mul', [g.op('Sin', [x]), g.constant([1, 2, 4, 8, 16, 32, 64, 128].map(k => k / 4))])]);
+  const image = g.op('Conv2D', [g.input('x', [-1, 2, 2, 32]), uneven(3, 3, 32, 8)], window);
+  g.op('Identity', [restore(g.op('Relu6', [g.op('BiasAdd', [image, g.constant(wave(8, i => 0.5 ** i))])]))], { name: 'conv' });
+  const dense = g.op('MatMul', [g.op('Reshape', ['x', g.ints([-1, 128])]), uneven(128, 8)]);
+  g.op('Identity', [restore(g.op('Relu', [g.op('BiasAdd', [dense, g.constant(wave(8, i => 0.5 ** i))])]))], { name: 'dense' });
+  g.op('Identity', [restore(g.op('GatherV2', [uneven(200, 8), g.input('ids', [-1], 'DT_INT32'), g.ints([0], [])]))], { name: 'rows' });
+}
+
+test('--max-error stores wide ranges per channel, and TF.js confirms the error', async t => {
+  const { model, out, report } = convertGraph(t, wideRanges, '--max-error=0.03', '--outputs=conv,dense,rows');
+  assert.deepEqual([storedAs(out), report.quantized.per_channel], [['uint8', 'uint8', 'uint8'], 3]);
+  expectExit(1, ['convert', model, `${out}2`, '--quantize=uint8', '--max-error=0.03', '--outputs=conv,dense,rows'], /above the budget/);
+
+  const feeds = { x: { dtype: 'float32', shape: [2, 2, 2, 32], values: wave(256).reverse() }, ids: { dtype: 'int32', shape: [3], values: [7, 199, 0] } };
+  const [file, names] = [name => path.join(path.dirname(out), `${name}.npy`), ['conv', 'dense', 'rows']];
+  for (const [name, tensor] of Object.entries(feeds)) writeTensor(file(name), tensor);
+  tf2js('run', model, ...['x', 'ids'].map(name => `--feed=${name}=${file(name)}`), ...names.map(name => `--fetch=${name}=${file(name)}`));
+  for (const [i, got] of (await inTfjs(t, out, feeds)).entries()) assert.ok(errorOf(got, readTensor(file(names[i]))) <= 0.03, names[i]);
+});
+
+test('a budget that was met only on synthetic inputs says so beside the figure', t => {
+  const convert = (...args) => tf2js('convert', DEMO, path.join(scratch(t), 'out'), '--max-error=0.05', ...args).stdout;
+  assert.match(convert(), /^Verified .* synthetic samples; real inputs may exceed the budget/m);
+  assert.doesNotMatch(convert('--data=testdata/demo/images'), /real inputs/);
+});
+
+for (const [kind, type] of [['graph', 'uint8'], ['layers', 'uint8'], ['layers', 'float16']]) {
+  test(`a ${kind} model in ${type} keeps its precision exactly, unless told otherwise`, t => {
+    const [small, out] = ['small', 'out'].map(name => path.join(scratch(t), name));
+    const first = tf2jsJson('convert', kind === 'graph' ? DEMO : RECURRENT, small, `--to=${kind}`, `--quantize=${type}`);
+    for (const args of [[], ['--max-error=1e-4'], ['--optimize-for=wasm'], ...kind === 'layers' ? [['--to=layers']] : []]) {
+      const report = tf2jsJson('convert', small, out, '--require-verify', ...args);
+      assert.equal(report.source.bytes, first.download_bytes);
+      assert.deepEqual(storedAs(out), storedAs(small));
+      assert.ok(report.max_error < 1e-4);
+    }
+    assert.match(tf2js('convert', small, out).stdout, /^Kept +the source's precision in \d+ weights?; --quantize float32/m);
+    tf2js('convert', small, out, '--quantize=float32');
+    assert.deepEqual(storedAs(out), []);
+  });
+}
 
 test('weights whose rounding turns outputs into NaN are not called verified', t => {
   const build = g => g.op('Sqrt', [g.op('MatMul', [g.input('x', [-1, 8]), g.constant(wave(8000), [8, 1000])])], { name: 'y' });

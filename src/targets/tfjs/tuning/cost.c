@@ -58,7 +58,8 @@ static bool is_lone_matrix(const struct value *x)
     return rank_of(x) >= 2 && likely_elements(x) < 2 * likely_dim(x, -1) * likely_dim(x, -2);
 }
 
-/* XNNPACK gets a product of two lone, untransposed matrices, and depthwise filters of three sizes. */
+/* XNNPACK gets a product of two lone, untransposed matrices, and depthwise filters of three sizes.
+ */
 static enum rate product_rate(const struct node *node)
 {
     struct window window;
@@ -124,13 +125,16 @@ static bool reduces_only_last_axis(const struct node *node)
 {
     int rank = rank_of(input(node, 0));
 
-    return rank > 0 && shape_elements(shape_of(input(node, 1))) == 1 && known_axis(input(node, 1), rank) == rank - 1;
+    return rank > 0 && shape_elements(shape_of(input(node, 1))) == 1 &&
+           known_axis(input(node, 1), rank) == rank - 1;
 }
 
 static void charge_movement(struct cost *cost, const struct node *node, double elements)
 {
     if (op_among(node->op, OP_GatherV2, OP_Tile, OP_ReverseV2, OP_DepthToSpace) || has_step(node)) {
         charge(cost, RATE_INDEXED_COPY, elements);
+    } else if (node->op == OP_GatherNd) {
+        charge(cost, RATE_GATHER_ND, elements);
     } else if (node->op == OP_Transpose) {
         charge(cost, RATE_TRANSPOSE, moves_data(node) ? elements : 0);
     } else if (node->op == OP_ConcatV2) {
@@ -140,7 +144,7 @@ static void charge_movement(struct cost *cost, const struct node *node, double e
         charge(cost, RATE_COPY, elements + likely_elements(input(node, 0)));
         charge(cost, RATE_RUN, elements / MAX(likely_dim(output(node, 0), -1), 1));
     } else {
-        charge(cost, op_has(node->op, GATHERS | PADS) ? RATE_COPY : RATE_PLAIN_LOOP, elements);
+        charge(cost, op_has(node->op, PADS) ? RATE_COPY : RATE_PLAIN_LOOP, elements);
     }
 }
 
@@ -186,7 +190,8 @@ static double gpu_cost(const struct node *node)
     for (int i = 0; fetches == 0 && !op_has(node->op, GATHERS | SLICES) && i < node->input_count;
          i++)
         traffic += likely_elements(input(node, i));
-    return draws * (DRAW_CALL + TEXTURE_VALUE * traffic) + SERIAL_FETCH * fetches / MAX(elements, 1);
+    return draws * (DRAW_CALL + TEXTURE_VALUE * traffic) +
+           SERIAL_FETCH * fetches / MAX(elements, 1);
 }
 
 struct cost tfjs_cost(const struct node *node)

@@ -8,7 +8,7 @@
 /*
  * The most nodes that a model's loops may become together, by default and where the user asks for
  * speed. `execute` runs an unrolled GRU about 3 times as fast as `executeAsync` runs the loop, but
- * each node adds about 200 bytes to model.json, or 8 once it is compressed.
+ * each node adds about 170 bytes to model.json, or 10 once it is compressed.
  */
 enum { USUAL_UNROLLED_NODES = 1500, MOST_UNROLLED_NODES = 6000, FEW_NODES = 16 };
 

@@ -93,7 +93,7 @@ START_TEST(lists_each_pass_once)
 
     ck_assert(!check_pass_name(&tfjs_target, "lowering", false, &err));
     assert_contains(err.remedy, "narrow-types, lower, merge-subexpressions, optimize, "
-                                "optimize-loops, optimize-layouts,");
+                                "optimize-loops, unroll-long-loops, optimize-layouts,");
 }
 END_TEST
 
