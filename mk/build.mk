@@ -114,8 +114,12 @@ $(BUILD)/gen/loader/%.inc: web/%
 	@mkdir -p $(@D)
 	$(EMBED)
 
-$(BUILD)/gen/loader/page.html.inc: $(BUILD)/gen/loader/page.html
+$(addprefix $(BUILD)/gen/loader/,page.html.inc model.mjs.inc): %.inc: %
 	$(EMBED)
+
+$(BUILD)/gen/loader/model.mjs: web/model.mjs $(wildcard web/loader/*.mjs)
+	@mkdir -p $(@D)
+	$(call say,GEN,$@) awk -f scripts/join-modules.awk $< > $@
 
 # The page takes its style and script inline, so that the output folder has three files, not five.
 $(BUILD)/gen/loader/page.html: web/index.html web/page.css web/page.mjs
@@ -131,8 +135,9 @@ clean: ## Remove everything that was built
 help: ## List these targets
 	@sed -n 's/^\([a-z0-9-]*\):.*## /\1|/p' Makefile mk/*.mk | awk -F'|' '{printf "%-14s %s\n", $$1, $$2}'
 
-# The packages are made of what the other files define.
-include $(filter-out mk/build.mk mk/packages.mk,$(sort $(wildcard mk/*.mk))) mk/packages.mk
+# These are made of what the other files define.
+LATE_MAKEFILES := mk/runtime.mk mk/packages.mk
+include $(filter-out mk/build.mk $(LATE_MAKEFILES),$(sort $(wildcard mk/*.mk))) $(LATE_MAKEFILES)
 
 # This file changes with the compiler, the flags or the libraries found, and all is built again.
 # They are expanded here, or they would take in the flags of whichever object came first.

@@ -2,7 +2,17 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
+
+bool measure_file(const char *path, uint64_t *size)
+{
+    struct stat status;
+    bool is_file = stat(path, &status) == 0 && S_ISREG(status.st_mode);
+
+    *size = is_file ? (uint64_t)status.st_size : 0;
+    return is_file;
+}
 
 bool read_file_range(const char *path, uint64_t offset, size_t size, uint8_t *to,
                      struct diagnostic *err)

@@ -164,13 +164,12 @@ static void add_runtime(struct text *out, const struct loader_request *request)
     text_add(out, "]");
 }
 
-bool loader_add_spec(struct text *out, const struct loader_request *request, struct diagnostic *err)
+bool loader_add_interface(struct text *out, const struct loader_request *request,
+                          struct diagnostic *err)
 {
     const struct graph *graph = request->pass->module->main;
 
-    text_add(out, "{");
-    add_runtime(out, request);
-    text_add(out, ",\n  \"inputs\":[");
+    text_add(out, "\n  \"inputs\":[");
     for (int i = 0; i < graph->args.count; i++) {
         const struct value *input = output(graph->args.items[i], 0);
         int state = state_index(request->pass, i);
@@ -191,8 +190,20 @@ bool loader_add_spec(struct text *out, const struct loader_request *request, str
     text_add(out, "],\n  \"labels\":[");
     for (int i = 0; i < request->labels->count; i++)
         json_add_string(out, request->labels->items[i]);
-    text_add(out, "]}");
+    text_add(out, "]");
     return true;
+}
+
+bool loader_add_spec(struct text *out, const struct loader_request *request, struct diagnostic *err)
+{
+    text_add(out, "{");
+    add_runtime(out, request);
+    text_add(out, ",");
+
+    bool ok = loader_add_interface(out, request, err);
+
+    text_add(out, "}");
+    return ok;
 }
 
 static void add_property(struct text *out, const char *name)

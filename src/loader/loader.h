@@ -31,6 +31,9 @@ void loader_remove(const char *folder, struct diagnostics *found);
 
 /* Whether an input is plainly a batch of float images, so that their range matters. */
 bool loader_scales_pixels(const struct loader_request *request);
+/* Adds the JSON members that describe the inputs, the outputs and the labels. */
+MUST_CHECK bool loader_add_interface(struct text *out, const struct loader_request *request,
+                                     struct diagnostic *err);
 /* The JSON from which model.mjs knows the model. */
 MUST_CHECK bool loader_add_spec(struct text *out, const struct loader_request *request,
                                 struct diagnostic *err);

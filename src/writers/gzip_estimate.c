@@ -8,7 +8,6 @@
 #include <zlib.h>
 
 #include "base/buffer.h"
-#include "formats/file_facts.h"
 #include "formats/file_range.h"
 #include "formats/tfjs/model_json.h"
 #include "writers/staging.h"
@@ -166,8 +165,9 @@ bool estimate_gzip_bytes(struct staging *staging, const struct write_summary *su
 
     for (int i = 0; ok && i < staging->shards.count; i++) {
         const char *path = arena_format(&staging->arena, "%s/%s", folder, staging->shards.items[i]);
-        uint64_t size = survey_file(path, SURVEY_HEAD, 0, limits).size;
+        uint64_t size;
 
+        measure_file(path, &size); /* one that has gone fails to open */
         ok = size <= 4 * PROBE_BYTES || summary->weight_bytes <= WHOLLY_DEFLATED_BYTES
                  ? add_whole_file(estimate, path, limits, err)
                  : probe_shard(estimate, path, size, spacing, err);

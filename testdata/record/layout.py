@@ -348,7 +348,8 @@ def move_strings_batch(b: Builder) -> Any:
 
 
 CASES: list[Build] = [
-    *(measures, reshapes, reshape_empty, fills, broadcasts, broadcast_to_nothing, ranges),
+    *(measures, reshapes, reshape_empty, reshape_no_rows),
+    *(fills, broadcasts, broadcast_to_nothing, ranges),
     *(range_fractional, lin_space_long, lin_space_ends, transposes, joins, splits),
     *(split_open_first, slices),
     *(slice_scalar, slice_index_and_stride, slice_strided_ints, slice_backwards, slice_update),

@@ -15,6 +15,7 @@ const { values: options } = parseArgs({
     bin: { type: 'string', default: process.env.TF2JS ?? 'build/tf2js' },
     cases: { type: 'string', default: 'testdata/cases' },
     on: { type: 'string', default: 'source-cpu,tfjs-cpu,tfjs-wasm' },
+    runtime: { type: 'string', default: 'build/runtime/package/index.mjs' },
     match: { type: 'string', default: '' },
   },
 });
@@ -104,6 +105,19 @@ async function runInTfjs(c, folder, backend, { layers = false, on = runtimes } =
   return kernels;
 }
 
+async function runInRuntime(c, folder) {
+  const model = await (await import(path.resolve(options.runtime))).load(path.join(work, folder));
+  // As in TF.js, an input that the conversion removed may still be fed, and an integer wraps to 32 bits.
+  const feeds = Object.fromEntries(model.inputs.filter(({ name }) => name in c.inputs).map(({ name, dtype }) =>
+    [name, { shape: c.inputs[name].shape, data: dtype === 'int32' ? Int32Array.from(c.inputs[name].values) : c.inputs[name].values }]));
+  for (let run = 0; run < 2; run++) {
+    const results = await model.predict(feeds);
+    const wanted = c.ordered ? Object.values(results) : Object.keys(c.outputs).map(name => results[name]);
+    compare(c, wanted.map(result => ({ ...result, values: Array.from(result.data) })));
+  }
+  await model.dispose();
+}
+
 /** A sweep's case does not say what conversion will do, so a refusal or a warning is taken as it comes. */
 async function testSwept(c, backend) {
   const run = convert(c), { diagnostics, error } = JSON.parse(run.stdout);
@@ -123,6 +137,7 @@ async function testGraph(c, side, backend) {
   }
   if (c.refused) return expectStatus(convert(c), 3, c.refused);
   const { folder, backends, kernels } = converted(c);
+  if (backend === 'runtime') return runInRuntime(c, folder);
   if (side === 'converted') return runInTool(c, path.join(work, folder), backend, []);
   // So many cases have a string or sparse op without a webgpu kernel that they do not declare it.
   if (backend === 'webgpu' && /webgpu: this back end lacks the op/.test(convert(c).stderr)) {

@@ -16,35 +16,39 @@ static bool describes_layers(const cJSON *root, const cJSON *topology)
     return !json_member(topology, "node") && format && streq(format, "layers-model");
 }
 
-static bool parse_file(struct model_json *json, const struct limits *limits, struct diagnostic *err)
-{
-    struct buffer *file = buffer_open(json->path, limits, err);
-
-    if (!file)
-        return false;
-    json->size = file->size;
-    json->root = json_parse((const char *)file->data, file->size, err);
-    buffer_release(file);
-    json->topology = json_member(json->root, "modelTopology");
-    if (json->root && !cJSON_IsObject(json->topology))
-        error_set(err, CAUSE_INPUT, "it has no modelTopology, so it is not a TF.js model");
-    return cJSON_IsObject(json->topology) || with_context(err, "%s", json->path);
-}
-
-struct model_json *model_json_read(const char *path, const struct limits *limits,
-                                   struct diagnostic *err)
+struct model_json *model_json_parse(const char *path, const char *text, size_t size,
+                                    struct diagnostic *err)
 {
     struct model_json *json = xcalloc(1, sizeof *json);
 
-    json->path = model_json_path(path);
-    json->folder = path_folder(json->path);
-    if (!parse_file(json, limits, err)) {
+    json->path = xstrdup(path);
+    json->folder = path_folder(path);
+    json->size = size;
+    json->root = json_parse(text, size, err);
+    json->topology = json_member(json->root, "modelTopology");
+    if (!cJSON_IsObject(json->topology)) {
+        if (json->root)
+            error_set(err, CAUSE_INPUT, "it has no modelTopology, so it is not a TF.js model");
+        error_add_context(err, "%s", path);
         model_json_free(json);
         return NULL;
     }
     json->is_layers = describes_layers(json->root, json->topology);
     json->manifest_is_whole =
         manifest_read(&json->manifest, json->root, json->path, &json->problems);
+    return json;
+}
+
+struct model_json *model_json_read(const char *path, const struct limits *limits,
+                                   struct diagnostic *err)
+{
+    char *file_path = model_json_path(path);
+    struct buffer *file = buffer_open(file_path, limits, err);
+    struct model_json *json =
+        file ? model_json_parse(file_path, (const char *)file->data, file->size, err) : NULL;
+
+    buffer_release(file);
+    free(file_path);
     return json;
 }
 

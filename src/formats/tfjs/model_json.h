@@ -27,6 +27,9 @@ char *model_json_path(const char *path);
 /* `path` is the file or its folder. Fails only if there is no model in it at all. */
 MUST_CHECK struct model_json *model_json_read(const char *path, const struct limits *limits,
                                               struct diagnostic *err);
+/* The same for the text of the file at `path`. */
+MUST_CHECK struct model_json *model_json_parse(const char *path, const char *text, size_t size,
+                                               struct diagnostic *err);
 void model_json_free(struct model_json *json);
 /* Fails with the first error among the problems. */
 MUST_CHECK bool model_json_check(const struct model_json *json, struct diagnostic *err);

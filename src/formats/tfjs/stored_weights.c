@@ -1,6 +1,5 @@
 /* Reads weights from shards, which TF.js joins into one stream of bytes. */
 #include <inttypes.h>
-#include <sys/stat.h>
 
 #include "base/path.h"
 #include "formats/file_range.h"
@@ -46,15 +45,13 @@ static bool measure_shards(struct shard_stream *stream, const struct model_json 
     for (int i = 0; i < count; i++) {
         const struct manifest_shard *shard = &json->manifest.shards.items[i];
         char *path = path_join(json->folder, shard->path);
-        struct stat status;
 
         vec_push(&stream->paths, path);
-        if (stat(path, &status) != 0 || !S_ISREG(status.st_mode)) {
+        if (!measure_file(path, &stream->sizes[i])) {
             error_set(err, CAUSE_INPUT, "this shard is missing");
             set_remedy(err, RESTORE_REMEDY);
             return with_context(err, "%s", path);
         }
-        stream->sizes[i] = (uint64_t)status.st_size;
         if (json->manifest.has_record && stream->sizes[i] != shard->size)
             return refuse_shard_size(path, stream->sizes[i], shard->size, err);
         stream->starts[i] = stream->size;

@@ -41,27 +41,71 @@ static struct value *reshape_by_constant(struct builder *b, struct node *node)
                : NULL;
 }
 
-/* Whether the value is the size of axis 0 of x, as Keras asks for it: shape(x)[0]. */
-static bool is_batch_of(const struct value *size, const struct value *x)
+/* Returns the scalar or vector from which one element of `sizes` is copied, and updates `index`. */
+static const struct value *trace_element(const struct value *sizes, int64_t *index)
 {
-    const struct node *pick = made_by(size, OP_StridedSlice);
-    const struct node *sizes = pick ? made_by(input(pick, 0), OP_Shape) : NULL;
+    const struct node *node = sizes->def;
     struct slice slice;
 
-    return sizes && input(sizes, 0) == x && slice_of_node(pick, &slice) &&
-           slice.axes[0].shrinks && slice.axes[0].begin == 0;
+    for (int i = 0; op_among(node->op, OP_ConcatV2, OP_Pack) && i < node->input_count; i++) {
+        int64_t count = shape_elements(shape_of(input(node, i)));
+
+        if (count == UNKNOWN || *index < count)
+            return count == UNKNOWN ? NULL : input(node, i);
+        *index -= count;
+    }
+    if (node->op == OP_SplitV && sizes->index == 0)
+        return input(node, 0);
+    if (node->op != OP_StridedSlice || !slice_of_node(node, &slice) || slice.rank != 1 ||
+        slice.axes[0].begin == UNKNOWN_INT || slice.axes[0].stride != 1)
+        return NULL;
+    *index += slice.axes[0].begin;
+    return input(node, 0);
+}
+
+/* Whether one element of `sizes` is shape(x)[axis], however it was picked out and put back. */
+static bool is_size_of(const struct value *sizes, int64_t index, const struct value *x, int axis)
+{
+    enum { MOST_STEPS = 6 };
+
+    for (int step = 0; sizes && !sizes->def->flaw && rank_of(sizes) <= 1 && step < MOST_STEPS;
+         step++) {
+        if (sizes->def->op == OP_Shape)
+            return input(sizes->def, 0) == x && index == axis;
+        sizes = trace_element(sizes, &index);
+    }
+    return false;
+}
+
+/* x[0:shape(x)[0], ...] => x, as tf.signal.frame leaves it */
+static struct value *drop_whole_slice(struct builder *b, struct node *node)
+{
+    struct value *x = input(node, 0);
+    struct slice slice;
+
+    (void)b;
+    if (!slice_of_node(node, &slice) || slice.shape.rank != slice.rank)
+        return NULL;
+    for (int axis = 0; axis < slice.rank; axis++) {
+        const struct slice_axis *cut = &slice.axes[axis];
+        bool reaches_end = cut->begin == 0 && cut->stride == 1 && cut->entry != UNKNOWN &&
+                           is_size_of(input(node, 2), cut->entry, x, axis);
+
+        if (cut->shrinks || (!cut->is_whole && !reaches_end))
+            return NULL;
+    }
+    return x;
 }
 
 /* reshape([batch, 8, 8, 30], [batch, -1, 10]) => reshape(x, [-1, 192, 10]) */
 static struct value *reshape_within_batch(struct builder *b, struct node *node)
 {
-    const struct node *sizes = made_by(input(node, 1), OP_Pack);
     struct value *x = input(node, 0);
     struct shape shape = *shape_of(output(node, 0));
     int64_t left = rank_of(x) > 0 ? shape_product(shape_of(x), 1, rank_of(x)) : UNKNOWN;
     int open = UNKNOWN;
 
-    if (!sizes || left <= 0 || !is_batch_of(input(sizes, 0), x))
+    if (left <= 0 || !is_size_of(input(node, 1), 0, x, 0))
         return NULL;
     for (int axis = 1; axis < shape.rank; axis++) {
         int64_t size = element_of(input(node, 1), axis);
@@ -199,6 +243,7 @@ static const struct rule rules[] = {
     RULE(ExpandDims, merge_reshapes),
     RULE(Squeeze, merge_reshapes),
     RULE(StridedSlice, slice_as_squeeze),
+    RULE(StridedSlice, drop_whole_slice),
     RULE(Reshape, reshape_into_reduction),
     RULE(ExpandDims, reshape_into_reduction),
     ANY_OP_RULE(sink_reshape),
