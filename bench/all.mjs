@@ -2,9 +2,10 @@
 import os from 'node:os';
 import * as converting from './converting.mjs';
 import * as running from './running.mjs';
+import * as runtime from './runtime.mjs';
 import * as tuning from './tuning.mjs';
 
-const parts = { ...converting, ...running, ...tuning };
+const parts = { ...converting, ...running, ...tuning, ...runtime };
 const asked = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(parts);
 
 if (!asked.every(name => name in parts)) {

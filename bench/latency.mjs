@@ -36,7 +36,7 @@ export function arraysOf(model) {
 export async function checked(model, runner) {
   for (const [i, { shape, data }] of (await runner.predict()).entries()) {
     const want = firstSample(model.outputs[i][1]);
-    const why = mismatch({ dtype: want.dtype, shape, values: Array.from(data) }, want, TOLERANCE);
+    const why = mismatch({ dtype: want.dtype, shape: shape ?? want.shape, values: Array.from(data) }, want, TOLERANCE);
     if (why) throw new Error(`${model.name}: ${why}`);
   }
   return runner;

@@ -6,22 +6,26 @@ RUNTIME_OWN := $(wildcard packaging/wasm/runtime/*.c)
 RUNTIME_SHARED := $(filter-out %/op_table.c src/base/os.c src/base/thread.c %/microkernels_relaxed.c, \
 	$(filter $(addprefix src/,base/% tensor/% ir/% ops/% exec/% formats/tfjs/% readers/tfjs/% loader/%),$(SOURCES))) \
 	$(addprefix src/,formats/base64.c data/image_layout.c passes/pass.c passes/prepare.c \
-	passes/prepare/bind_tables.c passes/prepare/inline.c)
+	passes/prepare/bind_tables.c passes/prepare/inline.c passes/control/switches.c)
 runtime_objects = $(patsubst %.c,$(RUNTIME)/objects/%.o,$(1))
-RUNTIME_RELAXED := $(call runtime_objects,src/ops/gemm/microkernels_relaxed.c)
+# The build for relaxed SIMD has these in place of the plain ones.
+RUNTIME_RELAXED := $(addprefix $(RUNTIME)/relaxed/src/ops/,gemm/microkernels_relaxed.o elementwise/float_loops.o)
 
 # Where a model's time goes, code is compiled for speed, and elsewhere for size.
 RUNTIME_OPTIMIZE := -Oz
 $(call runtime_objects,$(addprefix src/,exec/%.c tensor/tensor.c tensor/shape.c $(addprefix ops/,gemm/%.c \
-	$(addprefix core/,broadcast.c kernel.c region.c) $(addprefix nn/,conv.c pool.c softmax.c taps.c) \
+	$(addprefix core/,broadcast.c kernel.c region.c) $(addprefix nn/,conv.c pool.c softmax.c taps.c winograd.c) \
 	elementwise/float_loops.c image/resize.c reduce/reduce.c))): RUNTIME_OPTIMIZE := -O2
-$(RUNTIME_RELAXED): WASM_FLAGS += -mrelaxed-simd
 # Only JavaScript and the linker call their functions.
 $(call runtime_objects,$(RUNTIME_OWN)): WARNINGS += -Wno-missing-prototypes
 
 $(RUNTIME)/objects/%.o: %.c $(WASM_CACHE)/include/ready | generated
 	@mkdir -p $(@D)
 	$(call say,EMCC,$<) $(WASM_COMPILE) $(RUNTIME_OPTIMIZE) -matomics -c -o $@ $<
+
+$(RUNTIME)/relaxed/%.o: %.c $(WASM_CACHE)/include/ready | generated
+	@mkdir -p $(@D)
+	$(call say,EMCC,$<) $(WASM_COMPILE) -O2 -matomics -mrelaxed-simd -c -o $@ $<
 
 -include $(patsubst %.o,%.d,$(call runtime_objects,$(RUNTIME_OWN) $(RUNTIME_SHARED)) $(RUNTIME_RELAXED))
 
@@ -39,8 +43,8 @@ $(RUNTIME)/simd.wasm $(RUNTIME)/relaxed.wasm: $(call runtime_objects,$(RUNTIME_O
 		$(WASM_CACHE)/libraries.a | $(WASM)/hdf5.wasm
 	$(call say,LINK,$@) export $(WITH_EMCC) && $$(em-config LLVM_ROOT)/wasm-ld -o $@ $(filter %.o,$^) $(filter %.a,$^) $(RUNTIME_LDFLAGS) \
 		-L$$(em-config CACHE)/sysroot/lib/wasm32-emscripten -lc -ldlmalloc -lcompiler_rt -lstubs \
-		--no-entry --import-undefined --import-memory --shared-memory --no-check-features --max-memory=4294967296 \
-		--stack-first -z stack-size=2097152 --export=__stack_pointer $(RUNTIME_WRAPPED:%=--wrap=%)
+		--no-entry --allow-undefined-file=packaging/wasm/runtime/imports.txt --import-memory --shared-memory --no-check-features --max-memory=4294967296 \
+		--stack-first -z stack-size=2097152 --export=__stack_pointer --export=__wasm_call_ctors $(RUNTIME_WRAPPED:%=--wrap=%)
 
 $(RUNTIME)/package/simd.mjs $(RUNTIME)/package/relaxed.mjs: $(RUNTIME)/package/%.mjs: $(RUNTIME)/%.wasm
 	@mkdir -p $(@D)

@@ -2,7 +2,7 @@
 
 #include "base/mention.h"
 #include "base/os.h"
-#include "exec/plan.h"
+#include "exec/chain.h"
 #include "exec/profile.h"
 #include "ir/calls.h"
 
@@ -86,6 +86,7 @@ static bool run_kernel(struct session *s, struct plan *plan, struct step *step)
                                .in = plan->in,
                                .out = plan->out,
                                .packed = keeps && step->has_weight ? &step->kept : NULL,
+                               .memo = step->memo,
                                .runtime = &s->runtime,
                                .err = s->err};
 
@@ -365,10 +366,12 @@ static bool run_graph(struct session *s, const struct graph *graph, struct tenso
     int last = plan->step_count - 1;
     bool ok = true;
 
-    for (int i = 0; ok && i < last; i++) {
+    for (int i = plan->has_run_fixed ? plan->fixed_count : 0; ok && i < last; i++) {
         struct step *step = &plan->steps[i];
 
-        if (step->kind == EVENT_NODE)
+        if (step->chain && chain_run(step->chain, plan, &s->runtime))
+            i += chain_length(step->chain) - 1;
+        else if (step->kind == EVENT_NODE)
             ok = check_not_cancelled(s->module->limits, s->err) && run_node(s, plan, step, args);
         else if (step->kind == EVENT_LOOP_BEGIN)
             step->iteration = 0;
@@ -377,7 +380,8 @@ static bool run_graph(struct session *s, const struct graph *graph, struct tenso
         if (!step->is_in_loop)
             progress_update(progress, s->options.task, (uint64_t)i + 1, (uint64_t)last);
     }
-    if (ok && collect_results(s, plan, results))
+    plan->has_run_fixed = ok && collect_results(s, plan, results);
+    if (plan->has_run_fixed)
         return true;
     tensors_release(args, graph->args.count);
     for (int slot = 0; slot < plan->slot_count; slot++)
@@ -453,8 +457,13 @@ struct session *session_new(const struct module *module, const struct exec_optio
     session->runtime = (struct runtime){
         .pool = session->options.pool, .limits = module->limits, .fast_simd = os_has_fast_simd()};
     session->plans = xcalloc((size_t)module->graphs.count, sizeof(struct plan *));
+
+    const struct exec_options *chosen = &session->options;
+    bool is_tuned =
+        chosen->keep_weights && !chosen->backend && !chosen->observer && !chosen->profile;
+
     for_each_graph (graph, module) {
-        session->plans[graph->index] = plan_new(graph, err);
+        session->plans[graph->index] = plan_new(graph, is_tuned, err);
         if (!session->plans[graph->index]) {
             session_free(session);
             return NULL;

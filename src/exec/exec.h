@@ -36,7 +36,8 @@ struct exec_options {
     struct progress *progress; /* counts the main graph's nodes, under the name `task` */
     const char *task;
     /* Keep constants, and their packed forms, between runs. Else each is read just before its
-     * first use and freed after its last, so that one run needs little more than the largest. */
+     * first use and freed after its last, so that one run needs little more than the largest.
+     * Unless something watches the nodes, this also tunes the plan for running often. */
     bool keep_weights;
 };
 

@@ -1,6 +1,8 @@
 #include "exec/plan.h"
 
+#include "exec/chain.h"
 #include "ir/calls.h"
+#include "ops/core/infer.h"
 
 enum { MOST_IDENTITIES = 4 };
 
@@ -8,6 +10,7 @@ struct plan_maker {
     struct plan *plan;
     struct frames frames;
     int *first_outputs; /* by node id */
+    bool *is_fixed;     /* by node id */
     int *begins, *ends; /* by frame index: the steps that bound the loop */
 };
 
@@ -37,7 +40,8 @@ static void add_step(struct plan_maker *p, struct event event)
         p->ends[event.frame->index] = index;
         step->loop_name = event.frame->name;
     } else {
-        step->has_weight = node->input_count > 1 && is_weight(input(node, 1));
+        step->has_weight = node->input_count > 1 &&
+                           (p->is_fixed[input(node, 1)->def->id] || is_weight(input(node, 1)));
         p->first_outputs[node->id] = plan->slot_count;
         plan->slot_count += node->output_count + (node->op == OP_NextIteration);
     }
@@ -80,7 +84,8 @@ static void connect_steps(struct plan_maker *p)
         }
     }
     for (int slot = 0; slot < plan->slot_count; slot++)
-        if (plan->is_read[slot])
+        if (plan->is_read[slot] && (slot >= plan->steps[plan->fixed_count].first_output ||
+                                    last_reader[slot] < plan->fixed_count))
             vec_push(&plan->steps[last_reader[slot]].last_uses, slot);
     plan->in = arena_alloc(&plan->arena, (size_t)widest, sizeof(struct tensor *));
     plan->out = arena_alloc(&plan->arena, (size_t)widest, sizeof(struct tensor *));
@@ -100,7 +105,52 @@ static void number_args(struct plan *plan)
     free(arg_plus_one);
 }
 
-static struct plan *lay_out(struct plan_maker *p, const struct graph *graph)
+static void add_fixed_steps(struct plan_maker *p)
+{
+    for (int i = 0; i < p->frames.schedule.count; i++) {
+        struct event event = p->frames.schedule.items[i];
+        const struct node *node = event.node;
+        bool is_fixed = event.kind == EVENT_NODE && !event.frame->parent &&
+                        node->control_count == 0 && can_evaluate(node);
+
+        for (int k = 0; is_fixed && k < node->input_count; k++)
+            is_fixed = p->is_fixed[input(node, k)->def->id];
+        if (is_fixed) {
+            p->is_fixed[node->id] = true;
+            add_step(p, event);
+        }
+    }
+    p->plan->fixed_count = p->plan->step_count;
+}
+
+/* Whether the outputs' shapes follow from the inputs' shapes, given those inputs that are fixed. */
+static bool has_steady_shapes(const struct plan_maker *p, const struct node *node)
+{
+    bool reads_only_sizes =
+        op_has(node->op, ELEMENTWISE) || op_among(node->op, OP_MatMul, OP__FusedMatMul);
+
+    if (!reads_only_sizes && !op_has(node->op, RESHAPES | SLICES | JOINS | PADS | REDUCES) &&
+        !op_among(node->op, OP_Transpose, OP_Softmax, OP_BatchMatMulV2) &&
+        !attr_find(node, "strides"))
+        return false;
+    for (int i = 0; !reads_only_sizes && i < node->input_count; i++)
+        if (!p->is_fixed[input(node, i)->def->id] && dtype_of(input(node, i)) != DT_FLOAT)
+            return false;
+    return !node->flaw && op_has_kernel(node->op);
+}
+
+static void tune(struct plan_maker *p)
+{
+    struct plan *plan = p->plan;
+
+    for (struct step *step = plan->steps + plan->fixed_count; step < plan->steps + plan->step_count;
+         step++)
+        if (step->kind == EVENT_NODE && has_steady_shapes(p, step->node))
+            step->memo = arena_alloc(&plan->arena, 1, sizeof *step->memo);
+    find_chains(plan, plan->fixed_count);
+}
+
+static struct plan *lay_out(struct plan_maker *p, const struct graph *graph, bool is_tuned)
 {
     struct plan *plan = p->plan = xcalloc(1, sizeof *plan);
     size_t frame_count = (size_t)p->frames.all.count;
@@ -111,15 +161,24 @@ static struct plan *lay_out(struct plan_maker *p, const struct graph *graph)
     p->first_outputs = arena_alloc(&plan->arena, (size_t)graph->id_limit, sizeof(int));
     p->begins = arena_alloc(&plan->arena, frame_count, sizeof(int));
     p->ends = arena_alloc(&plan->arena, frame_count, sizeof(int));
-    for (int i = 0; i < p->frames.schedule.count; i++)
-        add_step(p, p->frames.schedule.items[i]);
+    p->is_fixed = arena_alloc(&plan->arena, (size_t)graph->id_limit, sizeof(bool));
+    if (is_tuned)
+        add_fixed_steps(p);
+    for (int i = 0; i < p->frames.schedule.count; i++) {
+        struct event event = p->frames.schedule.items[i];
+
+        if (event.kind != EVENT_NODE || !p->is_fixed[event.node->id])
+            add_step(p, event);
+    }
     add_step(p, (struct event){EVENT_NODE, graph->sink, p->frames.all.items[0]});
     connect_steps(p);
     number_args(plan);
+    if (is_tuned)
+        tune(p);
     return plan;
 }
 
-struct plan *plan_new(const struct graph *graph, struct diagnostic *err)
+struct plan *plan_new(const struct graph *graph, bool is_tuned, struct diagnostic *err)
 {
     struct plan_maker p = {0};
 
@@ -130,7 +189,7 @@ struct plan *plan_new(const struct graph *graph, struct diagnostic *err)
         }
     }
 
-    struct plan *plan = frames_find(&p.frames, graph, err) ? lay_out(&p, graph) : NULL;
+    struct plan *plan = frames_find(&p.frames, graph, err) ? lay_out(&p, graph, is_tuned) : NULL;
 
     frames_free(&p.frames);
     return plan;
@@ -143,7 +202,9 @@ void plan_free(struct plan *plan)
     for (int i = 0; i < plan->step_count; i++) {
         tensor_release(plan->steps[i].kept);
         vec_free(&plan->steps[i].last_uses);
+        call_memo_clear(plan->steps[i].memo);
     }
+    tensors_release(plan->slots, plan->slot_count);
     free(plan->steps);
     arena_free(&plan->arena);
     free(plan);

@@ -3,6 +3,7 @@
 #define EXEC_PLAN_H
 
 #include "ir/frames.h"
+#include "ops/core/kernel.h"
 
 struct step {
     enum event_kind kind;
@@ -22,6 +23,9 @@ struct step {
     int loop_begin;    /* within a loop, and at its end: the index of its first step */
     /* A constant's value, or the packed form of input 1, while weights are kept. */
     struct tensor *kept;
+    /* Only in a tuned plan, and each may be NULL. */
+    struct call_memo *memo;
+    const struct chain *chain; /* that starts here */
 };
 
 /* No function runs within itself, so a plan also holds the state of its one run. */
@@ -29,6 +33,10 @@ struct plan {
     const struct graph *graph;
     struct step *steps; /* the last is the sink */
     int step_count, slot_count;
+    /* A tuned plan starts with the steps that depend only on constants. Their slots stay filled,
+     * so later runs skip them. */
+    int fixed_count;
+    bool has_run_fixed;
     struct tensor **slots; /* NULL where a value is dead, or not needed now */
     bool *is_read;         /* by slot: whether any step reads it */
     bool *is_live;         /* by node id: whether it ran, for the nodes that wait for it */
@@ -37,7 +45,8 @@ struct plan {
     struct arena arena;
 };
 
-MUST_CHECK struct plan *plan_new(const struct graph *graph, struct diagnostic *err);
+/* A tuned plan is for running often, and hides some nodes' outputs and some nodes' runs. */
+MUST_CHECK struct plan *plan_new(const struct graph *graph, bool is_tuned, struct diagnostic *err);
 void plan_free(struct plan *plan);
 
 #endif

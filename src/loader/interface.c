@@ -175,6 +175,8 @@ bool loader_add_interface(struct text *out, const struct loader_request *request
         int state = state_index(request->pass, i);
 
         open_tensor(out, graph->arg_names.items[i], input);
+        if (!input->uses)
+            add_flag(out, "isUnused", true);
         if (state == UNKNOWN)
             add_image(out, input, request->range);
         else if (!add_state(out, request->pass, state, err))

@@ -166,6 +166,8 @@ int64_t dim_mul(int64_t a, int64_t b)
 
     if (a == UNKNOWN || b == UNKNOWN)
         return UNKNOWN;
+    if ((uint64_t)(a | b) < UINT64_C(1) << 28) /* spares 32-bit machines a call */
+        return a * b;
     if (__builtin_mul_overflow(a, b, &product) || product > MAX_ELEMENTS)
         return MAX_ELEMENTS + 1;
     return product;

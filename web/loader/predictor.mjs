@@ -51,11 +51,13 @@ export class Model {
       ? naming(`input ${input.name}`, () => normalize(given[input.name], input)) : undefined)));
   }
 
-  #carried({ name, dtype, state }) {
+  /** The value of an input that the caller left out. */
+  #carried({ name, dtype, shape: declared, state, isUnused }) {
     if (this.#state.has(name)) return this.#state.get(name);
-    if (!state?.values) throw new Error(`input ${name} is missing`);
-    const { shape, values } = state, data = new STORAGE[dtype](product(shape));
-    return { shape, data: data.map((_, i) => values[i % values.length]) };
+    if (!state?.values && !isUnused) throw new Error(`input ${name} is missing`);
+    const { shape, values } = state?.values ? state : { shape: (declared ?? []).map(size => size ?? 1), values: [dtype === 'string' ? '' : 0] };
+    const length = product(shape) * (dtype === 'complex64' ? 2 : 1);
+    return { shape, data: STORAGE[dtype].from({ length }, (_, i) => values[i % values.length]) };
   }
 
   async #run(values, top) {

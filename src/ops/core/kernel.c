@@ -5,7 +5,8 @@
 #include "ops/core/operands.h"
 #include "ops/core/ops.h"
 
-enum { FEW = 8 };
+/* Beside computing a larger output, allocating it takes no time. */
+enum { FEW = 8, LARGEST_SPARE = 4096 };
 
 struct resource {
     const struct node *node;
@@ -85,6 +86,52 @@ static struct tensor *reusable_input(const struct kernel_call *call)
     return NULL;
 }
 
+void call_memo_clear(struct call_memo *memo)
+{
+    if (!memo)
+        return;
+    free(memo->types);
+    tensor_release(memo->spare);
+    *memo = (struct call_memo){0};
+}
+
+static bool memo_holds(const struct kernel_call *call)
+{
+    const struct call_memo *memo = call->memo;
+
+    for (int i = 0; i < memo->count; i++)
+        if (call->in[i]->dtype != memo->types[i].dtype ||
+            !shape_equal(&call->in[i]->shape, &memo->types[i].shape))
+            return false;
+    return memo->count > 0;
+}
+
+static bool refresh_memo(const struct kernel_call *call)
+{
+    struct call_memo *memo = call->memo;
+
+    call_memo_clear(memo);
+    memo->types = xcalloc((size_t)call->in_count + (size_t)call->out_count, sizeof *memo->types);
+    for (int i = 0; i < call->in_count; i++)
+        memo->types[i] = (struct type){.dtype = call->in[i]->dtype, .shape = call->in[i]->shape};
+    if (!kernel_infer(call, memo->types + call->in_count))
+        return false;
+    memo->count = call->in_count;
+    return true;
+}
+
+static struct tensor *spare_output(const struct kernel_call *call)
+{
+    const struct type *type = &call->out_types[0];
+    struct call_memo *memo = call->memo;
+
+    if (memo && !memo->spare && type->dtype == DT_FLOAT &&
+        shape_elements(&type->shape) <= LARGEST_SPARE / (int64_t)sizeof(float))
+        memo->spare = tensor_new(DT_FLOAT, &type->shape);
+    return memo && memo->spare && !tensor_is_shared(memo->spare) ? tensor_retain(memo->spare)
+                                                                 : NULL;
+}
+
 static bool allocate_and_compute(struct kernel_call *call)
 {
     bool has_work = call->out_count == 0 || op_has(call->node->op, STATEFUL);
@@ -94,7 +141,7 @@ static bool allocate_and_compute(struct kernel_call *call)
         bool is_sized = shape_is_known(&type->shape) && !dtype_is_handle(type->dtype) &&
                         !op_has(call->node->op, OWN_OUTPUTS);
 
-        if (is_sized && i == 0)
+        if (is_sized && i == 0 && !(call->out[0] = spare_output(call)))
             call->out[0] = reusable_input(call);
         if (is_sized && !call->out[i] && !kernel_output(call, i, &type->shape))
             return false;
@@ -155,11 +202,14 @@ static bool compute_as_float32(struct kernel_call *call)
 bool kernel_run(struct kernel_call *call)
 {
     struct type few[FEW];
-    struct type *types =
-        call->out_count <= FEW ? few : xcalloc((size_t)call->out_count, sizeof *types);
-    bool ok = op_has_kernel(call->node->op) ? kernel_infer(call, types) : cpu_none(call);
+    struct type *types = call->memo || call->out_count <= FEW
+                             ? few
+                             : xcalloc((size_t)call->out_count, sizeof *types);
+    bool ok = call->memo                      ? memo_holds(call) || refresh_memo(call)
+              : op_has_kernel(call->node->op) ? kernel_infer(call, types)
+                                              : cpu_none(call);
 
-    call->out_types = types;
+    call->out_types = call->memo ? call->memo->types + call->in_count : types;
     ok = ok && (needs_widening(call) ? compute_as_float32(call) : allocate_and_compute(call));
     call->out_types = NULL;
     for (int i = 0; ok && i < call->out_count; i++)

@@ -18,6 +18,16 @@ struct runtime {
     VEC(struct resource *) resources;
 };
 
+/* What a node's last call worked out, which holds for as long as its inputs keep their shapes. */
+struct call_memo {
+    int count;            /* of the inputs; 0 at first */
+    struct type *types;   /* theirs, then those of the outputs */
+    struct tensor *spare; /* a small output 0, which is used again once nothing else refers to it */
+};
+
+/* Accepts NULL. */
+void call_memo_clear(struct call_memo *memo);
+
 struct kernel_call {
     const struct node *node; /* for op and attributes only: it may have been removed */
     int in_count, out_count;
@@ -27,6 +37,7 @@ struct kernel_call {
     const struct type *out_types; /* the shape rule's answer; set by kernel_run */
     /* If not NULL, input 1 never changes, and the kernel may keep a packed form of it here. */
     struct tensor **packed;
+    struct call_memo *memo; /* only if no input's elements matter to the shape rule, or change */
     struct runtime *runtime;
     struct diagnostic *err;
 };

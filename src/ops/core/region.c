@@ -1,8 +1,10 @@
 #include "ops/core/region.h"
 
 enum {
-    TILE = 32,            /* a transposed tile of this side stays in the first-level cache */
-    BLOCK_BYTES = 16384,  /* of a block that is not transposed */
+    TILE = 32,           /* a transposed tile of this side stays in the first-level cache */
+    BLOCK_BYTES = 16384, /* of a block that is not transposed */
+    SHORT_COPY = 32,
+    LONGEST_SHORT_COPY = 256,
     THREAD_BYTES = 262144 /* less is not worth waking a thread for */
 };
 
@@ -67,6 +69,14 @@ copy_cells(uint8_t *to, const uint8_t *from, struct axis rows, struct axis colum
                    from + (row * rows.from_step + column * columns.from_step), cell);
 }
 
+/* For short cells, a call of memcpy costs more than the copying. */
+static void copy_by_vectors(uint8_t *to, const uint8_t *from, struct axis rows, struct axis columns,
+                            size_t cell)
+{
+    for (size_t part = 0; part < cell; part += SHORT_COPY)
+        copy_cells(to + part, from + part, rows, columns, SHORT_COPY);
+}
+
 /* A string tensor owns its characters, so those that were just copied are copied again. */
 static void adopt_strings(struct tensor *target, const uint8_t *to, struct axis rows,
                           struct axis columns, size_t cell)
@@ -92,6 +102,8 @@ static void copy_block(const struct copy_plan *plan, uint8_t *to, const uint8_t 
         copy_cells(to, from, rows, columns, 8);
     else if (plan->cell == 12)
         copy_cells(to, from, rows, columns, 12);
+    else if (plan->cell % SHORT_COPY == 0 && plan->cell <= LONGEST_SHORT_COPY)
+        copy_by_vectors(to, from, rows, columns, plan->cell);
     else
         copy_cells(to, from, rows, columns, plan->cell);
     if (plan->target->dtype == DT_STRING)

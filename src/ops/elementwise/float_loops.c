@@ -2,6 +2,9 @@
 #include "ops/elementwise/float_loops.h"
 
 #include "ops/elementwise/float_math.h"
+#ifdef __wasm_relaxed_simd__
+#include "ops/elementwise/float_loops_relaxed.h"
+#endif
 
 /* Folds keep this many partial results, whatever the width of the machine's vectors. */
 enum { LANES = 16 };
@@ -18,6 +21,10 @@ enum { LANES = 16 };
 
 ALWAYS_INLINE bool map(enum op op, float alpha, float *out, const float *in, int64_t count)
 {
+#ifdef __wasm_relaxed_simd__
+    if (map_relaxed(op, out, in, count))
+        return true;
+#endif
     switch (op) {
     case OP_Abs:
         MAP(fabsf(x));

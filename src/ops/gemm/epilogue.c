@@ -72,6 +72,10 @@ struct epilogue take_epilogue(const struct kernel_call *call, int64_t channels,
         epilogue.lowest = 0;
         epilogue.highest = is_next(fusion, OP_Relu6) ? 6 : INFINITY;
         drop_step(fusion);
+    } else if (is_next(fusion, OP_Prelu) &&
+               shape_equal(&call->in[fusion->steps[0].operand]->shape, &SHAPE(channels))) {
+        epilogue.slopes = call->in[fusion->steps[0].operand]->f32;
+        drop_step(fusion);
     }
     return epilogue;
 }

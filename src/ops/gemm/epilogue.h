@@ -7,7 +7,8 @@
 
 /* For a shape rule that has shaped output 0. A node that is not fused passes. */
 MUST_CHECK bool check_fused_steps(struct shape_call *call, bool channels_first);
-/* Removes a leading bias and ReLU from `fusion`, and returns them for the microkernels to apply. */
+/* Removes a leading bias and rectifier from `fusion`, and returns them for the microkernels to
+ * apply. */
 struct epilogue take_epilogue(const struct kernel_call *call, int64_t channels,
                               struct fusion *fusion);
 /* Applies the steps to output 0. */

@@ -236,8 +236,7 @@ static void multiply_range(void *context, int64_t begin, int64_t end)
         if (row != listed)
             list_rows(job, row, tiles.row_count, rows);
         listed = row;
-        if (tiles.epilogue.bias)
-            tiles.epilogue.bias += column;
+        epilogue_advance(&tiles.epilogue, column);
         job->loops->multiply_panel(&tiles);
     }
 }
@@ -288,8 +287,7 @@ static void multiply_batches(void *context, int64_t begin, int64_t end)
         job.left_first = offset_at(&g->left_batches, batch);
         job.right_first = offset_at(&g->right_batches, batch);
         job.out_first = batch * g->out_batch_step;
-        if (job.epilogue.bias)
-            job.epilogue.bias += batch * g->bias_batch_step;
+        epilogue_advance(&job.epilogue, batch * g->bias_batch_step);
         if (!is_float_work(&job)) {
             parallel_for(job.pool, job.rows * g->columns, grain_for(job.depth * PANEL_COLUMNS),
                          multiply_any_dtype, &job);

@@ -11,7 +11,7 @@
 #include "ops/core/region.h"
 #include "ops/gemm/microkernels.h"
 
-#define NO_EPILOGUE ((struct epilogue){NULL, -INFINITY, INFINITY})
+#define NO_EPILOGUE ((struct epilogue){NULL, -INFINITY, INFINITY, NULL})
 
 /* All offsets and steps count elements. The three tensors have one dtype. */
 struct gemm {

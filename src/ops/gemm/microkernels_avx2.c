@@ -29,7 +29,7 @@ TARGET static inline lanes clamp(lanes x, lanes lowest, lanes highest)
 
 const struct gemm_loops *gemm_loops(bool fast_simd)
 {
-    static const struct gemm_loops loops = {multiply_panel, add_scaled_rows, dot, depthwise};
+    static const struct gemm_loops loops = GEMM_LOOPS;
 
     return fast_simd ? &loops : &portable_gemm_loops;
 }

@@ -2,6 +2,7 @@
  * The GEMM microkernels, written once for any vector width. The file that includes this has defined
  * the type `lanes`, TARGET, and splat, multiply_add and clamp.
  */
+#include <math.h>
 #include <stddef.h>
 #include <string.h>
 
@@ -27,49 +28,81 @@ SPECIALIZED void store(float *to, lanes vector)
     memcpy(to, &vector, sizeof vector);
 }
 
-SPECIALIZED lanes finish(const struct epilogue *epilogue, lanes sums, int64_t column)
+/* `bias` may be NULL. */
+SPECIALIZED void start_sums(lanes sums[TILE_ROWS][TILE_VECTORS], int rows, int vectors,
+                            const float *bias)
 {
-    if (epilogue->bias)
-        sums += load(epilogue->bias + column);
-    return clamp(sums, splat(epilogue->lowest), splat(epilogue->highest));
+    UNROLLED
+    for (int v = 0; v < vectors; v++) {
+        lanes start = bias ? load(bias + v * LANES) : splat(0);
+
+        UNROLLED
+        for (int r = 0; r < rows; r++)
+            sums[r][v] = start;
+    }
+}
+
+SPECIALIZED lanes rectify(lanes x, lanes slopes)
+{
+    return multiply_add(clamp(x, splat(-INFINITY), splat(0)), slopes,
+                        clamp(x, splat(0), splat(INFINITY)));
+}
+
+/* Applies the activation, whose columns start at `column`. The sums have their bias already. */
+SPECIALIZED void store_sums(lanes sums[TILE_ROWS][TILE_VECTORS], int rows, int vectors,
+                            const struct epilogue *epilogue, ptrdiff_t column, float *out,
+                            ptrdiff_t step)
+{
+    const float *slopes = epilogue->slopes;
+    lanes lowest = splat(epilogue->lowest), highest = splat(epilogue->highest);
+
+    if (slopes) {
+        UNROLLED
+        for (int r = 0; r < rows; r++) {
+            UNROLLED
+            for (int v = 0; v < vectors; v++)
+                sums[r][v] = rectify(sums[r][v], load(slopes + column + v * LANES));
+        }
+    }
+    UNROLLED
+    for (int r = 0; r < rows; r++, out += step) {
+        UNROLLED
+        for (int v = 0; v < vectors; v++)
+            store(out + v * LANES, clamp(sums[r][v], lowest, highest));
+    }
 }
 
 TARGET static void store_ragged_tile(const struct panel_job *job, int row, int column,
-                                     const float *sums)
+                                     const float *sums, bool has_bias)
 {
+    struct epilogue rest = job->epilogue;
+
+    rest.bias = has_bias ? NULL : rest.bias;
     for (int r = 0; r < MIN(TILE_ROWS, job->row_count - row); r++)
         for (int c = 0; c < MIN(TILE_VECTORS * LANES, job->column_count - column); c++)
             job->out[(row + r) * job->out_step + column + c] =
-                epilogue_apply(&job->epilogue, sums[r * TILE_VECTORS * LANES + c], column + c);
+                epilogue_apply(&rest, sums[r * TILE_VECTORS * LANES + c], column + c);
 }
 
 SPECIALIZED void store_tile(const struct panel_job *job, int row, int column, int rows, int vectors,
                             lanes sums[TILE_ROWS][TILE_VECTORS])
 {
-    if (row + rows <= job->row_count && column + vectors * LANES <= job->column_count) {
-        const struct epilogue epilogue = job->epilogue;
-        const int64_t step = job->out_step;
-        float *out = job->out + row * step + column;
-
-        UNROLLED
-        for (int r = 0; r < rows; r++) {
-            UNROLLED
-            for (int v = 0; v < vectors; v++)
-                store(out + r * step + v * LANES,
-                      finish(&epilogue, sums[r][v], column + v * LANES));
-        }
-        return;
-    }
-
+    bool is_wide = column + vectors * LANES <= job->column_count;
+    ptrdiff_t step = (ptrdiff_t)job->out_step;
     float spilled[TILE_ROWS * TILE_VECTORS * LANES];
 
+    if (is_wide && row + rows <= job->row_count) {
+        store_sums(sums, rows, vectors, &job->epilogue, column, job->out + row * step + column,
+                   step);
+        return;
+    }
     UNROLLED
     for (int r = 0; r < rows; r++) {
         UNROLLED
         for (int v = 0; v < vectors; v++)
             store(spilled + (r * TILE_VECTORS + v) * LANES, sums[r][v]);
     }
-    store_ragged_tile(job, row, column, spilled);
+    store_ragged_tile(job, row, column, spilled, is_wide);
 }
 
 SPECIALIZED void multiply_tile(const struct panel_job *job, int row, int column, int rows,
@@ -77,15 +110,13 @@ SPECIALIZED void multiply_tile(const struct panel_job *job, int row, int column,
 {
     const float *panel = job->panel + column, *left[TILE_ROWS];
     lanes sums[TILE_ROWS][TILE_VECTORS];
+    bool has_bias = job->epilogue.bias && column + vectors * LANES <= job->column_count;
 
     UNROLLED
-    for (int r = 0; r < rows; r++) {
+    for (int r = 0; r < rows; r++)
         left[r] = job->rows[row + r];
-        UNROLLED
-        for (int v = 0; v < vectors; v++)
-            sums[r][v] = splat(0);
-    }
-    for (int64_t run = 0; run < job->run_count; run++) {
+    start_sums(sums, rows, vectors, has_bias ? job->epilogue.bias + column : NULL);
+    for (ptrdiff_t run = 0; run < (ptrdiff_t)job->run_count; run++) {
         ptrdiff_t k = (ptrdiff_t)job->run_starts[run], end = k + (ptrdiff_t)job->run_length;
 
         for (; k < end; k++, panel += PANEL_COLUMNS) {
@@ -183,78 +214,10 @@ TARGET static float dot(const float *x, const float *y, int64_t count)
     return total;
 }
 
-/* Neighbouring pixels share each load from the filter. */
-SPECIALIZED void depthwise_block(const struct depthwise_job *job, ptrdiff_t pixel,
-                                 ptrdiff_t channel, int pixels, int vectors)
-{
-    const ptrdiff_t pixel_step = job->in_pixel_step, channels = job->channels;
-    const struct epilogue epilogue = job->epilogue;
-    float *out = job->out + pixel * channels + channel;
-    lanes sums[CHAINS][TILE_VECTORS];
+#include "ops/gemm/microkernels_depthwise.h"
+#include "ops/gemm/microkernels_winograd.h"
 
-    UNROLLED
-    for (int p = 0; p < pixels; p++) {
-        UNROLLED
-        for (int v = 0; v < vectors; v++)
-            sums[p][v] = splat(0);
+#define GEMM_LOOPS                                                                                 \
+    {                                                                                              \
+        multiply_panel, add_scaled_rows, dot, depthwise, spread_tile, gather_tile                  \
     }
-    for (ptrdiff_t row = 0; row < job->rows; row++) {
-        const float *in = job->in + pixel * pixel_step + row * job->in_row_step + channel;
-        const float *filter = job->filter + row * job->filter_row_step + channel;
-
-        for (ptrdiff_t column = 0; column < job->columns; column++) {
-            UNROLLED
-            for (int v = 0; v < vectors; v++) {
-                const float *tap = in + column * job->in_column_step + v * LANES;
-                lanes weights = load(filter + column * channels + v * LANES);
-
-                UNROLLED
-                for (int p = 0; p < pixels; p++)
-                    sums[p][v] = multiply_add(load(tap + p * pixel_step), weights, sums[p][v]);
-            }
-        }
-    }
-    UNROLLED
-    for (int p = 0; p < pixels; p++) {
-        UNROLLED
-        for (int v = 0; v < vectors; v++)
-            store(out + p * channels + v * LANES,
-                  finish(&epilogue, sums[p][v], channel + v * LANES));
-    }
-}
-
-TARGET static void depthwise_element(const struct depthwise_job *job, ptrdiff_t pixel,
-                                     ptrdiff_t channel)
-{
-    float sum = 0;
-
-    for (ptrdiff_t row = 0; row < job->rows; row++)
-        for (ptrdiff_t column = 0; column < job->columns; column++)
-            sum += job->in[pixel * job->in_pixel_step + row * job->in_row_step +
-                           column * job->in_column_step + channel] *
-                   job->filter[row * job->filter_row_step + column * job->channels + channel];
-    job->out[pixel * job->channels + channel] = epilogue_apply(&job->epilogue, sum, channel);
-}
-
-SPECIALIZED void depthwise_pixels(const struct depthwise_job *job, ptrdiff_t pixel, int pixels)
-{
-    ptrdiff_t channel = 0;
-
-    for (; channel + TILE_VECTORS * LANES <= job->channels; channel += TILE_VECTORS * LANES)
-        depthwise_block(job, pixel, channel, pixels, TILE_VECTORS);
-    for (; channel + LANES <= job->channels; channel += LANES)
-        depthwise_block(job, pixel, channel, pixels, 1);
-    for (; channel < job->channels; channel++)
-        for (int p = 0; p < pixels; p++)
-            depthwise_element(job, pixel + p, channel);
-}
-
-TARGET static void depthwise(const struct depthwise_job *job)
-{
-    ptrdiff_t pixel = 0;
-
-    for (; pixel + CHAINS <= job->pixels; pixel += CHAINS)
-        depthwise_pixels(job, pixel, CHAINS);
-    for (; pixel < job->pixels; pixel++)
-        depthwise_pixels(job, pixel, 1);
-}

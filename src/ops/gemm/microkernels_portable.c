@@ -1,44 +1,13 @@
 /*
  * GEMM microkernels for any processor. Without FMA, folded weights have the same bits everywhere.
  */
-#include <stdint.h>
-#ifdef __wasm_simd128__
-#include <wasm_simd128.h>
-#endif
-
-#define TARGET
-
-typedef float lanes __attribute__((vector_size(16)));
-typedef int32_t lane_bits __attribute__((vector_size(16)));
-
-static inline lanes splat(float value)
-{
-    return (lanes){value, value, value, value};
-}
+#include "ops/gemm/microkernels_128.h"
 
 static inline lanes multiply_add(lanes x, lanes y, lanes sum)
 {
     return x * y + sum;
 }
 
-#ifdef __wasm_simd128__
-/* In this order of operands, NaN passes through. */
-static inline lanes clamp(lanes x, lanes lowest, lanes highest)
-{
-    return (lanes)wasm_f32x4_pmin(wasm_f32x4_pmax((v128_t)x, (v128_t)lowest), (v128_t)highest);
-}
-#else
-static inline lanes choose(lane_bits mask, lanes where_set, lanes elsewhere)
-{
-    return (lanes)((mask & (lane_bits)where_set) | (~mask & (lane_bits)elsewhere));
-}
-
-static inline lanes clamp(lanes x, lanes lowest, lanes highest)
-{
-    return choose(x < lowest, lowest, choose(x > highest, highest, x));
-}
-#endif
-
 #include "ops/gemm/microkernels_body.h"
 
-const struct gemm_loops portable_gemm_loops = {multiply_panel, add_scaled_rows, dot, depthwise};
+const struct gemm_loops portable_gemm_loops = GEMM_LOOPS;

@@ -187,6 +187,11 @@ static bool convolve_depthwise(const struct runtime *runtime, const struct convo
 
 bool convolve(const struct runtime *runtime, const struct convolution *conv, struct diagnostic *err)
 {
+    if (suits_winograd(conv)) {
+        convolve_by_winograd(runtime, conv);
+        return true;
+    }
+
     const struct window *window = conv->window;
     bool by_channel = window->groups == window->in_channels && window->rank <= 2 &&
                       conv->out->dtype == DT_FLOAT &&

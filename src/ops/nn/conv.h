@@ -17,4 +17,8 @@ struct convolution {
 MUST_CHECK bool convolve(const struct runtime *runtime, const struct convolution *conv,
                          struct diagnostic *err);
 
+/* For `convolve` (winograd.c). */
+bool suits_winograd(const struct convolution *conv);
+void convolve_by_winograd(const struct runtime *runtime, const struct convolution *conv);
+
 #endif

@@ -135,9 +135,9 @@ static struct window random_window(struct rng *rng)
     for (int i = 0; i < 2; i++) {
         struct window_axis *axis = &window.axes[i];
 
-        axis->size = between(rng, 1, 3);
-        axis->stride = between(rng, 1, 3);
-        axis->dilation = between(rng, 1, 3);
+        axis->size = between(rng, 1, is_depthwise_like ? 7 : 3);
+        axis->stride = MAX(between(rng, 0, 3), 1);
+        axis->dilation = MAX(between(rng, -1, 3), 1);
         axis->before = between(rng, 0, 4);
         axis->after = between(rng, 0, 4);
         axis->in = between(rng, 1, 14);
@@ -197,9 +197,53 @@ START_TEST(convolutions_follow_the_definition)
 }
 END_TEST
 
+/* The numbers are small and whole, so Winograd's halves and sums are exact too. */
+START_TEST(winograd_follows_the_definition)
+{
+    struct runtime runtime = {.pool = pool_new(2), .limits = &default_limits};
+    struct rng rng = {3};
+    struct diagnostic err;
+
+    for (int round = 0; round < 12; round++) {
+        struct window w = {.rank = 2, .batch = between(&rng, 1, 2), .groups = 1};
+
+        w.in_channels = 8 * between(&rng, 2, round < 2 ? 12 : 3);
+        w.out_channels = 8 * between(&rng, round < 2 ? 11 : 2, round < 2 ? 12 : 5);
+        w.axes[2] = (struct window_axis){1, 1, 1, 1, 1, 0, 0};
+        for (int i = 0; i < 2; i++) {
+            int64_t out = between(&rng, 13, 16), before = between(&rng, 0, 2),
+                    after = between(&rng, 0, 1);
+
+            w.axes[i] = (struct window_axis){out + 2 - before - after, out, 3, 1, 1, before, after};
+        }
+
+        struct tensor *tensors[] = {
+            random_tensor(&rng, window_in_shape(&w), 1),
+            random_tensor(&rng, SHAPE(3, 3, w.in_channels, w.out_channels), 1),
+            random_tensor(&rng, window_out_shape(&w), 1),
+            random_tensor(&rng, SHAPE(w.out_channels), 1), NULL};
+        struct tensor *got = tensor_new(DT_FLOAT, &tensors[2]->shape);
+        struct epilogue epilogue = {tensors[3]->f32, -INFINITY, INFINITY,
+                                    round % 3 ? NULL : tensors[3]->f32};
+        struct convolution conv = {&w, tensors[0], tensors[1], got, epilogue, &tensors[4]};
+
+        runtime.fast_simd = round % 2 && os_has_fast_simd();
+        for (int64_t i = 0; i < got->count; i++)
+            tensors[2]->f32[i] =
+                epilogue_apply(&epilogue, convolve_by_definition(&conv, i), i % w.out_channels);
+        ck_assert(suits_winograd(&conv));
+        assert_ok(convolve(&runtime, &conv, &err), &err);
+        assert_same_numbers(got, tensors[2]);
+        tensors_release(tensors, COUNT_OF(tensors));
+    }
+    pool_free(runtime.pool);
+}
+END_TEST
+
 SUITE(gemm)
 {
     tcase_add_loop_test(tests, gemms_follow_the_definition, 0, (int)COUNT_OF(gemms));
     tcase_add_loop_test(tests, threads_change_no_bit, 0, (int)COUNT_OF(gemms));
     tcase_add_test(tests, convolutions_follow_the_definition);
+    tcase_add_test(tests, winograd_follows_the_definition);
 }
