@@ -37,7 +37,7 @@ static struct tensor *multiply(const struct runtime *runtime, const struct sizes
     region_append(&gemm.left_batches, s->batches, s->rows * s->depth);
     region_append(&gemm.right_batches, s->batches, s->depth * s->columns);
     gemm.out_batch_step = s->rows * s->columns;
-    gemm.epilogue = (struct epilogue){operands[2]->f32, -50, INFINITY};
+    gemm.epilogue = (struct epilogue){operands[2]->f32, -50, INFINITY, NULL};
     gemm.packed = packed;
     gemm_run(runtime, &gemm);
     return out;
