@@ -5,7 +5,7 @@ RUNTIME_OWN := $(wildcard packaging/wasm/runtime/*.c)
 # The linker takes from these only what RUNTIME_OWN needs and does not stand in for.
 RUNTIME_SHARED := $(filter-out %/op_table.c src/base/os.c src/base/thread.c %/microkernels_relaxed.c, \
 	$(filter $(addprefix src/,base/% tensor/% ir/% ops/% exec/% formats/tfjs/% readers/tfjs/% loader/%),$(SOURCES))) \
-	$(addprefix src/,formats/base64.c data/image_layout.c passes/pass.c passes/prepare.c \
+	$(addprefix src/,formats/base64.c data/image_layout.c data/image_settings.c passes/pass.c passes/prepare.c \
 	passes/prepare/bind_tables.c passes/prepare/inline.c passes/control/switches.c)
 runtime_objects = $(patsubst %.c,$(RUNTIME)/objects/%.o,$(1))
 # The build for relaxed SIMD has these in place of the plain ones.

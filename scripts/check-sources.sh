@@ -27,7 +27,7 @@ allowed() {
   check) echo "$graphs" formats/ keras/ readers/ passes/target.h targets/targets.h ;;
   verify) echo "$graphs" formats/ exec/ passes/ data/ ;;
   quantize) echo "$graphs" formats/ exec/ passes/ data/ verify/ ;;
-  loader) echo "$graphs" formats/ passes/ data/ writers/ targets/targets.h ;;
+  loader) echo "$graphs" formats/ exec/ passes/ data/ verify/ writers/ targets/targets.h ;;
   driver) echo "$graphs" formats/ exec/ gl/ passes/ readers/ writers/ check/ data/ verify/ \
     quantize/ loader/ targets/targets.h ;;
   esac

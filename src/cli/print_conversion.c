@@ -10,7 +10,8 @@ static void print_written(const struct cli *cli, const cJSON *report)
               shards = count_of(written, "shards");
 
     if (written)
-        say("Wrote     %s: %lld %s%s and %lld weight%s, %s (%s gzipped) in model.json and %lld shard%s",
+        say("Wrote     %s: %lld %s%s and %lld weight%s, %s (%s gzipped) in model.json and %lld "
+            "shard%s",
             cli->operands.items[1], nodes,
             streq(text_of(report, "call"), "predict") ? "layer" : "node", plural(nodes), weights,
             plural(weights), size_of(report, "download_bytes").text,
@@ -67,8 +68,8 @@ static void print_verdict(const cJSON *report)
 {
     long long samples = count_of(report, "samples");
 
-    bool is_unproven = is_true(report, "synthetic_inputs") &&
-                       member(member(report, "quantized"), "budget");
+    bool is_unproven =
+        is_true(report, "synthetic_inputs") && member(member(report, "quantized"), "budget");
 
     if (member(report, "not_verified_because"))
         say("NOT VERIFIED: %s", text_of(report, "not_verified_because"));
@@ -85,10 +86,29 @@ static void print_verdict(const cJSON *report)
     print_accuracy(report, "Converted", "accuracy");
 }
 
+static void print_roles(const cJSON *report)
+{
+    const cJSON *roles = member(report, "output_roles");
+
+    json_for_each_item (output, roles) {
+        struct text detail = {0};
+
+        if (member(output, "box_order"))
+            text_addf(&detail, ", as %s", text_of(output, "box_order"));
+        if (member(output, "first_class"))
+            text_addf(&detail, ", counted from %lld", count_of(output, "first_class"));
+        say("%-9s %s  %s%s", output == roles->child ? "Roles" : "", text_of(output, "name"),
+            text_of(output, "role"), text_string(&detail));
+        text_free(&detail);
+    }
+}
+
 void print_conversion(const struct cli *cli, const cJSON *report)
 {
     print_source(cli, report);
     print_interface(report);
+    print_images(report);
+    print_roles(report);
     print_stripping(report);
     print_written(cli, report);
     if (member(report, "quantized"))

@@ -72,6 +72,7 @@ void print_run(const struct cli *cli, const cJSON *report)
     const cJSON *outputs = member(report, "outputs");
 
     (void)cli;
+    print_images(report);
     json_for_each_item (tensor, outputs)
         print_output(tensor, tensor == outputs->child ? "Outputs" : "");
     print_time(report);

@@ -72,6 +72,34 @@ void print_interface(const cJSON *report)
     print_tensors("Outputs", member(report, "outputs"));
 }
 
+static void add_numbers(struct text *line, const char *before, const cJSON *list)
+{
+    json_for_each_item (number, list)
+        text_addf(line, "%s%g", number == list->child ? before : ",", number->valuedouble);
+}
+
+void print_images(const cJSON *report)
+{
+    const cJSON *images = member(report, "images");
+
+    json_for_each_item (image, images) {
+        const char *origin = text_of(image, "range_origin");
+        const cJSON *low = member(image, "range")->child;
+        struct text line = {0};
+
+        text_addf(&line, "%s, pixels %g..%g%s", text_of(image, "fit"), low->valuedouble,
+                  low->next->valuedouble,
+                  streq(origin, "guessed")    ? " (a guess)"
+                  : streq(origin, "inferred") ? " (inferred)"
+                                              : "");
+        add_numbers(&line, ", minus ", member(image, "mean"));
+        add_numbers(&line, ", over ", member(image, "std"));
+        say("%-9s %s  %s", image == images->child ? "Pictures" : "", text_of(image, "name"),
+            text_string(&line));
+        text_free(&line);
+    }
+}
+
 void print_stripping(const cJSON *report)
 {
     const cJSON *stripped = member(report, "stripped"), *pinned = member(report, "pinned");

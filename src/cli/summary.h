@@ -31,6 +31,7 @@ struct label type_label(const cJSON *tensor);
 struct label backends_label(const cJSON *object);
 void print_source(const struct cli *cli, const cJSON *report);
 void print_interface(const cJSON *report);
+void print_images(const cJSON *report);
 void print_stripping(const cJSON *report);
 void print_runtime(const cJSON *report);
 void print_accuracy(const cJSON *report, const char *title, const char *key);

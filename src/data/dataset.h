@@ -6,6 +6,7 @@
 #define DATA_DATASET_H
 
 #include "base/diagnostic_list.h"
+#include "data/image_settings.h"
 #include "formats/protobuf/wire.h"
 #include "tensor/named.h"
 
@@ -15,20 +16,15 @@ struct data_input {
     enum dtype dtype;
     struct shape shape;
     const char *key; /* of its array or feature; NULL to go by its name */
-};
-
-/* What pixel values 0 and 255 become. */
-struct image_range {
-    float low, high;
+    struct image_settings image;
 };
 
 struct data_options {
     name_vec paths; /* files, folders, globs, or KEY=FILE for an .npy */
     VEC(struct data_input) inputs;
-    const char *label_key;    /* NULL: one of the usual names, if any is there */
-    struct image_range range; /* for float inputs; integers get 0 to 255 */
-    int64_t samples, batch;   /* 0 means all, and the default */
-    bool keeps_order;         /* no shuffling, unless `samples` leaves some out */
+    const char *label_key;  /* NULL: one of the usual names, if any is there */
+    int64_t samples, batch; /* 0 means all, and the default */
+    bool keeps_order;       /* no shuffling, unless `samples` leaves some out */
     uint64_t seed, cache_bytes;
     int threads; /* for decoding */
     const struct limits *limits;

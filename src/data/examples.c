@@ -28,7 +28,7 @@ static bool is_encoded_image(const struct tensor *values)
 
 /* Decodes NumPy's tobytes(): the input's own dtype, or pixels if there is one byte a value. */
 static struct tensor *from_raw_bytes(const struct field *field, struct string raw,
-                                     struct image_range range, struct diagnostic *err)
+                                     struct diagnostic *err)
 {
     enum dtype dtype = field->input->dtype;
     bool is_pixels = (int64_t)raw.size == shape_elements(&field->shape);
@@ -41,9 +41,8 @@ static struct tensor *from_raw_bytes(const struct field *field, struct string ra
     if (tensor_bytes(values) != raw.size)
         error_set(err, CAUSE_INPUT, "%zu bytes are neither an image nor an array of %s", raw.size,
                   dtype_name(dtype));
-    for (int64_t i = 0; tensor && is_pixels && dtype_is_float(dtype) && i < tensor->count; i++)
-        tensor_set(tensor, i,
-                   range.low + tensor_get(tensor, i) * (range.high - range.low) / UINT8_MAX);
+    if (tensor && is_pixels && dtype_is_float(dtype))
+        field_scale_pixels(field, tensor);
     tensor_release(values);
     return tensor;
 }
@@ -56,7 +55,7 @@ static struct tensor *convert_values(const struct sample_source *self, int posit
     if (!dtype_is_plain(field.input->dtype) || !is_one_string(values))
         return field_from_values(&field, values, err);
     if (!is_encoded_image(values))
-        return from_raw_bytes(&field, *values->strings, self->options->range, err);
+        return from_raw_bytes(&field, *values->strings, err);
     return field_expect_images(&field, err)
                ? field_from_image(&field, span_of_string(*values->strings), self->options, err)
                : NULL;

@@ -38,36 +38,101 @@ static float between(float low, float high, float weight)
     return low + (high - low) * weight;
 }
 
-static void resize(const struct tensor *pixels, const struct image_layout *layout,
-                   struct image_range range, float *to)
+/* The part of the picture that is used along one axis, and the part of the input that it fills. */
+struct placement {
+    int64_t from_start, from_size, to_start, to_size;
+};
+
+/* As Keras's crop_to_aspect_ratio. `other` is the other axis. */
+static struct placement cropped(struct placement axis, struct placement other)
 {
-    int64_t channels = layout->channels, width = layout->width,
-            row_size = pixels->shape.dims[1] * channels;
-    int64_t pixel_step = layout->channels_first ? 1 : channels,
-            channel_step = layout->channels_first ? layout->height * width : 1;
-    struct pixel_pair *columns = xcalloc((size_t)width, sizeof *columns);
-    float scale = (range.high - range.low) / UINT8_MAX;
+    int64_t size = MAX(MIN(other.from_size * axis.to_size / other.to_size, axis.from_size), 1);
 
-    for (int64_t x = 0; x < width; x++)
-        columns[x] = pair_at(x, pixels->shape.dims[1], width);
-    for (int64_t y = 0; y < layout->height; y++) {
-        struct pixel_pair row = pair_at(y, pixels->shape.dims[0], layout->height);
-        const uint8_t *above = pixels->u8 + row.low * row_size,
-                      *below = pixels->u8 + row.high * row_size;
+    return (struct placement){(axis.from_size - size) / 2, size, 0, axis.to_size};
+}
 
-        for (int64_t x = 0; x < width; x++) {
-            for (int64_t c = 0; c < channels; c++) {
-                int64_t left = columns[x].low * channels + c,
-                        right = columns[x].high * channels + c;
-                float value =
-                    between(between(above[left], above[right], columns[x].weight),
-                            between(below[left], below[right], columns[x].weight), row.weight);
+/* As tf.image.resize_with_pad, which computes in float32. */
+static struct placement letterboxed(struct placement axis, struct placement other)
+{
+    float ratio = fmaxf((float)axis.from_size / (float)axis.to_size,
+                        (float)other.from_size / (float)other.to_size);
+    float size = (float)axis.from_size / ratio;
 
-                to[(y * width + x) * pixel_step + c * channel_step] = range.low + value * scale;
-            }
-        }
+    return (struct placement){0, axis.from_size,
+                              MAX((int64_t)(((float)axis.to_size - size) / 2), 0),
+                              MAX(MIN((int64_t)size, axis.to_size), 1)};
+}
+
+static struct placement fitted(struct placement axis, struct placement other, enum image_fit fit)
+{
+    return fit == FIT_CROP        ? cropped(axis, other)
+           : fit == FIT_LETTERBOX ? letterboxed(axis, other)
+                                  : axis;
+}
+
+/* Gives a pair for each place along the input's axis. One in the black border has `low` UNKNOWN. */
+static struct pixel_pair *pairs_along(struct placement axis, struct placement other,
+                                      enum image_fit fit)
+{
+    struct pixel_pair *pairs = xcalloc((size_t)axis.to_size, sizeof *pairs);
+    struct placement used = fitted(axis, other, fit);
+
+    for (int64_t i = 0; i < axis.to_size; i++) {
+        int64_t position = i - used.to_start;
+
+        pairs[i] = pair_at(position, used.from_size, used.to_size);
+        pairs[i].low =
+            position >= 0 && position < used.to_size ? pairs[i].low + used.from_start : UNKNOWN;
+        pairs[i].high += used.from_start;
     }
+    return pairs;
+}
+
+static float blend(const struct tensor *pixels, struct pixel_pair row, struct pixel_pair column,
+                   int channel)
+{
+    int64_t channels = pixels->shape.dims[2], row_size = pixels->shape.dims[1] * channels;
+
+    if (row.low == UNKNOWN || column.low == UNKNOWN)
+        return 0;
+
+    const uint8_t *above = pixels->u8 + row.low * row_size,
+                  *below = pixels->u8 + row.high * row_size;
+    int64_t left = column.low * channels + channel, right = column.high * channels + channel;
+
+    return between(between(above[left], above[right], column.weight),
+                   between(below[left], below[right], column.weight), row.weight);
+}
+
+static void resize(const struct tensor *pixels, const struct image_layout *layout,
+                   const struct image_settings *settings, float *to)
+{
+    int64_t width = layout->width, pixel_step = layout->channels_first ? 1 : layout->channels,
+            channel_step = layout->channels_first ? layout->height * width : 1;
+    struct placement down = {0, pixels->shape.dims[0], 0, layout->height},
+                     across = {0, pixels->shape.dims[1], 0, width};
+    struct pixel_pair *rows = pairs_along(down, across, settings->fit),
+                      *columns = pairs_along(across, down, settings->fit);
+
+    for (int64_t y = 0; y < layout->height; y++)
+        for (int64_t x = 0; x < width; x++)
+            for (int c = 0; c < layout->channels; c++)
+                to[(y * width + x) * pixel_step + c * channel_step] =
+                    image_value(settings, blend(pixels, rows[y], columns[x], c), c);
+    free(rows);
     free(columns);
+}
+
+void field_scale_pixels(const struct field *field, struct tensor *pixels)
+{
+    struct image_layout layout;
+    int channels = image_layout_of(&field->shape, &layout) ? layout.channels : 1;
+    int64_t channel_step = layout.channels_first ? pixels->count / channels : 1;
+
+    for (int64_t i = 0; i < pixels->count; i++)
+        tensor_set(pixels, i,
+                   image_value(&field->input->image, (float)tensor_get(pixels, i),
+                               (int)(i / channel_step % channels)));
 }
 
 static struct tensor *decode(struct span encoded, int channels, const struct limits *limits,
@@ -100,9 +165,7 @@ struct tensor *field_from_image(const struct field *field, struct span encoded,
     struct tensor *resized = tensor_new_checked(DT_FLOAT, &shape, options->limits, err);
 
     if (resized)
-        resize(pixels, &layout,
-               dtype_is_float(dtype) ? options->range : (struct image_range){0, UINT8_MAX},
-               resized->f32);
+        resize(pixels, &layout, &field->input->image, resized->f32);
 
     struct tensor *tensor = resized ? tensor_cast(resized, dtype) : NULL;
 

@@ -58,6 +58,8 @@ int64_t label_from_values(const struct tensor *values);
 
 /* Fails unless the field can take an image. Makes it whole if the input has no batch axis. */
 MUST_CHECK bool field_expect_images(struct field *field, struct diagnostic *err);
+/* Scales values from 0 to 255 in place. */
+void field_scale_pixels(const struct field *field, struct tensor *pixels);
 /* Decodes, resizes as tf.image.resize does, and scales. */
 MUST_CHECK struct tensor *field_from_image(const struct field *field, struct span encoded,
                                            const struct data_options *options,

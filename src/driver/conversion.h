@@ -3,6 +3,7 @@
 #define DRIVER_CONVERSION_H
 
 #include "driver/verifier.h"
+#include "loader/loader.h"
 #include "quantize/weights.h"
 #include "writers/layers_model.h"
 
@@ -20,7 +21,7 @@ struct quantizer {
     bool searches; /* for the smallest weights within the budget */
     weight_vec weights;
     struct module *by_channel; /* what is written in place of the module, if it has such weights */
-    bool has_plan; /* the weights are listed, and the rules applied */
+    bool has_plan;             /* the weights are listed, and the rules applied */
 };
 
 struct conversion {
@@ -36,6 +37,7 @@ struct conversion {
     struct write_summary written;
     struct verifier verifier;
     struct quantizer quantizer;
+    struct loader_request loader;
     struct layers_model *layers; /* of a layers model, once it has been translated */
 };
 
@@ -54,6 +56,15 @@ MUST_CHECK bool output_write(tf2js_job *job, struct conversion *c);
 /* Publishes the staged model: with its loader if one is asked for, else without an older one. */
 MUST_CHECK bool output_publish(tf2js_job *job, struct conversion *c);
 void output_close(tf2js_job *job, struct conversion *c);
+
+/* Telling the loader and tf2js/runtime about the inputs and outputs (interface.c). */
+
+MUST_CHECK bool interface_take_options(tf2js_job *job, struct loader_request *request);
+/* Reads the labels and decides the roles of the outputs, once the passes have run. */
+MUST_CHECK bool interface_describe(tf2js_job *job, struct conversion *c);
+/* For a loader, records a run of the verified model, and stages the model again with that. */
+MUST_CHECK bool interface_add_self_test(tf2js_job *job, struct conversion *c);
+void report_roles(tf2js_job *job, const struct conversion *c);
 
 /* Storing weights in fewer bytes (quantizer.c). */
 

@@ -43,6 +43,7 @@ static bool take_options(tf2js_job *job, struct conversion *c)
     c->source.reading.keeps_keras_model = c->kind == TO_LAYERS;
     c->source.options.equalizes_layers = quantizer_may_use_8_bits(&c->quantizer);
     return source_take_options(job, &c->source) && output_take_options(job, &c->writing) &&
+           interface_take_options(job, &c->loader) &&
            (c->verifies
                 ? verifier_open(job, &c->verifier, must_verify)
                 : forbid_options(job, verifying,
@@ -189,6 +190,8 @@ static void report_result(tf2js_job *job, const struct conversion *c)
 
     report_source(job, &c->source);
     report_interface(job, c->pass.module);
+    report_images(job, &c->source.images);
+    report_roles(job, c);
     report_stripping(job, &c->source, &c->pass);
     put_number(object, "nodes", written->node_count);
     put_number(object, "weights", written->weight_count);
@@ -209,8 +212,9 @@ bool command_convert(tf2js_job *job)
 {
     struct conversion c = {0};
     bool ok = take_options(job, &c) && source_open(job, &c.source, job->operands[0]) &&
-              run_passes(job, &c) && output_open(job, &c) && fill_staging(job, &c) &&
-              check_size(job, &c) && output_publish(job, &c);
+              settle_images(job, &c.source, &c.source) && run_passes(job, &c) &&
+              interface_describe(job, &c) && output_open(job, &c) && fill_staging(job, &c) &&
+              interface_add_self_test(job, &c) && check_size(job, &c) && output_publish(job, &c);
 
     if (ok)
         report_result(job, &c);

@@ -1,35 +1,9 @@
 #include "driver/data.h"
 
-#include <math.h>
-
 enum { DEFAULT_CACHE_BYTES = 256 << 20, LARGEST_BATCH = 1 << 20 };
 
 /* Data is the bottleneck if waiting takes this share of the computing time. Some wait is normal. */
 static const double IDLE_SHARE = 0.25;
-
-bool take_image_range(tf2js_job *job, struct image_range *range)
-{
-    const char *text = option_text(job, OPT_IMAGE_RANGE);
-    char *comma, *end = NULL;
-
-    *range = (struct image_range){0, 1};
-    if (!text)
-        return true;
-    range->low = strtof(text, &comma);
-    range->high = *comma == ',' ? strtof(comma + 1, &end) : NAN;
-    if (comma != text && isfinite(range->low) && isfinite(range->high) && end && end != comma + 1 &&
-        !*end && range->low != range->high)
-        return true;
-    return refuse_value(job, OPT_IMAGE_RANGE, "two numbers, such as -1,1 or 0,255", text);
-}
-
-void note_image_range(tf2js_job *job, enum dtype dtype)
-{
-    if (!has_option(job, OPT_IMAGE_RANGE) && dtype_is_float(dtype))
-        add_note(&job->diagnostics, NULL,
-                 "pixels are scaled to 0..1; if the model wants another range, pass " OPTION(
-                     "image-range"));
-}
 
 static bool take_feature(tf2js_job *job, struct data_options *chosen, int index)
 {
@@ -50,12 +24,9 @@ static bool take_feature(tf2js_job *job, struct data_options *chosen, int index)
 
 static bool take_options(tf2js_job *job, struct data_options *chosen)
 {
-
     if (!option_int(job, OPT_SAMPLES, 1, INT64_MAX, &chosen->samples) ||
         !option_int(job, OPT_BATCH, 1, LARGEST_BATCH, &chosen->batch) ||
-
-        !option_size(job, OPT_DATA_CACHE, &chosen->cache_bytes) ||
-        !take_image_range(job, &chosen->range))
+        !option_size(job, OPT_DATA_CACHE, &chosen->cache_bytes))
         return false;
     for (int i = 0; i < job->values[OPT_FEATURE].count; i++)
         if (!take_feature(job, chosen, i))
@@ -64,7 +35,7 @@ static bool take_options(tf2js_job *job, struct data_options *chosen)
 }
 
 bool data_open(tf2js_job *job, struct data *data, const struct module *module,
-               const named_tensors *feeds, bool keeps_order)
+               const image_input_vec *images, const named_tensors *feeds, bool keeps_order)
 {
     const struct graph *graph = module->main;
     struct data_options *chosen = &data->options;
@@ -80,8 +51,7 @@ bool data_open(tf2js_job *job, struct data *data, const struct module *module,
         const struct value *arg = output(graph->args.items[i], 0);
 
         if (arg->uses && !named_find(feeds, graph->arg_names.items[i]))
-            vec_push(&chosen->inputs, (struct data_input){graph->arg_names.items[i], dtype_of(arg),
-                                                          *shape_of(arg), NULL});
+            vec_push(&chosen->inputs, data_input_of(graph->arg_names.items[i], arg, images));
     }
     if (!take_options(job, chosen))
         return false;
@@ -97,8 +67,8 @@ bool data_open(tf2js_job *job, struct data *data, const struct module *module,
         return false;
     data->samples = (struct samples){
         .dataset = dataset, .stretch = {.count = dataset_size(dataset)}, .feeds = feeds};
-    if (dataset_has_images(dataset))
-        note_image_range(job, chosen->inputs.items[0].dtype);
+    for (int i = 0; dataset_has_images(dataset) && i < chosen->inputs.count; i++)
+        note_pictures_for(job, image_input_named(images, chosen->inputs.items[i].name));
     report_diagnostics(job, NULL);
     return true;
 }

@@ -2,7 +2,7 @@
 #ifndef DRIVER_DATA_H
 #define DRIVER_DATA_H
 
-#include "driver/job.h"
+#include "driver/images.h"
 #include "verify/score.h"
 
 /* A zeroed struct is no data. */
@@ -11,13 +11,10 @@ struct data {
     struct samples samples; /* all of them */
 };
 
-/* Reads the option image-range. The default is 0 to 1. */
-MUST_CHECK bool take_image_range(tf2js_job *job, struct image_range *range);
-/* Says which range pictures get for an input of this dtype, unless the user chose it. */
-void note_image_range(tf2js_job *job, enum dtype dtype);
 /* Opens any data for the inputs of `module` that are used and not among `feeds`. */
 MUST_CHECK bool data_open(tf2js_job *job, struct data *data, const struct module *module,
-                          const named_tensors *feeds, bool keeps_order);
+                          const image_input_vec *images, const named_tensors *feeds,
+                          bool keeps_order);
 void data_close(struct data *data);
 
 /* Reports the mean error, top-1 agreement, and accuracy where there are labels. */

@@ -1,6 +1,5 @@
 #include "driver/feeds.h"
 
-#include "driver/data.h"
 #include "formats/images/image.h"
 #include "formats/samples/tensor_file.h"
 
@@ -45,26 +44,24 @@ bool read_tensor_option(tf2js_job *job, enum option option, named_tensors *tenso
     return true;
 }
 
-static bool decode_picture(tf2js_job *job, const struct value *arg, struct named_tensor *feed)
+static bool decode_picture(tf2js_job *job, const struct value *arg, const image_input_vec *images,
+                           struct named_tensor *feed)
 {
     struct buffer *file = feed->tensor->data;
-    struct data_input target = {feed->name, dtype_of(arg), *shape_of(arg), NULL};
+    struct data_input target = data_input_of(feed->name, arg, images);
     struct data_options chosen = {.limits = &job->limits};
-
-    if (!take_image_range(job, &chosen.range))
-        return false;
-
     struct tensor *tensor = input_from_image(&target, span_of_buffer(file), &chosen, &job->err);
 
     if (!tensor)
         return with_context(&job->err, "%s", file->path);
-    note_image_range(job, target.dtype);
+    note_pictures_for(job, image_input_named(images, feed->name));
     tensor_release(feed->tensor);
     feed->tensor = tensor;
     return true;
 }
 
-bool decode_fed_pictures(tf2js_job *job, const struct module *module, named_tensors *feeds)
+bool decode_fed_pictures(tf2js_job *job, const struct module *module, const image_input_vec *images,
+                         named_tensors *feeds)
 {
     const struct graph *graph = module->main;
 
@@ -75,7 +72,7 @@ bool decode_fed_pictures(tf2js_job *job, const struct module *module, named_tens
                            : UNKNOWN;
 
         if (position != UNKNOWN &&
-            !decode_picture(job, output(graph->args.items[position], 0), feed))
+            !decode_picture(job, output(graph->args.items[position], 0), images, feed))
             return false;
     }
     return true;

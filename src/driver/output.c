@@ -2,7 +2,6 @@
 #include "base/buffer.h"
 #include "base/json.h"
 #include "driver/conversion.h"
-#include "loader/loader.h"
 
 static bool read_metadata(tf2js_job *job, int index, struct write_options *writing)
 {
@@ -34,7 +33,6 @@ static bool read_metadata(tf2js_job *job, int index, struct write_options *writi
 bool output_take_options(tf2js_job *job, struct write_options *writing)
 {
     int shards = SHARDS_STABLE;
-    struct image_range range;
 
     *writing = (struct write_options){
         .shard_size = DEFAULT_SHARD_SIZE,
@@ -47,9 +45,7 @@ bool output_take_options(tf2js_job *job, struct write_options *writing)
         .progress = &job->progress,
         .diagnostics = &job->diagnostics,
     };
-    if (has_option(job, OPT_LABELS) && !has_option(job, OPT_LOADER))
-        return bad_usage(&job->err, OPTION("labels") " needs " OPTION("loader"));
-    if (!take_image_range(job, &range) || !option_size(job, OPT_SHARD_SIZE, &writing->shard_size) ||
+    if (!option_size(job, OPT_SHARD_SIZE, &writing->shard_size) ||
         !option_choice(job, OPT_SHARDS, &shards))
         return false;
     if (writing->shard_size == 0)
@@ -92,8 +88,8 @@ bool output_open(tf2js_job *job, struct conversion *c)
 
 static bool translate_to_layers(tf2js_job *job, struct conversion *c)
 {
-    static const enum option for_graphs[] = {OPT_INPUTS, OPT_OUTPUTS, OPT_SET, OPT_STATE, OPT_OPTIMIZE_FOR,
-                                             OPTION_COUNT};
+    static const enum option for_graphs[] = {OPT_INPUTS, OPT_OUTPUTS,      OPT_SET,
+                                             OPT_STATE,  OPT_OPTIMIZE_FOR, OPTION_COUNT};
     struct layers_options chosen = {job->target, job->support.required, &job->limits,
                                     &job->diagnostics};
 
@@ -125,40 +121,14 @@ bool output_write(tf2js_job *job, struct conversion *c)
     return !is_fatal(&job->err) && source_conclude(job, &c->source, false);
 }
 
-static bool take_labels(tf2js_job *job, const struct module *module, name_vec *labels)
-{
-    const char *path = option_text(job, OPT_LABELS);
-
-    return !path ||
-           (labels_read(path, &job->arena, labels, &job->err) &&
-            (labels_fit(labels, module->main, &job->err) || with_context(&job->err, "%s", path)));
-}
-
-static bool stage_loader(tf2js_job *job, struct conversion *c, const char *folder)
-{
-    name_vec labels = {0};
-    struct loader_request request = {.pass = &c->pass,
-                                     .is_layers = c->kind == TO_LAYERS,
-                                     .backends = c->backends,
-                                     .labels = &labels};
-    bool ok = take_image_range(job, &request.range) && take_labels(job, c->pass.module, &labels) &&
-              loader_stage(c->staging, folder, &request, &job->err);
-
-    if (ok && !has_option(job, OPT_IMAGE_RANGE) && loader_scales_pixels(&request))
-        add_note(&job->diagnostics, NULL,
-                 "the loader scales pixels to 0..1; if the model wants another range, pass " OPTION(
-                     "image-range"));
-    vec_free(&labels);
-    return ok;
-}
-
 bool output_publish(tf2js_job *job, struct conversion *c)
 {
     const char *folder = job->operands[1];
     bool has_loader = has_option(job, OPT_LOADER);
 
     enter_stage(job, STAGE_WRITING, NULL);
-    job->has_published = (!has_loader || stage_loader(job, c, folder)) &&
+    c->loader.backends = c->backends;
+    job->has_published = (!has_loader || loader_stage(c->staging, folder, &c->loader, &job->err)) &&
                          check_not_cancelled(&job->limits, &job->err) &&
                          staging_publish(c->staging, &job->err);
     if (job->has_published && !has_loader)
@@ -171,6 +141,7 @@ void output_close(tf2js_job *job, struct conversion *c)
     job->unpublished = NULL;
     staging_close(c->staging);
     layers_model_free(c->layers);
+    vec_free(&c->loader.labels.names);
     vec_free(&c->writing.metadata);
     vec_free(&c->writing.quantized);
 }

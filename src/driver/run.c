@@ -62,7 +62,6 @@ static bool name_fed_and_fetched(tf2js_job *job, struct running *run)
 static bool take_options(tf2js_job *job, struct running *run)
 {
     if (!option_int(job, OPT_REPEAT, 1, MOST_REPEATS, &run->repeats) ||
-
         !source_take_options(job, &run->source) ||
         !read_tensor_option(job, OPT_FEED, &run->inputs) || !name_fed_and_fetched(job, run) ||
         !executor_open(job, &run->executor))
@@ -240,6 +239,7 @@ static bool report_run(tf2js_job *job, const struct running *run, double median)
 
     for (int i = 0; i < run->outputs.count; i++)
         put_output(list, &run->outputs.items[i]);
+    report_images(job, &run->source.images);
     put_number(job->report, "median_ms", median);
     put_number(job->report, "repeats", run->repeats);
     if (run->data.samples.dataset)
@@ -257,8 +257,9 @@ bool command_run(tf2js_job *job)
     double median = 0;
     bool ok = take_options(job, &run) && source_open(job, &run.source, job->operands[0]) &&
               check_saved_files(job, &run.source.info) &&
-              decode_fed_pictures(job, run.source.module, &run.inputs) &&
-              data_open(job, &run.data, run.source.module, &run.inputs, true) &&
+              settle_images(job, &run.source, &run.source) &&
+              decode_fed_pictures(job, run.source.module, &run.source.images, &run.inputs) &&
+              data_open(job, &run.data, run.source.module, &run.source.images, &run.inputs, true) &&
               source_conclude(job, &run.source, execute(job, &run, &median)) &&
               save_fetches(job, &run.outputs) && report_run(job, &run, median);
 

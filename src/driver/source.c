@@ -118,6 +118,7 @@ bool source_open(tf2js_job *job, struct source *source, const char *path)
 void source_close(struct source *source)
 {
     forget_model(source);
+    vec_free(&source->images);
     vec_free(&source->options.outputs);
     vec_free(&source->options.inputs);
     vec_free(&source->options.settings);

@@ -3,6 +3,7 @@
 #define DRIVER_SOURCE_H
 
 #include "driver/job.h"
+#include "loader/image_inputs.h"
 #include "passes/pass.h"
 #include "readers/readers.h"
 
@@ -13,6 +14,7 @@ struct source {
     struct pass_options options;
     struct model_info info;
     struct module *module;
+    image_input_vec images;    /* empty until settle_images */
     bool keeps_refused_layers; /* preparing does not fail for them, so that they can be shown */
     int64_t nodes_read;        /* with calls expanded */
     struct pass preparation;   /* for its record of what was removed */

@@ -114,8 +114,10 @@ bool verifier_pin_reference(tf2js_job *job, struct verifier *verifier, const str
             named_add(&verifier->options.feeds, stripped->fixed_inputs.items[i].name, saved);
     }
     return source_conclude(job, source, ok) &&
-           decode_fed_pictures(job, verifier->reference, &verifier->options.feeds) &&
-           data_open(job, &verifier->data, verifier->reference, &verifier->options.feeds, false);
+           decode_fed_pictures(job, verifier->reference, &source->images,
+                               &verifier->options.feeds) &&
+           data_open(job, &verifier->data, verifier->reference, &source->images,
+                     &verifier->options.feeds, false);
 }
 
 bool verifier_read_back(tf2js_job *job, struct verifier *verifier, const char *path)

@@ -136,11 +136,14 @@ static bool verify(tf2js_job *job, struct source *source, struct verifier *verif
     if (!source_prepare(job, source))
         return false;
     adopt_shapes(source->module->main, verifier->converted.module->main);
+    if (!settle_images(job, source, &verifier->converted))
+        return false;
     *stripped = source_pass(job, source, module_clone(source->module));
     if (!source_conclude(job, source, run_stripping(stripped)) ||
         !verifier_pin_reference(job, verifier, source, stripped))
         return false;
     report_interface(job, verifier->converted.module);
+    report_images(job, &source->images);
     if (!review_for_target(job, &verifier->converted))
         return false;
     return source_conclude(job, &verifier->converted,

@@ -2,7 +2,6 @@
 #include <inttypes.h>
 
 #include "base/json.h"
-#include "data/image_layout.h"
 #include "loader/loader.h"
 #include "targets/targets.h"
 
@@ -23,37 +22,6 @@ static struct js_type js_type_of(const struct value *value)
         return (struct js_type){"int32", "Numbers", "Int32Array"};
     return (struct js_type){dtype_is_complex(dtype) ? "complex64" : "float32", "Numbers",
                             "Float32Array"};
-}
-
-static struct shape one_image(const struct value *input)
-{
-    struct shape shape = *shape_of(input);
-
-    if (shape.rank > 0 && !image_lacks_batch(&shape))
-        shape_remove(&shape, 0);
-    return shape;
-}
-
-static bool takes_images(const struct value *input, struct image_layout *layout)
-{
-    struct shape shape = one_image(input);
-
-    return (dtype_is_float(dtype_of(input)) || dtype_is_integer(dtype_of(input))) &&
-           image_layout_of(&shape, layout);
-}
-
-bool loader_scales_pixels(const struct loader_request *request)
-{
-    const node_vec *args = &request->pass->module->main->args;
-    struct image_layout layout;
-
-    for (int i = 0; i < args->count; i++) {
-        const struct value *input = output(args->items[i], 0);
-
-        if (dtype_is_float(dtype_of(input)) && rank_of(input) == 4 && takes_images(input, &layout))
-            return true;
-    }
-    return false;
 }
 
 /* Returns which variable an input is, or UNKNOWN. They come last in both inputs and outputs. */
@@ -95,15 +63,21 @@ static void open_tensor(struct text *out, const char *name, const struct value *
     add_shape(out, shape_of(value));
 }
 
-static void add_image(struct text *out, const struct value *input, struct image_range range)
+static void add_floats(struct text *out, const char *name, const float *values, int count)
 {
-    struct image_layout layout;
-    int rank = one_image(input).rank;
+    json_add_key(out, name);
+    text_add(out, "[");
+    for (int i = 0; i < count; i++)
+        json_add_float(out, values[i]);
+    text_add(out, "]");
+}
 
-    if (!takes_images(input, &layout))
-        return;
-    if (!dtype_is_float(dtype_of(input)))
-        range = (struct image_range){0, UINT8_MAX};
+static void add_image(struct text *out, const struct value *input, const struct image_input *image)
+{
+    struct image_layout layout = image->layout;
+    const struct image_settings *settings = &image->settings;
+    int rank = one_image_shape(input).rank;
+
     json_add_raw(out, "\"image\":{\"height\":");
     add_size(out, layout.height);
     json_add_key(out, "width");
@@ -111,10 +85,33 @@ static void add_image(struct text *out, const struct value *input, struct image_
     text_addf(out, ",\"channels\":%d,\"rank\":%d", layout.channels, rank == UNKNOWN ? 3 : rank);
     add_flag(out, "channelsFirst", layout.channels_first);
     add_flag(out, "batched", !image_lacks_batch(shape_of(input)));
-    json_add_raw(out, "\"range\":[");
-    json_add_float(out, range.low);
-    json_add_float(out, range.high);
-    text_add(out, "]}");
+    add_flag(out, "isEvident", image->is_evident);
+    add_floats(out, "range", (float[]){settings->low, settings->high}, 2);
+    json_add_member(out, "rangeOrigin", range_origin_names[settings->origin]);
+    add_floats(out, "mean", settings->mean, layout.channels);
+    add_floats(out, "std", settings->deviation, layout.channels);
+    json_add_member(out, "fit", image_fit_names[settings->fit]);
+    text_add(out, "}");
+}
+
+static void add_role(struct text *out, const struct loader_request *request, int index)
+{
+    enum output_role role = request->roles.of[index];
+    int axis = class_axis(graph_result(request->pass->module->main, index), role, request->images);
+
+    if (role == OUTPUT_PLAIN)
+        return;
+    json_add_member(out, "role", output_role_names[role]);
+    if (role == OUTPUT_BOXES || role == OUTPUT_YOLO)
+        json_add_member(out, "boxOrder", request->roles.box_order);
+    if (role == OUTPUT_CLASSES) {
+        json_add_key(out, "firstClass");
+        json_add_int(out, request->roles.first_class);
+    }
+    if (axis != UNKNOWN) {
+        json_add_key(out, "classAxis");
+        json_add_int(out, axis);
+    }
 }
 
 /* Writes a variable's initial values, or just one if all are equal. */
@@ -172,26 +169,29 @@ bool loader_add_interface(struct text *out, const struct loader_request *request
     text_add(out, "\n  \"inputs\":[");
     for (int i = 0; i < graph->args.count; i++) {
         const struct value *input = output(graph->args.items[i], 0);
+        const struct image_input *image =
+            image_input_named(request->images, graph->arg_names.items[i]);
         int state = state_index(request->pass, i);
 
         open_tensor(out, graph->arg_names.items[i], input);
         if (!input->uses)
             add_flag(out, "isUnused", true);
-        if (state == UNKNOWN)
-            add_image(out, input, request->range);
-        else if (!add_state(out, request->pass, state, err))
+        if (state == UNKNOWN && image)
+            add_image(out, input, image);
+        else if (state != UNKNOWN && !add_state(out, request->pass, state, err))
             return false;
         text_add(out, "}");
     }
     text_add(out, "],\n  \"outputs\":[");
     for (int i = 0; i < graph_result_count(graph); i++) {
         open_tensor(out, graph->result_names.items[i], graph_result(graph, i));
-        add_flag(out, "classes", labels_name_output(request->labels, graph, i));
+        add_flag(out, "classes", has_score_for_each_label(request, i));
+        add_role(out, request, i);
         text_add(out, "}");
     }
     text_add(out, "],\n  \"labels\":[");
-    for (int i = 0; i < request->labels->count; i++)
-        json_add_string(out, request->labels->items[i]);
+    for (int i = 0; i < request->labels.names.count; i++)
+        json_add_string(out, request->labels.names.items[i]);
     text_add(out, "]");
     return true;
 }
@@ -233,27 +233,33 @@ static void add_shape_type(struct text *out, const struct shape *shape)
 
 void loader_add_types(struct text *out, const struct loader_request *request)
 {
+    static const char *const role_types[OUTPUT_UNDECIDED] = {[OUTPUT_BOXES] = " & Detections",
+                                                             [OUTPUT_YOLO] = " & Detections",
+                                                             [OUTPUT_MASK] = " & Segmentation"};
     const struct graph *graph = request->pass->module->main;
-    struct image_layout layout;
 
     text_add(out, "export interface Inputs {\n");
     for (int i = 0; i < graph->args.count; i++) {
         const struct value *input = output(graph->args.items[i], 0);
         bool is_state = state_index(request->pass, i) != UNKNOWN;
+        bool takes_images = image_input_named(request->images, graph->arg_names.items[i]);
 
         text_addf(out, "  /** %s %s%s */\n", js_type_of(input).dtype,
                   shape_label(shape_of(input)).text,
                   is_state ? ". Default: what the last call left." : "");
         add_property(out, graph->arg_names.items[i]);
         text_addf(out, "%s: %s%s;\n", is_state ? "?" : "", js_type_of(input).accepted,
-                  !is_state && takes_images(input, &layout) ? " | Images" : "");
+                  !is_state && takes_images ? " | Images" : "");
     }
     text_add(out, "}\n\nexport interface Outputs {\n");
     for (int i = 0; i < graph_result_count(graph); i++) {
+        const char *role_type = role_types[request->roles.of[i]];
+
         add_property(out, graph->result_names.items[i]);
         text_addf(out, ": Result<%s", js_type_of(graph_result(graph, i)).storage);
         add_shape_type(out, shape_of(graph_result(graph, i)));
-        text_add(out, labels_name_output(request->labels, graph, i) ? "> & Classes;\n" : ">;\n");
+        text_addf(out, ">%s%s;\n", has_score_for_each_label(request, i) ? " & Classes" : "",
+                  role_type ? role_type : "");
     }
     text_add(out, "}\n");
 }

@@ -46,6 +46,13 @@ static struct module *read_json(const char *path, const struct read_options *opt
         info->has_quantized_weights |= json->manifest.weights.items[i].quant.kind != PRECISION_FULL;
     for (int i = 0; module && i < json->manifest.shards.count; i++)
         vec_push(files, path_join(json->folder, json->manifest.shards.items[i].path));
+    if (module && json_member(json_member(json->root, INTERFACE_MEMBER), "inputs")) {
+        char *inputs =
+            json_print(json_member(json_member(json->root, INTERFACE_MEMBER), "inputs"), false);
+
+        info->recorded_inputs = arena_strdup(&module->arena, inputs);
+        free(inputs);
+    }
     model_json_free(json);
     return module;
 }

@@ -50,9 +50,10 @@ struct model_info {
     uint64_t file_bytes; /* of all the files that make up the model */
     const char **files;  /* the paths of those that hold its graph and its weights */
     int file_count;
-    bool has_quantized_weights; /* in a TF.js manifest */
-    bool misleads_tfjs;         /* TF.js misreads the file; the warnings say where */
-    struct keras_model *keras;  /* only if it was asked for, and the format has layers */
+    const char *recorded_inputs; /* the JSON list in a TF.js model's INTERFACE_MEMBER, or NULL */
+    bool has_quantized_weights;  /* in a TF.js manifest */
+    bool misleads_tfjs;          /* TF.js misreads the file; the warnings say where */
+    struct keras_model *keras;   /* only if it was asked for, and the format has layers */
 };
 
 /* Frees what the struct owns, and leaves it safe to free again. */

@@ -238,6 +238,10 @@ static bool write_json(struct model_writer *writer, const char *name, const name
         json_add_member(&out, "generatedBy", writer->options->generated_by);
     json_add_member(&out, "convertedBy", "tf2js " TF2JS_VERSION);
     add_metadata(writer->options, &out);
+    if (writer->options->interface) {
+        json_add_key(&out, INTERFACE_MEMBER);
+        json_add_raw(&out, writer->options->interface);
+    }
     json_add_raw(&out, writer->model->members);
     manifest_write(&writer->manifest, &out);
     text_add(&out, "}\n");

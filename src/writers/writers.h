@@ -38,6 +38,7 @@ struct write_options {
     bool keep_old_shards;
     bool sync;
     VEC(struct user_metadata) metadata;
+    const char *interface; /* the JSON of INTERFACE_MEMBER; may be NULL */
     VEC(struct quantized_constant) quantized;
     const char **source_files; /* which publishing must not replace or remove */
     int source_file_count;

@@ -72,7 +72,8 @@ bool EXPORT(model_open)(char *json, size_t size, int threads)
         return false;
     diagnostics_free(&warnings);
     model.inputs = xcalloc((size_t)model.module->main->args.count, sizeof(struct tensor *));
-    model.outputs = xcalloc((size_t)graph_result_count(model.module->main), sizeof(struct tensor *));
+    model.outputs =
+        xcalloc((size_t)graph_result_count(model.module->main), sizeof(struct tensor *));
     model.session = session_new(model.module, &options, &model.err);
     return model.session != NULL;
 }
@@ -95,14 +96,22 @@ const char *EXPORT(model_error)(void)
 const char *EXPORT(model_interface)(void)
 {
     struct pass pass = {.module = model.module};
-    struct loader_request request = {.pass = &pass, .range = {0, 1}, .labels = &(name_vec){0}};
+    image_input_vec images = {0};
+    struct loader_request request = {.pass = &pass, .images = &images};
+    struct arena arena = {0};
 
+    request.roles = undecided_roles(model.module->main, &arena);
+    find_image_inputs(model.module->main, &images);
+    loader_recognize_outputs(&request);
     text_clear(&model.reply);
     text_add(&model.reply, "{");
-    if (!loader_add_interface(&model.reply, &request, &model.err))
-        return NULL;
+
+    bool ok = loader_add_interface(&model.reply, &request, &model.err);
+
     text_add(&model.reply, "}");
-    return text_string(&model.reply);
+    vec_free(&images);
+    arena_free(&arena);
+    return ok ? text_string(&model.reply) : NULL;
 }
 
 /* Returns where the input's elements go, or NULL. */

@@ -8,6 +8,8 @@
 #include "tensor/constant.h"
 
 #define MODEL_JSON_NAME "model.json"
+/* Our own member, which says how to feed the model and read its outputs. See web/model.d.mts. */
+#define INTERFACE_MEMBER "tf2jsInterface"
 #define RESTORE_REMEDY "Copy the file again from the conversion that wrote this model.json."
 #define CHECK_REMEDY "`tf2js check` lists every problem with the model."
 

@@ -1,0 +1,206 @@
+#include "loader/self_test.h"
+
+#include <math.h>
+
+#include "base/json.h"
+#include "verify/runner.h"
+
+/* An input repeats this many values. It is prime, so that no two rows or channels are alike. */
+enum { INPUT_PERIOD = 61, OUTPUT_SAMPLES = 32, MOST_FAILED_RUNS = 3 };
+
+/* Of an output's largest value. float32 back ends stay a hundred times closer. */
+static const double TOLERANCE = 1e-3;
+/* A value that moves when the inputs change by this share is random, or hangs on a tie. */
+static const double NUDGE = 1e-5;
+
+/* A layers model has its own names, in the same order. */
+static int twin_of(const name_vec *names, int index, const name_vec *twins)
+{
+    int twin = find_tensor_name(twins, names->items[index]);
+
+    return twin == UNKNOWN ? index : twin;
+}
+
+static struct tensor *periodic(const struct tensor *source, const struct image_input *image,
+                               double factor)
+{
+    struct tensor *tensor = tensor_new(source->dtype, &source->shape);
+
+    for (int64_t i = 0; i < tensor->count; i++) {
+        int64_t phase = i % INPUT_PERIOD;
+
+        if (source->dtype == DT_STRING) {
+            tensor_copy(tensor, i, source, phase, 1);
+            continue;
+        }
+
+        double value = image && image->is_evident
+                           ? image_value(&image->settings, (float)(phase * phase * 37 % 256), 0)
+                           : tensor_get(source, phase);
+
+        tensor_set(tensor, i,
+                   dtype_is_float(source->dtype) ? round(value * 64) / 64 * factor : value);
+    }
+    return tensor;
+}
+
+struct test_run {
+    named_tensors inputs, outputs;
+};
+
+static bool run_periodic(const struct loader_request *request, const struct module *converted,
+                         const struct exec_options *options, const named_tensors *synthetic,
+                         double factor, struct test_run *run)
+{
+    const name_vec *names = &request->pass->module->main->arg_names,
+                   *twins = &converted->main->arg_names;
+
+    for (int i = 0; i < names->count; i++) {
+        const char *twin = twins->items[twin_of(names, i, twins)];
+        const struct tensor *source = named_find(synthetic, twin);
+
+        if (!source || dtype_is_complex(source->dtype))
+            return false;
+        named_add(&run->inputs, twin,
+                  periodic(source, image_input_named(request->images, names->items[i]), factor));
+    }
+    return run_by_name(converted, options, &run->inputs, &run->outputs, NULL);
+}
+
+static void add_element(struct text *out, const struct tensor *tensor, int64_t index)
+{
+    if (tensor->dtype == DT_STRING)
+        json_add_string(out, tensor->strings[index].bytes);
+    else if (dtype_is_float(tensor->dtype))
+        json_add_float(out, (float)tensor_get(tensor, index));
+    else
+        json_add_int(out, tensor_get_int(tensor, index));
+}
+
+static void add_shape(struct text *out, const struct shape *shape)
+{
+    json_add_raw(out, "\"shape\":[");
+    for (int i = 0; i < shape->rank; i++)
+        json_add_int(out, shape->dims[i]);
+    text_add(out, "]");
+}
+
+static void add_input(struct text *out, const struct tensor *input)
+{
+    json_add_raw(out, "{");
+    add_shape(out, &input->shape);
+    json_add_raw(out, "\"values\":[");
+    for (int64_t i = 0; i < MIN(input->count, INPUT_PERIOD); i++)
+        add_element(out, input, i);
+    text_add(out, "]}");
+}
+
+static int64_t position_of_largest(const struct tensor *tensor, int64_t first, int64_t end)
+{
+    int64_t best = first;
+
+    for (int64_t i = first; i < end; i++)
+        best = isfinite(tensor_get(tensor, i)) &&
+                       !(fabs(tensor_get(tensor, i)) <= fabs(tensor_get(tensor, best)))
+                   ? i
+                   : best;
+    return best;
+}
+
+/* Takes the largest value of each stretch, since zeros are what a broken back end gives. Returns
+ * how many. */
+static int add_output(struct text *out, const struct tensor *output, const struct tensor *nudged)
+{
+    int64_t stretches = MIN(output->count, OUTPUT_SAMPLES);
+    int added = 0;
+
+    if (!shape_equal(&output->shape, &nudged->shape) || !dtype_is_plain(output->dtype) ||
+        dtype_is_complex(output->dtype) || output->count == 0) {
+        json_add_raw(out, "null");
+        return 0;
+    }
+
+    double largest = fabs(tensor_get(output, position_of_largest(output, 0, output->count)));
+    double tolerance =
+        dtype_is_float(output->dtype) && isfinite(largest) ? TOLERANCE * largest + 1e-6 : 0;
+
+    json_add_raw(out, "{");
+    add_shape(out, &output->shape);
+    json_add_key(out, "tolerance");
+    json_add_float(out, (float)tolerance);
+    json_add_raw(out, "\"values\":{");
+    for (int64_t i = 0; i < stretches; i++) {
+        int64_t at = position_of_largest(output, i * output->count / stretches,
+                                         (i + 1) * output->count / stretches);
+
+        if (fabs(tensor_get(output, at) - tensor_get(nudged, at)) <= tolerance / 4) {
+            json_separate(out);
+            text_addf(out, "\"%lld\":", (long long)at);
+            add_element(out, output, at);
+            added++;
+        }
+    }
+    text_add(out, "}}");
+    return added;
+}
+
+static char *describe_runs(const struct graph *graph, const struct graph *converted,
+                           const struct test_run runs[2])
+{
+    struct text out = {0};
+    int values = 0;
+
+    text_add(&out, "{\"inputs\":[");
+    for (int i = 0; i < runs->inputs.count; i++)
+        add_input(&out, runs->inputs.items[i].tensor);
+    text_add(&out, "],\"outputs\":[");
+    for (int i = 0; i < graph_result_count(graph); i++) {
+        int twin = twin_of(&graph->result_names, i, &converted->result_names);
+
+        values += add_output(&out, runs[0].outputs.items[twin].tensor,
+                             runs[1].outputs.items[twin].tensor);
+    }
+    text_add(&out, "]}");
+    if (values > 0)
+        return text_take(&out);
+    text_free(&out);
+    return NULL;
+}
+
+static char *try_inputs(const struct loader_request *request, const struct module *converted,
+                        const struct exec_options *options, const named_tensors *synthetic)
+{
+    struct test_run runs[2] = {0};
+    bool has_run = run_periodic(request, converted, options, synthetic, 1, &runs[0]) &&
+                   run_periodic(request, converted, options, synthetic, 1 + NUDGE, &runs[1]);
+    char *json = has_run ? describe_runs(request->pass->module->main, converted->main, runs) : NULL;
+
+    for (size_t i = 0; i < COUNT_OF(runs); i++) {
+        named_free(&runs[i].inputs);
+        named_free(&runs[i].outputs);
+    }
+    return json;
+}
+
+char *record_self_test(const struct loader_request *request, const struct module *converted,
+                       const struct exec_options *options, struct guess guess)
+{
+    const struct graph *graph = request->pass->module->main;
+    char *json = NULL;
+
+    if (graph->args.count != converted->main->args.count ||
+        graph_result_count(graph) != graph_result_count(converted->main))
+        return NULL;
+    guess.batch = 1;
+    for (int tries = 0; !json && guess.shape < SHAPE_GUESSES && tries < MOST_FAILED_RUNS;
+         guess.shape++) {
+        named_tensors synthetic = {0};
+
+        if (synthesize_inputs(converted, guess, &synthetic, NULL)) {
+            json = try_inputs(request, converted, options, &synthetic);
+            tries++;
+        }
+        named_free(&synthetic);
+    }
+    return json;
+}
