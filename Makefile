@@ -10,9 +10,9 @@ else
 setup: ## Install missing Debian or Ubuntu packages, as in `make setup demo` or `make setup test`
 	@scripts/setup.sh build
 	@$(if $(filter test% coverage,$(AFTER_SETUP)),scripts/setup.sh test)
-	@$(if $(filter npm wheel% site dist,$(AFTER_SETUP)),scripts/setup.sh packages)
+	@$(if $(filter npm runtime wheel% site dist,$(AFTER_SETUP)),scripts/setup.sh packages)
 	@$(if $(filter bench,$(AFTER_SETUP)),scripts/setup.sh bench)
-	@$(if $(filter lint test-browser test-npm test-wheel test-site fuzz,$(AFTER_SETUP)),scripts/setup.sh ci)
+	@$(if $(filter lint test-browser test-runtime test-npm test-wheel test-site fuzz,$(AFTER_SETUP)),scripts/setup.sh ci)
 	$(if $(AFTER_SETUP),@$(MAKE) --no-print-directory --jobs=$(shell nproc) $(AFTER_SETUP))
 $(AFTER_SETUP): setup
 	@:

@@ -122,11 +122,12 @@ $(BUILD)/gen/loader/model.mjs: web/model.mjs $(wildcard web/loader/*.mjs)
 	$(call say,GEN,$@) awk -f scripts/join-modules.awk $< > $@
 
 # The page takes its style and script inline, so that the output folder has three files, not five.
-$(BUILD)/gen/loader/page.html: web/index.html web/page.css web/page.mjs
+$(BUILD)/gen/loader/page.html: web/page/index.html $(wildcard web/page/*) web/loader/common.mjs
 	@mkdir -p $(@D)
-	$(call say,GEN,$@) awk 'function inline(file) { while ((getline line < file) > 0) print line } \
-		/href="page.css"/ { print "<style>"; inline("web/page.css"); $$0 = "</style>" } \
-		/src="page.mjs"/ { print "<script type=\"module\">"; inline("web/page.mjs"); $$0 = "</script>" } \
+	$(call say,GEN,$@) awk 'function inline(command) { while ((command | getline line) > 0) print line } \
+		/href="page.css"/ { print "<style>"; inline("cat web/page/page.css"); $$0 = "</style>" } \
+		/src="main.mjs"/ { print "<script type=\"module\">"; \
+			inline("awk -f scripts/join-modules.awk web/page/main.mjs"); $$0 = "</script>" } \
 		{ print }' $< > $@
 
 clean: ## Remove everything that was built

@@ -13,10 +13,11 @@ add_licences = mkdir -p $(1)/licenses && cp LICENSE $(1) && \
 	cp $$root/system/lib/libc/musl/COPYRIGHT $(1)/licenses/musl.txt
 
 $(BUILD)/npm/package.json: js/package.json $(wildcard js/node/* js/lib/*) docs/tasks/npm.md man/tf2js.1 \
-		$(WASM)/tf2js-node.mjs $(WASM)/hdf5.wasm
+		$(WASM)/tf2js-node.mjs $(WASM)/hdf5.wasm $(RUNTIME_FILES) web/runtime/index.d.mts web/model.d.mts
 	$(call say,PACK,$(@D)) rm -rf $(@D) && mkdir -p $(@D)/lib && $(call add_licences,$(@D))
 	$(Q)cp -r js/node man/tf2js.1 $(@D) && cp docs/tasks/npm.md $(@D)/README.md
 	$(Q)cp js/lib/*.mjs $(WASM)/tf2js-node.mjs $(WASM)/tf2js-node.wasm $(WASM)/hdf5.wasm $(@D)/lib
+	$(Q)mkdir $(@D)/runtime && cp $(RUNTIME_FILES) web/runtime/index.d.mts $(@D)/runtime && cp web/model.d.mts $(@D)
 	$(Q)sed 's/"0.0.0"/"$(VERSION)"/' $< > $@
 
 npm: $(NPM_FILE) ## Build the npm package in build/dist; fetches Emscripten and library sources

@@ -56,6 +56,10 @@ $(RUNTIME)/package/index.mjs: $(wildcard web/runtime/*.mjs web/loader/*.mjs)
 
 RUNTIME_FILES := $(addprefix $(RUNTIME)/package/,index.mjs simd.mjs relaxed.mjs)
 
-.PHONY: runtime
+.PHONY: runtime test-runtime
 
 runtime: $(RUNTIME_FILES) ## Build tf2js/runtime in build/runtime/package
+
+test-runtime: $(BUILD)/tf2js runtime node_modules ## Test tf2js/runtime on every case, in Node and in headless Chromium
+	$(CASES) --on converted-runtime --runtime $(RUNTIME)/package/index.mjs
+	$(NODE_TEST) tests/runtime/*.test.mjs

@@ -1,8 +1,10 @@
 // Loads the TF.js model in this folder, and runs it on plain values. model.d.mts describes the API.
+import { openOnBestBackend, startBackend } from './loader/backends.mjs';
 import { fits, naming } from './loader/common.mjs';
 import { fetchJson, fetchShards, listShards, locate } from './loader/files.mjs';
+import { adjusted } from './loader/options.mjs';
 import { Model } from './loader/predictor.mjs';
-import { STALE, findTfjs, openInTfjs, startBackend } from './loader/tfjs.mjs';
+import { STALE, findTfjs, openInTfjs } from './loader/tfjs.mjs';
 
 /** @type {any} */
 const SPEC = { /* tf2js puts the model's description here */ };
@@ -20,11 +22,18 @@ function hasOurInterface(json) {
   return agree(inputs, json.signature.inputs) && agree(outputs, json.signature.outputs);
 }
 
+/** The self-test belongs to the weights, so it comes from model.json. It lists its values by position. */
+function selfTestOf({ tf2jsInterface: recorded }) {
+  const namesIn = spec => JSON.stringify([spec.inputs, spec.outputs].map(side => side.map(({ name }) => name)));
+  return recorded && namesIn(recorded) === namesIn(SPEC) ? recorded.selfTest : undefined;
+}
+
 export async function load(where, options = {}) {
   const here = import.meta.url; // Inside `new URL`, a bundler would take it for an asset.
   const url = await locate(where ?? new URL('model.json', here));
   const tf = options.tf ?? await findTfjs(), runtime = tf.startRuntime?.(options);
-  if (!runtime) await startBackend(tf, options.backend, SPEC);
+  const spec = adjusted(SPEC, options), isAuto = options.backend === 'auto';
+  if (!runtime && !isAuto) await startBackend(tf, options.backend, spec);
 
   const [json, listed] = await naming(url.href, async () => {
     const parsed = await fetchJson(url, options);
@@ -33,5 +42,7 @@ export async function load(where, options = {}) {
     return [parsed, listShards(parsed, url)];
   });
   const shards = await fetchShards(listed, url, options);
-  return new Model(SPEC, await naming(url.href, () => (runtime ? runtime.open(json, shards, SPEC) : openInTfjs(tf, SPEC, json, shards))));
+  const open = () => (runtime ? runtime.open(json, shards, spec) : openInTfjs(tf, spec, json, shards));
+  spec.selfTest = selfTestOf(json);
+  return new Model(spec, await naming(url.href, () => (isAuto && !runtime ? openOnBestBackend(tf, spec, open) : open())));
 }

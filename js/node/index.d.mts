@@ -48,6 +48,9 @@ export interface VerifyOptions extends SourceOptions {
   seed?: number;
   feature?: Named<string>;
   imageRange?: string | [number, number];
+  imageMean?: string | number | number[];
+  imageStd?: string | number | number[];
+  imageFit?: 'stretch' | 'crop' | 'letterbox';
   dataCache?: Size;
 }
 
@@ -66,6 +69,9 @@ export interface ConvertOptions extends VerifyOptions, CheckOptions {
   namedResults?: boolean;
   loader?: boolean;
   labels?: Path;
+  outputRole?: Named<'boxes' | 'scores' | 'classes' | 'count' | 'yolo' | 'mask' | 'none'>;
+  boxOrder?: 'yxyx' | 'xyxy' | 'xywh' | 'cxcywh';
+  firstClass?: number;
   /** "float16", "uint16", "uint8" or "float32", each with any ":GLOB,..." after it. */
   quantize?: Many<string>;
   maxBytes?: Size;

@@ -5,7 +5,7 @@ import { Worker } from 'node:worker_threads';
 import { withSlashes } from './system.mjs';
 
 /** These take one list with commas. A list for any other option repeats it. */
-const COMMA_LISTS = ['outputs', 'inputs', 'tags', 'backends', 'image-range'];
+const COMMA_LISTS = ['outputs', 'inputs', 'tags', 'backends', 'image-range', 'image-mean', 'image-std'];
 
 export class Tf2jsError extends Error {
   name = 'Tf2jsError';

@@ -17,7 +17,7 @@ HERE = pathlib.Path(__file__).resolve().parent
 LEAST_NODE = 20
 SYSTEM_FAILED = 4
 # These take one list with commas. A list for any other option repeats it.
-COMMA_LISTS = {"outputs", "inputs", "tags", "backends", "image_range"}
+COMMA_LISTS = {"outputs", "inputs", "tags", "backends", "image_range", "image_mean", "image_std"}
 
 
 def describe(diagnostic: Mapping[str, str]) -> str:

@@ -2,6 +2,8 @@
 #ifndef LOADER_LABELS_H
 #define LOADER_LABELS_H
 
+#include <stdint.h>
+
 #include "base/arena.h"
 #include "base/diagnostic.h"
 #include "base/vec.h"

@@ -44,11 +44,13 @@ test('the right class from an <img> and every other kind of image, with no tenso
 test('an image becomes exactly what --data makes of it', async t => {
   const site = await openSite(t), image = 'testdata/demo/images/cross/01.png', wanted = path.join(site.root, 'y.npy');
   await site.visit();
-  for (const [i, [shape, type]] of [[[-1, 13, 50, 3]], [[1, 3, 45, 7]], [[9, 9, 4]], [[-1, 21, 21, 1]], [[-1, 10, 12]], [[-1, 49]],
-    [[-1, -1, -1, 3]], [[1, 11, 40, 3], 'DT_UINT8']].entries()) {
+  const standardized = ['--image-mean=0.3,-0.2,0.7', '--image-std=0.21,1.7,0.9'], float = 'DT_FLOAT';
+  for (const [i, [shape, type, ...args]] of [[[-1, 13, 50, 3]], [[1, 3, 45, 7]], [[9, 9, 4]], [[-1, 21, 21, 1]], [[-1, 10, 12]], [[-1, 49]],
+    [[-1, -1, -1, 3]], [[1, 11, 40, 3], 'DT_UINT8'], [[-1, 13, 50, 3], float, '--image-fit=crop', ...standardized],
+    [[1, 3, 45, 7], float, '--image-fit=letterbox', ...standardized], [[-1, 9, 20, 1], float, '--image-fit=letterbox']].entries()) {
     const source = writeGraph(site.root, g => g.op('Cast', [g.input('x', shape, type)], { name: 'y', DstT: { text: 'type: DT_FLOAT' } }));
-    site.convert(source, `model${i}`, '--image-range=-1.3,2.1', '--outputs=y');
-    tf2js('run', source, `--data=${image}`, '--image-range=-1.3,2.1', `--fetch=y=${wanted}`);
+    site.convert(source, `model${i}`, '--image-range=-1.3,2.1', '--outputs=y', ...args);
+    tf2js('run', source, `--data=${image}`, '--image-range=-1.3,2.1', `--fetch=y=${wanted}`, ...args);
     const got = await site.page.evaluate(async folder => {
       const model = await (await import(`/${folder}/model.mjs`)).load(undefined, { backend: 'cpu' });
       const { y } = await model.predict({ x: Object.assign(new Image(), { src: '/images/cross/01.png' }) });

@@ -18,9 +18,9 @@ function answerOutside(route) {
 }
 
 /** `requests` lists the paths that the server was asked for, and `errors` what the page threw. */
-export async function openSite(t, { offline = false } = {}) {
+export async function openSite(t, { offline = false, headers } = {}) {
   const root = scratch(t), requests = [], errors = [];
-  const { origin, close } = await serve(root, name => requests.push(name));
+  const { origin, close } = await serve(root, name => requests.push(name), headers);
   const page = await browser.newPage({ viewport: { width: 920, height: 660 } });
   t.after(async () => {
     await page.close();
@@ -30,6 +30,7 @@ export async function openSite(t, { offline = false } = {}) {
   page.on('pageerror', error => errors.push(error));
   await page.route(url => url.origin !== origin && url.protocol.startsWith('http'), offline ? route => route.abort() : answerOutside);
   fs.cpSync('testdata/demo/images', path.join(root, 'images'), { recursive: true });
+  fs.copyFileSync('testdata/pictures/scene.png', path.join(root, 'scene.png'));
 
   return {
     root, origin, page, requests, errors,

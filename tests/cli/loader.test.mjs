@@ -9,25 +9,16 @@ import { pathToFileURL } from 'node:url';
 import { serve } from '../tfjs/runtimes.mjs';
 import { fromCase, mismatch } from '../tfjs/tensors.mjs';
 import { writeGraph } from './graph_text.mjs';
+import { convert, negation, open, tf } from './loaded.mjs';
 import { copyFolder, randomWeights, shardsOf, writeFrozenGraph, writeRandomGraph } from './models.mjs';
 import { fileWith, recorded } from './recorded.mjs';
 import { expectExit, readJson, scratch, tf2js } from './tool.mjs';
 
 const require = createRequire(import.meta.url);
-const tf = require('@tensorflow/tfjs');
-tf.env().set('IS_TEST', true); // Silences its advice to install tfjs-node.
 
 const DEMO = 'testdata/demo/shapes.pb', NAMES = ['circle', 'cross', 'square', 'triangle'];
 const LOADER_FILES = ['index.html', 'model.d.mts', 'model.mjs'];
 
-async function convert(t, source, ...args) {
-  const folder = scratch(t);
-  tf2js('convert', source, folder, '--loader', ...args);
-  return { folder, ...await import(pathToFileURL(path.join(folder, 'model.mjs'))) };
-}
-
-const open = async (...args) => (await convert(...args)).load(undefined, { tf });
-const negation = (t, shape, type) => writeGraph(scratch(t), g => g.op('Neg', [g.input('x', shape, type)], { name: 'y' }));
 const shaped = tensors => Object.fromEntries(Object.entries(tensors).map(([name, tensor]) =>
   [name, { shape: tensor.shape, data: fromCase(tensor).values }]));
 
@@ -188,32 +179,6 @@ test('converting without --loader removes the loader, but a file of the user\'s 
   expectExit(0, ['convert', source, folder, '--loader'], /index.html: .*stays as it is/);
   tf2js('convert', source, folder);
   assert.deepEqual([left(), fs.readFileSync(page, 'utf8')], [['index.html'], 'mine']);
-});
-
-test('labels rank each row', async t => {
-  const model = await open(t, negation(t, [-1, 4]), '--labels=testdata/demo/labels.txt');
-  const { y } = await model.predict({ x: [[4, 1, 3, 2], [0, 9, 9, -1]] }, { top: 2 });
-  assert.deepEqual(y.top, [{ label: 'cross', index: 1, score: -1 }, { label: 'triangle', index: 3, score: -2 }]);
-  assert.deepEqual(y.tops.map(row => row.map(best => best.label)), [['cross', 'triangle'], ['triangle', 'circle']]);
-});
-
-test('a labels file may be saved in many ways', async t => {
-  const source = negation(t, [4]), names = ['café', 'a, b', '猫 🐈', '2 stars'], utf16 = Buffer.from(`\ufeff${names.join('\r\n')}`, 'utf16le');
-  for (const content of [names.join('\n'), `\ufeff${names.join('\r\n')}\r\n\r\n`, names.join('\r'), `\n ${names.join('\u00a0\t\n\n')} \n\x1a`,
-    utf16, Buffer.from(utf16).swap16(), JSON.stringify(names, null, 1), names.map((name, i) => `${i} ${name}\n`).join('')]) {
-    assert.deepEqual((await convert(t, source, `--labels=${fileWith(t, content)}`)).labels, names);
-  }
-});
-
-test('labels that cannot be right are refused', t => {
-  const out = path.join(scratch(t), 'out');
-  const refuses = (content, message) => expectExit(3, ['convert', DEMO, out, '--loader', `--labels=${fileWith(t, content, 'l.txt')}`], message);
-  refuses(['class', ...NAMES].join('\n'), /l.txt: it has 5 labels, starting with "class".*probabilities is float32\[\?,4\]/);
-  refuses(' \n', /holds no labels/);
-  refuses(Buffer.from('a\r\ncaf\xe9\nc\nd', 'latin1'), /line 2 is not UTF-8/);
-  refuses('a\nb\0\nc\nd', /line 2 is not UTF-8/);
-  expectExit(2, ['convert', DEMO, out, '--labels=testdata/demo/labels.txt'], /--labels needs --loader/);
-  assert.ok(!fs.existsSync(out));
 });
 
 test('the declarations are those of this model, with and without the DOM', async t => {

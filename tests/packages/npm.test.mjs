@@ -121,10 +121,21 @@ test('a conversion reports progress, and can be aborted', async t => {
   assert.equal(fs.existsSync(out), false);
 });
 
+test('tf2js/runtime runs what the package converts', async t => {
+  const out = scratch(t);
+  await api.convert('testdata/pictures/standardized.keras', out, { imageMean: [0.5, 0.5, 0.25], imageFit: 'crop' });
+  const script = `const model = await (await import('tf2js/runtime')).load(${JSON.stringify(out)});
+    const { probabilities } = await model.predict(model.exampleInputs());
+    console.log(probabilities.shape.join(), model.inputs[0].image.mean.join());`;
+  assert.equal(succeed(process.execPath, ['--input-type=module', '--eval', script], { cwd: project }).stdout, '1,3 0.5,0.5,0.25\n');
+});
+
 test('its types have every option, and reject a wrong one', () => {
   const options = [...fs.readFileSync('src/driver/options.def', 'utf8').matchAll(/\(\w+, "([a-z-]+)", [^\n]*"(?:convert|inspect|\*)/g)];
   const keys = options.map(([, name]) => name.replace(/-(.)/g, (_, letter) => letter.toUpperCase())).filter(key => !/^gl[A-Z]|dumpAfter/.test(key));
   fs.writeFileSync(path.join(project, 'use.ts'), `import { convert, type ConvertOptions, type InspectOptions } from 'tf2js';
+    import { load } from 'tf2js/runtime';
+    const label: string | undefined = (await (await load('b', { threads: 2 })).predict({ x: [1] })).y.top?.[0].label;
     const keys: (keyof (ConvertOptions & InspectOptions))[] = ${JSON.stringify(keys)};
     const verified: boolean = (await convert('a', 'b', { maxError: 0.1 })).verified;
     // @ts-expect-error

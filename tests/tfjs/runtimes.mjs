@@ -62,10 +62,11 @@ if (!isMainThread) {
 }
 
 /** Serves a folder on loopback. `onRequest` sees each path that is asked for. */
-export async function serve(root, onRequest = () => {}) {
+export async function serve(root, onRequest = () => {}, headers = {}) {
   const server = http.createServer((request, response) => {
     const name = path.normalize(decodeURIComponent(request.url.split('?')[0]));
     onRequest(name);
+    response.setHeaders(new Map(Object.entries(headers)));
     if (name === '/') return response.end('<!doctype html>');
     response.setHeader('Content-Type', CONTENT_TYPES[path.extname(name)] ?? 'application/octet-stream');
     return fs.createReadStream(path.join(root, name)).on('error', () => response.writeHead(404).end()).pipe(response);

@@ -1,8 +1,12 @@
-// What `load` gives. An engine, TF.js or tf2js/runtime, is { run(values), dispose(), tfjsModel? }.
-import { STORAGE, isList, naming, product } from './common.mjs';
-import { isImage } from './images.mjs';
-import { withClasses } from './results.mjs';
-import { normalize } from './values.mjs';
+// What `load` gives. An engine, TF.js or tf2js/runtime, is { run(values, asTensors), dispose(), tf?, tfjsModel?, trials? }.
+import { isList, naming } from './common.mjs';
+import { predictOptions } from './options.mjs';
+import { isImage } from './pixels.mjs';
+import { interpret } from './results.mjs';
+import { fromUsersTensor, isTensor } from './tensors.mjs';
+import { exampleValues, normalize, repeated, zerosFor } from './values.mjs';
+
+const release = values => values.forEach(value => value?.tensor?.dispose());
 
 export class Model {
   #spec;
@@ -15,14 +19,33 @@ export class Model {
     this.#spec = spec;
     this.#engine = engine;
     this.tfjsModel = engine.tfjsModel;
-    ({ inputs: this.inputs, outputs: this.outputs, labels: this.labels } = spec);
+    this.backend = engine.tf?.getBackend() ?? 'tf2js';
+    this.trials = engine.trials ?? [];
+    this.inputs = spec.inputs;
+    this.outputs = spec.outputs;
+    this.labels = spec.labels;
   }
 
-  async predict(given, { top = 5 } = {}) {
-    if (this.#isDisposed) throw new Error('the model has been disposed of');
-    const values = this.#read(given);
-    values.catch(() => {}); // It is awaited, and reported, in its turn.
-    return this.#inTurn(async () => this.#run(await values, top));
+  async predict(given, options = {}) {
+    this.#checkAlive();
+    const chosen = predictOptions(options);
+    if (chosen.tensors && !this.#engine.tf) throw new Error('tf2js/runtime gives no TF.js tensors; leave the option tensors out');
+    const reading = this.#read(given);
+    reading.catch(() => {}); // It is awaited, and reported, in its turn.
+    return this.#inTurn(async () => {
+      const values = await reading;
+      return this.#run(values, chosen).finally(() => release(values));
+    });
+  }
+
+  async warmUp() {
+    this.#checkAlive();
+    await this.#inTurn(() => this.#engine.run(exampleValues(this.#spec)));
+  }
+
+  exampleInputs() {
+    const values = exampleValues(this.#spec);
+    return Object.fromEntries(this.#spec.inputs.flatMap(({ name, state }, i) => (state ? [] : [[name, values[i]]])));
   }
 
   reset() {
@@ -35,6 +58,10 @@ export class Model {
     await this.#inTurn(() => this.#engine.dispose());
   }
 
+  #checkAlive() {
+    if (this.#isDisposed) throw new Error('the model has been disposed of');
+  }
+
   /** Calls share the state, and the engine, so they run one after another. */
   #inTurn(work) {
     const result = this.#queue.then(work);
@@ -44,28 +71,35 @@ export class Model {
 
   async #read(given) {
     const { inputs } = this.#spec, names = inputs.map(input => input.name);
-    const isBare = typeof given !== 'object' || isList(given) || isImage(given);
+    const isBare = typeof given !== 'object' || isList(given) || isImage(given) || isTensor(given);
     const stray = isBare ? 'without a name' : Object.keys(given).find(name => !names.includes(name));
     if (stray !== undefined) throw new Error(`there is no input ${stray}; pass { ${names.join(', ')} }`);
-    return Promise.all(inputs.map(input => (Object.hasOwn(given, input.name) && given[input.name] !== undefined
-      ? naming(`input ${input.name}`, () => normalize(given[input.name], input)) : undefined)));
+
+    const readOne = (value, input) => (isTensor(value) || isTensor(value?.pixels) ? fromUsersTensor(this.#engine.tf, value, input) : normalize(value, input));
+    const outcomes = await Promise.allSettled(inputs.map(input => (Object.hasOwn(given, input.name) && given[input.name] !== undefined
+      ? naming(`input ${input.name}`, () => readOne(given[input.name], input)) : undefined)));
+    const values = outcomes.map(outcome => outcome['value']), failure = outcomes.find(outcome => outcome.status === 'rejected');
+    if (!failure) return values;
+    release(values);
+    throw failure.reason;
   }
 
   /** The value of an input that the caller left out. */
-  #carried({ name, dtype, shape: declared, state, isUnused }) {
+  #carried(input) {
+    const { name, dtype, state, isUnused } = input;
     if (this.#state.has(name)) return this.#state.get(name);
     if (!state?.values && !isUnused) throw new Error(`input ${name} is missing`);
-    const { shape, values } = state?.values ? state : { shape: (declared ?? []).map(size => size ?? 1), values: [dtype === 'string' ? '' : 0] };
-    const length = product(shape) * (dtype === 'complex64' ? 2 : 1);
-    return { shape, data: STORAGE[dtype].from({ length }, (_, i) => values[i % values.length]) };
+    return state?.values ? repeated(state, dtype) : zerosFor(input);
   }
 
-  async #run(values, top) {
-    const { inputs, outputs, labels } = this.#spec;
-    const plain = await this.#engine.run(inputs.map((input, i) => values[i] ?? this.#carried(input)));
+  async #run(given, options) {
+    const { inputs, outputs } = this.#spec, values = inputs.map((input, i) => given[i] ?? this.#carried(input));
+    const results = await this.#engine.run(values, options.tensors);
     for (const { name, state } of inputs.filter(input => input.state)) {
-      this.#state.set(name, structuredClone(plain[state.output]));
+      const result = results[state.output];
+      this.#state.set(name, { shape: [...result.shape], data: (options.tensors ? await result.data() : result.data).slice() });
     }
-    return Object.fromEntries(outputs.map((output, i) => [output.name, withClasses(plain[i], output, labels, top)]));
+    if (!options.tensors) interpret(results, this.#spec, values, options);
+    return Object.fromEntries(outputs.map((output, i) => [output.name, results[i]]));
   }
 }

@@ -1,6 +1,9 @@
 // Turns what the caller passes into { data, shape }.
 import { STORAGE, fits, isList, product, showShape } from './common.mjs';
-import { fromImages, isImage } from './images.mjs';
+import { fromImages } from './images.mjs';
+import { isImage } from './pixels.mjs';
+
+const USUAL_SIDE = 224;
 
 function flatten(value) {
   const shape = [];
@@ -45,10 +48,10 @@ function guessShape(shape, wanted) {
 /** Any input value as { data, shape }. */
 export async function normalize(value, input) {
   const { dtype, shape: wanted } = input, parts = dtype === 'complex64' ? 2 : 1;
-  let data, shape;
+  let data, shape, frames;
 
   if (isImage(value) || (Array.isArray(value) && value.length > 0 && value.every(isImage))) {
-    ({ data, shape } = await fromImages([value].flat(), input));
+    ({ data, shape, frames } = await fromImages([value].flat(), input));
   } else if (isList(value?.data) && Array.isArray(value.shape)) {
     [data, shape] = [store(value.data, dtype), [...value.shape]];
   } else {
@@ -58,5 +61,20 @@ export async function normalize(value, input) {
   }
   if (!fits(shape, wanted)) throw new Error(`its shape must be ${showShape(wanted)}, not ${showShape(shape)}`);
   if (data.length !== parts * product(shape)) throw new Error(`${data.length} values do not make ${showShape(shape)}`);
+  return { data, shape, frames };
+}
+
+/** model.json holds a value as its first few elements, which repeat. */
+export function repeated({ shape, values }, dtype) {
+  const data = new STORAGE[dtype](product(shape) * (dtype === 'complex64' ? 2 : 1));
+  for (let i = 0; i < data.length; i++) data[i] = values[i % values.length];
   return { data, shape };
 }
+
+export function zerosFor({ dtype, shape, image }) {
+  const open = axis => (image?.isEvident && (axis > 0 || !image.batched) ? USUAL_SIDE : 1);
+  return repeated({ shape: (shape ?? []).map((size, axis) => size ?? open(axis)), values: [dtype === 'string' ? '' : 0] }, dtype);
+}
+
+/** A value for each input: the self-test's, which are known to work, else zeros. */
+export const exampleValues = ({ inputs, selfTest }) => inputs.map((input, i) => (selfTest ? repeated(selfTest.inputs[i], input.dtype) : zerosFor(input)));

@@ -30,7 +30,7 @@ export async function openInExecutor(compiled, threads, json, shards, spec) {
   executor.files.clear();
 
   const own = JSON.parse(executor.text(exports.model_interface()));
-  const used = spec ?? json.userDefinedMetadata?.tf2jsInterface ?? own;
+  const used = spec ?? json.tf2jsInterface ?? own;
   const [inputPlaces, outputPlaces] = ['inputs', 'outputs'].map(side => used[side].map(({ name }) => own[side].findIndex(tensor => tensor.name === name)));
   if ([...inputPlaces, ...outputPlaces].includes(-1)) throw new Error('its inputs or outputs are not those of its graph; convert it again');
   return { spec: used, ...runnerOf(executor, used.inputs, inputPlaces, outputPlaces) };

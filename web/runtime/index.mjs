@@ -1,12 +1,16 @@
 // tf2js/runtime: runs a TF.js graph model on tf2js's own executor. index.d.mts describes the API.
 import { naming } from '../loader/common.mjs';
 import { fetchJson, fetchShards, listShards, locate } from '../loader/files.mjs';
+import { adjusted } from '../loader/options.mjs';
 import { Model } from '../loader/predictor.mjs';
 import { compileExecutor } from './compile.mjs';
 import { openInExecutor } from './engine.mjs';
 
+const USUAL_THREADS = 4; // A phone's other cores are slow ones, for which the rest would wait.
+
 /** Starts compiling, so that this overlaps the model's download. The loader calls it on its `tf`. */
-export function startRuntime({ threads, backend }) {
+export function startRuntime(options) {
+  const { threads, backend } = options;
   if (backend !== undefined && backend !== 'auto') throw new Error(`tf2js/runtime has no ${backend} back end; leave that option out`);
   if (threads !== undefined && !(Number.isInteger(threads) && threads > 0)) throw new Error('threads must be a whole number above 0');
   const isThreaded = globalThis.crossOriginIsolated === true && threads !== 1;
@@ -15,8 +19,6 @@ export function startRuntime({ threads, backend }) {
   const count = isThreaded ? threads ?? Math.min(navigator.hardwareConcurrency, USUAL_THREADS) : 1;
   return { open: async (json, shards, spec) => openInExecutor(await compiled, count, json, shards, spec) };
 }
-
-const USUAL_THREADS = 4; // A phone's other cores are slow ones, for which the rest would wait.
 
 export async function load(where, options = {}) {
   if (where === undefined) throw new Error("pass the URL of the model's folder or of its model.json");
@@ -27,5 +29,10 @@ export async function load(where, options = {}) {
   });
   const shards = await fetchShards(listed, url, options);
   const engine = await naming(url.href, () => runtime.open(json, shards));
-  return new Model(engine.spec, engine);
+  try {
+    return new Model(adjusted(engine.spec, options), engine);
+  } catch (error) {
+    engine.dispose();
+    throw error;
+  }
 }

@@ -40,7 +40,7 @@ export class Executor {
   static async start({ module, isShared }) {
     const executor = new Executor(module, isShared), host = executor.#imports();
     const env = new Proxy(host, { get: (_, name) => host[name] ?? (() => { throw new Error(`the executor failed in ${String(name)}`); }) });
-    executor.exports = (await WebAssembly.instantiate(module, { env, wasi_snapshot_preview1: env })).exports;
+    executor.exports = (await WebAssembly.instantiate(/** @type {WebAssembly.Module} */ (module), { env, wasi_snapshot_preview1: env })).exports;
     executor.exports.__wasm_call_ctors();
     return executor;
   }
