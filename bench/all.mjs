@@ -2,10 +2,11 @@
 import os from 'node:os';
 import * as converting from './converting.mjs';
 import * as running from './running.mjs';
+import * as pictures from './pictures.mjs';
 import * as runtime from './runtime.mjs';
 import * as tuning from './tuning.mjs';
 
-const parts = { ...converting, ...running, ...tuning, ...runtime };
+const parts = { ...converting, ...running, ...tuning, ...runtime, ...pictures };
 const asked = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(parts);
 
 if (!asked.every(name => name in parts)) {

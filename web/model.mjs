@@ -42,7 +42,7 @@ export async function load(where, options = {}) {
     return [parsed, listShards(parsed, url)];
   });
   const shards = await fetchShards(listed, url, options);
-  const open = () => (runtime ? runtime.open(json, shards, spec) : openInTfjs(tf, spec, json, shards));
+  const open = (outputs = spec.outputs) => (runtime ? runtime.open(json, shards, spec) : openInTfjs(tf, { ...spec, outputs }, json, shards));
   spec.selfTest = selfTestOf(json);
   return new Model(spec, await naming(url.href, () => (isAuto && !runtime ? openOnBestBackend(tf, spec, open) : open())));
 }

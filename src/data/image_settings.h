@@ -22,11 +22,12 @@ struct image_settings image_settings_of_range(float low, float high, enum range_
 bool image_is_standardized(const struct image_settings *settings);
 
 /* `pixel` is between 0 and 255. */
-static inline float image_value(const struct image_settings *settings, float pixel, int channel)
+static inline float image_value(const struct image_settings *settings, double pixel, int channel)
 {
-    float scaled = settings->low + pixel * ((settings->high - settings->low) / 255);
+    double low = settings->low, deviation = settings->deviation[channel];
 
-    return (scaled - settings->mean[channel]) / settings->deviation[channel];
+    return (float)(pixel * ((settings->high - low) / 255 / deviation) +
+                   (low - settings->mean[channel]) / deviation);
 }
 
 #endif

@@ -33,7 +33,7 @@ static struct pixel_pair pair_at(int64_t position, int64_t from, int64_t to)
                                place - below};
 }
 
-static float between(float low, float high, float weight)
+static double between(double low, double high, double weight)
 {
     return low + (high - low) * weight;
 }
@@ -88,8 +88,8 @@ static struct pixel_pair *pairs_along(struct placement axis, struct placement ot
     return pairs;
 }
 
-static float blend(const struct tensor *pixels, struct pixel_pair row, struct pixel_pair column,
-                   int channel)
+static double blend(const struct tensor *pixels, struct pixel_pair row, struct pixel_pair column,
+                    int channel)
 {
     int64_t channels = pixels->shape.dims[2], row_size = pixels->shape.dims[1] * channels;
 
@@ -131,7 +131,7 @@ void field_scale_pixels(const struct field *field, struct tensor *pixels)
 
     for (int64_t i = 0; i < pixels->count; i++)
         tensor_set(pixels, i,
-                   image_value(&field->input->image, (float)tensor_get(pixels, i),
+                   image_value(&field->input->image, tensor_get(pixels, i),
                                (int)(i / channel_step % channels)));
 }
 

@@ -6,10 +6,13 @@
 #include "verify/runner.h"
 
 /* An input repeats this many values. It is prime, so that no two rows or channels are alike. */
-enum { INPUT_PERIOD = 61, OUTPUT_SAMPLES = 32, MOST_FAILED_RUNS = 3 };
+enum { INPUT_PERIOD = 61, OUTPUT_SAMPLES = 32, MOST_PROBES = 4, MOST_FAILED_RUNS = 3 };
 
 /* Of an output's largest value. float32 back ends stay a hundred times closer. */
 static const double TOLERANCE = 1e-3;
+/* Of a small probability itself, so that a softmax that is sure of its answer still tests
+ * something. */
+static const double TAIL_TOLERANCE = 0.05;
 /* A value that moves when the inputs change by this share is random, or hangs on a tie. */
 static const double NUDGE = 1e-5;
 
@@ -35,7 +38,7 @@ static struct tensor *periodic(const struct tensor *source, const struct image_i
         }
 
         double value = image && image->is_evident
-                           ? image_value(&image->settings, (float)(phase * phase * 37 % 256), 0)
+                           ? image_value(&image->settings, (double)(phase * phase * 37 % 256), 0)
                            : tensor_get(source, phase);
 
         tensor_set(tensor, i,
@@ -107,44 +110,55 @@ static int64_t position_of_largest(const struct tensor *tensor, int64_t first, i
     return best;
 }
 
-/* Takes the largest value of each stretch, since zeros are what a broken back end gives. Returns
- * how many. */
-static int add_output(struct text *out, const struct tensor *output, const struct tensor *nudged)
+static bool is_softmax(const struct value *value)
 {
-    int64_t stretches = MIN(output->count, OUTPUT_SAMPLES);
+    while (op_has(value->def->op, FORWARDS | RESHAPES))
+        value = input(value->def, 0);
+    return value->def->op == OP_Softmax;
+}
+
+/*
+ * Adds the members that describe a result, and returns how many values they hold. It takes the
+ * largest of each stretch, since zeros are what a broken back end gives.
+ */
+static int add_result(struct text *out, const struct value *value, const struct tensor *result,
+                      const struct tensor *nudged)
+{
+    int64_t stretches = MIN(result->count, OUTPUT_SAMPLES);
     int added = 0;
 
-    if (!shape_equal(&output->shape, &nudged->shape) || !dtype_is_plain(output->dtype) ||
-        dtype_is_complex(output->dtype) || output->count == 0) {
-        json_add_raw(out, "null");
+    if (!shape_equal(&result->shape, &nudged->shape) || !dtype_is_plain(result->dtype) ||
+        dtype_is_complex(result->dtype) || result->count == 0)
         return 0;
-    }
 
-    double largest = fabs(tensor_get(output, position_of_largest(output, 0, output->count)));
+    double largest = fabs(tensor_get(result, position_of_largest(result, 0, result->count)));
     double tolerance =
-        dtype_is_float(output->dtype) && isfinite(largest) ? TOLERANCE * largest + 1e-6 : 0;
+        dtype_is_float(result->dtype) && isfinite(largest) ? TOLERANCE * largest + 1e-6 : 0;
 
-    json_add_raw(out, "{");
-    add_shape(out, &output->shape);
-    json_add_key(out, "tolerance");
-    json_add_float(out, (float)tolerance);
-    json_add_raw(out, "\"values\":{");
+    add_shape(out, &result->shape);
+    json_add_raw(out, "\"values\":[");
     for (int64_t i = 0; i < stretches; i++) {
-        int64_t at = position_of_largest(output, i * output->count / stretches,
-                                         (i + 1) * output->count / stretches);
+        int64_t at = position_of_largest(result, i * result->count / stretches,
+                                         (i + 1) * result->count / stretches);
+        double wanted = tensor_get(result, at);
+        double allowed =
+            is_softmax(value) ? MIN(tolerance, TAIL_TOLERANCE * wanted + 1e-20) : tolerance;
 
-        if (fabs(tensor_get(output, at) - tensor_get(nudged, at)) <= tolerance / 4) {
-            json_separate(out);
-            text_addf(out, "\"%lld\":", (long long)at);
-            add_element(out, output, at);
+        if (fabs(wanted - tensor_get(nudged, at)) <= allowed / 4) {
+            json_add_raw(out, "[");
+            json_add_int(out, at);
+            add_element(out, result, at);
+            text_addf(out, ",%.1e]", allowed);
             added++;
         }
     }
-    text_add(out, "}}");
+    text_add(out, "]");
     return added;
 }
 
-static char *describe_runs(const struct graph *graph, const struct graph *converted,
+/* The outputs come first, in the loader's order, and then the probes, by the names of their nodes.
+ */
+static char *describe_runs(const struct graph *graph, const struct graph *probed,
                            const struct test_run runs[2])
 {
     struct text out = {0};
@@ -153,12 +167,16 @@ static char *describe_runs(const struct graph *graph, const struct graph *conver
     text_add(&out, "{\"inputs\":[");
     for (int i = 0; i < runs->inputs.count; i++)
         add_input(&out, runs->inputs.items[i].tensor);
-    text_add(&out, "],\"outputs\":[");
-    for (int i = 0; i < graph_result_count(graph); i++) {
-        int twin = twin_of(&graph->result_names, i, &converted->result_names);
+    text_add(&out, "],\"results\":[");
+    for (int i = 0; i < graph_result_count(probed); i++) {
+        bool is_output = i < graph_result_count(graph);
+        int twin = is_output ? twin_of(&graph->result_names, i, &probed->result_names) : i;
 
-        values += add_output(&out, runs[0].outputs.items[twin].tensor,
+        json_add_raw(&out, "{");
+        json_add_member(&out, "name", (is_output ? graph : probed)->result_names.items[i]);
+        values += add_result(&out, graph_result(probed, twin), runs[0].outputs.items[twin].tensor,
                              runs[1].outputs.items[twin].tensor);
+        text_add(&out, "}");
     }
     text_add(&out, "]}");
     if (values > 0)
@@ -167,19 +185,61 @@ static char *describe_runs(const struct graph *graph, const struct graph *conver
     return NULL;
 }
 
-static char *try_inputs(const struct loader_request *request, const struct module *converted,
+static char *try_inputs(const struct loader_request *request, const struct module *probed,
                         const struct exec_options *options, const named_tensors *synthetic)
 {
     struct test_run runs[2] = {0};
-    bool has_run = run_periodic(request, converted, options, synthetic, 1, &runs[0]) &&
-                   run_periodic(request, converted, options, synthetic, 1 + NUDGE, &runs[1]);
-    char *json = has_run ? describe_runs(request->pass->module->main, converted->main, runs) : NULL;
+    bool has_run = run_periodic(request, probed, options, synthetic, 1, &runs[0]) &&
+                   run_periodic(request, probed, options, synthetic, 1 + NUDGE, &runs[1]);
+    char *json = has_run ? describe_runs(request->pass->module->main, probed->main, runs) : NULL;
 
     for (size_t i = 0; i < COUNT_OF(runs); i++) {
         named_free(&runs[i].inputs);
         named_free(&runs[i].outputs);
     }
     return json;
+}
+
+static bool is_layer(const struct node *node)
+{
+    return op_has(node->op, DEPTHWISE_CONV | TRANSPOSED_CONV) ||
+           op_among(node->op, OP_Conv2D, OP__FusedConv2D, OP_Conv3D, OP_MatMul, OP__FusedMatMul,
+                    OP_BatchMatMul, OP_BatchMatMulV2);
+}
+
+static bool is_result(const struct value *value)
+{
+    for_each_use (use, value)
+        if (use->user->op == OP_Results)
+            return true;
+    return false;
+}
+
+/* Makes results of the last layers. In noise a detector finds nothing, and so would a broken one.
+ */
+static void add_probes(struct graph *graph)
+{
+    bool *is_seen = xcalloc((size_t)graph->id_limit, sizeof *is_seen);
+    int most = graph_result_count(graph) + MOST_PROBES;
+    node_vec pending = {0};
+
+    vec_push(&pending, graph->sink);
+    for (int next = 0; next < pending.count && graph_result_count(graph) < most; next++) {
+        struct node *node = pending.items[next];
+
+        if (is_layer(node) && !is_result(output(node, 0)) &&
+            find_tensor_name(&graph->result_names, node->name) == UNKNOWN)
+            graph_add_result(graph, node->name, output(node, 0));
+        for (int i = 0; !is_layer(node) && i < node->input_count; i++) {
+            struct node *source = input(node, i)->def;
+
+            if (!is_seen[source->id])
+                vec_push(&pending, source);
+            is_seen[source->id] = true;
+        }
+    }
+    vec_free(&pending);
+    free(is_seen);
 }
 
 char *record_self_test(const struct loader_request *request, const struct module *converted,
@@ -191,16 +251,22 @@ char *record_self_test(const struct loader_request *request, const struct module
     if (graph->args.count != converted->main->args.count ||
         graph_result_count(graph) != graph_result_count(converted->main))
         return NULL;
+
+    struct module *probed = module_clone(converted);
+
+    if (!request->is_layers)
+        add_probes(probed->main);
     guess.batch = 1;
     for (int tries = 0; !json && guess.shape < SHAPE_GUESSES && tries < MOST_FAILED_RUNS;
          guess.shape++) {
         named_tensors synthetic = {0};
 
         if (synthesize_inputs(converted, guess, &synthetic, NULL)) {
-            json = try_inputs(request, converted, options, &synthetic);
+            json = try_inputs(request, probed, options, &synthetic);
             tries++;
         }
         named_free(&synthetic);
     }
+    module_free(probed);
     return json;
 }

@@ -18,7 +18,7 @@ from recorder import tensor_json
 FOLDER = Path(__file__).resolve().parent.parent / "pictures"
 CLASSES = ["circle", "square", "triangle"]
 SIDE, STRIDE, OVERSAMPLING = 96, 8, 2
-SCENES, EPOCHS = 3000, 10
+SCENES, DETECTOR_EPOCHS, SEGMENTER_EPOCHS = 3000, 30, 6
 MEAN, DEVIATION = np.float32([0.485, 0.456, 0.406]), np.float32([0.229, 0.224, 0.225])
 # Those of the inputs into which the picture is fitted.
 FIT_SIZES = [(7, 7), (5, 13), (12, 5), (9, 17)]
@@ -90,11 +90,11 @@ def encode(x: Any) -> list[Any]:
     return [half, quarter, conv(conv(conv(quarter, 24, 2), 24), 24)]
 
 
-def train(model: Any, loss: Any, inputs: Any, targets: Any) -> None:
-    rate = keras.optimizers.schedules.CosineDecay(0.01, EPOCHS * SCENES // 32)
+def train(model: Any, loss: Any, inputs: Any, targets: Any, epochs: int) -> None:
+    rate = keras.optimizers.schedules.CosineDecay(0.01, epochs * SCENES // 32)
     trainer = keras.Model(model.input, model.output)  # So that the model is saved without Adam.
     trainer.compile(keras.optimizers.Adam(rate), loss)
-    trainer.fit(inputs, targets, batch_size=32, epochs=EPOCHS, verbose=2)
+    trainer.fit(inputs, targets, batch_size=32, epochs=epochs, verbose=2)
 
 
 def detector_loss(targets: Any, outputs: Any) -> Any:
@@ -109,7 +109,8 @@ def make_detector(images: Any, scenes: list[list[Shape]]) -> Any:
     image = keras.Input((SIDE, SIDE, 3))
     features = encode(keras.layers.Rescaling(1 / 255)(image))[-1]
     model = keras.Model(image, keras.layers.Conv2D(len(CLASSES) + 4, 1)(features))
-    train(model, detector_loss, images, np.stack([cell_targets(shapes) for shapes in scenes]))
+    targets = np.stack([cell_targets(shapes) for shapes in scenes])
+    train(model, detector_loss, images, targets, DETECTOR_EPOCHS)
     centres = (np.mgrid[: SIDE // STRIDE, : SIDE // STRIDE].reshape(2, -1).T + 0.5).astype("f4")
 
     def detect(image: Any) -> list[Any]:
@@ -137,7 +138,7 @@ def make_segmenter(images: Any, masks: Any) -> Any:
         x = conv(keras.layers.Concatenate()([keras.layers.UpSampling2D()(x), skip]), 12)
     x = keras.layers.UpSampling2D(interpolation="bilinear")(keras.layers.Conv2D(4, 1)(x))
     model = keras.Model(image, keras.layers.Softmax(name="classes")(x))
-    train(model, "sparse_categorical_crossentropy", standardized(images), masks)
+    train(model, "sparse_categorical_crossentropy", standardized(images), masks, SEGMENTER_EPOCHS)
     return model
 
 
@@ -173,8 +174,9 @@ def save_models(detector: Any, keras_models: dict[str, Any]) -> None:
 
 
 def save_scene(detector: Any, models: dict[str, Any]) -> None:
+    # As in training, each ink differs from the ground in every channel.
     shapes: list[Shape] = [
-        (0, 34, 40, 130, (235, 120, 60)),
+        (0, 34, 40, 130, (160, 90, 40)),
         (2, 190, 130, 120, (40, 130, 90)),
         (1, 340, 30, 104, (70, 90, 200)),
     ]

@@ -91,7 +91,7 @@ test('a mask is drawn with a legend', async t => {
   await screenshot(page, 'mask.png');
   assert.deepEqual(await page.locator('#outputs li > :first-child').allInnerTexts(), ['background', 'circle', 'square', 'triangle']);
   assert.deepEqual(await colourAt(page, 10, 250), [236, 232, 220]);
-  assert.notDeepEqual(await colourAt(page, 100, 100), [235, 120, 60]);
+  assert.notDeepEqual(await colourAt(page, 100, 100), [160, 90, 40]);
 });
 
 test('text is typed plainly, and each example works', async t => {

@@ -42,6 +42,15 @@ for (const [source, ...args] of [[DEMO, '--quantize=uint8'], [recorded('keras/me
   });
 }
 
+test('the self-test sees a fault in a detector that finds nothing either way', async t => {
+  const { load } = await convert(t, 'testdata/pictures/detector.pb', '--outputs=detection_boxes,num_detections');
+  const kernel = tf.getKernel('FusedConv2D', 'wasm'), unrectified = args => kernel.kernelFunc({ ...args, attrs: { ...args.attrs, activation: 'linear' } });
+  t.mock.method(console, 'warn', () => {});
+  t.after(() => tf.registerKernel(kernel));
+  tf.registerKernel({ ...kernel, kernelFunc: unrectified });
+  assert.equal((await load(undefined, { tf, backend: 'auto' })).backend, 'cpu');
+});
+
 test('auto fails if no back end is right', async t => {
   const { load } = await convert(t, DEMO), kernels = ['cpu', 'wasm'].map(backend => tf.getKernel('Softmax', backend));
   t.mock.method(console, 'warn', () => {});

@@ -17,12 +17,12 @@ export async function startBackend(tf, backend, { backends }) {
 }
 
 /** src/loader/self_test.c records the test. */
-function checkResults(results, test, outputs) {
-  test.outputs.forEach((wanted, i) => {
-    const { shape, data } = results[i], { name } = outputs[i];
-    if (wanted && `${shape}` !== `${wanted.shape}`) throw new Error(`${name} has shape [${shape}], not [${wanted.shape}]`);
-    for (const [at, value] of Object.entries(wanted?.values ?? {})) {
-      if (!(Math.abs(data[at] - value) <= wanted.tolerance)) throw new Error(`${name} has ${data[at]} in place of ${value}`);
+function checkResults(results, test) {
+  test.results.forEach(({ name, shape: wanted, values = [] }, i) => {
+    const { shape, data } = results[i];
+    if (wanted && `${shape}` !== `${wanted}`) throw new Error(`${name} has shape [${shape}], not [${wanted}]`);
+    for (const [at, value, tolerance] of values) {
+      if (!(Math.abs(data[at] - value) <= tolerance)) throw new Error(`${name} has ${data[at]} in place of ${value}`);
     }
   });
 }
@@ -33,7 +33,7 @@ async function timeSelfTest(engine, spec) {
   do {
     const start = performance.now(), results = await engine.run(values);
     times.push(performance.now() - start);
-    checkResults(results, spec.selfTest, spec.outputs);
+    checkResults(results, spec.selfTest);
   } while (times.length < MOST_TRIAL_RUNS && times.slice(1).reduce((a, b) => a + b, 0) < TRIAL_BUDGET_MS);
   return Math.min(...times.slice(1));
 }
@@ -43,7 +43,7 @@ async function tryBackend(tf, backend, spec, open) {
   let engine;
   try {
     if (!(await tf.setBackend(backend))) return { backend, problem: 'it does not start here' };
-    engine = await open();
+    engine = await open(spec.selfTest?.results);
     return { backend, ms: spec.selfTest ? await timeSelfTest(engine, spec) : Infinity };
   } catch (error) {
     return { backend, problem: String(/** @type {any} */ (error)?.message ?? error) };
@@ -59,7 +59,7 @@ function candidatesFor(tf, { backends, selfTest }) {
   return safe;
 }
 
-/** `open` builds the model on the current back end. Gives that engine, with the `trials`. */
+/** `open(outputs?)` builds the model on the current back end. Gives that engine, with the `trials`. */
 export async function openOnBestBackend(tf, spec, open) {
   const trials = [];
   /** @type {any} */

@@ -38,52 +38,61 @@ function toGrey({ data, width, height }) {
   return { data: grey, width, height };
 }
 
-/** Resizes one channel of one row, which begins at `start`. */
-function blendAcross(data, start, { low, high, weight }, line) {
-  for (let x = 0; x < line.length; x++) {
-    const left = data[start + 4 * low[x]];
-    line[x] = left + f32((data[start + 4 * high[x]] - left) * weight[x]);
+/** Resizes the row at `start` into `line`, from `at` on. */
+function blendAcross(data, start, { low, high, weight }, channels, line, at) {
+  for (let x = 0; x < weight.length; x++, at += channels) {
+    const left = start + 4 * low[x], right = start + 4 * high[x], share = weight[x];
+    line[at] = data[left] + (data[right] - data[left]) * share;
+    if (channels === 1) continue;
+    line[at + 1] = data[left + 1] + (data[right + 1] - data[left + 1]) * share;
+    line[at + 2] = data[left + 2] + (data[right + 2] - data[left + 2]) * share;
+    if (channels === 4) line[at + 3] = data[left + 3] + (data[right + 3] - data[left + 3]) * share;
   }
 }
 
-/** `numbers` is a Float32Array, from which the compiler sees that all of this is float32 arithmetic. */
-function blendDown(above, below, numbers, out, start, step) {
-  const weight = numbers[0], low = numbers[1], scale = numbers[2], mean = numbers[3], std = numbers[4];
-  for (let x = 0, at = start; x < above.length; x++, at += step) {
-    const pixel = f32(above[x] + f32(f32(below[x] - above[x]) * weight));
-    out[at] = f32(f32(f32(low + f32(pixel * scale)) - mean) / std);
-  }
+/** Blends one channel of two lines, and scales it. */
+function blendDown(above, below, weight, channel, channels, { scale, shift }, out, at, step) {
+  for (let i = channel; i < above.length; i += channels, at += step) out[at] = (above[i] + (below[i] - above[i]) * weight) * scale + shift;
 }
 
-/** For each channel: a place for blendDown's weight, then how a pixel is scaled. */
-function scalingOf({ channels, range, mean, std }) {
+/** For each channel, how a pixel from 0 to 255 becomes a value. */
+export function scalingOf({ range, mean, std }) {
   const [low, high] = range.map(f32);
-  return Array.from({ length: channels }, (_, c) => Float32Array.of(0, low, f32(high - low) / 255, mean?.[c] ?? 0, std?.[c] ?? 1));
+  return mean.map((_, c) => ({ scale: (high - low) / 255 / f32(std[c]), shift: (low - f32(mean[c])) / f32(std[c]) }));
 }
 
 function resize(picture, layout, frame, out) {
   const { channels, channelsFirst } = layout, { data, width: fromWidth } = channels === 1 ? toGrey(picture) : picture;
   const width = frame.x.wanted, height = frame.y.wanted, rows = tapsOf(frame.y), columns = tapsOf(frame.x);
-  const [pixelStep, channelStep] = channelsFirst ? [1, height * width] : [channels, 1];
-  const black = new Float32Array(width);
-  // Two rows that have been resized across. The lower one often serves the next place too.
-  const kept = Array.from({ length: 2 }, () => ({ row: -1, lines: Array.from({ length: channels }, () => new Float32Array(width)) }));
-  const linesOf = row => {
-    const slot = kept[row & 1];
-    if (slot.row !== row) slot.lines.forEach((line, c) => blendAcross(data, 4 * fromWidth * row + c, columns, line.subarray(frame.x.to, frame.x.to + frame.x.toSize)));
-    slot.row = row;
-    return slot.lines;
+  const [pixelStep, channelStep] = channelsFirst ? [1, height * width] : [channels, 1], scaling = scalingOf(layout);
+  // Two rows that have been resized across are kept, since the lower one often serves again.
+  const [black, ...lines] = Array.from({ length: 3 }, () => new Float64Array(width * channels)), rowInLine = [-1, -1];
+  const lineOf = row => {
+    if (rowInLine[row & 1] !== row) blendAcross(data, 4 * fromWidth * row, columns, channels, lines[row & 1], frame.x.to * channels);
+    rowInLine[row & 1] = row;
+    return lines[row & 1];
   };
-  const scaling = scalingOf(layout);
 
   for (let y = 0; y < height; y++) {
     const at = y - frame.y.to, isBorder = at < 0 || at >= frame.y.toSize;
-    const [above, below] = isBorder ? [] : [linesOf(rows.low[at]), linesOf(rows.high[at])];
-    scaling.forEach((numbers, c) => {
-      numbers[0] = isBorder ? 0 : rows.weight[at];
-      blendDown(above?.[c] ?? black, below?.[c] ?? black, numbers, out, y * width * pixelStep + c * channelStep, pixelStep);
-    });
+    const above = isBorder ? black : lineOf(rows.low[at]), below = isBorder ? black : lineOf(rows.high[at]);
+    for (let c = 0; c < channels; c++) {
+      blendDown(above, below, isBorder ? 0 : rows.weight[at], c, channels, scaling[c], out, y * width * pixelStep + c * channelStep, pixelStep);
+    }
   }
+}
+
+/** The last picture's values. Fresh memory for each frame of a video would cost as much as resizing it. */
+let spareValues;
+
+export function recycle({ data, frames }) {
+  if (frames && data instanceof Float32Array) spareValues = new WeakRef(data);
+}
+
+function takeValues(length) {
+  const spare = spareValues?.deref();
+  spareValues = undefined;
+  return spare?.length === length ? spare : new Float32Array(length);
 }
 
 export function layoutOf({ image, dtype, shape }, count) {
@@ -103,7 +112,7 @@ export async function fromImages(images, input) {
   const layout = layoutOf(input, images.length), all = await Promise.all(images.map(image => readPixels(image, layout)));
   const height = layout.height ?? all[0].height, width = layout.width ?? all[0].width;
   const frames = all.map(picture => frameOf(picture, layout.fit, height, width));
-  const size = height * width * layout.channels, data = new Float32Array(size * all.length);
+  const size = height * width * layout.channels, data = takeValues(size * all.length);
 
   all.forEach((picture, i) => resize(picture, layout, frames[i], data.subarray(i * size)));
   return { data: input.dtype === 'float32' ? data : new STORAGE[input.dtype](data), shape: shapeOfImages(layout, all.length, frames[0]), frames };

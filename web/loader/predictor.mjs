@@ -1,5 +1,6 @@
 // What `load` gives. An engine, TF.js or tf2js/runtime, is { run(values, asTensors), dispose(), tf?, tfjsModel?, trials? }.
 import { isList, naming } from './common.mjs';
+import { recycle } from './images.mjs';
 import { predictOptions } from './options.mjs';
 import { isImage } from './pixels.mjs';
 import { interpret } from './results.mjs';
@@ -99,7 +100,10 @@ export class Model {
       const result = results[state.output];
       this.#state.set(name, { shape: [...result.shape], data: (options.tensors ? await result.data() : result.data).slice() });
     }
-    if (!options.tensors) interpret(results, this.#spec, values, options);
+    if (!options.tensors) {
+      values.forEach(recycle); // A tensor that is handed out might still share them.
+      interpret(results, this.#spec, values, options);
+    }
     return Object.fromEntries(outputs.map((output, i) => [output.name, results[i]]));
   }
 }

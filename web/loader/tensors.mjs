@@ -1,13 +1,13 @@
 // Inputs that are TF.js tensors, and stay on their back end.
 import { fits, showShape } from './common.mjs';
-import { frameOf, layoutOf, shapeOfImages } from './images.mjs';
+import { frameOf, layoutOf, scalingOf, shapeOfImages } from './images.mjs';
 
 export const isTensor = value => typeof value?.dataSync === 'function' && 'dataId' in value;
 
 /** `pixels` is [height, width, channels] or a batch of those, from 0 to 255, as tf.browser.fromPixels gives. */
 function fromPixelTensor(tf, pixels, input) {
   const [count, height, width, given] = pixels.rank === 3 ? [1, ...pixels.shape] : pixels.shape;
-  const layout = layoutOf(input, count), { channels, range: [low, high] } = layout;
+  const layout = layoutOf(input, count), { channels } = layout, scaling = scalingOf(layout);
   if (![3, 4].includes(pixels.rank) || given < channels) throw new Error(`its pixels must be [height,width,${channels}], not ${showShape(pixels.shape)}`);
 
   const frame = frameOf({ height, width }, layout.fit, layout.height ?? height, layout.width ?? width), { x, y } = frame;
@@ -17,7 +17,7 @@ function fromPixelTensor(tf, pixels, input) {
   if (isToGrey) image = tf.sum(tf.mul(image, [0.299, 0.587, 0.114]), 3, true);
   image = tf.image.resizeBilinear(image, [y.toSize, x.toSize], false, true);
   image = tf.pad(image, [[0, 0], [y.to, y.wanted - y.to - y.toSize], [x.to, x.wanted - x.to - x.toSize], [0, 0]]);
-  image = tf.add(tf.mul(image, layout.std.map(std => (high - low) / 255 / std)), layout.mean.map((mean, c) => (low - mean) / layout.std[c]));
+  image = tf.add(tf.mul(image, scaling.map(({ scale }) => scale)), scaling.map(({ shift }) => shift));
   if (layout.channelsFirst) image = tf.transpose(image, [0, 3, 1, 2]);
   return { tensor: tf.cast(tf.reshape(image, shapeOfImages(layout, count, frame)), input.dtype), frames: Array(count).fill(frame) };
 }

@@ -20,7 +20,7 @@ function imageField(input, onChange) {
   // A file input takes drops by itself, so it is stretched over the whole area.
   const picker = element('input', { type: 'file', accept: 'image/*' });
   const hint = element('span', { className: 'note' }, 'Drop an image here, or click to choose one');
-  const { batched, fit, range, rangeOrigin } = input.image;
+  const { batched, fit, range, rangeOrigin, mean, std } = input.image;
   const batch = (batched && input.shape[0]) || 1;
   let fileName;
   const show = url => {
@@ -43,7 +43,8 @@ function imageField(input, onChange) {
   }
   const how = { stretch: 'Stretched', crop: 'Cropped to the middle', letterbox: 'Padded with black' }[fit];
   const view = card(input, element('label', { className: 'drop' }, image, hint, picker), element('p', { className: 'note' },
-    `${how} to fit, with pixels from ${range[0]} to ${range[1]}.`,
+    `${how} to fit, with pixels from ${range[0]} to ${range[1]}`,
+    mean.some(Boolean) || std.some(value => value !== 1) ? `, minus ${mean.join(', ')}, over ${std.join(', ')}.` : '.',
     rangeOrigin === 'guessed' ? ' That range is a guess: if answers look wrong, convert with --image-range.' : ''));
   return { name: input.name, view, image, sample: () => show(drawSample()), value };
 }
