@@ -74,9 +74,13 @@ test('auto passes over a back end that is fast and wrong, and a video frame stay
     const model = await load(undefined, { backend: 'auto' }), { top } = (await model.predict({ image })).probabilities;
 
     const pixels = tf.browser.fromPixels(image), reads = [];
-    for (const name of ['read', 'readSync']) tf.backend()[name] = new Proxy(tf.backend()[name], { apply: (...call) => reads.push(name) && Reflect.apply(...call) });
+    for (const name of ['read', 'readSync']) {
+      const read = tf.backend()[name].bind(tf.backend());
+      tf.backend()[name] = id => reads.push(tf.util.sizeFromShape(tf.backend().texData.get(id).shape)) && read(id);
+    }
     tf.env().set('WEBGL_CPU_FORWARD', false);
-    const { probabilities } = await model.predict({ image: { pixels } }, { tensors: true }), readCount = reads.length;
+    const { probabilities } = await model.predict({ image: { pixels } }, { tensors: true });
+    const readCount = reads.filter(size => size > 2).length; // Reshape reads its two sizes.
     const best = (await probabilities.argMax(1).data())[0];
 
     await tf.setBackend('wasm');
