@@ -22,7 +22,7 @@ allowed() {
   gl | passes) echo "$graphs" exec/ ;;
   targets) echo "$graphs" passes/ ;;
   keras) echo "$graphs" formats/ ;;
-  readers) echo "$graphs" formats/ keras/ ;;
+  readers) echo "$graphs" formats/ keras/ passes/match.h passes/control/scan.h ;;
   writers) echo "$graphs" formats/ keras/ passes/target.h targets/targets.h ;;
   check) echo "$graphs" formats/ keras/ readers/ passes/target.h targets/targets.h ;;
   verify) echo "$graphs" formats/ exec/ passes/ data/ ;;

@@ -8,7 +8,7 @@
 enum { TELLING_BYTES = 4096 };
 
 #define UNPACK_REMEDY "Unpack it, and give tf2js the model inside."
-#define PYTORCH_REMEDY "Export it to ONNX, and that to a SavedModel, for instance with onnx2tf."
+#define PYTORCH_REMEDY "Export it with torch.onnx.export, and convert the .onnx file."
 
 bool has_magic(struct span head, size_t offset, const char *magic, size_t size);
 #define HAS_MAGIC(head, offset, magic) has_magic(head, offset, magic, sizeof(magic) - 1)

@@ -155,7 +155,7 @@ static bool looks_like_model(struct locator *l, const char *folder, const char *
 {
     const char *dot = strrchr(name, '.');
 
-    return (dot && is_one_of(dot, ".pb .pbtxt .meta .h5 .hdf5 .keras")) ||
+    return (dot && is_one_of(dot, ".pb .pbtxt .meta .h5 .hdf5 .keras .onnx .tflite")) ||
            saved_model_in(l, joined(l, folder, name));
 }
 

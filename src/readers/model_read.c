@@ -1,8 +1,11 @@
 #include "base/path.h"
 #include "keras/stand_ins.h"
+#include "readers/import/import.h"
 #include "readers/keras/keras.h"
+#include "readers/onnx/onnx.h"
 #include "readers/tensorflow/tensorflow.h"
 #include "readers/tfjs/tfjs.h"
+#include "readers/tflite/tflite.h"
 
 const char *model_format_name(enum model_format format)
 {
@@ -11,6 +14,7 @@ const char *model_format_name(enum model_format format)
         [FORMAT_SAVED_MODEL] = "SavedModel",       [FORMAT_CHECKPOINT] = "checkpoint",
         [FORMAT_KERAS_H5] = "Keras HDF5 model",    [FORMAT_KERAS_ARCHIVE] = "Keras archive",
         [FORMAT_TFJS_GRAPH] = "TF.js graph model", [FORMAT_TFJS_LAYERS] = "TF.js layers model",
+        [FORMAT_ONNX] = "ONNX model", [FORMAT_TFLITE] = "TFLite model",
     };
 
     return names[format];
@@ -27,6 +31,8 @@ void model_info_free(struct model_info *info)
 bool check_no_refused_layers(const struct module *module, const struct model_info *info,
                              struct diagnostic *err)
 {
+    if (info->format == FORMAT_ONNX || info->format == FORMAT_TFLITE)
+        return check_no_refused_ops(module, err);
     return (info->format != FORMAT_KERAS_H5 && info->format != FORMAT_KERAS_ARCHIVE) ||
            check_no_stand_ins(module, err);
 }
@@ -108,6 +114,10 @@ static struct module *read_located(const struct location *location,
     info->file_bytes = file.file_size;
     if (file.content == CONTENT_JSON)
         module = read_json(path, options, info, &files, err);
+    else if (file.content == CONTENT_ONNX)
+        module = read_onnx(path, file.bytes, options, info, &files, err);
+    else if (file.content == CONTENT_TFLITE)
+        module = read_tflite(path, file.bytes, options, info, err);
     else if (file.content == CONTENT_KERAS)
         module = read_keras(path, file.bytes, options, info, err);
     else

@@ -14,6 +14,8 @@ enum model_format {
     FORMAT_KERAS_ARCHIVE,
     FORMAT_TFJS_GRAPH,
     FORMAT_TFJS_LAYERS,
+    FORMAT_ONNX,
+    FORMAT_TFLITE,
 };
 
 /* What a TF.js model's shard means if it differs from its recorded digest. */
@@ -69,7 +71,7 @@ const char *model_format_name(enum model_format format);
  */
 MUST_CHECK struct module *model_read(const char *path, const struct read_options *options,
                                      struct model_info *info, struct diagnostic *err);
-/* A Keras layer that cannot be converted is read all the same. Fails if no cut has removed it. */
+/* A Keras layer or an imported op that cannot be converted is read all the same. Fails if no cut has removed it. */
 MUST_CHECK bool check_no_refused_layers(const struct module *module, const struct model_info *info,
                                         struct diagnostic *err);
 

@@ -13,7 +13,7 @@
 
 static const char KNOWN_FORMATS[] =
     "tf2js reads SavedModels, frozen and text GraphDefs, TF1 checkpoints, Keras .h5 and .keras "
-    "files, and TF.js models.";
+    "files, ONNX, TFLite and TF.js models.";
 
 static const struct {
     const char *first_words;
@@ -112,10 +112,7 @@ static bool classify_message(struct span file, enum content *content, struct dia
     else if (is_graph(field_bytes(file, 2)) && !is_graph(file))
         *content = CONTENT_META_GRAPH;
     else if (starts_with_version && field_bytes(file, 7).size > 0)
-        return refuse("an ONNX model",
-                      "Convert the model that it was made from, or turn it into a "
-                      "SavedModel, for instance with onnx2tf.",
-                      err);
+        *content = CONTENT_ONNX;
     else if (status == WIRE_FIELD && starts_with_version && first.integer == 1)
         *content = CONTENT_SAVED_MODEL; /* whose reader tells how it is damaged */
     else if (is_graph(file) || (status != WIRE_MALFORMED && starts_with_message))
@@ -154,6 +151,11 @@ static bool recognize_plain(struct buffer *file, struct recognized *found, struc
     struct span bytes = span_of_buffer(file);
     bool is_zip = HAS_MAGIC(bytes, 0, "PK\3\4") || HAS_MAGIC(bytes, 0, "PK\5\6");
 
+    if (HAS_MAGIC(bytes, 4, "TFL3")) {
+        found->content = CONTENT_TFLITE;
+        found->bytes = buffer_retain(file);
+        return true;
+    }
     if (!check_not_foreign(bytes, err))
         return false;
     if (is_sorted_table(bytes))

@@ -11,6 +11,8 @@ enum content {
     CONTENT_SAVED_MODEL,
     CONTENT_KERAS, /* HDF5, or a zip with Keras's files */
     CONTENT_JSON,
+    CONTENT_ONNX,
+    CONTENT_TFLITE,
 };
 
 struct recognized {

@@ -25,11 +25,12 @@ static bool is_left_out(const ProtobufCMessageDescriptor *type)
            type == &tf__function__descriptor || type == &tf__node__descriptor;
 }
 
-static bool is_tensor_content(const ProtobufCMessageDescriptor *type,
-                              const ProtobufCFieldDescriptor *schema)
+static bool stays_in_file(const ProtobufCMessageDescriptor *type,
+                          const ProtobufCFieldDescriptor *schema)
 {
-    return type == &tf__tensor__descriptor &&
-           schema->offset == offsetof(Tf__Tensor, tensor_content);
+    return schema->type == PROTOBUF_C_TYPE_BYTES &&
+           (ends_with(schema->name, "_in_file") ||
+            (type == &tf__tensor__descriptor && schema->offset == offsetof(Tf__Tensor, tensor_content)));
 }
 
 /* protobuf-c would cut a name short at a NUL. */
@@ -58,7 +59,7 @@ static bool slim_down(const ProtobufCMessageDescriptor *type, struct span rest, 
             continue;
         if (schema->type == PROTOBUF_C_TYPE_STRING && !is_name(content))
             return damaged(type, "holds a name that is not text", err);
-        if (is_tensor_content(type, schema))
+        if (stays_in_file(type, schema))
             field.bytes = (struct span){(const uint8_t *)&content, sizeof content};
         if (schema->type != PROTOBUF_C_TYPE_MESSAGE) {
             wire_put_field(out, &field);
@@ -117,12 +118,12 @@ void message_find(const ProtobufCMessageDescriptor *type, struct span bytes, con
             vec_push(found, next.bytes);
 }
 
-struct span message_tensor_content(const Tf__Tensor *tensor)
+struct span message_in_file(ProtobufCBinaryData field)
 {
     struct span content = {0};
 
-    if (tensor->has_tensor_content)
-        memcpy(&content, tensor->tensor_content.data, sizeof content);
+    if (field.len == sizeof content)
+        memcpy(&content, field.data, sizeof content);
     return content;
 }
 

@@ -1,7 +1,7 @@
 /*
  * Unpacks the messages of proto/ with protobuf-c, but leaves what may be large in the file. A walk
  * over the wire format first checks the message, drops what the schema ignores, and sets aside
- * graphs, functions, nodes and tensor_content.
+ * graphs, functions, nodes, tensor_content and fields named *_in_file.
  */
 #ifndef FORMATS_PROTOBUF_MESSAGE_H
 #define FORMATS_PROTOBUF_MESSAGE_H
@@ -20,8 +20,8 @@ MUST_CHECK void *message_unpack(struct messages *messages, const ProtobufCMessag
 /* Appends the bytes of each occurrence of a field, such as one that unpacking leaves out. */
 void message_find(const ProtobufCMessageDescriptor *type, struct span bytes, const char *field,
                   span_vec *found);
-/* Points into the bytes that the tensor was unpacked from. */
-struct span message_tensor_content(const Tf__Tensor *tensor);
+/* Returns the content of tensor_content or of a field named *_in_file, within the unpacked bytes. */
+struct span message_in_file(ProtobufCBinaryData field);
 void messages_free(struct messages *messages);
 
 #endif

@@ -166,7 +166,7 @@ struct constant *constant_from_message(const Tf__Tensor *message, struct buffer 
                                        const struct limits *limits, struct diagnostic *err)
 {
     enum dtype dtype = dtype_from_number(message->dtype);
-    struct span content = message_tensor_content(message);
+    struct span content = message_in_file(message->tensor_content);
     struct shape shape;
 
     if (!shape_from_message(message->tensor_shape, &shape, err) ||

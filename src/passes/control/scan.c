@@ -52,8 +52,12 @@ static struct graph *emit_condition(const struct scan *scan)
     for (int i = 0; i < scan->initial.count; i++)
         graph_add_arg(b.graph, "arg", dtype_of(scan->initial.items[i]),
                       shape_of(scan->initial.items[i]));
-    graph_add_result(b.graph, "result",
-                     emit2(&b, OP_Less, function_arg(b.graph, STEP), function_arg(b.graph, STEPS)));
+
+    struct value *holds = emit2(&b, OP_Less, function_arg(b.graph, STEP), function_arg(b.graph, STEPS));
+
+    if (scan->goes_on)
+        holds = emit_and(&b, holds, function_arg(b.graph, graph_arg_index(scan->body.graph, scan->goes_on->def)));
+    graph_add_result(b.graph, "result", holds);
     return b.graph;
 }
 
@@ -81,7 +85,7 @@ void scan_end(struct scan *scan, struct value **collected, int count)
     scan->loop = emit_node(
         b, OP_While, VALUES_OF(scan->initial),
         ATTRS(FUNC_ATTR("cond", emit_condition(scan)), FUNC_ATTR("body", scan->body.graph)));
-    if (!known_int(scan->initial.items[STEPS], &steps))
+    if (scan->goes_on || !known_int(scan->initial.items[STEPS], &steps))
         steps = UNKNOWN;
     for (int i = 0; i < count; i++)
         collected[i] = emit(
@@ -90,6 +94,11 @@ void scan_end(struct scan *scan, struct value **collected, int count)
             ATTRS(TYPE_ATTR("element_dtype", dtype_of(collected[i])),
                   INT_ATTR("num_elements", steps)));
     free(variables);
+    vec_free(&scan->initial);
+}
+
+void scan_abandon(struct scan *scan)
+{
     vec_free(&scan->initial);
 }
 

@@ -7,6 +7,7 @@
 struct scan {
     struct builder body;
     struct value *step; /* in the body: 0, 1, ... as an int32 scalar */
+    const struct value *goes_on; /* a state that ends the loop early by being false; may be NULL */
 
     /* Private. */
     struct builder *outer;
@@ -25,6 +26,8 @@ struct value *scan_state(struct scan *scan, struct value *initial);
 void scan_update(struct scan *scan, const struct value *state, struct value *next);
 /* Replaces each of the body's values by the stack of it over all steps. */
 void scan_end(struct scan *scan, struct value **collected, int count);
+/* Gives the loop up, in place of scan_end. */
+void scan_abandon(struct scan *scan);
 /* After scan_end, returns what a state is after the last step. */
 struct value *scan_final(const struct scan *scan, const struct value *state);
 
