@@ -1,6 +1,6 @@
 # libFuzzer, under ASan and UBSan. See tests/fuzz/README.md.
 
-FUZZ_TARGETS ?= graph_def saved_model text_format checkpoint model_json npy tfrecord keras kernels passes
+FUZZ_TARGETS ?= graph_def saved_model text_format checkpoint model_json npy tfrecord keras onnx tflite kernels passes
 FUZZ_SECONDS ?= 600
 FUZZ_CC ?= clang
 FUZZ := BUILD=build/fuzz CC='$(FUZZ_CC)' CFLAGS='-O1 -gline-tables-only' \

@@ -29,8 +29,8 @@ test-sanitize: ## Run the Check tests under ASan and UBSan
 # The tests that drive the program, and real TF.js, from Node.
 
 CASES = TF2JS=$(BUILD)/tf2js node tests/tfjs/cases.mjs
-# Compiling shaders is slow, and the large Keras models need none that the other cases lack.
-SHADER_CASES ?= ^(?!keras/(?!masked_series))
+# Compiling shaders is slow, and the readers' cases need none that the other cases lack.
+SHADER_CASES ?= ^(?!keras/(?!masked_series)|onnx/|tflite/)
 NODE_TEST = TF2JS=$(BUILD)/tf2js node --test --test-reporter=spec
 
 .PHONY: test-cli test-tfjs test-gl test-browser test-webgl test-webgpu test-pages

@@ -9,7 +9,7 @@ const CLUTTER = /(^|\/)(__MACOSX\/|\.[^/]*(\/|$)|Thumbs\.db$)/;
 /** A folder is a model if it has one of these. */
 const FOLDER_MARKS = /(^|\/)(saved_model\.pb(txt)?|tfhub_module\.pb|model\.json|checkpoint|[^/]*\.meta)$/;
 const UNZIPPED_KERAS = /(^|\/)model\.weights\.(h5|json)$/;
-const MODEL_FILES = /\.(keras|h5|hdf5|pb|pbtxt)(\.gz)?$/i;
+const MODEL_FILES = /\.(keras|h5|hdf5|pb|pbtxt|onnx|tflite)(\.gz)?$/i;
 
 /** @param {FileSystemEntry} entry @param {Tree} tree */
 async function addEntry(entry, tree) {

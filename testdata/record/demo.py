@@ -11,7 +11,7 @@ import numpy as np
 import tensorflow as tf
 from PIL import Image, ImageDraw
 
-from recorder import CASES, write_case
+from case_file import CASES, write_case
 
 DEMO = Path(__file__).resolve().parent.parent / "demo"
 CLASSES = ["circle", "cross", "square", "triangle"]

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 from keras_recorder import FOLDER, Case, Net, deflate, randomize
-from recorder import write_case
+from case_file import write_case
 
 FIXTURES = FOLDER.parent.parent / "keras"
 

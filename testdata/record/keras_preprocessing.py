@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 from keras_recorder import FOLDER, Case, Net, deflate, is_wanted, main
-from recorder import write_case
+from case_file import write_case
 
 CORPUS = ["The cat sat, and the DOG sat.", "A dog's café: the end", "the cat"]
 ENCODINGS = ("one_hot", "multi_hot", "count")

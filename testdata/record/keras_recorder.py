@@ -16,7 +16,7 @@ import keras as keras3
 import numpy as np
 import tensorflow as tf
 import tf_keras as keras2
-from recorder import CASES, write_case
+from case_file import CASES, write_case
 
 FOLDER = CASES / "keras"
 

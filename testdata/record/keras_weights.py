@@ -4,7 +4,7 @@ from typing import Any
 
 import keras
 from keras_recorder import FOLDER, Case, Net, is_wanted, main, randomize
-from recorder import write_case
+from case_file import write_case
 
 QUANTIZERS = keras.quantizers
 WEIGHTS_ONLY = QUANTIZERS.Int8QuantizationConfig(activation_quantizer=None)

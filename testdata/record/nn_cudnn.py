@@ -14,7 +14,8 @@ import tensorflow as tf
 import tf_keras
 from keras.src.backend.tensorflow.rnn import _cudnn_gru, _cudnn_lstm
 from layout import R
-from recorder import CASES, Builder, write_case
+from case_file import CASES, write_case
+from recorder import Builder
 from tf_keras.src.layers.rnn import gru, lstm
 
 BATCH, STEPS, INPUTS, UNITS = 3, 4, 3, 2

@@ -13,7 +13,7 @@ import tensorflow as tf
 from PIL import Image, ImageDraw
 from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 
-from recorder import tensor_json
+from case_file import tensor_json
 
 FOLDER = Path(__file__).resolve().parent.parent / "pictures"
 CLASSES = ["circle", "square", "triangle"]

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 import tf_keras
-from recorder import CASES, Build, Builder, record
+from case_file import CASES
+from recorder import Build, Builder, record
 from saved import Model, main, new_session
 
 v1 = tf.compat.v1

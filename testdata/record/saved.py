@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 import tensorflow as tf
-from recorder import CASES, tensor_json, write_case
+from case_file import CASES, tensor_json, write_case
 
 v1 = tf.compat.v1
 

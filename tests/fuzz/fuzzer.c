@@ -48,6 +48,26 @@ void mutate_bytes(struct span bytes, struct text *out)
     free(copy);
 }
 
+/* Inserting a byte would break every offset of a FlatBuffer, so this changes one aligned number. */
+static void mutate_in_place(struct span bytes, struct rng *rng, struct text *out)
+{
+    static const int32_t extremes[] = {INT32_MIN, INT32_MAX, -2, 1 << 16, 1 << 30, 0x7fc00000};
+    size_t words = bytes.size / sizeof(int32_t),
+           at = (size_t)rng_below(rng, words) * sizeof(int32_t);
+    int32_t word;
+
+    memcpy(&word, bytes.data + rng_below(rng, words) * sizeof word, sizeof word);
+    if (ONE_IN(rng, 2))
+        word = (int32_t)rng_below(rng, ONE_IN(rng, 3) ? 170 : 9) - 1;
+    else if (ONE_IN(rng, 3))
+        word = extremes[rng_below(rng, COUNT_OF(extremes))];
+    text_add_bytes(out, bytes.data, bytes.size);
+    if (ONE_IN(rng, 4))
+        out->data[at + rng_below(rng, sizeof word)] = (char)word;
+    else
+        memcpy(out->data + at, &word, sizeof word);
+}
+
 static void mutate_file(const struct bundled_file *file, struct span donor, struct rng *rng,
                         struct text *out)
 {
@@ -57,10 +77,13 @@ static void mutate_file(const struct bundled_file *file, struct span donor, stru
     if (keeps_syntax && is_one_of(suffix, ".pbtxt .json") &&
         mutate_text(file->bytes, donor, rng, out))
         return;
-    if (keeps_syntax && is_one_of(suffix, ".pb .meta .example") &&
+    if (keeps_syntax && is_one_of(suffix, ".pb .meta .example .onnx") &&
         mutate_wire(file->bytes, donor, rng, out))
         return;
-    mutate_bytes(file->bytes, out);
+    if (keeps_syntax && streq(suffix, ".tflite") && file->bytes.size >= sizeof(int32_t))
+        mutate_in_place(file->bytes, rng, out);
+    else
+        mutate_bytes(file->bytes, out);
 }
 
 /* Mostly changes the first file, and never an HDF5 file, whose parser is not ours. */

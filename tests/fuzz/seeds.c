@@ -145,6 +145,14 @@ static void seed_graph(struct seeder *s, const char *path)
     seed_converted(s, path, "graph");
 }
 
+/* The suffix names the target. */
+static void seed_imported(struct seeder *s, const char *path)
+{
+    add_file(s, path_base(path), path);
+    add_files(s, path, ".data", path_base(path));
+    save(s, strrchr(path, '.') + 1);
+}
+
 static void seed_saved_model(struct seeder *s, const char *path)
 {
     const char *folder = arena_strndup(&s->arena, path, (size_t)(path_base(path) - path));
@@ -260,6 +268,8 @@ int main(int argc, char **argv)
     for_each_path(&s, "testdata/cases/*/*/variables/*.index", seed_checkpoint);
     for_each_path(&s, "testdata/cases/keras/*.h5", seed_keras);
     for_each_path(&s, "testdata/cases/keras/*.keras", seed_keras);
+    for_each_path(&s, "testdata/cases/onnx/*.onnx", seed_imported);
+    for_each_path(&s, "testdata/cases/tflite/*.tflite", seed_imported);
     for_each_path(&s, "testdata/samples/*.*", seed_samples);
     text_free(&s.input);
     arena_free(&s.arena);

@@ -236,6 +236,7 @@ static const struct fuzz_target {
     {"model_json", try_model_json},  {"npy", try_samples},
     {"tfrecord", try_samples},       {"keras", try_keras},
     {"kernels", try_kernels},        {"passes", try_passes},
+    {"onnx", try_conversion},        {"tflite", try_conversion},
 };
 
 const struct fuzz_target *find_target(const char *name)

@@ -3,7 +3,7 @@
 #include "passes/optimize/affine.h"
 #include "passes/passes.h"
 
-enum { MOST_USES_FOLLOWED = 8 };
+enum { MOST_USES_FOLLOWED = 8, MOST_SLICES_FOLLOWED = 2 };
 
 /* Axis i of the result is axis `from[i]` of x, and axis i of x becomes axis `to[i]`. */
 struct transpose {
@@ -27,17 +27,40 @@ static bool is_transposed(const struct value *value, struct transpose *t)
     return true;
 }
 
-/* Whether a transpose can sink past all the value's users. Passing only some would duplicate it. */
-static bool all_users_let_it_pass(const struct value *value)
+/* Whether the node is a StridedSlice with constant bounds for every axis, and keeps them all. */
+static bool slices_every_axis(const struct node *node)
+{
+    if (node->op != OP_StridedSlice || node->flaw || attr_int(node, "ellipsis_mask") ||
+        attr_int(node, "new_axis_mask") || attr_int(node, "shrink_axis_mask"))
+        return false;
+    for (int i = 1; i < node->input_count; i++)
+        if (!input(node, i)->type.value || dim_of(input(node, i), 0) != rank_of(input(node, 0)))
+            return false;
+    return true;
+}
+
+/* A slice lets it pass only on the way to such users, or each slice would get a transpose. */
+static bool passes_within(const struct value *value, int slices)
 {
     int count = 0;
 
-    for_each_use (use, value)
+    for_each_use (use, value) {
+        const struct node *user = use->user;
+
         if (++count > MOST_USES_FOLLOWED ||
-            !(op_has(use->user->op, ELEMENTWISE | REDUCES | PADS) ||
-              op_among(use->user->op, OP_Transpose, OP_ConcatV2, OP_Split, OP_SplitV, OP_Shape)))
+            !(op_has(user->op, ELEMENTWISE | REDUCES | PADS) ||
+              op_among(user->op, OP_Transpose, OP_ConcatV2, OP_Split, OP_SplitV, OP_Shape) ||
+              (slices > 0 && slices_every_axis(user) &&
+               passes_within(output(user, 0), slices - 1))))
             return false;
+    }
     return true;
+}
+
+/* Whether a transpose can sink past all the value's users. Passing only some would duplicate it. */
+static bool all_users_let_it_pass(const struct value *value)
+{
+    return passes_within(value, MOST_SLICES_FOLLOWED);
 }
 
 static bool is_movable(const struct value *value, struct transpose *t)
@@ -200,6 +223,34 @@ static struct value *sink_past_pad(struct builder *b, struct node *node)
     return emit_transpose(b, padded, t.from, t.rank);
 }
 
+static int64_t untransposed_mask(int64_t mask, const struct transpose *t)
+{
+    int64_t result = 0;
+
+    for (int i = 0; i < t->rank; i++)
+        result |= (mask >> i & 1) << t->from[i];
+    return result;
+}
+
+static struct value *sink_past_slice(struct builder *b, struct node *node)
+{
+    struct transpose t;
+
+    if (!slices_every_axis(node) || !is_movable(input(node, 0), &t))
+        return NULL;
+
+    struct value *order = emit_int_vector(b, t.to, t.rank), *inputs[4] = {t.x};
+
+    for (int i = 1; i < node->input_count; i++)
+        inputs[i] = emit_gather(b, input(node, i), order, 0);
+    return emit_transpose(
+        b,
+        emit(b, OP_StridedSlice, (struct values){inputs, node->input_count},
+             ATTRS(INT_ATTR("begin_mask", untransposed_mask(attr_int(node, "begin_mask"), &t)),
+                   INT_ATTR("end_mask", untransposed_mask(attr_int(node, "end_mask"), &t)))),
+        t.from, t.rank);
+}
+
 /* Fills `order` with the permutation without the marked axes of x, and returns its length. */
 static int permutation_without(const struct transpose *t, const bool *gone, int64_t *order)
 {
@@ -257,11 +308,17 @@ static struct value *shape_before_transpose(struct builder *b, struct node *node
 }
 
 static const struct rule rules[] = {
-    RULE(Transpose, merge_transposes),  RULE(ConcatV2, sink_past_concat),
-    RULE(Split, sink_past_split),       RULE(SplitV, sink_past_split),
-    RULE(Pad, sink_past_pad),           RULE(PadV2, sink_past_pad),
-    RULE(MirrorPad, sink_past_pad),     RULE(Shape, shape_before_transpose),
-    ANY_OP_RULE(sink_past_elementwise), ANY_OP_RULE(sink_past_reduction),
+    RULE(Transpose, merge_transposes),
+    RULE(ConcatV2, sink_past_concat),
+    RULE(Split, sink_past_split),
+    RULE(SplitV, sink_past_split),
+    RULE(Pad, sink_past_pad),
+    RULE(PadV2, sink_past_pad),
+    RULE(MirrorPad, sink_past_pad),
+    RULE(Shape, shape_before_transpose),
+    RULE(StridedSlice, sink_past_slice),
+    ANY_OP_RULE(sink_past_elementwise),
+    ANY_OP_RULE(sink_past_reduction),
 };
 
 const struct rule_set transpose_rules = RULE_SET(rules);

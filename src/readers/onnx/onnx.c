@@ -11,11 +11,13 @@ static bool add_input(struct onnx_scope *scope, const Onnx__ValueInfo *input)
         return bad_input(scope->reader->err, "two inputs are named %s", input->name);
     if (!declared_type(input, &type)) {
         strmap_put(&scope->values, input->name,
-                   emit_refused(&scope->b, input->name, "an input must be a tensor of a type that TensorFlow has"));
+                   emit_refused(&scope->b, input->name,
+                                "an input must be a tensor of a type that TensorFlow has"));
         return true;
     }
     given_shape(scope->reader->options, input->name, &type.shape);
-    strmap_put(&scope->values, input->name, graph_add_arg(scope->b.graph, input->name, type.dtype, &type.shape));
+    strmap_put(&scope->values, input->name,
+               graph_add_arg(scope->b.graph, input->name, type.dtype, &type.shape));
     return true;
 }
 
@@ -33,7 +35,8 @@ static bool add_inputs(struct onnx_scope *scope, const Onnx__Graph *graph)
     return ok;
 }
 
-static bool add_results(struct onnx_scope *scope, const Onnx__Graph *graph, const value_vec *results)
+static bool add_results(struct onnx_scope *scope, const Onnx__Graph *graph,
+                        const value_vec *results)
 {
     struct strmap seen = {0};
 
@@ -47,14 +50,17 @@ static bool add_results(struct onnx_scope *scope, const Onnx__Graph *graph, cons
 static bool read_main_graph(struct onnx_reader *reader, const Onnx__Model *model)
 {
     const Onnx__Graph *graph = model->graph;
-    struct onnx_scope scope = {.reader = reader, .b = {reader->module->main, ""}, .prefix = "",
+    struct onnx_scope scope = {.reader = reader,
+                               .b = {reader->module->main, ""},
+                               .prefix = "",
                                .opset = default_opset(model->opset_import, model->n_opset_import)};
     value_vec results = {0};
 
     for (size_t i = 0; i < model->n_functions; i++) {
         const Onnx__Function *function = model->functions[i];
 
-        strmap_put(&reader->functions, function_key(reader, function->domain, function->name, function->overload),
+        strmap_put(&reader->functions,
+                   function_key(reader, function->domain, function->name, function->overload),
                    model->functions[i]);
     }
     for (size_t i = 0; i < graph->n_value_info; i++)
@@ -73,14 +79,16 @@ static bool check_versions(const Onnx__Model *model, struct diagnostic *err)
     int64_t opset = default_opset(model->opset_import, model->n_opset_import);
 
     if (!model->graph || model->n_opset_import == 0) {
-        error_set(err, CAUSE_INPUT, "the file is truncated or damaged: it has no %s", model->graph ? "opset" : "graph");
+        error_set(err, CAUSE_INPUT, "the ONNX file is truncated or damaged: it has no %s",
+                  model->graph ? "opset" : "graph");
         return with_remedy(err, "Download or copy it again.");
     }
     if (opset == 0 || (opset >= OLDEST_OPSET && opset <= NEWEST_OPSET))
         return true;
-    error_set(err, CAUSE_UNSUPPORTED, "it has opset %lld, and tf2js reads opsets %d to %d", (long long)opset,
-              OLDEST_OPSET, NEWEST_OPSET);
-    return with_remedy(err, "Export it with one of those, or change it with onnx.version_converter.");
+    error_set(err, CAUSE_UNSUPPORTED, "it has opset %lld, and tf2js reads opsets %d to %d",
+              (long long)opset, OLDEST_OPSET, NEWEST_OPSET);
+    return with_remedy(err,
+                       "Export it with one of those, or change it with onnx.version_converter.");
 }
 
 static void close_reader(struct onnx_reader *reader, struct model_info *info, path_vec *files)
@@ -102,8 +110,10 @@ struct module *read_onnx(const char *path, struct buffer *file, const struct rea
                          struct model_info *info, path_vec *files, struct diagnostic *err)
 {
     struct module *module = module_new(options->limits);
-    struct onnx_reader reader = {.path = path, .file = file, .options = options, .module = module, .err = err};
-    const Onnx__Model *model = message_unpack(&reader.messages, &onnx__model__descriptor, span_of_buffer(file), err);
+    struct onnx_reader reader = {
+        .path = path, .file = file, .options = options, .module = module, .err = err};
+    const Onnx__Model *model =
+        message_unpack(&reader.messages, &onnx__model__descriptor, span_of_buffer(file), err);
     bool ok = model && check_versions(model, err) && read_main_graph(&reader, model);
 
     info->format = FORMAT_ONNX;
