@@ -157,7 +157,7 @@ static bool has_evident(const image_input_vec *images)
     return false;
 }
 
-/* Integers are always 0 to 255. An input that a picture merely fits is spared a mean for colours.
+/* Integers keep their own range. An input that a picture merely fits is spared a mean for colours.
  */
 static bool apply_options(tf2js_job *job, const struct image_options *chosen, struct source *source)
 {
@@ -223,7 +223,8 @@ bool is_worth_recording(const struct image_input *image)
 
     return settings->origin == RANGE_GIVEN || settings->fit != FIT_STRETCH ||
            image_is_standardized(settings) ||
-           (settings->origin == RANGE_INFERRED && (image->is_evident || image->layout.channels > 1));
+           (settings->origin == RANGE_INFERRED &&
+            (image->is_evident || image->layout.channels > 1));
 }
 
 static void put_floats(cJSON *object, const char *key, const float *values, int count)

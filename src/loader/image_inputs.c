@@ -89,6 +89,8 @@ static struct image_settings suggested_settings(const struct value *input)
     struct image_settings settings = image_settings_of_range(0, 1, RANGE_GUESSED);
     int visits = 0;
 
+    if (dtype_of(input) == DT_INT8)
+        return image_settings_of_range(INT8_MIN, INT8_MAX, RANGE_INFERRED);
     if (!dtype_is_float(dtype_of(input)))
         return image_settings_of_range(0, UINT8_MAX, RANGE_INFERRED);
     infer_range(input, (struct pixel_map){1, 0}, &visits, &settings);

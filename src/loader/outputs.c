@@ -34,9 +34,14 @@ void loader_recognize_outputs(struct loader_request *request)
         roles->first_class = usual_first_class(request);
 }
 
+/* A quantized classifier's scores are integers. */
 static bool has_scores(const struct value *output, int64_t count)
 {
-    return dtype_is_float(dtype_of(output)) && rank_of(output) != 0 && dim_of(output, -1) == count;
+    bool is_quantized =
+        dtype_is_integer(dtype_of(output)) && rank_of(output) == 2 && count != UNKNOWN;
+
+    return (dtype_is_float(dtype_of(output)) || is_quantized) && rank_of(output) != 0 &&
+           dim_of(output, -1) == count;
 }
 
 /* An output of unknown size is accepted only if it is the model's only one. */

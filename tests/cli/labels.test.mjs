@@ -16,6 +16,11 @@ test('labels rank each row', async t => {
   assert.deepEqual(y.tops.map(row => row.map(best => best.label)), [['cross', 'triangle'], ['triangle', 'circle']]);
 });
 
+test("labels rank a quantized classifier's integers", async t => {
+  const model = await open(t, negation(t, [-1, 4], 'DT_INT32'), '--labels=testdata/demo/labels.txt');
+  assert.equal((await model.predict({ x: [4, 3, 1, 2] })).y.top[0].label, 'square');
+});
+
 test('a labels file may be saved in many ways', async t => {
   const source = negation(t, [4]), names = ['café', 'a, b', '猫 🐈', '2 stars'], utf16 = Buffer.from(`\ufeff${names.join('\r\n')}`, 'utf16le');
   for (const content of [names.join('\n'), `\ufeff${names.join('\r\n')}\r\n\r\n`, names.join('\r'), `\n ${names.join('\u00a0\t\n\n')} \n\x1a`,

@@ -58,6 +58,10 @@ for (const [name, steps, range, origin] of [
   });
 }
 
+test('an int8 input gets its own range', t => {
+  assert.deepEqual(tf2jsJson('run', negation(t, [1, 16, 16, 3], 'DT_INT8'), `--data=${SCENE}`).images[0].range, [-128, 127]);
+});
+
 test('settings that cannot be right are refused', t => {
   const refuses = (source, option, message) => expectExit(2, ['convert', source, scratch(t), option], message);
   const colour = negation(t, [1, 16, 16, 3]);

@@ -110,8 +110,12 @@ static void seed_nodes(struct seeder *s, const char *path)
     struct read_options reading = {&default_limits, .takes_any_signature = true,
                                    .diagnostics = &diagnostics};
     struct model_info info;
-    struct pass pass = {model_read(path, &reading, &info, &s->err), &tfjs_target,
-                        &(struct pass_options){0}, &diagnostics, .err = &s->err};
+    struct pass_options chosen = {0};
+    struct pass pass = {.module = model_read(path, &reading, &info, &s->err),
+                        .target = &tfjs_target,
+                        .options = &chosen,
+                        .diagnostics = &diagnostics,
+                        .err = &s->err};
 
     demand(s, pass.module && expand_module(&pass) && infer_graph(pass.module->main, &s->err));
     for_each_graph (graph, pass.module)
