@@ -42,7 +42,7 @@ done
 grep -rn '#include "tf2js.h"' src | grep -vE '^src/(cli|driver)/' |
   forbid "only src/cli and src/driver include tf2js.h" || status=1
 grep -rniE 'tf\.?js|tensorflow\.js|wasm|webgl|webgpu' src/tensor src/ir src/ops src/exec src/gl src/passes |
-  grep -v '^src/ops/.*wasm_\(simd128\|relaxed_simd\|f32x4\)' | forbid "what is known of TF.js belongs in src/targets/tfjs" || status=1
+  grep -v '^src/ops/.*wasm_\(simd128\|relaxed_simd\|[fi]32x4\|v128\)' | forbid "what is known of TF.js belongs in src/targets/tfjs" || status=1
 grep -rnE '\b(printf|puts|putchar|perror|exit)\(|\bstd(out|err)\b' src --include='*.c' |
   grep -vE '^src/(cli/|base/alloc\.c)' | forbid "only src/cli prints or exits" || status=1
 grep -rnE '"([^"]*[ (])?--[a-z%]' src | grep -vE '^src/cli/|#define MARK ' |

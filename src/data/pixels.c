@@ -39,31 +39,32 @@ static double between(double low, double high, double weight)
 }
 
 /* The part of the picture that is used along one axis, and the part of the input that it fills. */
-struct placement {
+struct fitted_axis {
     int64_t from_start, from_size, to_start, to_size;
 };
 
 /* As Keras's crop_to_aspect_ratio. `other` is the other axis. */
-static struct placement cropped(struct placement axis, struct placement other)
+static struct fitted_axis cropped(struct fitted_axis axis, struct fitted_axis other)
 {
     int64_t size = MAX(MIN(other.from_size * axis.to_size / other.to_size, axis.from_size), 1);
 
-    return (struct placement){(axis.from_size - size) / 2, size, 0, axis.to_size};
+    return (struct fitted_axis){(axis.from_size - size) / 2, size, 0, axis.to_size};
 }
 
 /* As tf.image.resize_with_pad, which computes in float32. */
-static struct placement letterboxed(struct placement axis, struct placement other)
+static struct fitted_axis letterboxed(struct fitted_axis axis, struct fitted_axis other)
 {
     float ratio = fmaxf((float)axis.from_size / (float)axis.to_size,
                         (float)other.from_size / (float)other.to_size);
     float size = (float)axis.from_size / ratio;
 
-    return (struct placement){0, axis.from_size,
-                              MAX((int64_t)(((float)axis.to_size - size) / 2), 0),
-                              MAX(MIN((int64_t)size, axis.to_size), 1)};
+    return (struct fitted_axis){0, axis.from_size,
+                                MAX((int64_t)(((float)axis.to_size - size) / 2), 0),
+                                MAX(MIN((int64_t)size, axis.to_size), 1)};
 }
 
-static struct placement fitted(struct placement axis, struct placement other, enum image_fit fit)
+static struct fitted_axis fitted(struct fitted_axis axis, struct fitted_axis other,
+                                 enum image_fit fit)
 {
     return fit == FIT_CROP        ? cropped(axis, other)
            : fit == FIT_LETTERBOX ? letterboxed(axis, other)
@@ -71,11 +72,11 @@ static struct placement fitted(struct placement axis, struct placement other, en
 }
 
 /* Gives a pair for each place along the input's axis. One in the black border has `low` UNKNOWN. */
-static struct pixel_pair *pairs_along(struct placement axis, struct placement other,
+static struct pixel_pair *pairs_along(struct fitted_axis axis, struct fitted_axis other,
                                       enum image_fit fit)
 {
     struct pixel_pair *pairs = xcalloc((size_t)axis.to_size, sizeof *pairs);
-    struct placement used = fitted(axis, other, fit);
+    struct fitted_axis used = fitted(axis, other, fit);
 
     for (int64_t i = 0; i < axis.to_size; i++) {
         int64_t position = i - used.to_start;
@@ -109,8 +110,8 @@ static void resize(const struct tensor *pixels, const struct image_layout *layou
 {
     int64_t width = layout->width, pixel_step = layout->channels_first ? 1 : layout->channels,
             channel_step = layout->channels_first ? layout->height * width : 1;
-    struct placement down = {0, pixels->shape.dims[0], 0, layout->height},
-                     across = {0, pixels->shape.dims[1], 0, width};
+    struct fitted_axis down = {0, pixels->shape.dims[0], 0, layout->height},
+                       across = {0, pixels->shape.dims[1], 0, width};
     struct pixel_pair *rows = pairs_along(down, across, settings->fit),
                       *columns = pairs_along(across, down, settings->fit);
 

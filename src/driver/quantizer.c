@@ -144,11 +144,11 @@ static bool write_as_chosen(tf2js_job *job, struct conversion *c)
     for (int i = 0; i < c->quantizer.weights.count; i++) {
         const struct weight *weight = &c->quantizer.weights.items[i];
 
-        vec_push(&c->writing.quantized,
-                 weight->is_by_channel
-                     ? (struct quantized_constant){weight->by_channel.divided,
-                                                   weight->by_channel.params}
-                     : (struct quantized_constant){weight->constant, weight->as[weight->chosen]});
+        vec_push(
+            &c->writing.quantized,
+            weight->is_by_channel
+                ? (struct quantized_constant){weight->by_channel.divided, weight->by_channel.params}
+                : (struct quantized_constant){weight->constant, weight->as[weight->chosen]});
     }
     module_free(c->quantizer.by_channel);
     c->quantizer.by_channel = module_by_channel(c->pass.module, &c->quantizer.weights);

@@ -1,7 +1,14 @@
 #include "formats/flatbuffer.h"
 
 enum { SLOT_BYTES = 2, VTABLE_HEADER = 4 };
-enum { FLEX_INT = 1, FLEX_UINT = 2, FLEX_FLOAT = 3, FLEX_MAP = 9, FLEX_BOOL = 26, MOST_FLEX_ENTRIES = 256 };
+enum {
+    FLEX_INT = 1,
+    FLEX_UINT = 2,
+    FLEX_FLOAT = 3,
+    FLEX_MAP = 9,
+    FLEX_BOOL = 26,
+    MOST_FLEX_ENTRIES = 256
+};
 
 static bool is_inside(struct flat_file *file, uint64_t at, uint64_t size)
 {
@@ -41,19 +48,24 @@ static double read_real(struct flat_file *file, uint64_t at, size_t size)
 /* Follows the offset at `from`. A table begins with the distance back to its list of slots. */
 static struct flat_table table_behind(struct flat_file *file, uint64_t from)
 {
-    uint64_t at = from + read_unsigned(file, from, FLAT_OFFSET), vtable = at - (uint64_t)read_signed(file, at, FLAT_OFFSET);
+    uint64_t at = from + read_unsigned(file, from, FLAT_OFFSET),
+             vtable = at - (uint64_t)read_signed(file, at, FLAT_OFFSET);
     uint64_t size = read_unsigned(file, vtable, SLOT_BYTES);
 
     file->is_damaged |= size < VTABLE_HEADER;
     if (size < VTABLE_HEADER || !is_inside(file, vtable, size) || !is_inside(file, at, FLAT_OFFSET))
         return (struct flat_table){.file = file};
-    return (struct flat_table){file, (size_t)at, (size_t)vtable + VTABLE_HEADER, (int)(size - VTABLE_HEADER) / SLOT_BYTES};
+    return (struct flat_table){file, (size_t)at, (size_t)vtable + VTABLE_HEADER,
+                               (int)(size - VTABLE_HEADER) / SLOT_BYTES};
 }
 
 /* Returns 0 if the field is absent. */
 static uint64_t field_at(struct flat_table table, int slot)
 {
-    uint64_t offset = slot < table.slot_count ? read_unsigned(table.file, table.slots_at + (size_t)slot * SLOT_BYTES, SLOT_BYTES) : 0;
+    uint64_t offset =
+        slot < table.slot_count
+            ? read_unsigned(table.file, table.slots_at + (size_t)slot * SLOT_BYTES, SLOT_BYTES)
+            : 0;
 
     return offset ? table.at + offset : 0;
 }
@@ -75,12 +87,15 @@ int64_t flat_int(struct flat_table table, int slot, size_t size, int64_t otherwi
 
 float flat_float(struct flat_table table, int slot)
 {
-    return flat_has(table, slot) ? (float)read_real(table.file, field_at(table, slot), sizeof(float)) : 0;
+    return flat_has(table, slot)
+               ? (float)read_real(table.file, field_at(table, slot), sizeof(float))
+               : 0;
 }
 
 struct flat_table flat_child(struct flat_table table, int slot)
 {
-    return flat_has(table, slot) ? table_behind(table.file, field_at(table, slot)) : (struct flat_table){.file = table.file};
+    return flat_has(table, slot) ? table_behind(table.file, field_at(table, slot))
+                                 : (struct flat_table){.file = table.file};
 }
 
 struct flat_vector flat_list(struct flat_table table, int slot, size_t item_size)
@@ -91,7 +106,8 @@ struct flat_vector flat_list(struct flat_table table, int slot, size_t item_size
     if (from == 0)
         return none;
 
-    uint64_t at = from + read_unsigned(table.file, from, FLAT_OFFSET), count = read_unsigned(table.file, at, FLAT_OFFSET);
+    uint64_t at = from + read_unsigned(table.file, from, FLAT_OFFSET),
+             count = read_unsigned(table.file, at, FLAT_OFFSET);
 
     table.file->is_damaged |= count > INT32_MAX;
     if (count > INT32_MAX || !is_inside(table.file, at + FLAT_OFFSET, count * item_size))
@@ -101,7 +117,8 @@ struct flat_vector flat_list(struct flat_table table, int slot, size_t item_size
 
 struct span flat_bytes(struct flat_vector vector)
 {
-    return (struct span){vector.file->bytes.data + vector.at, (size_t)vector.count * vector.item_size};
+    return (struct span){vector.file->bytes.data + vector.at,
+                         (size_t)vector.count * vector.item_size};
 }
 
 const char *flat_string(struct flat_table table, int slot, struct arena *arena)
@@ -114,7 +131,8 @@ const char *flat_string(struct flat_table table, int slot, struct arena *arena)
 
 static uint64_t item_at(struct flat_vector vector, int64_t index)
 {
-    return index >= 0 && index < vector.count ? vector.at + (uint64_t)index * vector.item_size : UINT64_MAX / 2;
+    return index >= 0 && index < vector.count ? vector.at + (uint64_t)index * vector.item_size
+                                              : UINT64_MAX / 2;
 }
 
 int64_t flat_int_at(struct flat_vector vector, int64_t index)
@@ -143,10 +161,14 @@ static uint64_t flex_target(struct flat_file *file, uint64_t from, size_t width)
     return from - read_unsigned(file, from, width);
 }
 
-static bool read_flex_number(struct flat_file *file, uint64_t at, size_t width, uint64_t type, double *value)
+static bool read_flex_number(struct flat_file *file, uint64_t at, size_t width, uint64_t type,
+                             double *value)
 {
-    *value = type == FLEX_FLOAT ? read_real(file, at, width) : type == FLEX_INT ? (double)read_signed(file, at, width) : (double)read_unsigned(file, at, width);
-    return type == FLEX_INT || type == FLEX_UINT || type == FLEX_BOOL || (type == FLEX_FLOAT && width >= sizeof(float));
+    *value = type == FLEX_FLOAT ? read_real(file, at, width)
+             : type == FLEX_INT ? (double)read_signed(file, at, width)
+                                : (double)read_unsigned(file, at, width);
+    return type == FLEX_INT || type == FLEX_UINT || type == FLEX_BOOL ||
+           (type == FLEX_FLOAT && width >= sizeof(float));
 }
 
 /*
@@ -156,14 +178,17 @@ static bool read_flex_number(struct flat_file *file, uint64_t at, size_t width, 
 bool flex_read_numbers(struct span bytes, flex_entry_vec *entries)
 {
     struct flat_file file = {bytes, false};
-    uint64_t root_width = read_unsigned(&file, bytes.size - 1, 1), packed = read_unsigned(&file, bytes.size - 2, 1);
+    uint64_t root_width = read_unsigned(&file, bytes.size - 1, 1),
+             packed = read_unsigned(&file, bytes.size - 2, 1);
     size_t width = (size_t)1 << (packed & 3);
 
     if (!is_width(root_width) || packed >> 2 != FLEX_MAP)
         return false;
 
-    uint64_t values = flex_target(&file, bytes.size - 2 - root_width, (size_t)root_width), keys = flex_target(&file, values - 3 * width, width);
-    uint64_t key_width = read_unsigned(&file, values - 2 * width, width), count = read_unsigned(&file, values - width, width);
+    uint64_t values = flex_target(&file, bytes.size - 2 - root_width, (size_t)root_width),
+             keys = flex_target(&file, values - 3 * width, width);
+    uint64_t key_width = read_unsigned(&file, values - 2 * width, width),
+             count = read_unsigned(&file, values - width, width);
 
     if (!is_width(key_width) || count > MOST_FLEX_ENTRIES)
         return false;
@@ -172,7 +197,8 @@ bool flex_read_numbers(struct span bytes, flex_entry_vec *entries)
         double value;
 
         if (!is_inside(&file, key, 1) || !memchr(bytes.data + key, 0, bytes.size - (size_t)key) ||
-            !read_flex_number(&file, values + i * width, width, read_unsigned(&file, values + count * width + i, 1) >> 2, &value))
+            !read_flex_number(&file, values + i * width, width,
+                              read_unsigned(&file, values + count * width + i, 1) >> 2, &value))
             return false;
         vec_push(entries, (struct flex_entry){(const char *)bytes.data + key, value});
     }

@@ -32,7 +32,8 @@ static const struct {
     size_t size;
     const char *what, *remedy;
 } foreign_files[] = {
-    {MAGIC(4, "ORTM"), "an ONNX Runtime .ort file", "Convert the .onnx file that it was made from."},
+    {MAGIC(4, "ORTM"), "an ONNX Runtime .ort file",
+     "Convert the .onnx file that it was made from."},
     {MAGIC(0, "\x80\x02\x8a\x0a\x6c\xfc\x9c\x46"), "a PyTorch file", PYTORCH_REMEDY},
     {MAGIC(0, "\x80\x02"), PICKLE, GIVE_MODEL},
     {MAGIC(0, "\x80\x03"), PICKLE, GIVE_MODEL},

@@ -92,7 +92,7 @@ static int compare_numbers(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
-static bool place_by_number(numbered_vec *list, struct arena *arena, struct labels *labels,
+static bool place_by_number(numbered_vec *list, struct arena *arena, struct class_labels *labels,
                             struct diagnostic *err)
 {
     qsort(list->items, (size_t)list->count, sizeof *list->items, compare_numbers);
@@ -135,7 +135,7 @@ static struct numbered_label split_number(const char *line)
 }
 
 /* Numbers may be part of the names, as in "1 star" and "50 cents", unless they count from 0. */
-static bool read_numbering(bool are_for_ids, struct arena *arena, struct labels *labels,
+static bool read_numbering(bool are_for_ids, struct arena *arena, struct class_labels *labels,
                            struct diagnostic *err)
 {
     int count = labels->names.count;
@@ -203,7 +203,7 @@ static struct numbered_label read_entry(const cJSON *item, struct arena *arena)
                                    name_in(item, arena)};
 }
 
-static bool read_collection(const cJSON *root, struct arena *arena, struct labels *labels,
+static bool read_collection(const cJSON *root, struct arena *arena, struct class_labels *labels,
                             struct diagnostic *err)
 {
     static const char *const holders[] = {"labels",  "wordLabels", "id2label",  "class_names",
@@ -296,7 +296,7 @@ static bool is_alphabet(const name_vec *lines)
 }
 
 static bool read_text(const struct text *text, bool are_for_ids, struct arena *arena,
-                      struct labels *labels, struct diagnostic *err)
+                      struct class_labels *labels, struct diagnostic *err)
 {
     const char *start = text_string(text);
     cJSON *root = NULL;
@@ -319,8 +319,8 @@ static bool read_text(const struct text *text, bool are_for_ids, struct arena *a
     return ok;
 }
 
-bool labels_read(const char *path, bool are_for_ids, struct arena *arena, struct labels *labels,
-                 struct diagnostic *err)
+bool labels_read(const char *path, bool are_for_ids, struct arena *arena,
+                 struct class_labels *labels, struct diagnostic *err)
 {
     struct text text = {0};
 

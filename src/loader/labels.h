@@ -9,7 +9,7 @@
 #include "base/vec.h"
 
 /* A zeroed struct has none. The names live in the arena that they were read into. */
-struct labels {
+struct class_labels {
     name_vec names;
     bool is_numbered;
     int64_t first; /* the file's number for names[0]; one that it skips is its own name */
@@ -18,6 +18,6 @@ struct labels {
 
 /* `are_for_ids` says that the model gives class numbers, so that "1 person" is such a number. */
 MUST_CHECK bool labels_read(const char *path, bool are_for_ids, struct arena *arena,
-                            struct labels *labels, struct diagnostic *err);
+                            struct class_labels *labels, struct diagnostic *err);
 
 #endif

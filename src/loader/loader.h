@@ -12,7 +12,7 @@ struct loader_request {
     bool is_layers;
     unsigned backends; /* a bit for each that runs it */
     const image_input_vec *images;
-    struct labels labels;
+    struct class_labels labels;
     struct output_roles roles;
 };
 

@@ -16,8 +16,8 @@ struct pass_options {
     enum state_mode state;
     struct support_policy support;
     unsigned favoured_backends; /* forms that are faster there may be slower elsewhere */
-    bool equalizes_layers; /* cross-layer equalization, for weights stored in 8 bits */
-    name_vec disabled;     /* passes and rules */
+    bool equalizes_layers;      /* cross-layer equalization, for weights stored in 8 bits */
+    name_vec disabled;          /* passes and rules */
 };
 
 /* An input, with the value that it must be fed for the source and the result to agree. */

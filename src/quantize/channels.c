@@ -87,7 +87,8 @@ void multiply_channels(struct tensor *weights, const struct tensor *scales)
             weights->f32[row + i] *= scales->f32[i];
 }
 
-/* Rounds the other way those weights that are nearest to a tie, while their channel has a surplus. */
+/* Rounds the other way those weights that are nearest to a tie, while their channel has a surplus.
+ */
 static void offset_surpluses(float *errors, int64_t count, double *surpluses, int64_t channels)
 {
     static const float nearness[] = {0.49F, 0.45F, 0.35F, 0};
@@ -147,8 +148,8 @@ void store_by_channel(struct node *weights, struct constant *divided, struct ten
     infer_node(weights);
     if (fusion_of_node(layer, &fusion) && fusion.count > 0)
         node_set_input(layer, FIRST_FUSED_OPERAND,
-                       emit_tensor(&b, divide_channels(input(layer, FIRST_FUSED_OPERAND)->type.value,
-                                                       scales)));
+                       emit_tensor(&b, divide_channels(
+                                           input(layer, FIRST_FUSED_OPERAND)->type.value, scales)));
 
     enum op activation = detach_activation(layer, &fusion);
     struct value *scaled = emit_mul(&b, output(layer, 0), emit_tensor(&b, tensor_retain(scales)));

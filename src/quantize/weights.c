@@ -231,9 +231,9 @@ void consider_channels(struct weight *weight)
 
     if (params.kind == PRECISION_UINT8) {
         round_without_bias(divided, channels, &params);
-        weight->by_channel =
-            (struct channel_form){tensor_retain(scales), constant_from_tensor(tensor_retain(divided)),
-                                  params, noise, (double)overhead};
+        weight->by_channel = (struct channel_form){tensor_retain(scales),
+                                                   constant_from_tensor(tensor_retain(divided)),
+                                                   params, noise, (double)overhead};
     }
     tensor_release(scales);
     tensor_release(divided);

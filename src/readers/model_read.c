@@ -10,11 +10,16 @@
 const char *model_format_name(enum model_format format)
 {
     static const char *const names[] = {
-        [FORMAT_GRAPH_DEF] = "frozen GraphDef",    [FORMAT_TEXT_GRAPH_DEF] = "text GraphDef",
-        [FORMAT_SAVED_MODEL] = "SavedModel",       [FORMAT_CHECKPOINT] = "checkpoint",
-        [FORMAT_KERAS_H5] = "Keras HDF5 model",    [FORMAT_KERAS_ARCHIVE] = "Keras archive",
-        [FORMAT_TFJS_GRAPH] = "TF.js graph model", [FORMAT_TFJS_LAYERS] = "TF.js layers model",
-        [FORMAT_ONNX] = "ONNX model", [FORMAT_TFLITE] = "TFLite model",
+        [FORMAT_GRAPH_DEF] = "frozen GraphDef",
+        [FORMAT_TEXT_GRAPH_DEF] = "text GraphDef",
+        [FORMAT_SAVED_MODEL] = "SavedModel",
+        [FORMAT_CHECKPOINT] = "checkpoint",
+        [FORMAT_KERAS_H5] = "Keras HDF5 model",
+        [FORMAT_KERAS_ARCHIVE] = "Keras archive",
+        [FORMAT_TFJS_GRAPH] = "TF.js graph model",
+        [FORMAT_TFJS_LAYERS] = "TF.js layers model",
+        [FORMAT_ONNX] = "ONNX model",
+        [FORMAT_TFLITE] = "TFLite model",
     };
 
     return names[format];

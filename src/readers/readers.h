@@ -71,7 +71,8 @@ const char *model_format_name(enum model_format format);
  */
 MUST_CHECK struct module *model_read(const char *path, const struct read_options *options,
                                      struct model_info *info, struct diagnostic *err);
-/* A Keras layer or an imported op that cannot be converted is read all the same. Fails if no cut has removed it. */
+/* A Keras layer or an imported op that cannot be converted is read all the same. Fails if no cut
+ * has removed it. */
 MUST_CHECK bool check_no_refused_layers(const struct module *module, const struct model_info *info,
                                         struct diagnostic *err);
 

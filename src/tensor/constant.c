@@ -7,7 +7,8 @@ struct constant *constant_new(enum dtype dtype, const struct shape *shape,
 {
     struct constant *constant = xmalloc(sizeof *constant);
 
-    *constant = (struct constant){dtype, *shape, shape_elements(shape), NULL, {0}, source, state, 1};
+    *constant =
+        (struct constant){dtype, *shape, shape_elements(shape), NULL, {0}, source, state, 1};
     assert(constant->count != UNKNOWN);
     return constant;
 }

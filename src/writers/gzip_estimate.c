@@ -25,7 +25,7 @@ enum {
 static const double NOISY_BITS = 7, MOST_NOISY_REPEATS = 0.01, HUFFMAN_OVERHEAD = 1.008;
 
 /* A stretch of a shard, for which the bytes in its middle stand. */
-struct stretch {
+struct byte_run {
     const char *path;
     uint64_t offset, size;
     double bits; /* of entropy in each byte */
@@ -33,7 +33,7 @@ struct stretch {
 
 struct estimate {
     double bytes;
-    VEC(struct stretch) compressible;
+    VEC(struct byte_run) compressible;
     uint8_t piece[WINDOW_BYTES + PIECE_BYTES];
 };
 
@@ -85,9 +85,9 @@ static double repeated_share(const uint8_t *bytes, size_t size)
 
 /* A short compressible stretch takes in what follows, since each piece pays for a table of codes.
  */
-static bool extend_last(struct estimate *estimate, const struct stretch *next)
+static bool extend_last(struct estimate *estimate, const struct byte_run *next)
 {
-    struct stretch *last =
+    struct byte_run *last =
         estimate->compressible.count > 0 ? &vec_last(&estimate->compressible) : NULL;
 
     if (!last || last->path != next->path || last->offset + last->size != next->offset ||
@@ -102,7 +102,7 @@ static bool probe_shard(struct estimate *estimate, const char *path, uint64_t fi
                         uint64_t spacing, struct diagnostic *err)
 {
     for (uint64_t offset = 0; offset < file_size; offset += spacing) {
-        struct stretch stretch = {path, offset, MIN(spacing, file_size - offset), 0};
+        struct byte_run stretch = {path, offset, MIN(spacing, file_size - offset), 0};
         size_t size = (size_t)MIN(stretch.size, PROBE_BYTES);
 
         if (!read_file_range(path, offset + (stretch.size - size) / 2, size, estimate->piece, err))
@@ -124,7 +124,7 @@ static bool add_compressible(struct estimate *estimate, struct diagnostic *err)
     int count = estimate->compressible.count, step = count / MOST_DEFLATED + 1;
 
     for (int i = 0; i < count; i++) {
-        const struct stretch *stretch = &estimate->compressible.items[i];
+        const struct byte_run *stretch = &estimate->compressible.items[i];
         size_t size = (size_t)MIN(stretch->size, PIECE_BYTES);
         uint64_t start = stretch->offset + (stretch->size - size) / 2;
         size_t history = (size_t)MIN(start, WINDOW_BYTES);

@@ -121,7 +121,9 @@ def case_reduce(g: Graph) -> Any:
         each(g, ops, x, [0, -1], keepdims=0) + [g.ReduceSumSquare(x), g.ReduceLogSum(g.Abs(x))],
         each(g, "ArgMax ArgMin", ties, axis=1, select_last_index=1) + [g.ArgMax(x, keepdims=0)],
         each(g, "Softmax LogSoftmax Hardmax", x, axis=1) + [g.CumSum(x, 1, exclusive=1, reverse=1)],
-        g.NegativeLogLikelihoodLoss(g.x(3, 4), g.feed([0, 1, 3]), abs(g.weights(4)), ignore_index=1),
+        g.NegativeLogLikelihoodLoss(
+            g.x(3, 4), g.feed([0, 1, 3]), abs(g.weights(4)), ignore_index=1
+        ),
         g.SoftmaxCrossEntropyLoss(x, g.feed([[0, 1, 2, 0]] * 2), reduction="none", results=2),
     ]
 
@@ -150,7 +152,9 @@ def case_conv(g: Graph) -> Any:
         g.Conv(x, w(2, 2, 2, 2), group=2, dilations=[2, 1], pads=[0, 1, 2, 0]),
         g.Conv(g.x(1, 2, 7), w(2, 2, 3), auto_pad="SAME_UPPER"),
         g.Conv(g.x(1, 1, 3, 3, 3), w(2, 1, 2, 2, 2)),
-        g.ConvTranspose(x, w(4, 1, 3, 3), w(1), strides=[2, 2], pads=[1] * 4, output_padding=[1, 1]),
+        g.ConvTranspose(
+            x, w(4, 1, 3, 3), w(1), strides=[2, 2], pads=[1] * 4, output_padding=[1, 1]
+        ),
         g.ConvTranspose(x, w(4, 1, 2, 2), group=2, strides=[2, 1]),
         g.ConvTranspose(g.x(1, 2, 4), w(2, 1, 3), strides=[2], output_shape=[8]),
     ]
@@ -202,7 +206,8 @@ def case_attention(g: Graph) -> Any:
     heads, past = {"q_num_heads": 4, "kv_num_heads": 2}, [g.x(1, 2, 2, 2), g.x(1, 2, 2, 2)]
     turns, places = [g.weights(5, 2), g.weights(5, 2)], g.feed([[4, 0, 2]])
     return [
-        [g.Attention(query, key, value, **heads | how) for how in ({"is_causal": 1}, {"softcap": 2.0})],
+        g.Attention(query, key, value, is_causal=1, **heads),
+        g.Attention(query, key, value, softcap=2.0, **heads),
         g.Attention(query, key, value, g.x(3, 5), *past, scale=0.3, results=3, **heads),
         [g.RotaryEmbedding(query, *turns, places, num_heads=2, interleaved=i) for i in (0, 1)],
     ]
@@ -227,6 +232,7 @@ def case_recurrent(g: Graph) -> Any:
 
 def case_resize(g: Graph) -> Any:
     x, any_size = g.x(1, 1, 3, 4), g.x(1, 2, 2, 3, open_axes=(2, 3))
+    crop = [0, 0, 0.2, 0.3, 1, 1, 1.3, 0.8]
 
     def resize(image: str, mode: str, grid: str, *operands: Any, **attributes: Any) -> Any:
         attributes |= {"mode": mode, "coordinate_transformation_mode": grid}
@@ -239,7 +245,7 @@ def case_resize(g: Graph) -> Any:
         resize(x, "nearest", "half_pixel", None, [1, 1, 1.7, 0.6]),
         resize(x, "cubic", "half_pixel", None, None, [1, 1, 4, 6], exclude_outside=1),
         resize(x, "linear", "half_pixel", None, None, [2, 2], axes=[2, 3], antialias=1),
-        resize(x, "linear", "tf_crop_and_resize", [0, 0, 0.2, 0.3, 1, 1, 1.3, 0.8], None, [1, 1, 4, 3]),
+        resize(x, "linear", "tf_crop_and_resize", crop, None, [1, 1, 4, 3]),
     ]
 
 
@@ -316,9 +322,8 @@ def case_function(g: Graph) -> Any:
     node = helper.make_node("LeakyRelu", ["a"], ["b"])
     node.attribute.add(name="alpha", ref_attr_name="slope", type=AttributeProto.FLOAT)
     opsets, default = [helper.make_opsetid("", g.opset)], helper.make_attribute("slope", 0.7)
-    g.functions.append(
-        helper.make_function("own", "Leak", ["a"], ["b"], [node], opsets, attribute_protos=[default])
-    )
+    g.functions.append(helper.make_function("own", "Leak", ["a"], ["b"], [node], opsets))
+    g.functions[-1].attribute_proto.append(default)
     x = g.x(6)
     return [g.Leak(x, domain="own", slope=0.1), g.Leak(x, domain="own")]
 

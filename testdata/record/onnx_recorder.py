@@ -83,7 +83,8 @@ def ops_in(nodes: Any) -> Iterator[str]:
 def record(name: str, build: Callable[[Graph], Any]) -> None:
     g = Graph(name)
     outputs = list(flattened(build(g)))
-    opsets = [helper.make_opsetid("", g.opset)] + [helper.make_opsetid("own", 1)] * bool(g.functions)
+    opsets = [helper.make_opsetid("", g.opset)]
+    opsets += [helper.make_opsetid(function.domain, 1) for function in g.functions]
     model = helper.make_model(
         g.finish(*outputs), opset_imports=opsets, functions=g.functions, ir_version=10
     )

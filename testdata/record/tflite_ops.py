@@ -49,9 +49,9 @@ def case_binary(m: Model) -> Any:
 def case_reduce(m: Model) -> Any:
     x, ids = m.x(3, 2, 2), m.feed([0, 0, 1])
     segments = " ".join(f"UNSORTED_SEGMENT_{how}" for how in ("MAX", "MIN", "PROD", "SUM"))
-    signs = m.GREATER(x, 0.0, gives="?")
+    signs, reductions = m.GREATER(x, 0.0, gives="?"), "MEAN REDUCE_MAX REDUCE_MIN REDUCE_PROD SUM"
     return [
-        each(m, "MEAN REDUCE_MAX REDUCE_MIN REDUCE_PROD SUM", x, [0, -1], Reducer={"keepDims": True}),
+        each(m, reductions, x, [0, -1], Reducer={"keepDims": True}),
         each(m, "REDUCE_ALL REDUCE_ANY", signs, [1], gives="?", Reducer={}),
         m.ARG_MAX(x, [0], gives="i", ArgMax={"outputType": INT32}),
         m.ARG_MIN(x, 1, gives="l", ArgMin={"outputType": INT64}),
@@ -72,7 +72,8 @@ def case_layout(m: Model) -> Any:
         m.UNPACK(x, gives="ff", Unpack={"num": 2, "axis": 1}),
         m.SPLIT(3, x, gives="ff", Split={"numSplits": 2}),
         m.SPLIT_V(x, [1, -1], 3, gives="ff", SplitV={"numSplits": 2}),
-        [m.SLICE(row, [0, 1], [1, -1]), m.STRIDED_SLICE(x, [0, 1], [0, 2], [-1, 1], StridedSlice=masks)],
+        m.SLICE(row, [0, 1], [1, -1]),
+        m.STRIDED_SLICE(x, [0, 1], [0, 2], [-1, 1], StridedSlice=masks),
         [m.PAD(row, pads), m.PADV2(row, pads, 0.5), m.MIRROR_PAD(row, pads, MirrorPad={"mode": 1})],
         [m.REVERSE_V2(row, [1]), m.REVERSE_SEQUENCE(row, [2], ReverseSequence={"seqDim": 1})],
         m.SPACE_TO_DEPTH(x, SpaceToDepth={"blockSize": 2}),
@@ -91,7 +92,8 @@ def case_index(m: Model) -> Any:
         [m.SCATTER_ND(places, m.x(2), [3, 3]), m.ONE_HOT(ids, 3, 2.0, -1.0, OneHot={"axis": 0})],
         m.SPARSE_TO_DENSE(places, [3, 3], m.x(2), 0.5, SparseToDense={}),
         [m.MATRIX_DIAG(m.x(2)), m.MATRIX_SET_DIAG(x, m.x(3))],
-        [m.WHERE(m.GREATER(x, 0.0, gives="?"), gives="l"), m.DYNAMIC_UPDATE_SLICE(x, m.x(1, 2), ids)],
+        m.WHERE(m.GREATER(x, 0.0, gives="?"), gives="l"),
+        m.DYNAMIC_UPDATE_SLICE(x, m.x(1, 2), ids),
     ]
 
 
@@ -156,9 +158,10 @@ def case_mediapipe(m: Model) -> Any:
 def converted(m: Model, function: Any, owner: Any, shape: Any, **settings: Any) -> bytes:
     """The model has a second signature, which must not be taken."""
     m.feeds["x"] = m.weights(*[size or 2 for size in shape])
+    bodies = {"other": lambda x: -x, "serving_default": lambda x: {"y": function(x)}}
     signatures = {
         key: tf.function(body).get_concrete_function(tf.TensorSpec(shape, name="x"))
-        for key, body in (("other", lambda x: -x), ("serving_default", lambda x: {"y": function(x)}))
+        for key, body in bodies.items()
     }
     with tempfile.TemporaryDirectory() as folder:
         tf.saved_model.save(owner, folder, signatures)
@@ -209,7 +212,7 @@ def case_densify(m: Model) -> Any:
 
 
 def case_quantized_interface(m: Model) -> Any:
-    """The result's range stands for an activation. Every sum is one of its steps, so none is rounded."""
+    """The result's range stands for an activation. No sum needs rounding."""
     x = m.feed(np.uint8([0, 90, 128, 200, 255]))
     y = m.ADD(x, x, gives="B", Add={})
     for tensor, scale, zero in ((x, 0.5, 128), (y, 1.0, 0)):
@@ -225,7 +228,7 @@ def case_dynamic_range(m: Model) -> bytes:
 
 def case_integer(m: Model) -> bytes:
     m.keys["tolerance"] = 0.05  # The interpreter rounds each layer's result to 8 bits.
-    samples = [("serving_default", {"x": m.weights(8, 6, 6, 3)}), ("other", {"x": m.weights(8, 6, 6, 3)})]
+    samples = [(key, {"x": m.weights(8, 6, 6, 3)}) for key in ("serving_default", "other")]
     return network(m, representative_dataset=lambda: samples, **OPTIMIZED)
 
 

@@ -47,7 +47,8 @@ class Model:
     def tensor(self, name: str, dtype: Any, shape: Any = (), buffer: int = 0) -> Tensor:
         kind = getattr(schema.TensorType, np.dtype(dtype).name.upper())
         name += str(len(self.graph.tensors))
-        self.graph.tensors.append(filled("Tensor", name=name, type=kind, shape=shape, buffer=buffer))
+        tensor = filled("Tensor", name=name, type=kind, shape=shape, buffer=buffer)
+        self.graph.tensors.append(tensor)
         return Tensor(len(self.graph.tensors) - 1)
 
     def feed(self, value: Any) -> Tensor:
@@ -70,7 +71,8 @@ class Model:
         def add(*operands: Any, gives: str = "f", custom: bytes = b"", **options: Any) -> Any:
             """`gives` has NumPy's letter for the dtype of each output."""
             number = getattr(schema.BuiltinOperator, op, schema.BuiltinOperator.CUSTOM)
-            code = filled("OperatorCode", builtinCode=number, deprecatedBuiltinCode=min(number, 127))
+            code = filled("OperatorCode", builtinCode=number)
+            code.deprecatedBuiltinCode = min(number, 127)
             code.customCode, code.version = op if custom else None, 2 if op == "BROADCAST_TO" else 1
             node = filled("Operator", opcodeIndex=len(self.model.operatorCodes))
             node.inputs = [self.operand(value) for value in operands]
@@ -122,7 +124,7 @@ def record(name: str, build: Callable[[Model], Any]) -> None:
     built = build(m)
     content = built if isinstance(built, bytes) else m.finish(built)
     codes = schema.ModelT.InitFromPackedBuf(content).operatorCodes
-    ops = {code.customCode.decode() if code.customCode else OP_NAMES[code.builtinCode] for code in codes}
+    ops = {(code.customCode or b"").decode() or OP_NAMES[code.builtinCode] for code in codes}
     results = interpret(content, m.feeds, any(code.customCode for code in codes))
     path = FOLDER / f"{name}.case.json"
     write_case(path, f"{name}.tflite", m.feeds, results, ops=sorted(ops), **m.keys)

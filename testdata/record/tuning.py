@@ -1,4 +1,4 @@
-"""Graphs large enough for the cost model to pick other forms, with inputs and outputs that are not."""
+"""Graphs for which --optimize-for picks other forms."""
 
 from collections.abc import Sequence
 from typing import Any

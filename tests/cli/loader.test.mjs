@@ -11,12 +11,12 @@ import { fromCase, mismatch } from '../tfjs/tensors.mjs';
 import { writeGraph } from './graph_text.mjs';
 import { convert, negation, open, tf } from './loaded.mjs';
 import { copyFolder, randomWeights, shardsOf, writeFrozenGraph, writeRandomGraph } from './models.mjs';
-import { fileWith, recorded } from './recorded.mjs';
+import { recorded } from './recorded.mjs';
 import { expectExit, readJson, scratch, tf2js } from './tool.mjs';
 
 const require = createRequire(import.meta.url);
 
-const DEMO = 'testdata/demo/shapes.pb', NAMES = ['circle', 'cross', 'square', 'triangle'];
+const DEMO = 'testdata/demo/shapes.pb';
 const LOADER_FILES = ['index.html', 'model.d.mts', 'model.mjs'];
 
 const shaped = tensors => Object.fromEntries(Object.entries(tensors).map(([name, tensor]) =>

@@ -1,6 +1,7 @@
 /*
- * The little of pthreads that src/base/pool.c needs, on workers that share the memory. The C library
- * is the one for a single thread, so the linker also sends its allocator through a lock (--wrap).
+ * The little of pthreads that src/base/pool.c needs, on workers that share the memory. The C
+ * library is the one for a single thread, so the linker also sends its allocator through a lock
+ * (--wrap).
  */
 #include "base/alloc.h"
 #include "base/thread.h"

@@ -30,7 +30,8 @@ static bool stays_in_file(const ProtobufCMessageDescriptor *type,
 {
     return schema->type == PROTOBUF_C_TYPE_BYTES &&
            (ends_with(schema->name, "_in_file") ||
-            (type == &tf__tensor__descriptor && schema->offset == offsetof(Tf__Tensor, tensor_content)));
+            (type == &tf__tensor__descriptor &&
+             schema->offset == offsetof(Tf__Tensor, tensor_content)));
 }
 
 /* protobuf-c would cut a name short at a NUL. */

@@ -20,7 +20,8 @@ MUST_CHECK void *message_unpack(struct messages *messages, const ProtobufCMessag
 /* Appends the bytes of each occurrence of a field, such as one that unpacking leaves out. */
 void message_find(const ProtobufCMessageDescriptor *type, struct span bytes, const char *field,
                   span_vec *found);
-/* Returns the content of tensor_content or of a field named *_in_file, within the unpacked bytes. */
+/* Returns the content of tensor_content or of a field named *_in_file, within the unpacked bytes.
+ */
 struct span message_in_file(ProtobufCBinaryData field);
 void messages_free(struct messages *messages);
 

@@ -8,14 +8,14 @@
 enum { LONGEST_TRACE = 64 };
 
 /* A shape, as the product of its known sizes and the number of the others. */
-struct extent {
+struct open_extent {
     double known;
     int open_axes;
 };
 
-static struct extent extent_of(const struct value *value)
+static struct open_extent extent_of(const struct value *value)
 {
-    struct extent extent = {1, rank_of(value) == UNKNOWN ? 2 : 0};
+    struct open_extent extent = {1, rank_of(value) == UNKNOWN ? 2 : 0};
 
     for (int axis = 0; axis < rank_of(value); axis++) {
         if (dim_of(value, axis) == UNKNOWN)
@@ -39,13 +39,14 @@ static const struct value *open_source(const struct value *value)
     return NULL;
 }
 
-/* Returns the least product of the open sizes with which every value before it has a whole batch. */
+/* Returns the least product of the open sizes with which every value before it has a whole batch.
+ */
 static double open_product(const struct value *value)
 {
     double product = 1, scale = 1; /* `scale` turns the traced value's product into ours */
 
     for (int step = 0; value && step < LONGEST_TRACE; step++) {
-        struct extent extent = extent_of(value);
+        struct open_extent extent = extent_of(value);
 
         if (extent.open_axes == 0 || extent.known == 0)
             break;

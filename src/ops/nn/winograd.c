@@ -25,7 +25,7 @@ struct winograd {
 };
 
 /* One thread's room for a block of tiles. */
-struct block {
+struct tile_block {
     float *points; /* [points, tiles, in_channels] */
     float *sums;   /* [points, tiles, out_channels] */
     float *zeros;  /* stands for a pixel of padding */
@@ -98,7 +98,7 @@ static void list_pixels(const struct tensor *tensor, int64_t image, int64_t top,
                     : tensor->f32 + ((image * height + y) * width + x) * tensor->shape.dims[3];
 }
 
-static void multiply_points(const struct winograd *job, const struct block *block, int tiles)
+static void multiply_points(const struct winograd *job, const struct tile_block *block, int tiles)
 {
     int64_t ins = job->conv->window->in_channels, outs = job->conv->window->out_channels;
     const float *rows[BLOCK_TILES];
@@ -123,8 +123,8 @@ static void multiply_points(const struct winograd *job, const struct block *bloc
     }
 }
 
-static void convolve_block(const struct winograd *job, const struct block *block, int64_t first,
-                           int tiles)
+static void convolve_block(const struct winograd *job, const struct tile_block *block,
+                           int64_t first, int tiles)
 {
     const struct window *window = job->conv->window;
     ptrdiff_t ins = (ptrdiff_t)window->in_channels, outs = (ptrdiff_t)window->out_channels;
@@ -152,8 +152,8 @@ static void convolve_tiles(void *context, int64_t begin, int64_t end)
            outs = (size_t)job->conv->window->out_channels;
     size_t rows = (size_t)WINOGRAD_POINTS * (size_t)job->block_tiles;
     float *room = xaligned((rows + 1) * (ins + outs) * sizeof(float));
-    struct block block = {room, room + (rows + 1) * ins, room + rows * ins,
-                          room + (rows + 1) * ins + rows * outs};
+    struct tile_block block = {room, room + (rows + 1) * ins, room + rows * ins,
+                               room + (rows + 1) * ins + rows * outs};
 
     memset(block.zeros, 0, ins * sizeof(float));
     for (int64_t first = begin; first < end; first += job->block_tiles)

@@ -53,10 +53,13 @@ static struct graph *emit_condition(const struct scan *scan)
         graph_add_arg(b.graph, "arg", dtype_of(scan->initial.items[i]),
                       shape_of(scan->initial.items[i]));
 
-    struct value *holds = emit2(&b, OP_Less, function_arg(b.graph, STEP), function_arg(b.graph, STEPS));
+    struct value *holds =
+        emit2(&b, OP_Less, function_arg(b.graph, STEP), function_arg(b.graph, STEPS));
 
     if (scan->goes_on)
-        holds = emit_and(&b, holds, function_arg(b.graph, graph_arg_index(scan->body.graph, scan->goes_on->def)));
+        holds =
+            emit_and(&b, holds,
+                     function_arg(b.graph, graph_arg_index(scan->body.graph, scan->goes_on->def)));
     graph_add_result(b.graph, "result", holds);
     return b.graph;
 }

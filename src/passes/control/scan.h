@@ -6,7 +6,7 @@
 
 struct scan {
     struct builder body;
-    struct value *step; /* in the body: 0, 1, ... as an int32 scalar */
+    struct value *step;          /* in the body: 0, 1, ... as an int32 scalar */
     const struct value *goes_on; /* a state that ends the loop early by being false; may be NULL */
 
     /* Private. */

@@ -181,7 +181,8 @@ static struct value *reshape_into_reduction(struct builder *b, struct node *node
     return keeps_shape(kept, output(node, 0)) ? kept : NULL;
 }
 
-/* Whether the operand spans the last axes of `reshaped` and no others, as a bias for each head does. */
+/* Whether the operand spans the last axes of `reshaped` and no others, as a bias for each head
+ * does. */
 static bool spans_last_axes(const struct value *operand, const struct value *reshaped)
 {
     int rank = rank_of(reshaped);

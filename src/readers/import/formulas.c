@@ -26,7 +26,9 @@ struct value *emit_gelu(struct builder *b, struct value *x, bool is_approximate)
     if (is_approximate) {
         struct value *cube = emit_mul(b, emit1(b, OP_Square, x), x);
 
-        curve = emit1(b, OP_Tanh, emit_scaled(b, emit_add(b, x, emit_scaled(b, cube, 0.044715)), sqrt(2 / acos(-1))));
+        curve = emit1(
+            b, OP_Tanh,
+            emit_scaled(b, emit_add(b, x, emit_scaled(b, cube, 0.044715)), sqrt(2 / acos(-1))));
     } else {
         curve = emit1(b, OP_Erf, emit_scaled(b, x, sqrt(0.5)));
     }

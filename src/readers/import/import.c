@@ -66,7 +66,8 @@ int64_t fixed_size(struct imported_op *c, const struct value *value, int axis)
 struct tensor *checked_tensor(struct imported_op *c, enum dtype dtype, const struct shape *shape)
 {
     struct diagnostic err;
-    struct tensor *tensor = c->refusal ? NULL : tensor_new_checked(dtype, shape, c->module->limits, &err);
+    struct tensor *tensor =
+        c->refusal ? NULL : tensor_new_checked(dtype, shape, c->module->limits, &err);
 
     if (!tensor && !c->refusal)
         refuse_op(c, "%s", err.message);
@@ -120,7 +121,8 @@ static void check_operands(struct imported_op *c, const char *letters)
 
         if (!*letter && !c->in[i])
             continue;
-        if (!*letter || (!operand_at(c, i) && (!is_optional || *letters == '*' || letters[1] == '*'))) {
+        if (!*letter ||
+            (!operand_at(c, i) && (!is_optional || *letters == '*' || letters[1] == '*'))) {
             refuse_op(c, *letter ? "operand %d is missing" : "it takes no operand %d", i);
             return;
         }
@@ -147,7 +149,7 @@ static struct node *emit_stand_in(struct builder *b, const struct imported_op *c
     struct node *node = node_new(b->graph, OP_Unknown, c->name, VALUES_OF(inputs), NO_ATTRS);
 
     node_grow_outputs(node, MAX(c->out_count, 1));
-    node->op_name = module_intern(c->module, c->op_name);
+    node->op_name = module_intern(c->module, c->kind);
     node->flaw = c->refusal;
     vec_free(&inputs);
     return node;
@@ -155,7 +157,7 @@ static struct node *emit_stand_in(struct builder *b, const struct imported_op *c
 
 struct value *emit_refused(struct builder *b, const char *name, const char *reason)
 {
-    struct imported_op c = {.name = name, .op_name = "tensor", .module = b->graph->module};
+    struct imported_op c = {.name = name, .kind = "tensor", .module = b->graph->module};
 
     refuse_op(&c, "%s", reason);
     return output(emit_stand_in(b, &c), 0);
@@ -199,7 +201,8 @@ void import_op(struct builder *b, struct imported_op *c, const char *letters, op
 struct value *name_value(struct builder *b, struct value *value, const char *name, int first_new_id)
 {
     struct node *node = value->def;
-    bool is_own = node->id >= first_new_id && node->output_count == 1 && strstr(node->name, GENERATED_MARK);
+    bool is_own =
+        node->id >= first_new_id && node->output_count == 1 && strstr(node->name, GENERATED_MARK);
 
     if (node->op == OP_Unknown && dtype_of(value) == DT_VARIANT)
         return value;
@@ -228,7 +231,8 @@ bool given_shape(const struct read_options *options, const char *name, struct sh
 }
 
 /* Ops that are refused for one reason are named once. */
-static int list_refusals(const struct module *module, struct text *list, const struct node **blocked)
+static int list_refusals(const struct module *module, struct text *list,
+                         const struct node **blocked)
 {
     struct strmap seen = {0};
     struct arena keys = {0};
@@ -239,9 +243,11 @@ static int list_refusals(const struct module *module, struct text *list, const s
             if (node->op != OP_Unknown)
                 continue;
             *blocked = *blocked ? *blocked : node;
-            if (node->flaw && !strmap_put(&seen, arena_format(&keys, "%s %s", node->op_name, node->flaw), node) &&
+            if (node->flaw &&
+                !strmap_put(&seen, arena_format(&keys, "%s %s", node->op_name, node->flaw), node) &&
                 count++ < MOST_REFUSALS_SHOWN)
-                text_addf(list, "%s%.80s (%.60s): %s", count > 1 ? "; " : "", node->name, node->op_name, node->flaw);
+                text_addf(list, "%s%.80s (%.60s): %s", count > 1 ? "; " : "", node->name,
+                          node->op_name, node->flaw);
         }
     }
     if (count > MOST_REFUSALS_SHOWN)
@@ -268,13 +274,17 @@ bool check_no_refused_ops(const struct module *module, struct diagnostic *err)
     if (list_refusals(module, &list, &blocked) > 0)
         error_set(err, CAUSE_UNSUPPORTED, "%s", text_string(&list));
     else if (blocked)
-        error_set(err, CAUSE_UNSUPPORTED, "%s: the file does not give the type of its input", blocked->name);
+        error_set(err, CAUSE_UNSUPPORTED, "%s: the file does not give the type of its input",
+                  blocked->name);
     text_free(&list);
     if (!blocked)
         return true;
-    set_remedy(err, "Cut the model before that with " OPTION("outputs") ", or export it without that op.");
+    set_remedy(
+        err, "Cut the model before that with " OPTION("outputs") ", or export it without that op.");
     if (open)
-        add_remedy(err, "Where it needs a rank, a size or a constant, give every size of the inputs, as in %s.",
-                   option_is("inputs", "%s[1,3,224,224]", open).text);
+        add_remedy(
+            err,
+            "Where it needs a rank, a size or a constant, give every size of the inputs, as in %s.",
+            option_is("inputs", "%s[1,3,224,224]", open).text);
     return false;
 }

@@ -10,7 +10,7 @@
 #include "readers/readers.h"
 
 struct imported_op {
-    const char *name, *op_name;
+    const char *name, *kind;  /* the kind is the op's name in its own format */
     struct value **in, **out; /* an operand that is left out is NULL */
     int in_count, out_count;
     enum op twin;        /* the IR's op of the same meaning, if the table gives one */
@@ -41,15 +41,17 @@ struct tensor *checked_tensor(struct imported_op *c, enum dtype dtype, const str
 /*
  * Runs a builder if the operands suit `letters`, and sets every output, to a stand-in's if need be.
  * There is a letter for each operand: f float, i integer, n either, b bool, t any tensor, q a
- * sequence, and a anything. A capital needs a known rank, and a digit is a float of that rank. Those
- * after | may be left out, and * repeats the one before it. `build` may be NULL after a refusal.
+ * sequence, and a anything. A capital needs a known rank, and a digit is a float of that rank.
+ * Those after | may be left out, and * repeats the one before it. `build` may be NULL after a
+ * refusal.
  */
 void import_op(struct builder *b, struct imported_op *c, const char *letters, op_builder *build);
 /* Emits what stands in for a tensor that cannot be read. */
 struct value *emit_refused(struct builder *b, const char *name, const char *reason);
 bool is_stand_in_value(const struct value *value);
 /* Gives the value its name in the file, through an Identity unless its node is new and its own. */
-struct value *name_value(struct builder *b, struct value *value, const char *name, int first_new_id);
+struct value *name_value(struct builder *b, struct value *value, const char *name,
+                         int first_new_id);
 /* Takes the shape that the option `inputs` gives for this name, if it gives one. */
 bool given_shape(const struct read_options *options, const char *name, struct shape *shape);
 /* Fails, listing them all, if the outputs need a refused op. */
@@ -80,8 +82,8 @@ struct value *emit_widened(struct builder *b, struct constant *halves);
 struct value *emit_dequantized(struct builder *b, struct value *x, struct value *scale,
                                struct value *zero);
 /*
- * If emit_dequantized gave `weights` a scale for each place along `axis`, takes those off and returns
- * them as a vector, by which the caller multiplies the layer's result. Else returns NULL.
+ * If emit_dequantized gave `weights` a scale for each place along `axis`, takes those off and
+ * returns them as a vector, by which the caller multiplies the layer's result. Else returns NULL.
  */
 struct value *detach_scales(struct builder *b, struct value **weights, int axis);
 

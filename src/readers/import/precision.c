@@ -40,7 +40,8 @@ static struct quant_params precision_of(enum dtype dtype, double zero, double sc
                                  (lowest - zero) * scale, scale};
 }
 
-static struct value *emit_scaled_constant(struct builder *b, struct constant *stored, double zero, double scale)
+static struct value *emit_scaled_constant(struct builder *b, struct constant *stored, double zero,
+                                          double scale)
 {
     static const struct constant_source kind = {NULL, load_scaled, destroy_scaled};
     struct scaled_source *source = xmalloc(sizeof *source);
@@ -65,7 +66,8 @@ static double largest_of(const struct tensor *tensor)
     return largest;
 }
 
-struct value *emit_dequantized(struct builder *b, struct value *x, struct value *scale, struct value *zero)
+struct value *emit_dequantized(struct builder *b, struct value *x, struct value *scale,
+                               struct value *zero)
 {
     struct tensor *scales = constant_of(x) ? load_constant(scale) : NULL;
     double largest = scales ? largest_of(scales) : 0, offset = 0;
@@ -88,7 +90,8 @@ struct value *detach_scales(struct builder *b, struct value **weights, int axis)
     const struct constant *stored = product ? constant_of(input(product, 0)) : NULL;
     int rank = rank_of(*weights);
 
-    if (!stored || stored->stored_as.kind == PRECISION_FULL || !shape_equal(&stored->shape, shape_of(*weights)))
+    if (!stored || stored->stored_as.kind == PRECISION_FULL ||
+        !shape_equal(&stored->shape, shape_of(*weights)))
         return NULL;
 
     struct value *scales = input(product, 1);

@@ -122,6 +122,6 @@ struct module *read_tfjs_layers(const struct model_json *json, const struct read
                                 struct model_info *info, struct diagnostic *err)
 {
     info->format = FORMAT_TFJS_LAYERS;
-    return module_from(open_layers_model(json, &info->file_bytes, options->limits, err), json->path, options, info,
-                       err);
+    return module_from(open_layers_model(json, &info->file_bytes, options->limits, err), json->path,
+                       options, info, err);
 }

@@ -1,7 +1,8 @@
 /* A node's attributes. They are called settings here, apart from the IR's own. */
 #include "readers/onnx/reader.h"
 
-static const Onnx__Attribute *named(Onnx__Attribute *const *attributes, size_t count, const char *name)
+static const Onnx__Attribute *named(Onnx__Attribute *const *attributes, size_t count,
+                                    const char *name)
 {
     for (size_t i = 0; i < count; i++)
         if (streq(attributes[i]->name, name))
@@ -20,14 +21,18 @@ const Onnx__Attribute *find_setting(const struct imported_op *c, const char *nam
 
     const Onnx__Attribute *given = find_setting(&call->scope->caller->op, own->ref_attr_name);
 
-    return given ? given : named(function->attribute_proto, function->n_attribute_proto, own->ref_attr_name);
+    return given
+               ? given
+               : named(function->attribute_proto, function->n_attribute_proto, own->ref_attr_name);
 }
 
-const Onnx__Attribute *typed_setting(struct imported_op *c, const char *name, enum attribute_type type)
+const Onnx__Attribute *typed_setting(struct imported_op *c, const char *name,
+                                     enum attribute_type type)
 {
     const Onnx__Attribute *found = find_setting(c, name);
 
-    if (!found || (found->type == (int32_t)type && (!found->ref_attr_name || !*found->ref_attr_name)))
+    if (!found ||
+        (found->type == (int32_t)type && (!found->ref_attr_name || !*found->ref_attr_name)))
         return found;
     refuse_op(c, "its attribute %s is of the wrong kind", name);
     return NULL;
@@ -61,7 +66,9 @@ const char *text_setting(struct imported_op *c, const char *name)
 {
     const Onnx__Attribute *found = typed_setting(c, name, ONNX_STRING);
 
-    return found && found->s.len > 0 ? arena_strndup(&c->module->arena, (const char *)found->s.data, found->s.len) : "";
+    return found && found->s.len > 0
+               ? arena_strndup(&c->module->arena, (const char *)found->s.data, found->s.len)
+               : "";
 }
 
 int choice_setting(struct imported_op *c, const char *name, const char *choices)
@@ -104,21 +111,25 @@ struct ints ints_setting(struct imported_op *c, const char *name)
     return ints;
 }
 
-struct ints sized_ints_setting(struct imported_op *c, const char *name, int count, int otherwise, int least)
+struct ints sized_ints_setting(struct imported_op *c, const char *name, int count, int otherwise,
+                               int least)
 {
     struct ints given = ints_setting(c, name), ints = {.count = count};
 
     for (int i = 0; i < count; i++) {
         ints.at[i] = given.count == 0 ? otherwise : given.at[i];
-        if ((given.count != 0 && given.count != count) || ints.at[i] < least || ints.at[i] > INT32_MAX) {
-            refuse_op(c, "its attribute %s must be %d integer%s of at least %d", name, count, plural(count), least);
+        if ((given.count != 0 && given.count != count) || ints.at[i] < least ||
+            ints.at[i] > INT32_MAX) {
+            refuse_op(c, "its attribute %s must be %d integer%s of at least %d", name, count,
+                      plural(count), least);
             ints.at[i] = least;
         }
     }
     return ints;
 }
 
-struct value *setting_or_operand(struct builder *b, struct imported_op *c, const char *name, int index)
+struct value *setting_or_operand(struct builder *b, struct imported_op *c, const char *name,
+                                 int index)
 {
     const Onnx__Attribute *found = find_setting(c, name);
 
@@ -127,12 +138,14 @@ struct value *setting_or_operand(struct builder *b, struct imported_op *c, const
     if (found->type == ONNX_INTS && found->n_ints > 0)
         return emit_tensor(b, tensor_from(DT_INT64, &SHAPE((int64_t)found->n_ints), found->ints));
     if (found->type == ONNX_FLOATS && found->n_floats > 0)
-        return emit_tensor(b, tensor_from(DT_FLOAT, &SHAPE((int64_t)found->n_floats), found->floats));
+        return emit_tensor(b,
+                           tensor_from(DT_FLOAT, &SHAPE((int64_t)found->n_floats), found->floats));
     if (found->type == ONNX_INT)
         return emit_tensor(b, tensor_from(DT_INT64, &SCALAR_SHAPE, &found->i));
     if (found->type == ONNX_FLOAT)
         return emit_float(b, found->f);
-    return found->type == ONNX_INTS ? NULL : refuse_op(c, "its attribute %s is of the wrong kind", name);
+    return found->type == ONNX_INTS ? NULL
+                                    : refuse_op(c, "its attribute %s is of the wrong kind", name);
 }
 
 struct ints valid_axes(struct imported_op *c, struct ints axes, int rank)

@@ -1,8 +1,10 @@
-/* ONNX's If, Loop and Scan. Their graphs may read any value from outside, which becomes an argument. */
+/* ONNX's If, Loop and Scan. Their graphs may read any value from outside, which becomes an
+ * argument. */
 #include "passes/control/scan.h"
 #include "readers/onnx/reader.h"
 
-/* A loop under construction. The body's inputs are its states, after any that `first_state` counts. */
+/* A loop under construction. The body's inputs are its states, after any that `first_state` counts.
+ */
 struct onnx_iteration {
     struct imported_op *c;
     const Onnx__Graph *body;
@@ -17,7 +19,9 @@ static const Onnx__Graph *graph_setting(struct imported_op *c, const char *name)
     struct onnx_reader *reader = scope_of(c)->reader;
     const Onnx__Attribute *found = typed_setting(c, name, ONNX_GRAPH);
     const Onnx__Graph *graph =
-        found ? message_unpack(&reader->messages, &onnx__graph__descriptor, message_in_file(found->graph_in_file), reader->err) : NULL;
+        found ? message_unpack(&reader->messages, &onnx__graph__descriptor,
+                               message_in_file(found->graph_in_file), reader->err)
+              : NULL;
 
     reader->has_failed |= found && !graph;
     if (!graph)
@@ -37,7 +41,8 @@ static struct onnx_scope inner_scope(struct imported_op *c, struct graph *graph)
 }
 
 /* Frees the scope's names. */
-static bool read_inner(struct imported_op *c, struct onnx_scope *inner, const Onnx__Graph *graph, value_vec *results)
+static bool read_inner(struct imported_op *c, struct onnx_scope *inner, const Onnx__Graph *graph,
+                       value_vec *results)
 {
     bool ok = read_graph_body(inner, graph, results);
 
@@ -81,7 +86,8 @@ static struct graph *read_branch(struct imported_op *c, const char *name, value_
     inner.capture = capture_in_branch;
     inner.context = operands;
     match_operands(inner.b.graph, operands);
-    if (graph && read_inner(c, &inner, graph, &results) && (results.count < MAX(c->out_count, 1) || graph->n_input > 0))
+    if (graph && read_inner(c, &inner, graph, &results) &&
+        (results.count < MAX(c->out_count, 1) || graph->n_input > 0))
         refuse_op(c, "its %s has the wrong inputs or outputs", name);
     for (int i = 0; !c->refusal && i < MAX(c->out_count, 1); i++)
         graph_add_result(inner.b.graph, "result", results.items[i]);
@@ -96,7 +102,9 @@ static struct value *inline_branch(struct builder *b, struct imported_op *c, boo
     struct onnx_scope inner = inner_scope(c, b->graph);
     value_vec results = {0};
 
-    for (int i = 0; graph && (i > 0 || read_inner(c, &inner, graph, &results)) && i < MIN(c->out_count, results.count); i++)
+    for (int i = 0; graph && (i > 0 || read_inner(c, &inner, graph, &results)) &&
+                    i < MIN(c->out_count, results.count);
+         i++)
         c->out[i] = results.items[i];
     vec_free(&results);
     return c->out_count > 0 ? c->out[0] : NULL;
@@ -111,11 +119,14 @@ struct value *onnx_if(struct builder *b, struct imported_op *c)
         return inline_branch(b, c, constant_number(c, c->in[0], "condition") != 0);
     vec_push(&operands, emit_reshape(b, c->in[0], &SCALAR_SHAPE));
 
-    struct graph *then = read_branch(c, "then_branch", &operands), *otherwise = c->refusal ? NULL : read_branch(c, "else_branch", &operands);
+    struct graph *then = read_branch(c, "then_branch", &operands),
+                 *otherwise = c->refusal ? NULL : read_branch(c, "else_branch", &operands);
 
     match_operands(then, &operands);
     if (!c->refusal)
-        node = emit_node(b, OP_If, VALUES_OF(operands), ATTRS(FUNC_ATTR("then_branch", then), FUNC_ATTR("else_branch", otherwise)));
+        node =
+            emit_node(b, OP_If, VALUES_OF(operands),
+                      ATTRS(FUNC_ATTR("then_branch", then), FUNC_ATTR("else_branch", otherwise)));
     for (int i = 0; node && i < c->out_count; i++)
         c->out[i] = output(node, i);
     vec_free(&operands);
@@ -127,19 +138,25 @@ static struct value *capture_in_loop(struct onnx_scope *self, struct value *valu
     return scan_capture(self->context, value);
 }
 
-/* Defines the body's inputs that are no states: a Loop's counter, or this step's slice of each of `scanned`. */
-static void define_step_inputs(struct onnx_iteration *loop, struct onnx_scope *inner, struct values scanned)
+/* Defines the body's inputs that are no states: a Loop's counter, or this step's slice of each of
+ * `scanned`. */
+static void define_step_inputs(struct onnx_iteration *loop, struct onnx_scope *inner,
+                               struct values scanned)
 {
     Onnx__ValueInfo *const *inputs = loop->body->input;
 
     if (loop->first_state > 0)
-        strmap_put(&inner->values, inputs[0]->name, emit_cast(&loop->scan.body, loop->scan.step, DT_INT64));
+        strmap_put(&inner->values, inputs[0]->name,
+                   emit_cast(&loop->scan.body, loop->scan.step, DT_INT64));
     for (int i = 0; i < scanned.count; i++)
-        strmap_put(&inner->values, inputs[loop->initial.count + i]->name, scan_slice(&loop->scan, scanned.items[i]));
+        strmap_put(&inner->values, inputs[loop->initial.count + i]->name,
+                   scan_slice(&loop->scan, scanned.items[i]));
 }
 
-/* Returns whether the body was read, and no state changes its shape in a way that it did not expect. */
-static bool read_body(struct builder *b, struct onnx_iteration *loop, struct value *steps, struct values scanned)
+/* Returns whether the body was read, and no state changes its shape in a way that it did not
+ * expect. */
+static bool read_body(struct builder *b, struct onnx_iteration *loop, struct value *steps,
+                      struct values scanned)
 {
     bool is_steady = true;
 
@@ -153,15 +170,18 @@ static bool read_body(struct builder *b, struct onnx_iteration *loop, struct val
     for (int i = 0; i < loop->initial.count; i++) {
         vec_push(&loop->states, scan_state(&loop->scan, loop->initial.items[i]));
         set_arg_shape(loop->states.items[i], &loop->shapes[i]);
-        strmap_put(&inner.values, loop->body->input[loop->first_state + i]->name, loop->states.items[i]);
+        strmap_put(&inner.values, loop->body->input[loop->first_state + i]->name,
+                   loop->states.items[i]);
     }
     define_step_inputs(loop, &inner, scanned);
     if (!read_inner(loop->c, &inner, loop->body, &loop->results))
         return false;
     if (loop->first_state > 0 && !is_stand_in_value(loop->results.items[0]))
-        loop->results.items[0] = emit_reshape(&loop->scan.body, loop->results.items[0], &SCALAR_SHAPE);
+        loop->results.items[0] =
+            emit_reshape(&loop->scan.body, loop->results.items[0], &SCALAR_SHAPE);
     for (int i = 0; i < loop->initial.count; i++)
-        if (!is_stand_in_value(loop->results.items[i]) && widen_shape(&loop->shapes[i], loop->results.items[i]))
+        if (!is_stand_in_value(loop->results.items[i]) &&
+            widen_shape(&loop->shapes[i], loop->results.items[i]))
             is_steady = false;
     return is_steady;
 }
@@ -178,12 +198,14 @@ static bool refuse_with_body(struct imported_op *c, const struct value *result)
 }
 
 /* Replaces the results by the last states, and then the stacked outputs. */
-static bool emit_iteration(struct builder *b, struct onnx_iteration *loop, struct value *steps, struct values scanned)
+static bool emit_iteration(struct builder *b, struct onnx_iteration *loop, struct value *steps,
+                           struct values scanned)
 {
     int states = loop->initial.count;
     const Onnx__Graph *body = loop->body;
 
-    if (body->n_input != (size_t)(loop->first_state + states + scanned.count) || body->n_output < (size_t)states ||
+    if (body->n_input != (size_t)(loop->first_state + states + scanned.count) ||
+        body->n_output < (size_t)states ||
         body->n_output < (size_t)(loop->c->out_count + loop->first_state))
         return refuse_op(loop->c, "its body has the wrong inputs or outputs");
     loop->shapes = arena_alloc(&loop->c->module->arena, (size_t)states, sizeof *loop->shapes);
@@ -201,10 +223,12 @@ static bool emit_iteration(struct builder *b, struct onnx_iteration *loop, struc
 
     const struct value *next = loop->first_state > 0 ? loop->results.items[0] : NULL;
 
-    while (next && next->def->op != OP_Placeholder && !next->type.value && op_has(next->def->op, FORWARDS | RESHAPES))
+    while (next && next->def->op != OP_Placeholder && !next->type.value &&
+           op_has(next->def->op, FORWARDS | RESHAPES))
         next = input(next->def, next->index);
     /* A loop that only counts can be unrolled, and its outputs have a known length. */
-    if (next && !(is_uniformly(loop->initial.items[0], 1) && (next == loop->states.items[0] || is_uniformly(next, 1))))
+    if (next && !(is_uniformly(loop->initial.items[0], 1) &&
+                  (next == loop->states.items[0] || is_uniformly(next, 1))))
         loop->scan.goes_on = loop->states.items[0];
     scan_end(&loop->scan, loop->results.items + states, loop->results.count - states);
     for (int i = 0; i < states; i++)
@@ -232,8 +256,12 @@ struct value *onnx_loop(struct builder *b, struct imported_op *c)
     struct value *steps = emit_int(b, INT32_MAX);
 
     if (most)
-        steps = emit_reshape(b, emit_cast(b, most->type.value ? emit_bounded(b, most, 0, INT32_MAX) : most, DT_INT32), &SCALAR_SHAPE);
-    vec_push(&loop.initial, condition ? emit_reshape(b, condition, &SCALAR_SHAPE) : emit_scalar(b, DT_BOOL, 1));
+        steps = emit_reshape(
+            b,
+            emit_cast(b, most->type.value ? emit_bounded(b, most, 0, INT32_MAX) : most, DT_INT32),
+            &SCALAR_SHAPE);
+    vec_push(&loop.initial,
+             condition ? emit_reshape(b, condition, &SCALAR_SHAPE) : emit_scalar(b, DT_BOOL, 1));
     for (int i = 2; i < c->in_count; i++)
         vec_push(&loop.initial, c->in[i]);
     if (loop.body)
@@ -242,14 +270,20 @@ struct value *onnx_loop(struct builder *b, struct imported_op *c)
 }
 
 /* Moves a scanned axis to the front or from it, and reverses it there if its direction says so. */
-static struct value *emit_scanned(struct builder *b, struct imported_op *c, struct value *x, int index, bool is_input)
+static struct value *emit_scanned(struct builder *b, struct imported_op *c, struct value *x,
+                                  int index, bool is_input)
 {
-    const Onnx__Attribute *axes = typed_setting(c, is_input ? "scan_input_axes" : "scan_output_axes", ONNX_INTS);
-    const Onnx__Attribute *ways = typed_setting(c, is_input ? "scan_input_directions" : "scan_output_directions", ONNX_INTS);
-    int axis = axes && (size_t)index < axes->n_ints ? valid_axis(c, axes->ints[index], rank_of(x)) : 0;
+    const Onnx__Attribute *axes =
+        typed_setting(c, is_input ? "scan_input_axes" : "scan_output_axes", ONNX_INTS);
+    const Onnx__Attribute *ways =
+        typed_setting(c, is_input ? "scan_input_directions" : "scan_output_directions", ONNX_INTS);
+    int axis =
+        axes && (size_t)index < axes->n_ints ? valid_axis(c, axes->ints[index], rank_of(x)) : 0;
 
     x = is_input ? emit_move_axis(b, x, axis, 0) : x;
-    x = ways && (size_t)index < ways->n_ints && ways->ints[index] ? emit2(b, OP_ReverseV2, x, emit_ints(b, 0)) : x;
+    x = ways && (size_t)index < ways->n_ints && ways->ints[index]
+            ? emit2(b, OP_ReverseV2, x, emit_ints(b, 0))
+            : x;
     return is_input ? x : emit_move_axis(b, x, 0, axis);
 }
 

@@ -15,7 +15,8 @@ static struct value *emit_filter_last(struct builder *b, struct value *filter)
     return rank == 3 ? emit_expand(b, filter, 0) : filter;
 }
 
-struct value *emit_onnx_conv(struct builder *b, struct imported_op *c, struct value *x, struct value *filter, struct value *bias)
+struct value *emit_onnx_conv(struct builder *b, struct imported_op *c, struct value *x,
+                             struct value *filter, struct value *bias)
 {
     struct window window = read_window(c, x, filter);
     int64_t groups = count_setting(c, "group", 1, 1), inputs = fixed_size(c, filter, 1);
@@ -31,10 +32,15 @@ struct value *emit_onnx_conv(struct builder *b, struct imported_op *c, struct va
 
     filter = emit_filter_last(b, filter);
     if (is_depthwise)
-        filter = emit_reshape(b, filter, &SHAPE(window.axes[0].size, window.axes[1].size, groups, UNKNOWN));
+        filter = emit_reshape(b, filter,
+                              &SHAPE(window.axes[0].size, window.axes[1].size, groups, UNKNOWN));
     if (window.padding == PADDING_EXPLICIT)
         y = emit_padded_image(b, y, &window, 0);
-    y = emit_sliding(b, is_depthwise ? OP_DepthwiseConv2dNative : window.rank == 2 ? OP_Conv2D : OP_Conv3D, VALUES(y, filter), &window);
+    y = emit_sliding(b,
+                     is_depthwise       ? OP_DepthwiseConv2dNative
+                     : window.rank == 2 ? OP_Conv2D
+                                        : OP_Conv3D,
+                     VALUES(y, filter), &window);
     y = scales ? emit_mul(b, y, scales) : y;
     return emit_channels_first(b, bias ? emit2(b, OP_BiasAdd, y, bias) : y, x);
 }
@@ -48,7 +54,8 @@ struct value *onnx_conv(struct builder *b, struct imported_op *c)
 static void settle_crops(struct imported_op *c, struct window *window)
 {
     int given = rank_of(c->in[0]) - 2;
-    struct ints extra = sized_ints_setting(c, "output_padding", given, 0, 0), wanted = ints_setting(c, "output_shape");
+    struct ints extra = sized_ints_setting(c, "output_padding", given, 0, 0),
+                wanted = ints_setting(c, "output_shape");
     enum auto_pad automatic = read_auto_pad(c);
 
     if (wanted.count != 0 && wanted.count != given && wanted.count != given + 2)
@@ -58,7 +65,8 @@ static void settle_crops(struct imported_op *c, struct window *window)
         int64_t total = window_extent(axis) + extra.at[i] - axis->stride;
 
         if (wanted.count > 0)
-            total += fixed_size(c, c->in[0], 2 + i) * axis->stride - MAX(MIN(wanted.at[wanted.count - given + i], INT32_MAX), 0);
+            total += fixed_size(c, c->in[0], 2 + i) * axis->stride -
+                     MAX(MIN(wanted.at[wanted.count - given + i], INT32_MAX), 0);
         if (wanted.count > 0 || automatic >= AUTO_PAD_SAME_UPPER) {
             axis->before = MAX(automatic == AUTO_PAD_SAME_UPPER ? total / 2 : total - total / 2, 0);
             axis->after = total - axis->before;
@@ -83,7 +91,8 @@ static bool crops_as_same(const struct window *window)
     return true;
 }
 
-static struct value *emit_transposed(struct builder *b, struct value *x, struct value *filter, const struct window *window)
+static struct value *emit_transposed(struct builder *b, struct value *x, struct value *filter,
+                                     const struct window *window)
 {
     struct sizes sizes = {0};
 
@@ -92,19 +101,24 @@ static struct value *emit_transposed(struct builder *b, struct value *x, struct 
         const struct window_axis *axis = &window->axes[i];
         struct value *size = emit_scaled(b, emit_dim(b, x, i + 1), (double)axis->stride);
 
-        sizes_add(&sizes, window->padding == PADDING_SAME ? size : emit_add_int(b, size, window_extent(axis) - axis->stride));
+        sizes_add(&sizes, window->padding == PADDING_SAME
+                              ? size
+                              : emit_add_int(b, size, window_extent(axis) - axis->stride));
     }
     sizes_add(&sizes, emit_dim(b, filter, -2));
     return emit_sliding(b, window->rank == 2 ? OP_Conv2DBackpropInput : OP_Conv3DBackpropInputV2,
                         VALUES(emit_packed_sizes(b, &sizes), filter, x), window);
 }
 
-static struct value *emit_transposed_groups(struct builder *b, struct value *x, struct value *filter, int groups, const struct window *window)
+static struct value *emit_transposed_groups(struct builder *b, struct value *x,
+                                            struct value *filter, int groups,
+                                            const struct window *window)
 {
     if (groups == 1)
         return emit_transposed(b, x, filter, window);
 
-    struct node *images = emit_split(b, x, window->rank + 1, groups), *filters = emit_split(b, filter, window->rank + 1, groups);
+    struct node *images = emit_split(b, x, window->rank + 1, groups),
+                *filters = emit_split(b, filter, window->rank + 1, groups);
     value_vec parts = {0};
 
     for (int i = 0; i < groups; i++)
@@ -134,8 +148,10 @@ struct value *onnx_conv_transpose(struct builder *b, struct imported_op *c)
         amounts.at[window.rank + 3 + i] = -window.axes[i].after;
     }
 
-    struct value *y = emit_transposed_groups(b, emit_channels_last(b, c->in[0]), emit_filter_last(b, c->in[1]), groups, &window);
+    struct value *y = emit_transposed_groups(b, emit_channels_last(b, c->in[0]),
+                                             emit_filter_last(b, c->in[1]), groups, &window);
 
     y = emit_pad_or_crop(b, y, &amounts, NULL);
-    return emit_channels_first(b, operand_at(c, 2) ? emit2(b, OP_BiasAdd, y, c->in[2]) : y, c->in[0]);
+    return emit_channels_first(b, operand_at(c, 2) ? emit2(b, OP_BiasAdd, y, c->in[2]) : y,
+                               c->in[0]);
 }

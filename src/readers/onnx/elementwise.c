@@ -4,9 +4,11 @@
 static struct value *emit_power(struct builder *b, struct value *base, struct value *exponent)
 {
     enum dtype dtype = dtype_of(base);
-    enum dtype common = dtype_is_integer(dtype) && dtype_is_float(dtype_of(exponent)) ? dtype_of(exponent) : dtype;
+    enum dtype common =
+        dtype_is_integer(dtype) && dtype_is_float(dtype_of(exponent)) ? dtype_of(exponent) : dtype;
 
-    return emit_cast(b, emit2(b, OP_Pow, emit_cast(b, base, common), emit_cast(b, exponent, common)), dtype);
+    return emit_cast(
+        b, emit2(b, OP_Pow, emit_cast(b, base, common), emit_cast(b, exponent, common)), dtype);
 }
 
 /* Before opset 7, `axis` said where the second operand's axes begin. */
@@ -37,7 +39,8 @@ struct value *onnx_mod(struct builder *b, struct imported_op *c)
 
 struct value *onnx_bit_shift(struct builder *b, struct imported_op *c)
 {
-    return emit2(b, choice_setting(c, "direction", "LEFT RIGHT") ? OP_RightShift : OP_LeftShift, c->in[0], c->in[1]);
+    return emit2(b, choice_setting(c, "direction", "LEFT RIGHT") ? OP_RightShift : OP_LeftShift,
+                 c->in[0], c->in[1]);
 }
 
 /* saturate and round_mode concern only the 8-bit floats, which are refused. */
@@ -54,12 +57,14 @@ struct value *onnx_cast(struct builder *b, struct imported_op *c)
 
 struct value *onnx_identity(struct builder *b, struct imported_op *c)
 {
-    return constant_of(c->in[0]) ? emit_constant(b, constant_retain(constant_of(c->in[0]))) : c->in[0];
+    return constant_of(c->in[0]) ? emit_constant(b, constant_retain(constant_of(c->in[0])))
+                                 : c->in[0];
 }
 
 struct value *onnx_clip(struct builder *b, struct imported_op *c)
 {
-    struct value *x = c->in[0], *low = setting_or_operand(b, c, "min", 1), *high = setting_or_operand(b, c, "max", 2);
+    struct value *x = c->in[0], *low = setting_or_operand(b, c, "min", 1),
+                 *high = setting_or_operand(b, c, "max", 2);
 
     if (low && high && is_uniformly(low, 0) && is_uniformly(high, 6) && dtype_is_float(dtype_of(x)))
         return emit1(b, OP_Relu6, x);
@@ -74,7 +79,8 @@ struct value *onnx_dropout(struct builder *b, struct imported_op *c)
     if (operand_at(c, 2) && constant_number(c, c->in[2], "training_mode") != 0)
         return refuse_op(c, "it was exported in training mode");
     if (c->out_count > 1)
-        c->out[1] = emit2(b, OP_Fill, emit1(b, OP_Shape, x), emit_scalar(b, opset_of(c) < 10 ? dtype_of(x) : DT_BOOL, 1));
+        c->out[1] = emit2(b, OP_Fill, emit1(b, OP_Shape, x),
+                          emit_scalar(b, opset_of(c) < 10 ? dtype_of(x) : DT_BOOL, 1));
     return x;
 }
 
@@ -82,7 +88,8 @@ struct value *emit_elu(struct builder *b, struct value *x, double alpha)
 {
     if (alpha == 1)
         return emit1(b, OP_Elu, x);
-    return emit_add(b, emit1(b, OP_Relu, x), emit_scaled(b, emit1(b, OP_Elu, emit_with_scalar(b, OP_Minimum, x, 0)), alpha));
+    return emit_add(b, emit1(b, OP_Relu, x),
+                    emit_scaled(b, emit1(b, OP_Elu, emit_with_scalar(b, OP_Minimum, x, 0)), alpha));
 }
 
 struct value *onnx_elu(struct builder *b, struct imported_op *c)
@@ -102,7 +109,8 @@ struct value *onnx_celu(struct builder *b, struct imported_op *c)
 
     if (!(alpha > 0))
         return refuse_op(c, "its alpha must be above 0");
-    return emit_scaled(b, emit1(b, OP_Elu, emit_with_scalar(b, OP_RealDiv, c->in[0], alpha)), alpha);
+    return emit_scaled(b, emit1(b, OP_Elu, emit_with_scalar(b, OP_RealDiv, c->in[0], alpha)),
+                       alpha);
 }
 
 struct value *onnx_gelu(struct builder *b, struct imported_op *c)
@@ -112,7 +120,9 @@ struct value *onnx_gelu(struct builder *b, struct imported_op *c)
 
 struct value *onnx_hard_sigmoid(struct builder *b, struct imported_op *c)
 {
-    struct value *line = emit_shifted(b, emit_scaled(b, c->in[0], 6 * float_setting(c, "alpha", 0.2)), 6 * float_setting(c, "beta", 0.5));
+    struct value *line =
+        emit_shifted(b, emit_scaled(b, c->in[0], 6 * float_setting(c, "alpha", 0.2)),
+                     6 * float_setting(c, "beta", 0.5));
 
     return emit_scaled(b, emit1(b, OP_Relu6, line), 1.0 / 6);
 }
@@ -123,12 +133,14 @@ struct value *onnx_is_inf(struct builder *b, struct imported_op *c)
 
     if (!int_setting(c, "detect_negative", 1))
         is_infinite = emit_and(b, is_infinite, emit_with_scalar(b, OP_Greater, x, 0));
-    return int_setting(c, "detect_positive", 1) ? is_infinite : emit_and(b, is_infinite, emit_is_negative(b, x));
+    return int_setting(c, "detect_positive", 1) ? is_infinite
+                                                : emit_and(b, is_infinite, emit_is_negative(b, x));
 }
 
 struct value *onnx_leaky_relu(struct builder *b, struct imported_op *c)
 {
-    return emit(b, OP_LeakyRelu, VALUES(c->in[0]), ATTRS(FLOAT_ATTR("alpha", (float)float_setting(c, "alpha", 0.01))));
+    return emit(b, OP_LeakyRelu, VALUES(c->in[0]),
+                ATTRS(FLOAT_ATTR("alpha", (float)float_setting(c, "alpha", 0.01))));
 }
 
 struct value *onnx_mish(struct builder *b, struct imported_op *c)
@@ -141,24 +153,31 @@ struct value *onnx_prelu(struct builder *b, struct imported_op *c)
 {
     struct value *x = c->in[0], *slope = c->in[1];
 
-    return emit2(b, OP_Prelu, x, opset_of(c) < 7 && rank_of(slope) == 1 ? emit_aligned_with(b, slope, x, 1) : slope);
+    return emit2(b, OP_Prelu, x,
+                 opset_of(c) < 7 && rank_of(slope) == 1 ? emit_aligned_with(b, slope, x, 1)
+                                                        : slope);
 }
 
 struct value *onnx_shrink(struct builder *b, struct imported_op *c)
 {
-    struct value *x = c->in[0], *is_small = emit_with_scalar(b, OP_LessEqual, emit1(b, OP_Abs, x), float_setting(c, "lambd", 0.5));
+    struct value *x = c->in[0], *is_small = emit_with_scalar(b, OP_LessEqual, emit1(b, OP_Abs, x),
+                                                             float_setting(c, "lambd", 0.5));
 
     if (float_setting(c, "lambd", 0.5) < 0)
         return refuse_op(c, "its lambd is negative");
-    return emit_scalar_where(b, is_small, 0, emit_sub(b, x, emit_scaled(b, emit1(b, OP_Sign, x), float_setting(c, "bias", 0))));
+    return emit_scalar_where(
+        b, is_small, 0,
+        emit_sub(b, x, emit_scaled(b, emit1(b, OP_Sign, x), float_setting(c, "bias", 0))));
 }
 
 struct value *onnx_swish(struct builder *b, struct imported_op *c)
 {
-    return emit_mul(b, c->in[0], emit1(b, OP_Sigmoid, emit_scaled(b, c->in[0], float_setting(c, "alpha", 1))));
+    return emit_mul(b, c->in[0],
+                    emit1(b, OP_Sigmoid, emit_scaled(b, c->in[0], float_setting(c, "alpha", 1))));
 }
 
 struct value *onnx_thresholded_relu(struct builder *b, struct imported_op *c)
 {
-    return emit_scalar_where(b, emit_with_scalar(b, OP_LessEqual, c->in[0], float_setting(c, "alpha", 1)), 0, c->in[0]);
+    return emit_scalar_where(
+        b, emit_with_scalar(b, OP_LessEqual, c->in[0], float_setting(c, "alpha", 1)), 0, c->in[0]);
 }

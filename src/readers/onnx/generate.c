@@ -46,25 +46,31 @@ struct value *onnx_constant_of_shape(struct builder *b, struct imported_op *c)
 }
 
 /* Emits column - row for each place in the last two axes of x. */
-static struct value *emit_diagonal_numbers(struct builder *b, struct imported_op *c, struct value *x)
+static struct value *emit_diagonal_numbers(struct builder *b, struct imported_op *c,
+                                           struct value *x)
 {
     valid_axis(c, -2, rank_of(x));
-    return emit_sub(b, emit_count_to(b, emit_dim(b, x, -1)), emit_expand(b, emit_count_to(b, emit_dim(b, x, -2)), 1));
+    return emit_sub(b, emit_count_to(b, emit_dim(b, x, -1)),
+                    emit_expand(b, emit_count_to(b, emit_dim(b, x, -2)), 1));
 }
 
 struct value *onnx_eye_like(struct builder *b, struct imported_op *c)
 {
     struct value *k = emit_int(b, count_setting(c, "k", 0, -INT32_MAX));
 
-    return emit_cast(b, emit2(b, OP_Equal, emit_diagonal_numbers(b, c, c->in[0]), k), dtype_setting(c, "dtype", dtype_of(c->in[0])));
+    return emit_cast(b, emit2(b, OP_Equal, emit_diagonal_numbers(b, c, c->in[0]), k),
+                     dtype_setting(c, "dtype", dtype_of(c->in[0])));
 }
 
 struct value *onnx_trilu(struct builder *b, struct imported_op *c)
 {
-    struct value *x = c->in[0], *k = operand_at(c, 1) ? emit_reshape(b, c->in[1], &SCALAR_SHAPE) : emit_scalar(b, DT_INT64, 0);
+    struct value *x = c->in[0], *k = operand_at(c, 1) ? emit_reshape(b, c->in[1], &SCALAR_SHAPE)
+                                                      : emit_scalar(b, DT_INT64, 0);
     struct value *numbers = emit_cast(b, emit_diagonal_numbers(b, c, x), dtype_of(k));
 
-    return emit_select(b, emit2(b, int_setting(c, "upper", 1) ? OP_GreaterEqual : OP_LessEqual, numbers, k), x, emit_zero(b, dtype_of(x)));
+    return emit_select(
+        b, emit2(b, int_setting(c, "upper", 1) ? OP_GreaterEqual : OP_LessEqual, numbers, k), x,
+        emit_zero(b, dtype_of(x)));
 }
 
 /* TensorFlow's Range fails where ONNX's is empty, so the limit is kept from passing the start. */
@@ -75,8 +81,9 @@ struct value *onnx_range(struct builder *b, struct imported_op *c)
     for (int i = 0; i < 3; i++)
         parts[i] = rank_of(c->in[i]) == 0 ? c->in[i] : emit_reshape(b, c->in[i], &SCALAR_SHAPE);
 
-    struct value *limit = emit_select(b, emit_is_negative(b, parts[2]), emit2(b, OP_Minimum, parts[0], parts[1]),
-                                      emit2(b, OP_Maximum, parts[0], parts[1]));
+    struct value *limit =
+        emit_select(b, emit_is_negative(b, parts[2]), emit2(b, OP_Minimum, parts[0], parts[1]),
+                    emit2(b, OP_Maximum, parts[0], parts[1]));
 
     return emit3(b, OP_Range, parts[0], limit, parts[2]);
 }
@@ -94,5 +101,8 @@ struct value *onnx_random(struct builder *b, struct imported_op *c)
 
     if (!dtype_is_float(dtype))
         return refuse_op(c, "it draws only floats");
-    return emit_shifted(b, emit_scaled(b, emit(b, c->twin, VALUES(shape), ATTRS(TYPE_ATTR("dtype", dtype))), spread), low);
+    return emit_shifted(
+        b,
+        emit_scaled(b, emit(b, c->twin, VALUES(shape), ATTRS(TYPE_ATTR("dtype", dtype))), spread),
+        low);
 }

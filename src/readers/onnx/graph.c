@@ -8,7 +8,8 @@ struct onnx_row {
 };
 
 static const struct onnx_row onnx_rows[] = {
-#define ONNX_OP(name, letters, attributes, builder, twin) {#name, letters, attributes, builder, OP_##twin},
+#define ONNX_OP(name, letters, attributes, builder, twin)                                          \
+    {#name, letters, attributes, builder, OP_##twin},
 #include "readers/onnx/ops.def"
 #undef ONNX_OP
 };
@@ -26,7 +27,8 @@ int64_t default_opset(Onnx__Opset *const *imports, size_t count)
     return 0;
 }
 
-const char *function_key(struct onnx_reader *reader, const char *domain, const char *name, const char *overload)
+const char *function_key(struct onnx_reader *reader, const char *domain, const char *name,
+                         const char *overload)
 {
     return arena_format(&reader->messages.arena, "%s\n%s\n%s", domain, name, overload);
 }
@@ -46,11 +48,13 @@ static struct value *find_value(struct onnx_scope *scope, const char *name)
 }
 
 /* An empty name leaves the value out. */
-static bool find_values(struct onnx_scope *scope, char *const *names, size_t count, struct value **values)
+static bool find_values(struct onnx_scope *scope, char *const *names, size_t count,
+                        struct value **values)
 {
     for (size_t i = 0; i < count; i++)
         if (*names[i] && !(values[i] = find_value(scope, names[i])))
-            return bad_input(scope->reader->err, "it reads %s, which no earlier node computes", names[i]);
+            return bad_input(scope->reader->err, "it reads %s, which no earlier node computes",
+                             names[i]);
     return true;
 }
 
@@ -63,10 +67,12 @@ static const struct onnx_row *find_row(struct onnx_call *call)
     for (size_t i = rows->count; i < COUNT_OF(onnx_rows); i++)
         strmap_put(rows, onnx_rows[i].name, (void *)&onnx_rows[i]);
 
-    const struct onnx_row *row = is_default_domain(node->domain) ? strmap_get(rows, node->op_type) : NULL;
+    const struct onnx_row *row =
+        is_default_domain(node->domain) ? strmap_get(rows, node->op_type) : NULL;
 
     if (!row)
-        refuse_op(&call->op, "tf2js has no such op%s%.80s", *node->domain ? " of " : "", node->domain);
+        refuse_op(&call->op, "tf2js has no such op%s%.80s", *node->domain ? " of " : "",
+                  node->domain);
     else if (opset < OLDEST_OPSET || opset > NEWEST_OPSET)
         refuse_op(&call->op, "tf2js does not read opset %lld", (long long)opset);
     for (size_t i = 0; row && i < node->n_attribute; i++)
@@ -82,9 +88,12 @@ static bool inline_function(struct onnx_call *call, const Onnx__Function *functi
     struct imported_op *c = &call->op;
     struct onnx_reader *reader = call->scope->reader;
     int64_t opset = default_opset(function->opset_import, function->n_opset_import);
-    struct onnx_scope inner = {.reader = reader, .b = call->scope->b, .opset = opset ? opset : call->scope->opset,
+    struct onnx_scope inner = {.reader = reader,
+                               .b = call->scope->b,
+                               .opset = opset ? opset : call->scope->opset,
                                .prefix = arena_format(&reader->messages.arena, "%.200s/", c->name),
-                               .caller = call, .function = function};
+                               .caller = call,
+                               .function = function};
 
     if ((size_t)c->in_count > function->n_input || (size_t)c->out_count > function->n_output)
         return bad_input(reader->err, "it has more inputs or outputs than its function");
@@ -121,21 +130,26 @@ static bool find_operands(struct onnx_call *call)
     return true;
 }
 
-/* What follows a refused op is built on the type that the file declares, so that it can be cut there. */
-static void define_output(struct onnx_scope *scope, const char *name, struct value *value, int first_new_id)
+/* What follows a refused op is built on the type that the file declares, so that it can be cut
+ * there. */
+static void define_output(struct onnx_scope *scope, const char *name, struct value *value,
+                          int first_new_id)
 {
     struct onnx_reader *reader = scope->reader;
     const Onnx__ValueInfo *declared = strmap_get(&reader->declared, name);
     bool is_in_main = reader->depth == 1;
     struct type type = {0};
 
-    if (is_in_main && declared && value->def->op == OP_Unknown && is_stand_in_value(value) && declared_type(declared, &type))
+    if (is_in_main && declared && value->def->op == OP_Unknown && is_stand_in_value(value) &&
+        declared_type(declared, &type))
         value_set_type(value, &type);
     type = (struct type){.dtype = dtype_of(value)};
 
-    bool is_cut = is_in_main && !dtype_is_handle(type.dtype) && given_shape(reader->options, name, &type.shape);
+    bool is_cut = is_in_main && !dtype_is_handle(type.dtype) &&
+                  given_shape(reader->options, name, &type.shape);
 
-    value = name_value(&scope->b, value, arena_format(&reader->messages.arena, "%s%s", scope->prefix, name),
+    value = name_value(&scope->b, value,
+                       arena_format(&reader->messages.arena, "%s%s", scope->prefix, name),
                        is_cut ? INT32_MAX : first_new_id);
     if (is_cut)
         value_set_type(value, &type);
@@ -147,8 +161,10 @@ static bool build_node(struct onnx_call *call)
     struct onnx_reader *reader = call->scope->reader;
     const Onnx__Node *node = call->node;
     const Onnx__Function *function =
-        reader->functions.count == 0 ? NULL
-            : strmap_get(&reader->functions, function_key(reader, node->domain, node->op_type, node->overload));
+        reader->functions.count == 0
+            ? NULL
+            : strmap_get(&reader->functions,
+                         function_key(reader, node->domain, node->op_type, node->overload));
 
     if (function)
         return inline_function(call, function);
@@ -171,9 +187,12 @@ static bool read_node(struct onnx_scope *scope, const Onnx__Node *node)
 
     if (node->n_input > MAX_OUTPUTS || node->n_output > MAX_OUTPUTS)
         return bad_input(reader->err, "%s: it has too many inputs or outputs", label);
-    *c = (struct imported_op){.name = arena_format(arena, "%s%s", scope->prefix, label), .op_name = node->op_type,
-                              .in = arena_alloc(arena, node->n_input, sizeof(struct value *)), .in_count = (int)node->n_input,
-                              .out = arena_alloc(arena, node->n_output, sizeof(struct value *)), .out_count = (int)node->n_output,
+    *c = (struct imported_op){.name = arena_format(arena, "%s%s", scope->prefix, label),
+                              .kind = node->op_type,
+                              .in = arena_alloc(arena, node->n_input, sizeof(struct value *)),
+                              .in_count = (int)node->n_input,
+                              .out = arena_alloc(arena, node->n_output, sizeof(struct value *)),
+                              .out_count = (int)node->n_output,
                               .module = reader->module};
     while (c->out_count > 0 && !*node->output[c->out_count - 1])
         c->out_count--;
@@ -189,12 +208,14 @@ static bool read_node(struct onnx_scope *scope, const Onnx__Node *node)
 static bool read_nodes(struct onnx_scope *scope, Onnx__Node *const *nodes, size_t count)
 {
     struct onnx_reader *reader = scope->reader;
-    bool ok = ++reader->depth <= MAX_NESTING ||
-              bad_input(reader->err, "its graphs and functions nest more than %d deep", MAX_NESTING);
+    bool ok =
+        ++reader->depth <= MAX_NESTING ||
+        bad_input(reader->err, "its graphs and functions nest more than %d deep", MAX_NESTING);
 
     for (size_t i = 0; ok && i < count; i++)
         ok = limit_check(reader->module->limits, LIMIT_NODES,
-                         (uint64_t)MAX(reader->module->node_count, ++reader->nodes_read), reader->err) &&
+                         (uint64_t)MAX(reader->module->node_count, ++reader->nodes_read),
+                         reader->err) &&
              read_node(scope, nodes[i]);
     reader->depth--;
     return ok;
@@ -206,7 +227,8 @@ static bool define_weight(struct onnx_scope *scope, const char *name, struct val
         return with_context(scope->reader->err, "%.200s", name);
     node_set_name(value->def, name);
     strmap_put(&scope->values, name, value);
-    return limit_check(scope->reader->module->limits, LIMIT_NODES, (uint64_t)scope->reader->module->node_count, scope->reader->err);
+    return limit_check(scope->reader->module->limits, LIMIT_NODES,
+                       (uint64_t)scope->reader->module->node_count, scope->reader->err);
 }
 
 bool read_graph_body(struct onnx_scope *scope, const Onnx__Graph *graph, value_vec *results)
@@ -215,16 +237,19 @@ bool read_graph_body(struct onnx_scope *scope, const Onnx__Graph *graph, value_v
     bool ok = true;
 
     for (size_t i = 0; ok && i < graph->n_initializer; i++)
-        ok = define_weight(scope, graph->initializer[i]->name, emit_onnx_tensor(reader, &scope->b, graph->initializer[i]));
+        ok = define_weight(scope, graph->initializer[i]->name,
+                           emit_onnx_tensor(reader, &scope->b, graph->initializer[i]));
     for (size_t i = 0; ok && i < graph->n_sparse_initializer; i++) {
         const Onnx__SparseTensor *sparse = graph->sparse_initializer[i];
 
-        ok = define_weight(scope, sparse->values ? sparse->values->name : "", emit_onnx_sparse(reader, &scope->b, sparse));
+        ok = define_weight(scope, sparse->values ? sparse->values->name : "",
+                           emit_onnx_sparse(reader, &scope->b, sparse));
     }
     ok = ok && read_nodes(scope, graph->node, graph->n_node);
     for (size_t i = 0; ok && i < graph->n_output; i++) {
         vec_push(results, find_value(scope, graph->output[i]->name));
-        ok = vec_last(results) || bad_input(reader->err, "no node computes the output %s", graph->output[i]->name);
+        ok = vec_last(results) ||
+             bad_input(reader->err, "no node computes the output %s", graph->output[i]->name);
     }
     return ok;
 }

@@ -21,13 +21,16 @@ static int vector_length(struct imported_op *c, const struct value *vector, cons
 
 struct value *onnx_shape(struct builder *b, struct imported_op *c)
 {
-    struct value *sizes = emit(b, OP_Shape, VALUES(c->in[0]), ATTRS(TYPE_ATTR("out_type", DT_INT64)));
+    struct value *sizes =
+        emit(b, OP_Shape, VALUES(c->in[0]), ATTRS(TYPE_ATTR("out_type", DT_INT64)));
     int64_t start = int_setting(c, "start", 0), end = int_setting(c, "end", MAX_RANK);
 
     if (start == 0 && end >= MAX_RANK)
         return sizes;
-    return emit(b, OP_StridedSlice, VALUES(sizes, emit_ints(b, MAX(MIN(start, MAX_RANK), -MAX_RANK)),
-                                           emit_ints(b, MAX(MIN(end, MAX_RANK), -MAX_RANK)), emit_ints(b, 1)), NO_ATTRS);
+    return emit(b, OP_StridedSlice,
+                VALUES(sizes, emit_ints(b, MAX(MIN(start, MAX_RANK), -MAX_RANK)),
+                       emit_ints(b, MAX(MIN(end, MAX_RANK), -MAX_RANK)), emit_ints(b, 1)),
+                NO_ATTRS);
 }
 
 struct value *onnx_size(struct builder *b, struct imported_op *c)
@@ -35,11 +38,14 @@ struct value *onnx_size(struct builder *b, struct imported_op *c)
     return emit(b, OP_Size, VALUES(c->in[0]), ATTRS(TYPE_ATTR("out_type", DT_INT64)));
 }
 
-/* A constant 0 copies a size. One that is only computed is taken as it is, and then does not fit. */
+/* A constant 0 copies a size. One that is only computed is taken as it is, and then does not fit.
+ */
 struct value *onnx_reshape(struct builder *b, struct imported_op *c)
 {
     struct value *x = c->in[0], *wanted = c->in[1];
-    int count = int_setting(c, "allowzero", 0) || dim_of(wanted, 0) == UNKNOWN ? 0 : vector_length(c, wanted, "shape");
+    int count = int_setting(c, "allowzero", 0) || dim_of(wanted, 0) == UNKNOWN
+                    ? 0
+                    : vector_length(c, wanted, "shape");
     struct sizes sizes = {0};
     bool copies = false;
 
@@ -48,7 +54,8 @@ struct value *onnx_reshape(struct builder *b, struct imported_op *c)
     if (!copies)
         return emit2(b, OP_Reshape, x, wanted);
     for (int i = 0; i < count; i++)
-        sizes_add(&sizes, element_of(wanted, i) == 0 ? emit_cast(b, emit_dim(b, x, i), DT_INT64) : emit_wide_element(b, wanted, i));
+        sizes_add(&sizes, element_of(wanted, i) == 0 ? emit_cast(b, emit_dim(b, x, i), DT_INT64)
+                                                     : emit_wide_element(b, wanted, i));
     return emit2(b, OP_Reshape, x, emit_packed_sizes(b, &sizes));
 }
 
@@ -65,9 +72,11 @@ struct value *onnx_flatten(struct builder *b, struct imported_op *c)
 struct value *onnx_squeeze(struct builder *b, struct imported_op *c)
 {
     struct value *x = c->in[0];
-    struct ints axes = valid_axes(c, constant_ints(c, setting_or_operand(b, c, "axes", 1), "axes"), rank_of(x));
+    struct ints axes =
+        valid_axes(c, constant_ints(c, setting_or_operand(b, c, "axes", 1), "axes"), rank_of(x));
 
-    return emit(b, OP_Squeeze, VALUES(x), ATTRS(LIST_ATTR("squeeze_dims", ATTR_INT, axes.count, axes.at)));
+    return emit(b, OP_Squeeze, VALUES(x),
+                ATTRS(LIST_ATTR("squeeze_dims", ATTR_INT, axes.count, axes.at)));
 }
 
 struct value *onnx_unsqueeze(struct builder *b, struct imported_op *c)
@@ -99,7 +108,8 @@ struct value *onnx_transpose(struct builder *b, struct imported_op *c)
 
 struct value *onnx_concat(struct builder *b, struct imported_op *c)
 {
-    return emit_concat(b, (struct values){c->in, c->in_count}, valid_axis(c, int_setting(c, "axis", INT64_MAX), rank_of(c->in[0])));
+    return emit_concat(b, (struct values){c->in, c->in_count},
+                       valid_axis(c, int_setting(c, "axis", INT64_MAX), rank_of(c->in[0])));
 }
 
 /* Parts of the rounded-up size, and what is left. */
@@ -107,7 +117,8 @@ static struct value *emit_uneven_sizes(struct builder *b, struct value *size, in
 {
     struct value *part = emit_with_scalar(b, OP_FloorDiv, emit_add_int(b, size, count - 1), count);
 
-    return emit_vector(b, VALUES(emit2(b, OP_Fill, emit_ints(b, count - 1), part), emit_sub(b, size, emit_scaled(b, part, count - 1))));
+    return emit_vector(b, VALUES(emit2(b, OP_Fill, emit_ints(b, count - 1), part),
+                                 emit_sub(b, size, emit_scaled(b, part, count - 1))));
 }
 
 struct value *onnx_split(struct builder *b, struct imported_op *c)
@@ -118,10 +129,12 @@ struct value *onnx_split(struct builder *b, struct imported_op *c)
 
     if (count < 1 || int_setting(c, "num_outputs", count) != count)
         return refuse_op(c, "num_outputs is not the number of its outputs");
-    if (!sizes && find_setting(c, "num_outputs") && (dim_of(x, axis) == UNKNOWN || dim_of(x, axis) % count != 0))
+    if (!sizes && find_setting(c, "num_outputs") &&
+        (dim_of(x, axis) == UNKNOWN || dim_of(x, axis) % count != 0))
         sizes = emit_uneven_sizes(b, emit_dim(b, x, axis), count);
 
-    struct node *split = sizes ? emit_node(b, OP_SplitV, VALUES(x, sizes, emit_int(b, axis)), ATTRS(INT_ATTR("num_split", count)))
+    struct node *split = sizes ? emit_node(b, OP_SplitV, VALUES(x, sizes, emit_int(b, axis)),
+                                           ATTRS(INT_ATTR("num_split", count)))
                                : emit_split(b, x, axis, count);
 
     for (int i = 1; i < c->out_count; i++)
@@ -129,8 +142,10 @@ struct value *onnx_split(struct builder *b, struct imported_op *c)
     return output(split, 0);
 }
 
-/* A bound beyond int32 stands for the very end. Sets the axis's bit in `mask` for one that may be left open. */
-static struct value *emit_bound(struct builder *b, struct value *bounds, int index, int64_t open, int axis, int64_t *mask)
+/* A bound beyond int32 stands for the very end. Sets the axis's bit in `mask` for one that may be
+ * left open. */
+static struct value *emit_bound(struct builder *b, struct value *bounds, int index, int64_t open,
+                                int axis, int64_t *mask)
 {
     const struct tensor *known = bounds->type.value;
     int64_t bound = known ? tensor_get_int(known, index) : element_of(bounds, index);
@@ -144,14 +159,20 @@ static struct value *emit_bound(struct builder *b, struct value *bounds, int ind
 
 struct value *onnx_slice(struct builder *b, struct imported_op *c)
 {
-    struct value *x = c->in[0], *starts = setting_or_operand(b, c, "starts", 1), *ends = setting_or_operand(b, c, "ends", 2);
-    struct ints axes = valid_axes(c, constant_ints(c, setting_or_operand(b, c, "axes", 3), "axes"), rank_of(x));
+    struct value *x = c->in[0], *starts = setting_or_operand(b, c, "starts", 1),
+                 *ends = setting_or_operand(b, c, "ends", 2);
+    struct ints axes =
+        valid_axes(c, constant_ints(c, setting_or_operand(b, c, "axes", 3), "axes"), rank_of(x));
     struct ints steps = constant_ints(c, operand_at(c, 4), "steps");
-    int count = starts && ends && dtype_is_integer(dtype_of(starts)) && dtype_is_integer(dtype_of(ends)) ? vector_length(c, starts, "starts") : UNKNOWN;
+    int count =
+        starts && ends && dtype_is_integer(dtype_of(starts)) && dtype_is_integer(dtype_of(ends))
+            ? vector_length(c, starts, "starts")
+            : UNKNOWN;
     int64_t begin_mask = (1 << rank_of(x)) - 1, end_mask = begin_mask;
     struct sizes begins = {0};
 
-    if (count == UNKNOWN || count > rank_of(x) || vector_length(c, ends, "ends") != count || (axes.count && axes.count != count) || (steps.count && steps.count != count))
+    if (count == UNKNOWN || count > rank_of(x) || vector_length(c, ends, "ends") != count ||
+        (axes.count && axes.count != count) || (steps.count && steps.count != count))
         return refuse_op(c, "its starts, ends, axes and steps differ in length");
     while (begins.count < rank_of(x))
         sizes_add(&begins, emit_scalar(b, DT_INT64, 0));
@@ -162,7 +183,8 @@ struct value *onnx_slice(struct builder *b, struct imported_op *c)
         strides.at[axis] = emit_scalar(b, DT_INT64, 1);
     for (int i = 0; i < count; i++) {
         int axis = axes.count ? (int)axes.at[i] : i;
-        int64_t step = steps.count ? MAX(MIN(steps.at[i], INT32_MAX), -INT32_MAX) : 1, far = step > 0 ? INT32_MAX : -INT32_MAX;
+        int64_t step = steps.count ? MAX(MIN(steps.at[i], INT32_MAX), -INT32_MAX) : 1,
+                far = step > 0 ? INT32_MAX : -INT32_MAX;
 
         begin_mask &= ~(1 << axis);
         end_mask &= ~(1 << axis);
@@ -170,8 +192,12 @@ struct value *onnx_slice(struct builder *b, struct imported_op *c)
         limits.at[axis] = emit_bound(b, ends, i, far, axis, &end_mask);
         strides.at[axis] = emit_scalar(b, DT_INT64, (double)step);
     }
-    return count == 0 ? x : emit(b, OP_StridedSlice, VALUES(x, emit_packed_sizes(b, &begins), emit_packed_sizes(b, &limits), emit_packed_sizes(b, &strides)),
-                ATTRS(INT_ATTR("begin_mask", begin_mask), INT_ATTR("end_mask", end_mask)));
+    return count == 0
+               ? x
+               : emit(b, OP_StridedSlice,
+                      VALUES(x, emit_packed_sizes(b, &begins), emit_packed_sizes(b, &limits),
+                             emit_packed_sizes(b, &strides)),
+                      ATTRS(INT_ATTR("begin_mask", begin_mask), INT_ATTR("end_mask", end_mask)));
 }
 
 /* Either side may have the 1 that is broadcast. */
@@ -182,7 +208,8 @@ struct value *onnx_expand(struct builder *b, struct imported_op *c)
     struct sizes sizes = {0};
 
     for (int back = rank; back > 0; back--) {
-        struct value *own = back > rank_of(x) ? emit_scalar(b, DT_INT64, 1) : emit_cast(b, emit_dim(b, x, -back), DT_INT64);
+        struct value *own = back > rank_of(x) ? emit_scalar(b, DT_INT64, 1)
+                                              : emit_cast(b, emit_dim(b, x, -back), DT_INT64);
         struct value *asked = back > count ? own : emit_wide_element(b, wanted, count - back);
 
         if (own->type.value && !asked->type.value)
@@ -203,11 +230,15 @@ struct value *onnx_depth_to_space(struct builder *b, struct imported_op *c)
         return refuse_op(c, "its operand must have 4 axes");
     if (choice_setting(c, "mode", "DCR CRD")) {
         struct value *channels = emit_count_to(b, emit_int(b, fixed_size(c, x, -1)));
-        struct value *by_place = emit_reshape(b, channels, &SHAPE(UNKNOWN, MIN(block * block, INT32_MAX)));
+        struct value *by_place =
+            emit_reshape(b, channels, &SHAPE(UNKNOWN, MIN(block * block, INT32_MAX)));
 
         x = emit_gather(b, x, emit_flatten(b, emit_matrix_transpose(b, by_place, 2)), 3);
     }
-    return block == 1 ? c->in[0] : emit_move_axis(b, emit(b, c->twin, VALUES(x), ATTRS(INT_ATTR("block_size", block))), -1, 1);
+    return block == 1
+               ? c->in[0]
+               : emit_move_axis(
+                     b, emit(b, c->twin, VALUES(x), ATTRS(INT_ATTR("block_size", block))), -1, 1);
 }
 
 struct value *onnx_reverse_sequence(struct builder *b, struct imported_op *c)

@@ -25,9 +25,11 @@ struct value *onnx_gemm(struct builder *b, struct imported_op *c)
 {
     bool turns_x = int_setting(c, "transA", 0), turns_y = int_setting(c, "transB", 0);
     double alpha = float_setting(c, "alpha", 1), beta = float_setting(c, "beta", 1);
-    struct value *y = c->in[1], *scales = detach_scales(b, &y, !turns_y), *bias = beta == 0 ? NULL : operand_at(c, 2);
-    struct value *product = emit2(b, OP_MatMul, turns_x ? emit_matrix_transpose(b, c->in[0], 2) : c->in[0],
-                                  turns_y ? emit_matrix_transpose(b, y, 2) : y);
+    struct value *y = c->in[1], *scales = detach_scales(b, &y, !turns_y),
+                 *bias = beta == 0 ? NULL : operand_at(c, 2);
+    struct value *product =
+        emit2(b, OP_MatMul, turns_x ? emit_matrix_transpose(b, c->in[0], 2) : c->in[0],
+              turns_y ? emit_matrix_transpose(b, y, 2) : y);
 
     product = scales ? emit_mul(b, product, scales) : product;
     product = alpha == 1 ? product : emit_scaled(b, product, alpha);
@@ -58,7 +60,8 @@ struct value *onnx_einsum(struct builder *b, struct imported_op *c)
     if (!strstr(text_string(&equation), "->"))
         add_implied_result(&equation);
 
-    struct value *result = emit(b, OP_Einsum, (struct values){c->in, c->in_count}, ATTRS(STRING_ATTR("equation", text_string(&equation))));
+    struct value *result = emit(b, OP_Einsum, (struct values){c->in, c->in_count},
+                                ATTRS(STRING_ATTR("equation", text_string(&equation))));
 
     text_free(&equation);
     return result;

@@ -9,11 +9,13 @@ static struct value *emit_pairs(struct builder *b, struct value *amounts)
     return emit_matrix_transpose(b, emit_reshape(b, amounts, &SHAPE(2, UNKNOWN)), 2);
 }
 
-static struct value *emit_filled(struct builder *b, struct value *x, struct value *pairs, struct value *filler)
+static struct value *emit_filled(struct builder *b, struct value *x, struct value *pairs,
+                                 struct value *filler)
 {
     if (!filler || is_uniformly(filler, 0))
         return emit2(b, OP_Pad, x, pairs);
-    return emit3(b, OP_PadV2, x, pairs, emit_reshape(b, emit_cast(b, filler, dtype_of(x)), &SCALAR_SHAPE));
+    return emit3(b, OP_PadV2, x, pairs,
+                 emit_reshape(b, emit_cast(b, filler, dtype_of(x)), &SCALAR_SHAPE));
 }
 
 /* Crops by the negative amounts, and makes them 0. Returns whether any is left. */
@@ -23,7 +25,8 @@ static bool crop(struct builder *b, struct value **x, struct ints *amounts)
     bool pads = false;
 
     for (int axis = 0; axis < rank; axis++)
-        *x = emit_slice(b, *x, axis, -MIN(amounts->at[axis], 0), MIN(amounts->at[rank + axis], 0), 1);
+        *x = emit_slice(b, *x, axis, -MIN(amounts->at[axis], 0), MIN(amounts->at[rank + axis], 0),
+                        1);
     for (int i = 0; i < amounts->count; i++) {
         amounts->at[i] = MAX(amounts->at[i], 0);
         pads = pads || amounts->at[i] > 0;
@@ -31,37 +34,51 @@ static bool crop(struct builder *b, struct value **x, struct ints *amounts)
     return pads;
 }
 
-struct value *emit_pad_or_crop(struct builder *b, struct value *x, const struct ints *amounts, struct value *filler)
+struct value *emit_pad_or_crop(struct builder *b, struct value *x, const struct ints *amounts,
+                               struct value *filler)
 {
     struct ints left = *amounts;
 
-    return crop(b, &x, &left) ? emit_filled(b, x, emit_pairs(b, emit_int_vector(b, left.at, left.count)), filler) : x;
+    return crop(b, &x, &left)
+               ? emit_filled(b, x, emit_pairs(b, emit_int_vector(b, left.at, left.count)), filler)
+               : x;
 }
 
-static struct value *emit_gathered_border(struct builder *b, struct value *x, int axis, int64_t before, int64_t after, enum pad_mode mode)
+static struct value *emit_gathered_border(struct builder *b, struct value *x, int axis,
+                                          int64_t before, int64_t after, enum pad_mode mode)
 {
     struct value *size = emit_dim(b, x, axis), *last = emit_add_int(b, size, -1);
-    struct value *places = emit3(b, OP_Range, emit_int(b, -before), emit_add_int(b, size, after), emit_int(b, 1));
+    struct value *places =
+        emit3(b, OP_Range, emit_int(b, -before), emit_add_int(b, size, after), emit_int(b, 1));
 
     if (mode == PAD_EDGE)
         places = emit_clamp(b, places, emit_int(b, 0), last);
     else if (mode == PAD_WRAP)
         places = emit2(b, OP_FloorMod, places, size);
     else
-        places = emit_sub(b, last, emit1(b, OP_Abs, emit_sub(b, emit2(b, OP_FloorMod, places, emit_at_least(b, emit_scaled(b, last, 2), 1)), last)));
+        places = emit_sub(b, last,
+                          emit1(b, OP_Abs,
+                                emit_sub(b,
+                                         emit2(b, OP_FloorMod, places,
+                                               emit_at_least(b, emit_scaled(b, last, 2), 1)),
+                                         last)));
     return emit_gather(b, x, places, axis);
 }
 
 /* MirrorPad reflects only once. */
-static struct value *emit_border(struct builder *b, struct value *x, struct ints amounts, enum pad_mode mode)
+static struct value *emit_border(struct builder *b, struct value *x, struct ints amounts,
+                                 enum pad_mode mode)
 {
     int rank = amounts.count / 2;
     bool is_mirror = crop(b, &x, &amounts) && mode == PAD_REFLECT;
 
     for (int i = 0; i < amounts.count; i++)
-        is_mirror = is_mirror && (dim_of(x, i % rank) == UNKNOWN || amounts.at[i] < dim_of(x, i % rank));
+        is_mirror =
+            is_mirror && (dim_of(x, i % rank) == UNKNOWN || amounts.at[i] < dim_of(x, i % rank));
     if (is_mirror)
-        return emit(b, OP_MirrorPad, VALUES(x, emit_pairs(b, emit_int_vector(b, amounts.at, amounts.count))), ATTRS(STRING_ATTR("mode", "REFLECT")));
+        return emit(b, OP_MirrorPad,
+                    VALUES(x, emit_pairs(b, emit_int_vector(b, amounts.at, amounts.count))),
+                    ATTRS(STRING_ATTR("mode", "REFLECT")));
     for (int axis = 0; axis < rank; axis++)
         if (amounts.at[axis] || amounts.at[rank + axis])
             x = emit_gathered_border(b, x, axis, amounts.at[axis], amounts.at[rank + axis], mode);
@@ -70,7 +87,8 @@ static struct value *emit_border(struct builder *b, struct value *x, struct ints
 
 struct value *onnx_pad(struct builder *b, struct imported_op *c)
 {
-    struct value *x = c->in[0], *pads = setting_or_operand(b, c, "pads", 1), *filler = setting_or_operand(b, c, "value", 2);
+    struct value *x = c->in[0], *pads = setting_or_operand(b, c, "pads", 1),
+                 *filler = setting_or_operand(b, c, "value", 2);
     enum pad_mode mode = choice_setting(c, "mode", "constant reflect edge wrap");
     int rank = rank_of(x);
 
@@ -88,14 +106,16 @@ struct value *onnx_pad(struct builder *b, struct imported_op *c)
             return refuse_op(c, "its pads are too large");
         amounts.at[i / count * rank + (axes.count ? axes.at[i % count] : i % count)] = given.at[i];
     }
-    return mode == PAD_CONSTANT ? emit_pad_or_crop(b, x, &amounts, filler) : emit_border(b, x, amounts, mode);
+    return mode == PAD_CONSTANT ? emit_pad_or_crop(b, x, &amounts, filler)
+                                : emit_border(b, x, amounts, mode);
 }
 
 struct value *onnx_center_crop_pad(struct builder *b, struct imported_op *c)
 {
     struct value *x = c->in[0];
     int rank = rank_of(x);
-    struct ints sizes = constant_ints(c, c->in[1], "shape"), axes = valid_axes(c, ints_setting(c, "axes"), rank);
+    struct ints sizes = constant_ints(c, c->in[1], "shape"),
+                axes = valid_axes(c, ints_setting(c, "axes"), rank);
     struct ints amounts = {.count = 2 * rank};
 
     if (sizes.count != (axes.count ? axes.count : rank))

@@ -43,37 +43,47 @@ static struct onnx_pool read_pool(struct imported_op *c)
 }
 
 /* No pool of the IR is dilated, so each axis combines a slice for each tap. */
-static struct value *emit_by_taps(struct builder *b, struct value *x, bool is_max, const struct window *window)
+static struct value *emit_by_taps(struct builder *b, struct value *x, bool is_max,
+                                  const struct window *window)
 {
     for (int axis = 0; axis < window->rank; axis++) {
         struct value *combined = emit_tap(b, x, window, axis, 0);
 
         for (int64_t tap = 1; tap < window->axes[axis].size; tap++)
-            combined = emit2(b, is_max ? OP_Maximum : OP_AddV2, combined, emit_tap(b, x, window, axis, tap));
+            combined = emit2(b, is_max ? OP_Maximum : OP_AddV2, combined,
+                             emit_tap(b, x, window, axis, tap));
         x = combined;
     }
     return is_max ? x : emit_with_scalar(b, OP_RealDiv, x, (double)window_taps(window));
 }
 
 /* The padding counts in an average, unless it is SAME and `keeps_same` is set. */
-static struct value *emit_pooled(struct builder *b, struct value *x, bool is_max, struct window window, bool keeps_same)
+static struct value *emit_pooled(struct builder *b, struct value *x, bool is_max,
+                                 struct window window, bool keeps_same)
 {
     static const enum op ops[2][2] = {{OP_AvgPool, OP_AvgPool3D}, {OP_MaxPool, OP_MaxPool3D}};
 
     if (window.padding != PADDING_SAME || !keeps_same || has_dilation(&window))
         x = emit_padded_image(b, x, &window, is_max ? -INFINITY : 0);
-    return has_dilation(&window) ? emit_by_taps(b, x, is_max, &window) : emit_sliding(b, ops[is_max][window.rank == 3], VALUES(x), &window);
+    return has_dilation(&window)
+               ? emit_by_taps(b, x, is_max, &window)
+               : emit_sliding(b, ops[is_max][window.rank == 3], VALUES(x), &window);
 }
 
 struct value *onnx_max_pool(struct builder *b, struct imported_op *c)
 {
     struct onnx_pool pool = read_pool(c);
 
-    return c->refusal ? NULL : emit_channels_first(b, emit_pooled(b, emit_channels_last(b, c->in[0]), true, pool.window, true), c->in[0]);
+    return c->refusal
+               ? NULL
+               : emit_channels_first(
+                     b, emit_pooled(b, emit_channels_last(b, c->in[0]), true, pool.window, true),
+                     c->in[0]);
 }
 
 /* Emits the share of each window's taps that count in its average. */
-static struct value *emit_counted_share(struct builder *b, struct value *x, struct onnx_pool pool, bool counts_padding)
+static struct value *emit_counted_share(struct builder *b, struct value *x, struct onnx_pool pool,
+                                        bool counts_padding)
 {
     struct sizes sizes = {0};
 
@@ -81,26 +91,33 @@ static struct value *emit_counted_share(struct builder *b, struct value *x, stru
     for (int i = 0; i < pool.window.rank; i++) {
         struct window_axis *axis = &pool.window.axes[i];
 
-        sizes_add(&sizes, emit_add_int(b, emit_dim(b, x, i + 1), counts_padding ? axis->before + axis->after - pool.overhang[i] : 0));
+        sizes_add(&sizes,
+                  emit_add_int(b, emit_dim(b, x, i + 1),
+                               counts_padding ? axis->before + axis->after - pool.overhang[i] : 0));
         if (counts_padding) {
             axis->before = 0;
             axis->after = pool.overhang[i];
         }
     }
     sizes_add(&sizes, emit_int(b, 1));
-    return emit_pooled(b, emit2(b, OP_Fill, emit_packed_sizes(b, &sizes), emit_scalar(b, dtype_of(x), 1)), false, pool.window, false);
+    return emit_pooled(
+        b, emit2(b, OP_Fill, emit_packed_sizes(b, &sizes), emit_scalar(b, dtype_of(x), 1)), false,
+        pool.window, false);
 }
 
 struct value *onnx_average_pool(struct builder *b, struct imported_op *c)
 {
     struct onnx_pool pool = read_pool(c);
     bool counts_padding = int_setting(c, "count_include_pad", 0);
-    bool is_native = pool.window.padding == PADDING_VALID || (pool.window.padding == PADDING_SAME && !counts_padding && !has_dilation(&pool.window));
+    bool is_native =
+        pool.window.padding == PADDING_VALID ||
+        (pool.window.padding == PADDING_SAME && !counts_padding && !has_dilation(&pool.window));
 
     if (c->refusal)
         return NULL;
 
-    struct value *x = emit_channels_last(b, c->in[0]), *y = emit_pooled(b, x, false, pool.window, is_native);
+    struct value *x = emit_channels_last(b, c->in[0]),
+                 *y = emit_pooled(b, x, false, pool.window, is_native);
 
     if (!is_native && (!counts_padding || pool.overhang[0] || pool.overhang[1] || pool.overhang[2]))
         y = emit_div(b, y, emit_counted_share(b, x, pool, counts_padding));
@@ -115,13 +132,16 @@ struct value *onnx_lp_pool(struct builder *b, struct imported_op *c)
     if (c->refusal)
         return NULL;
 
-    struct value *powers = emit_with_scalar(b, OP_Pow, emit1(b, OP_Abs, emit_channels_last(b, c->in[0])), p);
-    struct value *sums = emit_scaled(b, emit_pooled(b, powers, false, pool.window, false), (double)window_taps(&pool.window));
+    struct value *powers =
+        emit_with_scalar(b, OP_Pow, emit1(b, OP_Abs, emit_channels_last(b, c->in[0])), p);
+    struct value *sums = emit_scaled(b, emit_pooled(b, powers, false, pool.window, false),
+                                     (double)window_taps(&pool.window));
 
     return emit_channels_first(b, emit_with_scalar(b, OP_Pow, sums, 1.0 / p), c->in[0]);
 }
 
 struct value *onnx_global_pool(struct builder *b, struct imported_op *c)
 {
-    return emit_reduce(b, c->twin, c->in[0], emit_axes(b, axes_between(2, rank_of(c->in[0]))), true);
+    return emit_reduce(b, c->twin, c->in[0], emit_axes(b, axes_between(2, rank_of(c->in[0]))),
+                       true);
 }

@@ -22,6 +22,7 @@ struct value *emit_channels_last(struct builder *b, struct value *x);
 /* Undoes that, for a result of the op whose operand was `like`. */
 struct value *emit_channels_first(struct builder *b, struct value *y, const struct value *like);
 /* Emits a convolution or a pool, whose padding is not EXPLICIT. */
-struct value *emit_sliding(struct builder *b, enum op op, struct values inputs, const struct window *window);
+struct value *emit_sliding(struct builder *b, enum op op, struct values inputs,
+                           const struct window *window);
 
 #endif

@@ -15,7 +15,8 @@ static struct raw_options read_raw_options(struct imported_op *c, int count)
 
     if (bytes.size >= (size_t)count * sizeof *o.at)
         memcpy(o.at, bytes.data, (size_t)count * sizeof *o.at);
-    if ((o.at[RAW_PADDING] != RAW_SAME && o.at[RAW_PADDING] != RAW_VALID) || MIN(o.at[RAW_STRIDE_W], o.at[RAW_STRIDE_H]) < 1 ||
+    if ((o.at[RAW_PADDING] != RAW_SAME && o.at[RAW_PADDING] != RAW_VALID) ||
+        MIN(o.at[RAW_STRIDE_W], o.at[RAW_STRIDE_H]) < 1 ||
         MAX(o.at[RAW_STRIDE_W], o.at[RAW_STRIDE_H]) > LARGEST_STRIDE)
         refuse_op(c, "its options cannot be read");
     return o;
@@ -33,13 +34,16 @@ struct value *mediapipe_transposed(struct builder *b, struct imported_op *c)
 
         /* MediaPipe works SAME out from the input's size, where TensorFlow takes the result's. */
         if (c->refusal || (is_same && (overlap < 0 || size % strides[i] != 0) && overlap != 0))
-            return refuse_op(c, "with SAME padding, its stride must divide its input, or equal its filter");
+            return refuse_op(
+                c, "with SAME padding, its stride must divide its input, or equal its filter");
         sizes[i] = emit_int(b, size * strides[i] + (is_same ? 0 : overlap));
     }
 
-    struct value *shape = emit_vector(b, VALUES(emit_dim(b, x, 0), sizes[0], sizes[1], emit_dim(b, filter, 0)));
+    struct value *shape =
+        emit_vector(b, VALUES(emit_dim(b, x, 0), sizes[0], sizes[1], emit_dim(b, filter, 0)));
 
-    return emit2(b, OP_BiasAdd, emit_tflite_transposed(b, shape, filter, x, strides, is_same), c->in[2]);
+    return emit2(b, OP_BiasAdd, emit_tflite_transposed(b, shape, filter, x, strides, is_same),
+                 c->in[2]);
 }
 
 /* Returns the side of the windows, which must be squares that tile the picture. */
@@ -48,7 +52,8 @@ static int read_block(struct imported_op *c)
     struct raw_options o = read_raw_options(c, RAW_COUNT);
     int side = o.at[RAW_STRIDE_W];
 
-    if (side < 2 || o.at[RAW_STRIDE_H] != side || o.at[RAW_SIZE_W] != side || o.at[RAW_SIZE_H] != side || o.at[RAW_ACTIVATION] != 0)
+    if (side < 2 || o.at[RAW_STRIDE_H] != side || o.at[RAW_SIZE_W] != side ||
+        o.at[RAW_SIZE_H] != side || o.at[RAW_ACTIVATION] != 0)
         refuse_op(c, "its windows must be squares that do not overlap, with no activation");
     return c->refusal ? 2 : side;
 }
@@ -57,12 +62,19 @@ static int read_block(struct imported_op *c)
 struct value *mediapipe_pool(struct builder *b, struct imported_op *c)
 {
     int64_t side = read_block(c), channels = fixed_size(c, c->in[0], 3);
-    struct value *blocks = emit(b, OP_SpaceToDepth, VALUES(c->in[0]), ATTRS(INT_ATTR("block_size", side)));
-    struct value *largest = emit(b, OP_MaxPool, VALUES(c->in[0]), ATTRS(INTS_ATTR("ksize", 1, side, side, 1), INTS_ATTR("strides", 1, side, side, 1), STRING_ATTR("padding", "VALID")));
-    struct value *places = emit2(b, OP_ArgMax, emit_reshape(b, blocks, &SHAPE(UNKNOWN, side * side, channels)), emit_int(b, 1));
+    struct value *blocks =
+        emit(b, OP_SpaceToDepth, VALUES(c->in[0]), ATTRS(INT_ATTR("block_size", side)));
+    struct value *largest =
+        emit(b, OP_MaxPool, VALUES(c->in[0]),
+             ATTRS(INTS_ATTR("ksize", 1, side, side, 1), INTS_ATTR("strides", 1, side, side, 1),
+                   STRING_ATTR("padding", "VALID")));
+    struct value *places =
+        emit2(b, OP_ArgMax, emit_reshape(b, blocks, &SHAPE(UNKNOWN, side * side, channels)),
+              emit_int(b, 1));
 
     if (c->out_count > 1)
-        c->out[1] = emit2(b, OP_Reshape, emit_cast(b, places, DT_FLOAT), emit_target_shape(b, largest));
+        c->out[1] =
+            emit2(b, OP_Reshape, emit_cast(b, places, DT_FLOAT), emit_target_shape(b, largest));
     return largest;
 }
 
@@ -73,9 +85,11 @@ struct value *mediapipe_unpool(struct builder *b, struct imported_op *c)
     value_vec parts = {0};
 
     for (int i = 0; i < side * side; i++)
-        vec_push(&parts, emit_scalar_where(b, emit_with_scalar(b, OP_NotEqual, places, i), 0, c->in[0]));
+        vec_push(&parts,
+                 emit_scalar_where(b, emit_with_scalar(b, OP_NotEqual, places, i), 0, c->in[0]));
 
-    struct value *y = emit(b, OP_DepthToSpace, VALUES(emit_concat(b, VALUES_OF(parts), 3)), ATTRS(INT_ATTR("block_size", side)));
+    struct value *y = emit(b, OP_DepthToSpace, VALUES(emit_concat(b, VALUES_OF(parts), 3)),
+                           ATTRS(INT_ATTR("block_size", side)));
 
     vec_free(&parts);
     return y;

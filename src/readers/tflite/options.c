@@ -18,7 +18,8 @@ static struct tflite_option find_option(struct imported_op *c, const char *name)
         size_t length = strcspn(word, ":");
 
         if (strlen(name) == length && strncmp(word, name, length) == 0)
-            return (struct tflite_option){found.slot, word[length + 1], word[length + 2] == '=' ? word[length + 3] - '0' : 0};
+            return (struct tflite_option){found.slot, word[length + 1],
+                                          word[length + 2] == '=' ? word[length + 3] - '0' : 0};
         word += strcspn(word, " ");
         word += *word == ' ';
     }
@@ -38,7 +39,9 @@ int64_t int_option(struct imported_op *c, const char *name)
 {
     struct tflite_option option = find_option(c, name);
 
-    return option.kind ? flat_int(call_of(c)->options, option.slot, option.kind == 'i' ? 4 : 1, option.otherwise) : 0;
+    return option.kind ? flat_int(call_of(c)->options, option.slot, option.kind == 'i' ? 4 : 1,
+                                  option.otherwise)
+                       : 0;
 }
 
 int count_option(struct imported_op *c, const char *name)
@@ -72,7 +75,8 @@ struct value *emit_fused_activation(struct builder *b, struct imported_op *c, st
     case ACTIVATION_RELU6:
         return emit1(b, OP_Relu6, x);
     case ACTIVATION_TANH:
-        /* Only the recurrent ops apply it. The interpreter's other kernels leave it out, or refuse it. */
+        /* Only the recurrent ops apply it. The interpreter's other kernels leave it out, or refuse
+         * it. */
         if (call_of(c)->row->build == tflite_lstm)
             return emit1(b, OP_Tanh, x);
         break;
@@ -86,7 +90,8 @@ struct value *emit_fused_activation(struct builder *b, struct imported_op *c, st
 /* The items live as long as the reader. */
 static struct attr attr_from_option(struct imported_op *c, struct attr attr, char kind)
 {
-    struct flat_vector list = attr.is_list ? list_option(c, attr.name) : (struct flat_vector){.count = 1};
+    struct flat_vector list =
+        attr.is_list ? list_option(c, attr.name) : (struct flat_vector){.count = 1};
     int64_t *ints = arena_alloc(&call_of(c)->reader->arena, (size_t)list.count, sizeof *ints);
     float *floats = arena_alloc(&call_of(c)->reader->arena, (size_t)list.count, sizeof *floats);
 
@@ -109,8 +114,10 @@ static void make_scalars(struct builder *b, struct imported_op *c)
 {
     int index = c->twin == OP_Split ? 0 : c->in_count - 1;
 
-    if (op_among(c->twin, OP_ArgMax, OP_ArgMin, OP_Split, OP_SplitV, OP_TopKV2, OP_Cumsum, OP_PadV2, OP_UnsortedSegmentSum,
-                 OP_UnsortedSegmentProd, OP_UnsortedSegmentMax, OP_UnsortedSegmentMin) && rank_of(c->in[index]) != 0)
+    if (op_among(c->twin, OP_ArgMax, OP_ArgMin, OP_Split, OP_SplitV, OP_TopKV2, OP_Cumsum, OP_PadV2,
+                 OP_UnsortedSegmentSum, OP_UnsortedSegmentProd, OP_UnsortedSegmentMax,
+                 OP_UnsortedSegmentMin) &&
+        rank_of(c->in[index]) != 0)
         c->in[index] = emit_reshape(b, c->in[index], &SCALAR_SHAPE);
 }
 
@@ -123,7 +130,8 @@ struct value *tflite_twin(struct builder *b, struct imported_op *c)
 
     for (int i = 0; i < schema.count; i++)
         if (find_option(c, schema.items[i].name).kind)
-            items[attrs.count++] = attr_from_option(c, schema.items[i], find_option(c, schema.items[i].name).kind);
+            items[attrs.count++] =
+                attr_from_option(c, schema.items[i], find_option(c, schema.items[i].name).kind);
     if (!node_check_form(c->module, c->twin, c->in_count, attrs, &err))
         return refuse_op(c, "%s", err.message);
     make_scalars(b, c);

@@ -9,10 +9,33 @@
 #include "readers/import/import.h"
 
 /* The slots of TFLite's tables. */
-enum { MODEL_VERSION, MODEL_CODES, MODEL_SUBGRAPHS, MODEL_DESCRIPTION, MODEL_BUFFERS, MODEL_SIGNATURES = 7 };
+enum {
+    MODEL_VERSION,
+    MODEL_CODES,
+    MODEL_SUBGRAPHS,
+    MODEL_DESCRIPTION,
+    MODEL_BUFFERS,
+    MODEL_SIGNATURES = 7
+};
 enum { SUBGRAPH_TENSORS, SUBGRAPH_INPUTS, SUBGRAPH_OUTPUTS, SUBGRAPH_OPERATORS };
-enum { TENSOR_SHAPE, TENSOR_TYPE, TENSOR_BUFFER, TENSOR_NAME, TENSOR_QUANTIZATION, TENSOR_IS_VARIABLE, TENSOR_SPARSITY, TENSOR_OPEN_SHAPE };
-enum { OPERATOR_CODE, OPERATOR_INPUTS, OPERATOR_OUTPUTS, OPERATOR_OPTIONS_TYPE, OPERATOR_OPTIONS, OPERATOR_CUSTOM_OPTIONS };
+enum {
+    TENSOR_SHAPE,
+    TENSOR_TYPE,
+    TENSOR_BUFFER,
+    TENSOR_NAME,
+    TENSOR_QUANTIZATION,
+    TENSOR_IS_VARIABLE,
+    TENSOR_SPARSITY,
+    TENSOR_OPEN_SHAPE
+};
+enum {
+    OPERATOR_CODE,
+    OPERATOR_INPUTS,
+    OPERATOR_OUTPUTS,
+    OPERATOR_OPTIONS_TYPE,
+    OPERATOR_OPTIONS,
+    OPERATOR_CUSTOM_OPTIONS
+};
 
 struct tflite_reader {
     struct buffer *buffer;
@@ -59,7 +82,8 @@ static inline struct tflite_call *call_of(struct imported_op *c)
 
 struct flat_table subgraph_at(struct tflite_reader *reader, int64_t index);
 /* Emits a subgraph on these inputs, and appends its outputs. */
-MUST_CHECK bool read_subgraph(struct tflite_reader *reader, struct builder *b, struct flat_table subgraph, struct values inputs, value_vec *outputs);
+MUST_CHECK bool read_subgraph(struct tflite_reader *reader, struct builder *b,
+                              struct flat_table subgraph, struct values inputs, value_vec *outputs);
 
 /* Tensors (tensors.c). */
 
@@ -73,14 +97,20 @@ struct tflite_tensor {
 };
 
 enum dtype dtype_from_tflite(int64_t number);
-MUST_CHECK bool describe_tensor(struct tflite_reader *reader, struct flat_table subgraph, int64_t index, struct tflite_tensor *tensor);
+MUST_CHECK bool describe_tensor(struct tflite_reader *reader, struct flat_table subgraph,
+                                int64_t index, struct tflite_tensor *tensor);
 enum dtype dtype_in_graph(const struct tflite_tensor *tensor);
-/* Emits a tensor that no operator computes: a constant, or a state of zeros. NULL if it is damaged. */
-MUST_CHECK struct value *emit_stored_tensor(struct tflite_reader *reader, struct builder *b, const struct tflite_tensor *tensor);
-/* Keeps the values within what the quantized tensor could hold, which may stand for an activation. */
-struct value *emit_saturated(struct builder *b, struct value *x, const struct tflite_tensor *tensor);
+/* Emits a tensor that no operator computes: a constant, or a state of zeros. NULL if it is damaged.
+ */
+MUST_CHECK struct value *emit_stored_tensor(struct tflite_reader *reader, struct builder *b,
+                                            const struct tflite_tensor *tensor);
+/* Keeps the values within what the quantized tensor could hold, which may stand for an activation.
+ */
+struct value *emit_saturated(struct builder *b, struct value *x,
+                             const struct tflite_tensor *tensor);
 /* Gives the dense form of a sparse constant (sparse.c). */
-MUST_CHECK struct tensor *densify(struct tflite_reader *reader, const struct tflite_tensor *tensor, struct span values);
+MUST_CHECK struct tensor *densify(struct tflite_reader *reader, const struct tflite_tensor *tensor,
+                                  struct span values);
 
 /* Options, by the names in the op's row (options.c). */
 
@@ -95,6 +125,7 @@ struct flat_vector list_option(struct imported_op *c, const char *name);
 struct value *emit_fused_activation(struct builder *b, struct imported_op *c, struct value *x);
 
 /* Emits a transposed convolution with TFLite's filter (layers.c). */
-struct value *emit_tflite_transposed(struct builder *b, struct value *shape, struct value *filter, struct value *x, const int64_t strides[2], bool is_same);
+struct value *emit_tflite_transposed(struct builder *b, struct value *shape, struct value *filter,
+                                     struct value *x, const int64_t strides[2], bool is_same);
 
 #endif

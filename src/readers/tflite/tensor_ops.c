@@ -12,12 +12,14 @@ struct value *tflite_cast(struct builder *b, struct imported_op *c)
 {
     enum dtype dtype = call_of(c)->result_dtype;
 
-    return dtype_is_plain(dtype) ? emit_cast(b, c->in[0], dtype) : refuse_op(c, "it casts to a type that is not supported");
+    return dtype_is_plain(dtype) ? emit_cast(b, c->in[0], dtype)
+                                 : refuse_op(c, "it casts to a type that is not supported");
 }
 
 struct value *tflite_concatenate(struct builder *b, struct imported_op *c)
 {
-    return emit_fused_activation(b, c, emit_concat(b, (struct values){c->in, c->in_count}, (int)int_option(c, "axis")));
+    return emit_fused_activation(
+        b, c, emit_concat(b, (struct values){c->in, c->in_count}, (int)int_option(c, "axis")));
 }
 
 struct value *tflite_divide(struct builder *b, struct imported_op *c)
@@ -27,14 +29,18 @@ struct value *tflite_divide(struct builder *b, struct imported_op *c)
 
 struct value *tflite_embedding(struct builder *b, struct imported_op *c)
 {
-    struct value *table = c->in[1], *scales = detach_scales(b, &table, 0), *rows = emit_gather(b, table, c->in[0], 0);
+    struct value *table = c->in[1], *scales = detach_scales(b, &table, 0),
+                 *rows = emit_gather(b, table, c->in[0], 0);
 
-    return scales ? emit_mul(b, rows, emit_aligned_with(b, emit_gather(b, scales, c->in[0], 0), rows, 0)) : rows;
+    return scales ? emit_mul(b, rows,
+                             emit_aligned_with(b, emit_gather(b, scales, c->in[0], 0), rows, 0))
+                  : rows;
 }
 
 struct value *tflite_gather(struct builder *b, struct imported_op *c)
 {
-    return emit(b, OP_GatherV2, VALUES(c->in[0], c->in[1], emit_int(b, int_option(c, "axis"))), ATTRS(INT_ATTR("batch_dims", int_option(c, "batch_dims"))));
+    return emit(b, OP_GatherV2, VALUES(c->in[0], c->in[1], emit_int(b, int_option(c, "axis"))),
+                ATTRS(INT_ATTR("batch_dims", int_option(c, "batch_dims"))));
 }
 
 struct value *tflite_gelu(struct builder *b, struct imported_op *c)
@@ -44,9 +50,11 @@ struct value *tflite_gelu(struct builder *b, struct imported_op *c)
 
 struct value *tflite_l2_normalize(struct builder *b, struct imported_op *c)
 {
-    struct value *length = emit1(b, OP_Sqrt, emit_reduce(b, OP_Sum, emit1(b, OP_Square, c->in[0]), emit_int(b, -1), true));
+    struct value *length = emit1(
+        b, OP_Sqrt, emit_reduce(b, OP_Sum, emit1(b, OP_Square, c->in[0]), emit_int(b, -1), true));
 
-    return emit_fused_activation(b, c, emit_div(b, c->in[0], emit_with_scalar(b, OP_Maximum, length, 1e-6)));
+    return emit_fused_activation(
+        b, c, emit_div(b, c->in[0], emit_with_scalar(b, OP_Maximum, length, 1e-6)));
 }
 
 struct value *tflite_mirror_pad(struct builder *b, struct imported_op *c)

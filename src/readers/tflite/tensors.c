@@ -3,22 +3,30 @@
 
 #include "readers/tflite/reader.h"
 
-enum { QUANTIZATION_SCALES = 2, QUANTIZATION_ZEROS, QUANTIZATION_DETAILS_TYPE, QUANTIZATION_AXIS = 6 };
+enum {
+    QUANTIZATION_SCALES = 2,
+    QUANTIZATION_ZEROS,
+    QUANTIZATION_DETAILS_TYPE,
+    QUANTIZATION_AXIS = 6
+};
 enum { BUFFER_DATA, BUFFER_OFFSET, BUFFER_SIZE };
 /* Real models look at a tensor a few times for each node that they make. */
 enum { LOOKS_PER_NODE = 16, LONGEST_NAME = 200 };
 
 enum dtype dtype_from_tflite(int64_t number)
 {
-    static const enum dtype dtypes[] = {DT_FLOAT, DT_HALF, DT_INT32, DT_UINT8, DT_INT64, DT_STRING, DT_BOOL, DT_INT16, DT_COMPLEX64,
-                                        DT_INT8, DT_DOUBLE, DT_COMPLEX128, DT_UINT64, DT_UNKNOWN, DT_UNKNOWN, DT_UINT32, DT_UINT16};
+    static const enum dtype dtypes[] = {
+        DT_FLOAT,  DT_HALF,    DT_INT32,     DT_UINT8,  DT_INT64,  DT_STRING,
+        DT_BOOL,   DT_INT16,   DT_COMPLEX64, DT_INT8,   DT_DOUBLE, DT_COMPLEX128,
+        DT_UINT64, DT_UNKNOWN, DT_UNKNOWN,   DT_UINT32, DT_UINT16};
 
     return number >= 0 && number < (int64_t)COUNT_OF(dtypes) ? dtypes[number] : DT_UNKNOWN;
 }
 
 static bool read_shape(struct tflite_reader *reader, struct flat_table table, struct shape *shape)
 {
-    struct flat_vector open = flat_list(table, TENSOR_OPEN_SHAPE, 4), sizes = open.count > 0 ? open : flat_list(table, TENSOR_SHAPE, 4);
+    struct flat_vector open = flat_list(table, TENSOR_OPEN_SHAPE, 4),
+                       sizes = open.count > 0 ? open : flat_list(table, TENSOR_SHAPE, 4);
     int64_t dims[MAX_RANK];
 
     for (int i = 0; i < MIN(sizes.count, MAX_RANK); i++)
@@ -32,26 +40,36 @@ static const char *short_name(struct tflite_reader *reader, struct flat_table ta
     struct span name = flat_bytes(flat_list(table, TENSOR_NAME, 1));
     size_t length = 0;
 
-    while (length < MIN(name.size, LONGEST_NAME) && name.data[length] != ';' && utf8_length((const char *)name.data + length, name.size - length) > 0)
+    while (length < MIN(name.size, LONGEST_NAME) && name.data[length] != ';' &&
+           utf8_length((const char *)name.data + length, name.size - length) > 0)
         length += utf8_length((const char *)name.data + length, name.size - length);
     return arena_strndup(&reader->arena, (const char *)name.data, length);
 }
 
-bool describe_tensor(struct tflite_reader *reader, struct flat_table subgraph, int64_t index, struct tflite_tensor *tensor)
+bool describe_tensor(struct tflite_reader *reader, struct flat_table subgraph, int64_t index,
+                     struct tflite_tensor *tensor)
 {
-    struct flat_table table = flat_table_at(flat_list(subgraph, SUBGRAPH_TENSORS, FLAT_OFFSET), index), quantization = flat_child(table, TENSOR_QUANTIZATION);
-    struct flat_vector scales = flat_list(quantization, QUANTIZATION_SCALES, 4), zeros = flat_list(quantization, QUANTIZATION_ZEROS, 8);
+    struct flat_table table =
+                          flat_table_at(flat_list(subgraph, SUBGRAPH_TENSORS, FLAT_OFFSET), index),
+                      quantization = flat_child(table, TENSOR_QUANTIZATION);
+    struct flat_vector scales = flat_list(quantization, QUANTIZATION_SCALES, 4),
+                       zeros = flat_list(quantization, QUANTIZATION_ZEROS, 8);
     uint64_t nodes = (uint64_t)MAX(reader->module->node_count, ++reader->work / LOOKS_PER_NODE);
 
-    *tensor = (struct tflite_tensor){.table = table, .name = short_name(reader, table), .dtype = dtype_from_tflite(flat_int(table, TENSOR_TYPE, 1, 0)),
-                                     .scale = scales.count > 0 ? flat_float_at(scales, 0) : 0, .zero = zeros.count > 0 ? (double)flat_int_at(zeros, 0) : 0};
-    tensor->is_quantized = dtype_is_integer(tensor->dtype) && (scales.count > 1 || tensor->scale > 0);
+    *tensor = (struct tflite_tensor){.table = table,
+                                     .name = short_name(reader, table),
+                                     .dtype = dtype_from_tflite(flat_int(table, TENSOR_TYPE, 1, 0)),
+                                     .scale = scales.count > 0 ? flat_float_at(scales, 0) : 0,
+                                     .zero = zeros.count > 0 ? (double)flat_int_at(zeros, 0) : 0};
+    tensor->is_quantized =
+        dtype_is_integer(tensor->dtype) && (scales.count > 1 || tensor->scale > 0);
     if (flat_int(quantization, QUANTIZATION_DETAILS_TYPE, 1, 0) != 0)
         tensor->dtype = DT_UNKNOWN;
     if (reader->file.is_damaged)
         return bad_input(reader->err, "it is damaged");
     return limit_check(reader->module->limits, LIMIT_NODES, nodes, reader->err) &&
-           (read_shape(reader, table, &tensor->shape) || with_context(reader->err, "%s", tensor->name));
+           (read_shape(reader, table, &tensor->shape) ||
+            with_context(reader->err, "%s", tensor->name));
 }
 
 enum dtype dtype_in_graph(const struct tflite_tensor *tensor)
@@ -64,17 +82,21 @@ static struct span stored_bytes(struct tflite_reader *reader, const struct tflit
 {
     struct flat_vector buffers = flat_list(reader->model, MODEL_BUFFERS, FLAT_OFFSET);
     int64_t index = flat_int(tensor->table, TENSOR_BUFFER, 4, 0);
-    struct flat_table buffer = index == 0 ? (struct flat_table){.file = &reader->file} : flat_table_at(buffers, index);
+    struct flat_table buffer =
+        index == 0 ? (struct flat_table){.file = &reader->file} : flat_table_at(buffers, index);
     uint64_t offset = (uint64_t)flat_int(buffer, BUFFER_OFFSET, 8, 0);
     struct span rest = reader->file.bytes, skipped, data = {rest.data, 0};
 
     if (offset <= 1)
         return flat_bytes(flat_list(buffer, BUFFER_DATA, 1));
-    reader->file.is_damaged |= !span_take(&rest, offset, &skipped) || !span_take(&rest, (uint64_t)flat_int(buffer, BUFFER_SIZE, 8, 0), &data);
+    reader->file.is_damaged |=
+        !span_take(&rest, offset, &skipped) ||
+        !span_take(&rest, (uint64_t)flat_int(buffer, BUFFER_SIZE, 8, 0), &data);
     return data;
 }
 
-static struct constant *read_constant(struct tflite_reader *reader, const struct tflite_tensor *tensor, struct span bytes)
+static struct constant *read_constant(struct tflite_reader *reader,
+                                      const struct tflite_tensor *tensor, struct span bytes)
 {
     if (!shape_is_known(&tensor->shape)) {
         error_set(reader->err, CAUSE_INPUT, "no operator computes it, and it has no fixed shape");
@@ -89,19 +111,25 @@ static struct constant *read_constant(struct tflite_reader *reader, const struct
         return dense ? constant_from_tensor(dense) : NULL;
     }
     if (bytes.size == (uint64_t)shape_elements(&tensor->shape) * dtype_size(tensor->dtype))
-        return constant_from_buffer(tensor->dtype, &tensor->shape, reader->buffer, (size_t)(bytes.data - reader->buffer->data));
-    error_set(reader->err, CAUSE_INPUT, "no operator computes it, and its %zu bytes do not fit its shape %s", bytes.size, shape_label(&tensor->shape).text);
+        return constant_from_buffer(tensor->dtype, &tensor->shape, reader->buffer,
+                                    (size_t)(bytes.data - reader->buffer->data));
+    error_set(reader->err, CAUSE_INPUT,
+              "no operator computes it, and its %zu bytes do not fit its shape %s", bytes.size,
+              shape_label(&tensor->shape).text);
     return NULL;
 }
 
-static struct value *emit_real_weights(struct builder *b, struct value *codes, const struct tflite_tensor *tensor)
+static struct value *emit_real_weights(struct builder *b, struct value *codes,
+                                       const struct tflite_tensor *tensor)
 {
     struct flat_table quantization = flat_child(tensor->table, TENSOR_QUANTIZATION);
-    struct flat_vector scales = flat_list(quantization, QUANTIZATION_SCALES, 4), zeros = flat_list(quantization, QUANTIZATION_ZEROS, 8);
+    struct flat_vector scales = flat_list(quantization, QUANTIZATION_SCALES, 4),
+                       zeros = flat_list(quantization, QUANTIZATION_ZEROS, 8);
     int64_t axis = rank_of(codes) == 1 ? 0 : flat_int(quantization, QUANTIZATION_AXIS, 4, 0);
     struct shape shape = SCALAR_SHAPE;
 
-    if (scales.count > 1 && (axis < 0 || axis >= rank_of(codes) || dim_of(codes, (int)axis) != scales.count))
+    if (scales.count > 1 &&
+        (axis < 0 || axis >= rank_of(codes) || dim_of(codes, (int)axis) != scales.count))
         return emit_refused(b, tensor->name, "its scales do not fit its shape");
     for (int64_t i = axis; scales.count > 1 && i < rank_of(codes); i++)
         shape_append(&shape, i == axis ? scales.count : 1);
@@ -120,12 +148,15 @@ static struct value *emit_real_weights(struct builder *b, struct value *codes, c
     return emit_dequantized(b, codes, emit_tensor(b, scale), has_zeros ? offsets : NULL);
 }
 
-struct value *emit_stored_tensor(struct tflite_reader *reader, struct builder *b, const struct tflite_tensor *tensor)
+struct value *emit_stored_tensor(struct tflite_reader *reader, struct builder *b,
+                                 const struct tflite_tensor *tensor)
 {
     struct builder named = {b->graph, tensor->name};
 
     if (!dtype_is_plain(tensor->dtype))
-        return emit_refused(b, tensor->name, "tf2js reads no constant of this type, such as strings or 4-bit integers");
+        return emit_refused(
+            b, tensor->name,
+            "tf2js reads no constant of this type, such as strings or 4-bit integers");
     if (flat_int(tensor->table, TENSOR_IS_VARIABLE, 1, 0)) {
         reader->has_variables = true;
         return emit_zero(&named, dtype_in_graph(tensor));
@@ -145,7 +176,8 @@ struct value *emit_stored_tensor(struct tflite_reader *reader, struct builder *b
 
 struct value *emit_saturated(struct builder *b, struct value *x, const struct tflite_tensor *tensor)
 {
-    double levels = ldexp(1, 8 * (int)dtype_size(tensor->dtype)), lowest = dtype_is_unsigned(tensor->dtype) ? 0 : -levels / 2;
+    double levels = ldexp(1, 8 * (int)dtype_size(tensor->dtype)),
+           lowest = dtype_is_unsigned(tensor->dtype) ? 0 : -levels / 2;
     double low = (lowest - tensor->zero) * tensor->scale, high = low + (levels - 1) * tensor->scale;
     enum op last = x->def->op;
 
@@ -153,5 +185,7 @@ struct value *emit_saturated(struct builder *b, struct value *x, const struct tf
         return last == OP_Relu6 ? x : emit1(b, OP_Relu6, x);
     if (low != 0)
         return emit_bounded(b, x, low, high);
-    return emit_with_scalar(b, OP_Minimum, op_among(last, OP_Relu, OP_Relu6, OP_Sigmoid, OP_Softmax) ? x : emit1(b, OP_Relu, x), high);
+    return emit_with_scalar(
+        b, OP_Minimum,
+        op_among(last, OP_Relu, OP_Relu6, OP_Sigmoid, OP_Softmax) ? x : emit1(b, OP_Relu, x), high);
 }

@@ -4,7 +4,8 @@
 
 #include "readers/readers.h"
 
-MUST_CHECK struct module *read_tflite(const char *path, struct buffer *file, const struct read_options *options,
-                                      struct model_info *info, struct diagnostic *err);
+MUST_CHECK struct module *read_tflite(const char *path, struct buffer *file,
+                                      const struct read_options *options, struct model_info *info,
+                                      struct diagnostic *err);
 
 #endif

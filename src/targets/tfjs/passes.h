@@ -4,8 +4,8 @@
 
 #include "passes/rewrite.h"
 
-extern const struct rule_set fuse_rules, unroll_rules, unroll_long_rules, step_rules, tune_elementwise_rules,
-    tune_index_rules, tune_matmul_rules, tune_nn_rules;
+extern const struct rule_set fuse_rules, unroll_rules, unroll_long_rules, step_rules,
+    tune_elementwise_rules, tune_index_rules, tune_matmul_rules, tune_nn_rules;
 
 struct cost tfjs_cost(const struct node *node);
 

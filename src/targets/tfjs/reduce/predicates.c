@@ -1,6 +1,6 @@
 /* What TF.js gets wrong of reductions and scans. */
-#include "ops/core/work.h"
 #include "targets/tfjs/predicates.h"
+#include "ops/core/work.h"
 #include "passes/value_facts.h"
 
 enum {

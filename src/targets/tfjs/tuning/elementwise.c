@@ -24,11 +24,13 @@ static bool may_round_otherwise(const struct node *node)
 static struct value *emit_logit_of_erf(struct builder *b, struct value *x)
 {
     struct value *z = emit1(b, OP_Square, x);
-    struct value *inner = emit_from_scalar(b, OP_RealDiv, 346.088496, emit_shifted(b, z, 22.6679791));
-    struct value *outer =
-        emit_from_scalar(b, OP_RealDiv, -3.76857319, emit_shifted(b, emit_add(b, z, inner), -11.8101451));
+    struct value *inner =
+        emit_from_scalar(b, OP_RealDiv, 346.088496, emit_shifted(b, z, 22.6679791));
+    struct value *outer = emit_from_scalar(b, OP_RealDiv, -3.76857319,
+                                           emit_shifted(b, emit_add(b, z, inner), -11.8101451));
 
-    return emit_mul(b, x, emit_shifted(b, emit_add(b, emit_scaled(b, z, 0.102610918), outer), 3.34670523));
+    return emit_mul(
+        b, x, emit_shifted(b, emit_add(b, emit_scaled(b, z, 0.102610918), outer), 3.34670523));
 }
 
 /* 1 + tanh(x) => 2 * sigmoid(2 * x), and 1 + erf(x) likewise, as in the two kinds of GELU */
@@ -138,7 +140,8 @@ static struct value *factor_normalization(struct builder *b, struct node *node)
     return emit_add(b, emit_mul(b, centred, input(scaled, 1)), input(offset, 0));
 }
 
-/* z * h + (1 - z) * c => c + z * (h - c), as in a GRU. A tanh bounds c, so nothing large cancels. */
+/* z * h + (1 - z) * c => c + z * (h - c), as in a GRU. A tanh bounds c, so nothing large cancels.
+ */
 static struct value *blend_by_difference(struct builder *b, struct node *node)
 {
     const struct node *kept = made_only_by(input(node, 0), OP_Mul);
@@ -177,14 +180,10 @@ static struct value *sums_as_add_n(struct builder *b, struct node *node)
 }
 
 static const struct rule rules[] = {
-    COSTED_RULE(AddV2, raised_curve_as_sigmoid),
-    COSTED_RULE(Sub, raised_curve_as_sigmoid),
-    COSTED_RULE(Tanh, tanh_by_sigmoids),
-    COSTED_RULE(Mul, cancel_factors),
-    COSTED_RULE(Pow, cube_as_product),
-    COSTED_RULE(LeakyRelu, leaky_relu_as_prelu),
-    COSTED_RULE(AddV2, factor_normalization),
-    COSTED_RULE(AddV2, blend_by_difference),
+    COSTED_RULE(AddV2, raised_curve_as_sigmoid), COSTED_RULE(Sub, raised_curve_as_sigmoid),
+    COSTED_RULE(Tanh, tanh_by_sigmoids),         COSTED_RULE(Mul, cancel_factors),
+    COSTED_RULE(Pow, cube_as_product),           COSTED_RULE(LeakyRelu, leaky_relu_as_prelu),
+    COSTED_RULE(AddV2, factor_normalization),    COSTED_RULE(AddV2, blend_by_difference),
     COSTED_RULE(AddV2, sums_as_add_n),
 };
 

@@ -9,8 +9,9 @@ static struct value *untransposed_operand(struct builder *b, const struct node *
 {
     struct value *x = input(node, index);
 
-    return matmul_transposes(node, index) ? emit_as_constant(b, emit_matrix_transpose(b, x, rank_of(x)))
-                                          : x;
+    return matmul_transposes(node, index)
+               ? emit_as_constant(b, emit_matrix_transpose(b, x, rank_of(x)))
+               : x;
 }
 
 static bool multiplies_floats(const struct node *node)
@@ -48,7 +49,8 @@ static struct value *multiply_by_heads(struct builder *b, struct node *node)
         !is_never_empty(input(node, 1)))
         return NULL;
     for (int i = 0; i < 2; i++)
-        operands[i] = emit_as_constant(b, emit_move_axis(b, untransposed_operand(b, node, i), axis, 0));
+        operands[i] =
+            emit_as_constant(b, emit_move_axis(b, untransposed_operand(b, node, i), axis, 0));
     for (int head = 0; head < heads; head++)
         products[head] = emit2(b, axis == 0 ? OP_MatMul : node->op, emit_head(b, operands[0], head),
                                emit_head(b, operands[1], head));

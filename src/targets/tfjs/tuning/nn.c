@@ -24,13 +24,14 @@ static struct value *emit_taps(struct value *filter, int axis, const int64_t *ta
 {
     struct builder named = builder_for(filter);
 
-    return emit_as_constant(&named,
-                       emit_gather(&named, filter, emit_int_vector(&named, taps, count), axis));
+    return emit_as_constant(
+        &named, emit_gather(&named, filter, emit_int_vector(&named, taps, count), axis));
 }
 
 /*
- * Along one axis, the outputs `phase`, `phase` + stride, ... of a transposed convolution are a plain
- * convolution by every stride-th tap, in reverse. Makes `axis` that one's, and returns its filter.
+ * Along one axis, the outputs `phase`, `phase` + stride, ... of a transposed convolution are a
+ * plain convolution by every stride-th tap, in reverse. Makes `axis` that one's, and returns its
+ * filter.
  */
 static struct value *emit_phase_filter(struct value *filter, int index, struct window_axis *axis,
                                        int64_t phase)
@@ -133,9 +134,10 @@ static struct value *depthwise_by_rings(struct builder *b, struct node *node)
         return NULL;
     for (int64_t y = 1; y <= window.axes[0].size / 2; y++) {
         for (int64_t x = 1; x <= window.axes[1].size / 2; x++) {
-            struct value *part = emit_like(
-                b, node->op, node, VALUES(input(node, 0), emit_ring(input(node, 1), (int64_t[]){y, x})),
-                ATTRS(INTS_ATTR("dilations", 1, y, x, 1)));
+            struct value *part =
+                emit_like(b, node->op, node,
+                          VALUES(input(node, 0), emit_ring(input(node, 1), (int64_t[]){y, x})),
+                          ATTRS(INTS_ATTR("dilations", 1, y, x, 1)));
 
             sum = sum ? emit_add(b, sum, part) : part;
         }
@@ -162,8 +164,8 @@ static struct value *convolve_parts(struct builder *b, struct node *node)
         if (channels <= 0)
             return NULL;
 
-        struct value *filter =
-            emit_as_constant(&named, emit_slice(&named, input(node, 1), 2, begin, begin + channels, 1));
+        struct value *filter = emit_as_constant(
+            &named, emit_slice(&named, input(node, 1), 2, begin, begin + channels, 1));
         struct value *part =
             emit_like(b, node->op, node, VALUES(input(concat, i), filter), NO_ATTRS);
 

@@ -73,8 +73,7 @@ static struct value *hoist_from_steps(struct builder *b, struct node *node)
     if (!unpacks_steps(node) || dtype_of(input(node, 0)) != DT_FLOAT)
         return NULL;
     for (int i = 0; i < node->output_count; i++)
-        if (!has_one_use(output(node, i)) ||
-            !is_twin(output(node, i)->uses, output(node, 0)->uses))
+        if (!has_one_use(output(node, i)) || !is_twin(output(node, i)->uses, output(node, 0)->uses))
             return NULL;
 
     const struct node *whole = emit_for_sequence(b, output(node, 0)->uses, input(node, 0));
@@ -143,7 +142,8 @@ static bool is_gate(const struct value *part)
     return has_one_use(part) && part->uses->user->op == OP_Sigmoid;
 }
 
-/* sigmoid(split(z)[i]) => split(sigmoid(z))[i] for an LSTM's three gates, and a slice for the rest */
+/* sigmoid(split(z)[i]) => split(sigmoid(z))[i] for an LSTM's three gates, and a slice for the rest
+ */
 static struct value *share_sigmoid(struct builder *b, struct node *node)
 {
     struct value *z = input(node, 1);
