@@ -3,7 +3,7 @@
 C_FILES := $(sort $(shell find include src examples tests bench packaging -name '*.[ch]' 2>/dev/null))
 PYTHON_FILES := $(sort $(shell find python packaging testdata bench tests/advice tests/fuzz/keras -name '*.py' 2>/dev/null))
 TIDY_STAMPS := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
-$(BUILD)/tidy/packaging/wasm/hdf5_main.ok: PROJECT_FLAGS += -D__EMSCRIPTEN__
+$(addprefix $(BUILD)/tidy/packaging/wasm/,hdf5_main.ok runtime/system.ok): PROJECT_FLAGS += -D__EMSCRIPTEN__
 
 .PHONY: lint lint-format lint-includes lint-python lint-js lint-actions format
 

@@ -143,6 +143,8 @@ static bool read_numbering(bool are_for_ids, struct arena *arena, struct class_l
     numbered_vec list = {0};
     bool is_rising = true, repeats = false, ok = true;
 
+    if (count < 1)
+        return true;
     for (int i = 0; i < count; i++) {
         vec_push(&list, split_number(labels->names.items[i]));
         is_rising = is_rising && list.items[i].number > most;
@@ -309,7 +311,7 @@ static bool read_text(const struct text *text, bool are_for_ids, struct arena *a
     if (!root) {
         for (int i = 0; i < labels->names.count; i++)
             labels->names.items[i] = unquoted(labels->names.items[i], arena);
-        return labels->names.count == 0 || read_numbering(are_for_ids, arena, labels, err);
+        return read_numbering(are_for_ids, arena, labels, err);
     }
     labels->names.count = 0;
 

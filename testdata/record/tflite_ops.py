@@ -188,7 +188,7 @@ def network(m: Model, is_pruned: bool = False, **settings: Any) -> bytes:
     return converted(m, model, model, (None, 6, 6, 3), **settings)
 
 
-OPTIMIZED = {"optimizations": [tf.lite.Optimize.DEFAULT]}
+OPTIMIZED: dict[str, Any] = {"optimizations": [tf.lite.Optimize.DEFAULT]}
 
 
 def case_float16(m: Model) -> bytes:

@@ -22,8 +22,8 @@ bool read_file_range(const char *path, uint64_t offset, size_t size, uint8_t *to
     return true;
 }
 
-bool __wrap_path_links_outside(const char *path,
-                               const char *model) /* NOLINT(bugprone-reserved-identifier) */
+/* NOLINTNEXTLINE(bugprone-reserved-identifier) */
+bool __wrap_path_links_outside(const char *path, const char *model)
 {
     (void)path, (void)model;
     return false;

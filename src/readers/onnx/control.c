@@ -89,7 +89,7 @@ static struct graph *read_branch(struct imported_op *c, const char *name, value_
     if (graph && read_inner(c, &inner, graph, &results) &&
         (results.count < MAX(c->out_count, 1) || graph->n_input > 0))
         refuse_op(c, "its %s has the wrong inputs or outputs", name);
-    for (int i = 0; !c->refusal && i < MAX(c->out_count, 1); i++)
+    for (int i = 0; i < MIN(results.count, MAX(c->out_count, 1)); i++)
         graph_add_result(inner.b.graph, "result", results.items[i]);
     vec_free(&results);
     return inner.b.graph;
@@ -203,10 +203,10 @@ static bool emit_iteration(struct builder *b, struct onnx_iteration *loop, struc
 {
     int states = loop->initial.count;
     const Onnx__Graph *body = loop->body;
+    int inputs = loop->first_state + states + scanned.count;
+    int outputs = MAX(states, loop->first_state + loop->c->out_count);
 
-    if (body->n_input != (size_t)(loop->first_state + states + scanned.count) ||
-        body->n_output < (size_t)states ||
-        body->n_output < (size_t)(loop->c->out_count + loop->first_state))
+    if (body->n_input != (size_t)inputs || body->n_output < (size_t)outputs)
         return refuse_op(loop->c, "its body has the wrong inputs or outputs");
     loop->shapes = arena_alloc(&loop->c->module->arena, (size_t)states, sizeof *loop->shapes);
     for (int i = 0; i < states; i++)

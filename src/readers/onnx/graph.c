@@ -212,9 +212,10 @@ static bool read_nodes(struct onnx_scope *scope, Onnx__Node *const *nodes, size_
         ++reader->depth <= MAX_NESTING ||
         bad_input(reader->err, "its graphs and functions nest more than %d deep", MAX_NESTING);
 
+    reader->nodes_read += (int64_t)count;
     for (size_t i = 0; ok && i < count; i++)
         ok = limit_check(reader->module->limits, LIMIT_NODES,
-                         (uint64_t)MAX(reader->module->node_count, ++reader->nodes_read),
+                         (uint64_t)MAX(reader->module->node_count, reader->nodes_read),
                          reader->err) &&
              read_node(scope, nodes[i]);
     reader->depth--;

@@ -44,8 +44,9 @@ static void add_implied_result(struct text *equation)
     for (const char *letter = text_string(equation); *letter; letter++)
         counts[*letter & 127]++;
     text_add(equation, counts['.'] ? "->..." : "->");
-    for (char letter = 'A'; letter <= 'z'; letter++)
-        text_add_bytes(equation, &letter, counts[(int)letter] == 1);
+    for (int letter = 'A'; letter <= 'z'; letter++)
+        if (counts[letter] == 1)
+            text_addf(equation, "%c", letter);
 }
 
 /* The IR's Einsum takes one or two operands, as TensorFlow's does. */

@@ -109,7 +109,7 @@ static void read_functions(struct imported_op *c, const struct cell_type *type, 
     const Onnx__Attribute *given = typed_setting(c, "activations", ONNX_STRINGS);
 
     for (int i = 0; i < type->functions; i++) {
-        size_t at = (size_t)(direction * type->functions + i), found = 0;
+        size_t at = (size_t)direction * (size_t)type->functions + (size_t)i, found = 0;
         ProtobufCBinaryData name =
             given && at < given->n_strings ? given->strings[at] : (ProtobufCBinaryData){0};
 

@@ -54,8 +54,9 @@ bool describe_tensor(struct tflite_reader *reader, struct flat_table subgraph, i
                       quantization = flat_child(table, TENSOR_QUANTIZATION);
     struct flat_vector scales = flat_list(quantization, QUANTIZATION_SCALES, 4),
                        zeros = flat_list(quantization, QUANTIZATION_ZEROS, 8);
-    uint64_t nodes = (uint64_t)MAX(reader->module->node_count, ++reader->work / LOOKS_PER_NODE);
+    uint64_t nodes = (uint64_t)MAX(reader->module->node_count, reader->work / LOOKS_PER_NODE);
 
+    reader->work++;
     *tensor = (struct tflite_tensor){.table = table,
                                      .name = short_name(reader, table),
                                      .dtype = dtype_from_tflite(flat_int(table, TENSOR_TYPE, 1, 0)),

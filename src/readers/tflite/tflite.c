@@ -55,7 +55,7 @@ static const char *public_name(struct tflite_reader *reader, struct flat_vector 
                                int64_t index, const struct tflite_tensor *tensor,
                                struct strmap *used)
 {
-    const char *name = tensor->name;
+    const char *name = flat_string(tensor->table, TENSOR_NAME, &reader->arena);
 
     for (int i = 0; i < aliases.count && !reader->file.is_damaged; i++) {
         struct flat_table alias = flat_table_at(aliases, i);
