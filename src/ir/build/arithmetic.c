@@ -1,4 +1,6 @@
 /* Builds casts, element-wise formulas and reductions. */
+#include <math.h>
+
 #include "ir/build/build.h"
 
 struct value *emit_cast(struct builder *b, struct value *x, enum dtype dtype)
@@ -55,6 +57,26 @@ struct value *emit_masked(struct builder *b, struct value *mask, struct value *x
 struct value *emit_clamp(struct builder *b, struct value *x, struct value *low, struct value *high)
 {
     return emit2(b, OP_Maximum, emit2(b, OP_Minimum, x, high), low);
+}
+
+struct value *emit_bounded(struct builder *b, struct value *x, double low, double high)
+{
+    return emit_with_scalar(b, OP_Minimum, emit_with_scalar(b, OP_Maximum, x, low), high);
+}
+
+struct value *emit_gelu(struct builder *b, struct value *x, bool is_approximate)
+{
+    struct value *step;
+
+    if (is_approximate) {
+        struct value *cube = emit_mul(b, x, emit1(b, OP_Square, x));
+        struct value *sum = emit_add(b, x, emit_scaled(b, cube, 0.044715));
+
+        step = emit1(b, OP_Tanh, emit_scaled(b, sum, sqrt(2 / M_PI)));
+    } else {
+        step = emit1(b, OP_Erf, emit_scaled(b, x, M_SQRT1_2));
+    }
+    return emit_mul(b, emit_scaled(b, x, 0.5), emit_shifted(b, step, 1));
 }
 
 struct value *emit_polynomial(struct builder *b, struct value *x, const double *coefficients,

@@ -84,6 +84,10 @@ struct value *emit_masked(struct builder *b, struct value *mask, struct value *x
                           struct value *otherwise);
 /* Emits max(min(x, high), low), so `low` wins where the bounds cross. */
 struct value *emit_clamp(struct builder *b, struct value *x, struct value *low, struct value *high);
+/* Emits min(max(x, low), high). */
+struct value *emit_bounded(struct builder *b, struct value *x, double low, double high);
+/* Emits x / 2 * (1 + erf(x / sqrt(2))), or its approximation by a tanh. */
+struct value *emit_gelu(struct builder *b, struct value *x, bool is_approximate);
 /* Evaluates by Horner's rule. The coefficients, at least two, run from the constant term up. */
 struct value *emit_polynomial(struct builder *b, struct value *x, const double *coefficients,
                               int count);

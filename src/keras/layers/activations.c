@@ -7,11 +7,6 @@
 typedef struct value *activation_builder(struct builder *b, const struct activation *f,
                                          struct value *x);
 
-static struct value *clip(struct builder *b, struct value *x, double least, double most)
-{
-    return emit_with_scalar(b, OP_Minimum, emit_with_scalar(b, OP_Maximum, x, least), most);
-}
-
 static struct value *above_or_else(struct builder *b, struct value *tested, double threshold,
                                    struct value *x, struct value *otherwise)
 {
@@ -34,7 +29,7 @@ static struct value *relu(struct builder *b, const struct activation *f, struct 
                                         : emit1(b, f->max_value == 6 ? OP_Relu6 : OP_Relu, x);
 
     if (!isinf(f->max_value) && y->def->op != OP_Relu6)
-        y = f->threshold < 0 ? clip(b, y, 0, f->max_value)
+        y = f->threshold < 0 ? emit_bounded(b, y, 0, f->max_value)
                              : emit_with_scalar(b, OP_Minimum, y, f->max_value);
     if (f->alpha == 0)
         return y;
@@ -64,7 +59,8 @@ static struct value *celu(struct builder *b, const struct activation *f, struct 
 static struct value *hard_sigmoid(struct builder *b, const struct activation *f, struct value *x)
 {
     (void)f;
-    return clip(b, emit_with_scalar(b, OP_AddV2, emit_with_scalar(b, OP_Mul, x, 0.2), 0.5), 0, 1);
+    return emit_bounded(b, emit_with_scalar(b, OP_AddV2, emit_with_scalar(b, OP_Mul, x, 0.2), 0.5),
+                        0, 1);
 }
 
 static struct value *relu6_sigmoid(struct builder *b, const struct activation *f, struct value *x)
@@ -91,20 +87,9 @@ static struct value *mish(struct builder *b, const struct activation *f, struct 
     return emit_mul(b, x, emit1(b, OP_Tanh, emit1(b, OP_Softplus, x)));
 }
 
-/* x / 2 * (1 + erf(x / sqrt(2))), with the erf approximated by a tanh in approximate_gelu */
 static struct value *gelu(struct builder *b, const struct activation *f, struct value *x)
 {
-    struct value *step;
-
-    if (streq(f->name, "gelu")) {
-        step = emit1(b, OP_Erf, emit_with_scalar(b, OP_Mul, x, M_SQRT1_2));
-    } else {
-        struct value *cube = emit_mul(b, x, emit1(b, OP_Square, x));
-        struct value *sum = emit_add(b, x, emit_with_scalar(b, OP_Mul, cube, 0.044715));
-
-        step = emit1(b, OP_Tanh, emit_with_scalar(b, OP_Mul, sum, sqrt(2 / M_PI)));
-    }
-    return emit_mul(b, emit_with_scalar(b, OP_Mul, x, 0.5), emit_with_scalar(b, OP_AddV2, step, 1));
+    return emit_gelu(b, x, !streq(f->name, "gelu"));
 }
 
 static struct value *glu(struct builder *b, const struct activation *f, struct value *x)
@@ -124,7 +109,7 @@ static struct value *log_sigmoid(struct builder *b, const struct activation *f, 
 static struct value *hard_tanh(struct builder *b, const struct activation *f, struct value *x)
 {
     (void)f;
-    return clip(b, x, -1, 1);
+    return emit_bounded(b, x, -1, 1);
 }
 
 static struct value *sparse_sigmoid(struct builder *b, const struct activation *f, struct value *x)
@@ -154,7 +139,7 @@ static struct value *tanh_shrink(struct builder *b, const struct activation *f, 
 
 static struct value *soft_shrink(struct builder *b, const struct activation *f, struct value *x)
 {
-    return emit_sub(b, x, clip(b, x, -f->threshold, f->threshold));
+    return emit_sub(b, x, emit_bounded(b, x, -f->threshold, f->threshold));
 }
 
 static struct value *hard_shrink(struct builder *b, const struct activation *f, struct value *x)

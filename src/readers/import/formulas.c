@@ -1,6 +1,4 @@
 /* Formulas that ONNX and TFLite both have. */
-#include <math.h>
-
 #include "readers/import/import.h"
 
 struct value *build_twin(struct builder *b, struct imported_op *c)
@@ -17,27 +15,6 @@ struct value *build_hard_swish(struct builder *b, struct imported_op *c)
     struct value *x = c->in[0];
 
     return emit_mul(b, x, emit_scaled(b, emit1(b, OP_Relu6, emit_shifted(b, x, 3)), 1.0 / 6));
-}
-
-struct value *emit_gelu(struct builder *b, struct value *x, bool is_approximate)
-{
-    struct value *curve;
-
-    if (is_approximate) {
-        struct value *cube = emit_mul(b, emit1(b, OP_Square, x), x);
-
-        curve = emit1(
-            b, OP_Tanh,
-            emit_scaled(b, emit_add(b, x, emit_scaled(b, cube, 0.044715)), sqrt(2 / acos(-1))));
-    } else {
-        curve = emit1(b, OP_Erf, emit_scaled(b, x, sqrt(0.5)));
-    }
-    return emit_mul(b, emit_scaled(b, x, 0.5), emit_shifted(b, curve, 1));
-}
-
-struct value *emit_bounded(struct builder *b, struct value *x, double low, double high)
-{
-    return emit_with_scalar(b, OP_Minimum, emit_with_scalar(b, OP_Maximum, x, low), high);
 }
 
 struct value *emit_quotient(struct builder *b, struct value *x, struct value *y)

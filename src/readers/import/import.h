@@ -62,8 +62,6 @@ MUST_CHECK bool check_no_refused_ops(const struct module *module, struct diagnos
 /* Emits the twin, on all the operands. */
 op_builder build_twin;
 op_builder build_hard_swish;
-struct value *emit_gelu(struct builder *b, struct value *x, bool is_approximate);
-struct value *emit_bounded(struct builder *b, struct value *x, double low, double high);
 /* Emits x / y, which for integers rounds towards zero. */
 struct value *emit_quotient(struct builder *b, struct value *x, struct value *y);
 /* Multiplies the last axis of x by a matrix. */

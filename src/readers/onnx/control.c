@@ -102,9 +102,9 @@ static struct value *inline_branch(struct builder *b, struct imported_op *c, boo
     struct onnx_scope inner = inner_scope(c, b->graph);
     value_vec results = {0};
 
-    for (int i = 0; graph && (i > 0 || read_inner(c, &inner, graph, &results)) &&
-                    i < MIN(c->out_count, results.count);
-         i++)
+    if (graph)
+        read_inner(c, &inner, graph, &results);
+    for (int i = 0; !c->refusal && i < MIN(c->out_count, results.count); i++)
         c->out[i] = results.items[i];
     vec_free(&results);
     return c->out_count > 0 ? c->out[0] : NULL;
@@ -197,6 +197,18 @@ static bool refuse_with_body(struct imported_op *c, const struct value *result)
     return true;
 }
 
+/* Whether a Loop's condition always holds. Then it can be unrolled, and its outputs have a known
+ * length. */
+static bool only_counts(const struct onnx_iteration *loop)
+{
+    const struct value *next = loop->results.items[0];
+
+    while (op_has(next->def->op, FORWARDS | RESHAPES))
+        next = input(next->def, next->index);
+    return is_uniformly(loop->initial.items[0], 1) &&
+           (next == loop->states.items[0] || is_uniformly(next, 1));
+}
+
 /* Replaces the results by the last states, and then the stacked outputs. */
 static bool emit_iteration(struct builder *b, struct onnx_iteration *loop, struct value *steps,
                            struct values scanned)
@@ -220,15 +232,7 @@ static bool emit_iteration(struct builder *b, struct onnx_iteration *loop, struc
         scan_abandon(&loop->scan);
         return false;
     }
-
-    const struct value *next = loop->first_state > 0 ? loop->results.items[0] : NULL;
-
-    while (next && next->def->op != OP_Placeholder && !next->type.value &&
-           op_has(next->def->op, FORWARDS | RESHAPES))
-        next = input(next->def, next->index);
-    /* A loop that only counts can be unrolled, and its outputs have a known length. */
-    if (next && !(is_uniformly(loop->initial.items[0], 1) &&
-                  (next == loop->states.items[0] || is_uniformly(next, 1))))
+    if (loop->first_state > 0 && !only_counts(loop))
         loop->scan.goes_on = loop->states.items[0];
     scan_end(&loop->scan, loop->results.items + states, loop->results.count - states);
     for (int i = 0; i < states; i++)

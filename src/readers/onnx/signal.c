@@ -44,7 +44,7 @@ static struct value *emit_fourier(struct builder *b, struct imported_op *c, stru
         /* An imaginary part is a quarter turn ahead going in, and behind coming out. */
         turns += (double)(row % parts - column % out_parts) / 4;
         matrix->f32[i] =
-            from < plan.length ? (float)(bin_weight(plan, from) * cos(2 * acos(-1) * turns)) : 0;
+            from < plan.length ? (float)(bin_weight(plan, from) * cos(2 * M_PI * turns)) : 0;
     }
     if (!matrix)
         return NULL;

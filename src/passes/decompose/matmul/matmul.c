@@ -37,21 +37,6 @@ struct value *multiply_integers_by_terms(struct builder *b, struct node *node)
     return emit_reduce(b, OP_Sum, terms, emit_ints(b, rank_of(terms) - 2), false);
 }
 
-static struct value *emit_gelu(struct builder *b, struct value *x, bool is_exact)
-{
-    struct value *curve;
-
-    if (is_exact) {
-        curve = emit1(b, OP_Erf, emit_scaled(b, x, M_SQRT1_2));
-    } else {
-        struct value *cube = emit_mul(b, emit1(b, OP_Square, x), x);
-
-        curve = emit_add(b, x, emit_scaled(b, cube, GELU_CUBE_WEIGHT));
-        curve = emit1(b, OP_Tanh, emit_scaled(b, curve, M_2_SQRTPI * M_SQRT1_2));
-    }
-    return emit_mul(b, emit_scaled(b, x, 0.5), emit_add_int(b, curve, 1));
-}
-
 static struct value *fused_operand(struct builder *b, const struct node *node, int index)
 {
     struct value *operand = input(node, index);
@@ -82,7 +67,7 @@ static struct value *emit_step(struct builder *b, const struct node *node, struc
                     ATTRS(FLOAT_ATTR("alpha", attr_float(node, "leakyrelu_alpha"))));
     case OP_Erf:
     case OP_Pow:
-        return emit_gelu(b, x, step.op == OP_Erf);
+        return emit_gelu(b, x, step.op == OP_Pow);
     default:
         return emit1(b, step.op, x);
     }
