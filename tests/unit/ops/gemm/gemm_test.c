@@ -136,8 +136,8 @@ static struct window random_window(struct rng *rng)
         struct window_axis *axis = &window.axes[i];
 
         axis->size = between(rng, 1, is_depthwise_like ? 7 : 3);
-        axis->stride = MAX(between(rng, 0, 3), 1);
-        axis->dilation = MAX(between(rng, -1, 3), 1);
+        axis->stride = rng_below(rng, 2) ? 1 : between(rng, 2, 3);
+        axis->dilation = rng_below(rng, 2) ? 1 : between(rng, 1, 3);
         axis->before = between(rng, 0, 4);
         axis->after = between(rng, 0, 4);
         axis->in = between(rng, 1, 14);
