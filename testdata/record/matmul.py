@@ -156,6 +156,15 @@ def einsum_weights(b: Builder) -> Any:
     ]
 
 
+def computed_bias(b: Builder) -> Any:
+    x, shift = b.f(2, 3), b.f(1, 1, 4)
+    return [
+        x @ b.w(3, 4) + tf.reshape(tf.tanh(shift), [4]),
+        x @ b.w(3, 4) + tf.reduce_sum(b.f(2, 4, 3), [0, 2]),
+        x @ b.w(3, 4) + b.f(4) * b.w(4),
+    ]
+
+
 def lstm_weights(b: Builder) -> dict[str, tf.Tensor]:
     states = {"cs_prev": b.batch(2, 3), "h_prev": b.batch(2, 3)}
     return states | {"w": b.w(5, 12), "b": b.w(12), "wci": b.w(3), "wcf": b.w(3), "wco": b.w(3)}
@@ -189,6 +198,7 @@ CASES: dict[str, Build] = {
     "batched-empty": batched_empty,
     "batched-shared-operand": batched_shared_operand,
     "batched-v1-dtypes": batched_v1_dtypes,
+    "computed-bias": computed_bias,
     "fused": fused_forms,
     "fused-other-activations": fused_trap(
         [2, 3], [["BiasAdd", name] for name in ("Tanh", "GeluExact", "GeluApproximate")], throws=ALL

@@ -42,6 +42,12 @@ static struct value *emit_fused(struct builder *b, enum op op, const struct node
                      (struct attrs){changes, 2 + leaks});
 }
 
+/* wasm checks the rank of a bias's buffer, and many of its kernels return a view of another's. */
+static bool has_own_buffer(const struct value *bias)
+{
+    return is_constant(bias) || op_among(bias->def->op, OP_AddV2, OP_Sub, OP_Mul, OP_RealDiv);
+}
+
 /* layer(x, w) + bias => fused(x, w, bias) */
 static struct value *fuse_bias(struct builder *b, struct node *node)
 {
@@ -55,7 +61,7 @@ static struct value *fuse_bias(struct builder *b, struct node *node)
         const struct node *layer = input(node, i)->def;
         struct value *bias = input(node, 1 - i);
 
-        if (fused_form(layer) != OP_Unknown &&
+        if (fused_form(layer) != OP_Unknown && has_own_buffer(bias) &&
             shape_equal(shape_of(bias), &SHAPE(dim_of(output(layer, 0), -1))))
             return emit_fused(b, fused_form(layer), layer, bias, NULL);
     }
