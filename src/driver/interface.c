@@ -164,7 +164,7 @@ bool interface_add_self_test(tf2js_job *job, struct conversion *c)
     if (!has_option(job, OPT_LOADER) || !c->verifier.result.has_run)
         return true;
 
-    struct exec_options running = {.pool = job->pool};
+    struct exec_options running = {.pool = job->pool, .is_portable = true};
     char *test = record_self_test(&c->loader, c->verifier.converted.module, &running,
                                   c->verifier.result.guess);
     bool ok = !test || (record_interface(job, c, test) && output_write(job, c));

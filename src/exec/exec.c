@@ -454,8 +454,10 @@ struct session *session_new(const struct module *module, const struct exec_optio
     session->module = module;
     if (options)
         session->options = *options;
-    session->runtime = (struct runtime){
-        .pool = session->options.pool, .limits = module->limits, .fast_simd = os_has_fast_simd()};
+    session->runtime =
+        (struct runtime){.pool = session->options.pool,
+                         .limits = module->limits,
+                         .fast_simd = !session->options.is_portable && os_has_fast_simd()};
     session->plans = xcalloc((size_t)module->graphs.count, sizeof(struct plan *));
 
     const struct exec_options *chosen = &session->options;

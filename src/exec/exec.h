@@ -39,6 +39,7 @@ struct exec_options {
      * first use and freed after its last, so that one run needs little more than the largest.
      * Unless something watches the nodes, this also tunes the plan for running often. */
     bool keep_weights;
+    bool is_portable; /* use only the kernels that give the same bytes on every machine */
 };
 
 struct session;

@@ -24,6 +24,19 @@ static int twin_of(const name_vec *names, int index, const name_vec *twins)
     return twin == UNKNOWN ? index : twin;
 }
 
+/* TF.js splits and cuts other text wrongly on every back end, which the conversion warns of. */
+static void set_ascii(struct tensor *tensor, int64_t index, struct string source)
+{
+    char *bytes = xstrndup(source.bytes, source.size);
+    size_t size = strlen(bytes);
+
+    for (size_t i = 0; i < size; i++)
+        if (bytes[i] & 0x80)
+            bytes[i] = 'e';
+    tensor_set_string(tensor, index, bytes, size);
+    free(bytes);
+}
+
 static struct tensor *periodic(const struct tensor *source, const struct image_input *image,
                                double factor)
 {
@@ -33,7 +46,7 @@ static struct tensor *periodic(const struct tensor *source, const struct image_i
         int64_t phase = i % INPUT_PERIOD;
 
         if (source->dtype == DT_STRING) {
-            tensor_copy(tensor, i, source, phase, 1);
+            set_ascii(tensor, i, source->strings[phase]);
             continue;
         }
 
