@@ -42,6 +42,13 @@ for (const [source, ...args] of [[DEMO, '--quantize=uint8'], [recorded('keras/me
   });
 }
 
+test('the self-test of a text model holds only ASCII, which is all that TF.js splits rightly', async t => {
+  const { load, folder } = await convert(t, recorded('string/splits.pb'));
+  assert.match(readJson(folder, 'model.json').tf2jsInterface.selfTest.inputs[0].values[0], /^[ -~]{30,}$/);
+  const { trials } = await load(undefined, { tf, backend: 'auto' });
+  assert.deepEqual(trials.filter(trial => trial.problem && trial.backend !== 'webgl'), []);
+});
+
 test('the self-test sees a fault in a detector that finds nothing either way', async t => {
   const { load } = await convert(t, 'testdata/pictures/detector.pb', '--outputs=detection_boxes,num_detections');
   const kernel = tf.getKernel('FusedConv2D', 'wasm'), unrectified = args => kernel.kernelFunc({ ...args, attrs: { ...args.attrs, activation: 'linear' } });
