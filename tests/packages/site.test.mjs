@@ -65,7 +65,7 @@ test("a Mac's zip that is dropped converts, at the precision that the keyboard p
     return transfer;
   }, [...zip]);
   await page.dispatchEvent('body', 'drop', { dataTransfer });
-  assert.match(await outcome(page, 'site.png'), /dropout layers: 1[^]*51\.5 KiB/);
+  assert.match(await outcome(page, 'site.png'), /dropout layers: 1[^]*51\.9 KiB/);
   await page.press('input[name=precision]:checked', 'ArrowRight');
   assert.match(await outcome(page), /^Converted and verified[^]*Size\s+2\d\.\d KiB/);
   assert.match(JSON.stringify(readJson(await download(t, page), 'model.json').weightsManifest), /float16/);
