@@ -122,10 +122,17 @@ static bool try_rule(struct rewriter *rw, const struct rule *rule, struct node *
 
 static bool try_rules_of(struct rewriter *rw, int op, struct node *node)
 {
+    bool is_judged = false, is_rejected = false;
+
     for (int i = 0; i < rw->by_op[op].count; i++) {
         struct offer offer = rw->by_op[op].items[i];
 
-        if ((!offer.lowers || rejecting_backends(rw->pass->target, node)) &&
+        /* Judging is slow, and a rule that declines changes nothing. */
+        if (offer.lowers && !is_judged) {
+            is_rejected = rejecting_backends(rw->pass->target, node) != 0;
+            is_judged = true;
+        }
+        if ((!offer.lowers || is_rejected) &&
             try_rule(rw, offer.rule, node, rw->lowers && !offer.lowers))
             return true;
     }
