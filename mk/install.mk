@@ -31,7 +31,7 @@ install-library: $(BUILD)/libtf2js.a $(BUILD)/$(SONAME)
 	$(Q)install -m 644 $^ "$(DESTDIR)$(LIBDIR)"
 	$(Q)ln -sf $(SONAME) "$(DESTDIR)$(LIBDIR)/libtf2js.so"
 	$(Q)umask 022 && printf '%s\n' 'includedir=$(INCLUDEDIR)' 'libdir=$(LIBDIR)' '' 'Name: tf2js' \
-		'Description: Converts TensorFlow and Keras models for TensorFlow.js' \
+		'Description: Converts TensorFlow, Keras, ONNX and TFLite models for TensorFlow.js' \
 		'Version: $(VERSION)' 'Cflags: -I$${includedir}' 'Libs: -L$${libdir} -ltf2js' \
 		'Libs.private: $(strip $(LIBRARY_LIBS)) -pthread' > "$(DESTDIR)$(LIBDIR)/pkgconfig/tf2js.pc"
 

@@ -11,7 +11,7 @@ from pathlib import Path
 METADATA = """Metadata-Version: 2.1
 Name: tf2js
 Version: {version}
-Summary: Converts TensorFlow and Keras models for TensorFlow.js, and verifies the result
+Summary: Converts TensorFlow, Keras, ONNX and TFLite models for TensorFlow.js, and verifies them
 License: Apache-2.0
 Requires-Python: >=3.9
 Description-Content-Type: text/markdown

@@ -1,4 +1,4 @@
-"""Converts TensorFlow and Keras models for TensorFlow.js, and verifies the result.
+"""Converts TensorFlow, Keras, ONNX and TFLite models for TensorFlow.js, and verifies the result.
 
 Options are the flags of `tf2js --help` in snake case. Each function returns the `--json` report,
 and raises `Error` where the command would fail.

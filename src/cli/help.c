@@ -45,7 +45,8 @@ static void print_options(const struct command *command)
 static void print_overview(void)
 {
     puts("Usage: tf2js COMMAND [OPTION...] [OPERAND...]\n\n"
-         "Converts TensorFlow and Keras models for TensorFlow.js, and verifies the result.\n\n"
+         "Converts TensorFlow, Keras, ONNX and TFLite models for TensorFlow.js, and verifies\n"
+         "the result.\n\n"
          "Commands:");
     for (const struct command *command = commands; command->name; command++) {
         char *term = xformat("%s %s", command->name, command->operands);
