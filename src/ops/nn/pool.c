@@ -9,6 +9,8 @@
 #include "ops/elementwise/float_loops.h"
 #include "ops/nn/taps.h"
 
+enum { MOST_FLOAT_TERMS = 49, CHANNEL_BLOCK = 64 };
+
 struct pooling {
     const struct kernel_call *call;
     struct window window;
@@ -33,6 +35,25 @@ static bool slide(struct kernel_call *call, range_task *task)
     return true;
 }
 
+/* A float32 sum over a whole picture would lose three digits, which a normalization then magnifies.
+ */
+static void average_in_doubles(const struct pooling *job, int64_t pixel)
+{
+    int64_t channels = job->window.in_channels;
+
+    for (int64_t first = 0; first < channels; first += CHANNEL_BLOCK) {
+        struct tap_walk walk = tap_walk_start(&job->window, pixel);
+        int64_t count = MIN(channels - first, CHANNEL_BLOCK);
+        double sums[CHANNEL_BLOCK] = {0};
+
+        while (tap_walk_next(&walk))
+            for (int64_t c = 0; c < count; c++)
+                sums[c] += job->image->f32[walk.pixel * channels + first + c];
+        for (int64_t c = 0; c < count; c++)
+            job->result->f32[pixel * channels + first + c] = (float)(sums[c] / (double)walk.count);
+    }
+}
+
 /* Padding never counts, not even towards an average. */
 static void pool_floats(void *context, int64_t begin, int64_t end)
 {
@@ -46,6 +67,10 @@ static void pool_floats(void *context, int64_t begin, int64_t end)
         struct tap_walk walk = tap_walk_start(&job->window, pixel);
         struct float_operand so_far = {&start, true};
 
+        if (averages && walk.count > MOST_FLOAT_TERMS) {
+            average_in_doubles(job, pixel);
+            continue;
+        }
         for (int64_t c = 0; walk.count == 0 && c < channels; c++)
             out[c] = start;
         for (; tap_walk_next(&walk); so_far = (struct float_operand){out, false})
