@@ -9,11 +9,32 @@ enum { MOST_NODES_SEEN = 400, LONGEST_WAY_TO_MASKING = 8 };
 /* Attention adds (1 - mask) times at least this much to the scores. */
 static const double MASKING_PENALTY = 1000;
 
-static void note_layer(struct input_hints *hints, int rank, int64_t channels)
+/* Follows the last axis of a layer's operand back through any transposes. Gives 0 when in doubt. */
+static int count_axes_after_channels(const struct value *value)
+{
+    int after = 0;
+
+    for (const struct node *node = value->def; node->op != OP_Placeholder;
+         node = input(node, 0)->def) {
+        struct ints order;
+
+        if (node->op == OP_Transpose && !node->flaw && known_ints(input(node, 1), &order) &&
+            after < order.count)
+            after = order.count - 1 - (int)order.at[order.count - 1 - after];
+        else if (!op_has(node->op, ELEMENTWISE | FORWARDS | PADS) &&
+                 (node->op != OP_ExpandDims || after > 0))
+            return 0;
+    }
+    return after;
+}
+
+static void note_layer(struct input_hints *hints, const struct node *layer, int rank,
+                       int64_t channels)
 {
     if (hints->channels == UNKNOWN && hints->rank == UNKNOWN) {
         hints->rank = MAX(rank - hints->added_axes, 1);
         hints->channels = channels;
+        hints->axes_after_channels = count_axes_after_channels(input(layer, 0));
     }
 }
 
@@ -61,11 +82,11 @@ static bool note_use(struct input_hints *hints, const struct node *node, int pos
     case OP_Conv3D:
     case OP__FusedConv2D:
     case OP_FusedDepthwiseConv2dNative:
-        note_layer(hints, node->op == OP_Conv3D ? 5 : 4, dim_of(input(node, 1), -2));
+        note_layer(hints, node, node->op == OP_Conv3D ? 5 : 4, dim_of(input(node, 1), -2));
         return false;
     case OP_MatMul:
     case OP__FusedMatMul:
-        note_layer(hints, 2, dim_of(input(node, 1), attr_bool(node, "transpose_b")));
+        note_layer(hints, node, 2, dim_of(input(node, 1), attr_bool(node, "transpose_b")));
         return false;
     case OP_Gather:
     case OP_GatherV2:

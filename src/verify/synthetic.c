@@ -32,7 +32,7 @@ static void lengthen_signal(struct shape *shape)
         shape->dims[time] = SIGNAL_LENGTH;
 }
 
-/* Where the rank is known, the variants try a batch of one, and other sizes for the last axis. */
+/* Where the rank is known, the variants try a batch of one, and other numbers of channels. */
 static struct shape guessed_shape(const struct value *arg, const struct input_hints *hints,
                                   int guess, int64_t batch)
 {
@@ -59,7 +59,7 @@ static struct shape guessed_shape(const struct value *arg, const struct input_hi
         if (i == 0 && !lacks_batch && (shape.rank > 1 || guess == 0))
             shape.dims[i] = has_rank && variant == 1 ? 1 : batch;
         else
-            shape.dims[i] = i == shape.rank - 1 ? channels : size;
+            shape.dims[i] = i == shape.rank - 1 - hints->axes_after_channels ? channels : size;
     }
     return shape;
 }
@@ -167,14 +167,21 @@ struct module *infer_for_inputs(const struct module *module, const named_tensors
     return NULL;
 }
 
-/* Inference is far quicker than a run at finding that a shape is wrong. */
+/* Inference is far quicker than a run at finding that a shape is wrong, or too small to give any
+ * output. */
 static bool shapes_can_work(const struct module *module, const named_tensors *inputs,
                             struct diagnostic *err)
 {
     struct module *sized = infer_for_inputs(module, inputs, err);
+    bool gives_output = false;
+
+    for (int i = 0; sized && i < graph_result_count(sized->main); i++)
+        gives_output = gives_output || !is_empty(graph_result(sized->main, i));
+
+    bool ok = sized && (gives_output || bad_input(err, "these shapes leave every output empty"));
 
     module_free(sized);
-    return sized != NULL;
+    return ok;
 }
 
 static bool is_new_guess(const struct value *arg, const struct input_hints *hints,
