@@ -96,6 +96,15 @@ def case_pad(g: Graph) -> Any:
     ]
 
 
+def case_computed_operands(g: Graph) -> Any:
+    """The fed numbers are negative amounts, a 0 that copies a size, and a start before the axis."""
+    x, amounts = g.x(3, 4), g.Concat([1], g.feed([-1]), [0], g.feed([2]), axis=0)
+    return [
+        [g.Pad(x, amounts, mode=mode) for mode in ("constant", "reflect")],
+        [g.Reshape(x, g.feed([0, 2, 2])), g.Slice(x, g.feed([-9]), [-END], [1], [-1])],
+    ]
+
+
 def case_index(g: Graph) -> Any:
     x, places, rows = g.x(3, 4), g.feed([[0, -1], [2, 1]]), g.feed([[-1], [0]])
     return [
@@ -151,6 +160,7 @@ def case_conv(g: Graph) -> Any:
         g.Conv(x, w(8, 1, 2, 3), group=4, auto_pad="SAME_LOWER", strides=[1, 2]),
         g.Conv(x, w(2, 2, 2, 2), group=2, dilations=[2, 1], pads=[0, 1, 2, 0]),
         g.Conv(g.x(1, 2, 7), w(2, 2, 3), auto_pad="SAME_UPPER"),
+        g.Conv(g.x(1, 4, 2, 2, open_axes=(1,)), w(2, 2, 1, 1), group=2),
         g.Conv(g.x(1, 1, 3, 3, 3), w(2, 1, 2, 2, 2)),
         g.ConvTranspose(
             x, w(4, 1, 3, 3), w(1), strides=[2, 2], pads=[1] * 4, output_padding=[1, 1]
@@ -182,6 +192,23 @@ def case_pool(g: Graph) -> Any:
     ]
 
 
+def case_pool_indices(g: Graph) -> Any:
+    ties, tiles = g.Round(g.x(2, 2, 4, 4)), {"kernel_shape": [2, 2], "strides": [2, 2]}
+    codes = g.feed(g.rng.integers(0, 255, (1, 1, 2, 4), np.uint8))
+    return [
+        g.MaxPool(ties, kernel_shape=[3, 2], pads=[1, 0, 1, 1], results=2),
+        [g.MaxUnpool(*g.MaxPool(ties, results=2, **tiles), **tiles), g.MaxPool(codes, **tiles)],
+    ]
+
+
+def case_open_picture(g: Graph) -> Any:
+    return g.Conv(g.x(1, 3, 2, 2, open_axes=(2, 3)), g.weights(2, 3, 1, 1))
+
+
+def case_long_signal(g: Graph) -> Any:
+    return g.Slice(g.Neg(g.x(1, 330, open_axes=(0, 1))), [325], [END], [1])
+
+
 def case_normalize(g: Graph) -> Any:
     x, w = g.x(2, 4, 2, 3), g.weights
     return [
@@ -198,6 +225,7 @@ def case_matmul(g: Graph) -> Any:
         [g.MatMul(x, w(4, 2)), g.MatMul(x, w(4)), g.MatMul(g.x(3), x), g.Det(g.x(2, 2))],
         g.Gemm(g.x(3, 2), w(4, 3), w(4), transA=1, transB=1, alpha=0.5, beta=2.0),
         g.Einsum(x, g.x(4, 2), equation="bij, ja"),
+        g.Einsum(x, w(5, 4, 4), x, w(5), equation="...i,oij,...j,o->...o"),
     ]
 
 
@@ -227,6 +255,7 @@ def case_recurrent(g: Graph) -> Any:
         cell("LSTM", 4, 1, clip=0.4),
         [cell("GRU", 3, 1, linear_before_reset=late, results=2) for late in (0, 1)],
         cell("RNN", 1, 1, direction="reverse", activations=["Relu"]),
+        cell("GRU", 3, 1, g.feed(np.int32([0, 3])), g.x(1, 2, 2), results=2),
     ]
 
 
@@ -246,6 +275,16 @@ def case_resize(g: Graph) -> Any:
         resize(x, "cubic", "half_pixel", None, None, [1, 1, 4, 6], exclude_outside=1),
         resize(x, "linear", "half_pixel", None, None, [2, 2], axes=[2, 3], antialias=1),
         resize(x, "linear", "tf_crop_and_resize", crop, None, [1, 1, 4, 3]),
+    ]
+
+
+def case_resize_open(g: Graph) -> Any:
+    x, channels_last = g.x(1, 1, 5, 7, open_axes=(2, 3)), g.x(1, 2, 3, 1, open_axes=(1, 2))
+    doubled = g.Mul(g.Shape(channels_last), [1, 2, 2, 1])
+    return [
+        [g.Resize(x, None, [1, 1, 0.5, 1.5], mode=mode) for mode in ("nearest", "linear", "cubic")],
+        g.Resize(x, None, None, [1, 1, 2, 3], mode="linear", antialias=1),
+        g.Resize(channels_last, None, None, doubled, mode="linear"),
     ]
 
 
@@ -289,6 +328,19 @@ def case_branches(g: Graph) -> Any:
     return g.If(g.Greater(g.ReduceSum(x, keepdims=0), 0.0), **branches)
 
 
+def case_unsorted(g: Graph) -> Any:
+    """onnxruntime's float16 converter leaves the nodes out of order."""
+    x, then, otherwise = g.Exp(g.x(3)), Graph("then", g), Graph("otherwise", g)
+    chosen = g.If(
+        g.feed(True),
+        then_branch=then.finish(then.Neg(x)),
+        else_branch=otherwise.finish(otherwise.Sqrt(x)),
+    )
+    result = g.Tanh(chosen)
+    g.nodes.reverse()
+    return result
+
+
 def case_loop(g: Graph) -> Any:
     """One state grows, so its shape is not that of the first step."""
     x, body = g.x(2), Graph("body", g)
@@ -316,6 +368,15 @@ def case_sequences(g: Graph) -> Any:
         g.ConcatFromSequence(g.SequenceInsert(g.SequenceEmpty(), y), axis=0),
         g.SequenceAt(parts, g.Sub(g.SequenceLength(parts), 1)),
     ]
+
+
+def case_loop_with_sequence(g: Graph) -> Any:
+    x, body = g.x(2), Graph("body", g)
+    step, goes_on = body.feed(np.int64(0)), body.feed(True)
+    body.inputs.append(helper.make_tensor_sequence_value_info("items", TensorProto.FLOAT, None))
+    longer = body.SequenceInsert("items", body.Mul(x, body.Cast(step, to=TensorProto.FLOAT)))
+    items = g.Loop(3, None, g.SequenceEmpty(), body=body.finish(body.Identity(goes_on), longer))
+    return g.ConcatFromSequence(items, axis=0)
 
 
 def case_function(g: Graph) -> Any:

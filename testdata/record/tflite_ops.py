@@ -133,6 +133,12 @@ def case_suppression(m: Model) -> Any:
     ]
 
 
+def case_soft_suppression(m: Model) -> Any:
+    m.keys |= {"refused": "disagree on soft suppression", "converted_only": True}
+    boxes = m.feed([[0, 0, 1, 1], [0, 0.1, 1, 1.1]])
+    return m.NON_MAX_SUPPRESSION_V5(boxes, m.feed([0.5, 0.9]), 2, 0.5, 0.1, 0.5, gives="ifi")
+
+
 def case_detection(m: Model) -> Any:
     """There are more boxes than places, since the interpreter leaves a spare place unset."""
     operands = m.x(1, 12, 4), m.feed(abs(m.weights(1, 12, 3))), abs(m.weights(12, 4)) + 0.1
@@ -219,6 +225,14 @@ def case_quantized_interface(m: Model) -> Any:
         quantization = filled("QuantizationParameters", scale=[scale], zeroPoint=[zero])
         m.graph.tensors[tensor].quantization = quantization
     return y
+
+
+def case_fake_quantized(m: Model) -> Any:
+    """This is what the converter makes of FakeQuant in a float model."""
+    codes = m.QUANTIZE(m.x(9), gives="B")
+    quantization = filled("QuantizationParameters", scale=[0.3], zeroPoint=[4])
+    m.graph.tensors[codes].quantization = quantization
+    return m.DEQUANTIZE(codes)
 
 
 def case_dynamic_range(m: Model) -> bytes:

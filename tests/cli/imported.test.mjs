@@ -62,6 +62,11 @@ test('--inputs fixes an open size before the ops are read', t => {
   assert.deepEqual([inputs[0].shape, outputs[0].shape], [[5, 2, 3], [5, 2, 2, 2]]);
 });
 
+test('synthetic inputs suit a picture with its channels first, and a long signal', t => {
+  assert.match(attempt(['run', recorded('onnx/open-picture.onnx')]).stderr, /shape \[1,3,32,32\]/);
+  tf2js('convert', recorded('onnx/long-signal.onnx'), scratch(t), '--require-verify');
+});
+
 test('a signature is chosen as in a SavedModel', t => {
   const model = recorded('tflite/float16.tflite');
   assert.deepEqual(tf2jsJson('convert', model, scratch(t), '--signature=other').outputs[0].shape, [-1, 6, 6, 3]);

@@ -1,7 +1,11 @@
 /* ONNX's If, Loop and Scan. Their graphs may read any value from outside, which becomes an
  * argument. */
+#include <math.h>
+
 #include "passes/control/scan.h"
 #include "readers/onnx/reader.h"
+
+enum { MOST_UNROLLED_STEPS = 256 };
 
 /* A loop under construction. The body's inputs are its states, after any that `first_state` counts.
  */
@@ -252,9 +256,57 @@ static struct value *finish_iteration(struct onnx_iteration *loop)
     return c->out_count > 0 ? c->out[0] : NULL;
 }
 
+/* Reads the body once, in the graph round it. `states` begins with the condition. */
+static void inline_step(struct imported_op *c, const Onnx__Graph *body, int step, value_vec *states)
+{
+    struct onnx_scope inner = inner_scope(c, scope_of(c)->b.graph);
+
+    strmap_put(&inner.values, body->input[0]->name, emit_scalar(&inner.b, DT_INT64, step));
+    for (int i = 0; i < states->count; i++)
+        strmap_put(&inner.values, body->input[1 + i]->name, states->items[i]);
+    states->count = 0;
+    if (read_inner(c, &inner, body, states))
+        for (int i = 0; i < states->count; i++)
+            if (is_stand_in_value(states->items[i]))
+                refuse_with_body(c, states->items[i]);
+}
+
+/* A sequence exists only while the model is read, so a loop that carries one is unrolled. */
+static struct value *unroll_loop(struct builder *b, struct imported_op *c)
+{
+    const Onnx__Graph *body = graph_setting(c, "body");
+    double steps =
+        operand_at(c, 0)
+            ? constant_number(c, c->in[0], "number of steps, with a sequence as its state,")
+            : INFINITY;
+    value_vec states = {0};
+
+    if (!body || body->n_input != (size_t)c->in_count || body->n_output + 1 != body->n_input ||
+        c->out_count > c->in_count - 2 || !(steps <= MOST_UNROLLED_STEPS))
+        return refuse_op(
+            c, "with a sequence as its state, it may give only its states, in up to %d steps",
+            MOST_UNROLLED_STEPS);
+    vec_push(&states, operand_at(c, 1) ? c->in[1] : emit_scalar(b, DT_BOOL, 1));
+    for (int i = 2; i < c->in_count; i++)
+        vec_push(&states, c->in[i]);
+    for (int step = 0;
+         step < steps && !c->refusal &&
+         constant_number(c, states.items[0], "condition, with a sequence as its state,") != 0;
+         step++)
+        inline_step(c, body, step, &states);
+    for (int i = 0; !c->refusal && i < c->out_count; i++)
+        c->out[i] = states.items[1 + i];
+    vec_free(&states);
+    return c->out_count > 0 ? c->out[0] : NULL;
+}
+
 /* The first state is the condition. */
 struct value *onnx_loop(struct builder *b, struct imported_op *c)
 {
+    for (int i = 2; i < c->in_count; i++)
+        if (dtype_of(c->in[i]) == DT_VARIANT)
+            return unroll_loop(b, c);
+
     struct onnx_iteration loop = {.c = c, .body = graph_setting(c, "body"), .first_state = 1};
     struct value *most = operand_at(c, 0), *condition = operand_at(c, 1);
     struct value *steps = emit_int(b, INT32_MAX);

@@ -30,6 +30,11 @@ struct value *emit_onnx_conv(struct builder *b, struct imported_op *c, struct va
     struct value *scales = detach_scales(b, &filter, 0), *y = emit_channels_last(b, x);
     bool is_depthwise = window.rank == 2 && groups > 1 && inputs == 1;
 
+    /* The IR's convolutions tell their groups from the number of channels, so it must be known. */
+    if (groups > 1 && dim_of(y, -1) == UNKNOWN)
+        y = emit_reshape_to(b, y,
+                            VALUES(emit_sizes(b, y, 0, window.rank + 1),
+                                   emit_int(b, MIN(groups * inputs, INT32_MAX))));
     filter = emit_filter_last(b, filter);
     if (is_depthwise)
         filter = emit_reshape(b, filter,

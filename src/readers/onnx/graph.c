@@ -1,4 +1,4 @@
-/* Reads the nodes of a graph or a function, in their order. Functions are inlined. */
+/* Reads the nodes of a graph or a function. Functions are inlined. */
 #include "readers/onnx/reader.h"
 
 struct onnx_row {
@@ -212,12 +212,16 @@ static bool read_nodes(struct onnx_scope *scope, Onnx__Node *const *nodes, size_
         ++reader->depth <= MAX_NESTING ||
         bad_input(reader->err, "its graphs and functions nest more than %d deep", MAX_NESTING);
 
+    onnx_node_vec sorted = {0};
+
     reader->nodes_read += (int64_t)count;
-    for (size_t i = 0; ok && i < count; i++)
+    sort_nodes(reader, nodes, count, &sorted);
+    for (int i = 0; ok && i < sorted.count; i++)
         ok = limit_check(reader->module->limits, LIMIT_NODES,
                          (uint64_t)MAX(reader->module->node_count, reader->nodes_read),
                          reader->err) &&
-             read_node(scope, nodes[i]);
+             read_node(scope, sorted.items[i]);
+    vec_free(&sorted);
     reader->depth--;
     return ok;
 }

@@ -1,6 +1,8 @@
 /* ONNX's ops that measure, reshape, join and cut. */
 #include "readers/onnx/reader.h"
 
+enum { MOST_STEPS_TO_SIZES = 1000 };
+
 struct value *emit_wide_element(struct builder *b, struct value *vector, int index)
 {
     int64_t known = element_of(vector, index);
@@ -38,8 +40,21 @@ struct value *onnx_size(struct builder *b, struct imported_op *c)
     return emit(b, OP_Size, VALUES(c->in[0]), ATTRS(TYPE_ATTR("out_type", DT_INT64)));
 }
 
-/* A constant 0 copies a size. One that is only computed is taken as it is, and then does not fit.
- */
+/* Whether only constants and tensors' sizes go into the value. It gives up after `*steps` nodes. */
+static bool is_made_of_sizes(const struct value *value, int *steps)
+{
+    const struct node *node = value->def;
+
+    if (value->type.value || op_has(node->op, MEASURES))
+        return true;
+    for (int i = 0; i < node->input_count; i++)
+        if (--*steps < 0 || !is_made_of_sizes(input(node, i), steps))
+            return false;
+    return node->input_count > 0;
+}
+
+/* A 0 copies a size. What is computed from sizes is spared that test, since it is 0 only for an
+ * empty tensor. */
 struct value *onnx_reshape(struct builder *b, struct imported_op *c)
 {
     struct value *x = c->in[0], *wanted = c->in[1];
@@ -47,15 +62,20 @@ struct value *onnx_reshape(struct builder *b, struct imported_op *c)
                     ? 0
                     : vector_length(c, wanted, "shape");
     struct sizes sizes = {0};
-    bool copies = false;
+    bool is_data = !is_made_of_sizes(wanted, &(int){MOST_STEPS_TO_SIZES}), copies = false;
 
     for (int i = 0; i < count; i++)
-        copies = copies || element_of(wanted, i) == 0;
+        copies = copies || is_data || element_of(wanted, i) == 0;
     if (!copies)
         return emit2(b, OP_Reshape, x, wanted);
-    for (int i = 0; i < count; i++)
-        sizes_add(&sizes, element_of(wanted, i) == 0 ? emit_cast(b, emit_dim(b, x, i), DT_INT64)
-                                                     : emit_wide_element(b, wanted, i));
+    for (int i = 0; i < count; i++) {
+        struct value *size = emit_wide_element(b, wanted, i);
+
+        if (element_of(wanted, i) == 0 || (is_data && i < rank_of(x)))
+            size = emit_select(b, emit_is_zero(b, size), emit_cast(b, emit_dim(b, x, i), DT_INT64),
+                               size);
+        sizes_add(&sizes, size);
+    }
     return emit2(b, OP_Reshape, x, emit_packed_sizes(b, &sizes));
 }
 
@@ -157,6 +177,16 @@ static struct value *emit_bound(struct builder *b, struct value *bounds, int ind
     return emit_scalar(b, DT_INT64, bound == open ? 0 : (double)bound);
 }
 
+/* Going backwards, ONNX begins at the first element if the start lies before it. */
+static struct value *emit_backward_start(struct builder *b, struct value *start, struct value *x,
+                                         int axis)
+{
+    if (element_of(start, 0) >= -1)
+        return start;
+    return emit2(b, OP_Maximum, start,
+                 emit_cast(b, emit1(b, OP_Neg, emit_dim(b, x, axis)), DT_INT64));
+}
+
 struct value *onnx_slice(struct builder *b, struct imported_op *c)
 {
     struct value *x = c->in[0], *starts = setting_or_operand(b, c, "starts", 1),
@@ -191,6 +221,10 @@ struct value *onnx_slice(struct builder *b, struct imported_op *c)
         begins.at[axis] = emit_bound(b, starts, i, -far, axis, &begin_mask);
         limits.at[axis] = emit_bound(b, ends, i, far, axis, &end_mask);
         strides.at[axis] = emit_scalar(b, DT_INT64, (double)step);
+        if (step < 0)
+            begins.at[axis] = emit_backward_start(b, begins.at[axis], x, axis);
+        if (step < 0 && element_of(limits.at[axis], 0) == INT32_MAX)
+            refuse_op(c, "runtimes disagree on a negative step to the largest end");
     }
     return count == 0
                ? x

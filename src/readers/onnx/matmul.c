@@ -1,6 +1,8 @@
 /* ONNX's matrix products. */
 #include "readers/onnx/reader.h"
 
+enum { LONGEST_EQUATION = 256 };
+
 /* As in NumPy, a vector is a row on the left and a column on the right. */
 struct value *emit_onnx_matmul(struct builder *b, struct value *x, struct value *y)
 {
@@ -49,20 +51,64 @@ static void add_implied_result(struct text *equation)
             text_addf(equation, "%c", letter);
 }
 
-/* The IR's Einsum takes one or two operands, as TensorFlow's does. */
+/* Lists the letters of `pair` that occur in `rest`, after any ellipsis. */
+static const char *letters_kept(struct arena *arena, const char *pair, const char *rest)
+{
+    struct text kept = {0};
+
+    text_add(&kept, strchr(pair, '.') ? "..." : "");
+    for (const char *letter = pair; *letter; letter++)
+        text_add_bytes(&kept, letter,
+                       !strchr(".,", *letter) && strchr(rest, *letter) &&
+                           strchr(pair, *letter) == letter);
+
+    const char *letters = arena_format(arena, "%s", text_string(&kept));
+
+    text_free(&kept);
+    return letters;
+}
+
+static struct value *emit_einsum(struct builder *b, struct values operands, const char *equation)
+{
+    return emit(b, OP_Einsum, operands, ATTRS(STRING_ATTR("equation", equation)));
+}
+
+/* The IR's Einsum takes one or two operands, as TensorFlow's does, so the first two are joined
+ * until two are left. */
+static struct value *emit_by_pairs(struct builder *b, struct imported_op *c, const char *equation)
+{
+    struct arena *arena = &scope_of(c)->reader->messages.arena;
+    struct values operands = {c->in, c->in_count};
+    struct value *first = c->in[0];
+
+    for (int i = 1; i + 1 < c->in_count; i++) {
+        const char *comma = strchr(equation, ','), *rest = comma ? strchr(comma + 1, ',') : NULL;
+
+        if (!rest)
+            return refuse_op(c, "its equation has too few operands");
+
+        const char *pair = arena_strndup(arena, equation, (size_t)(rest - equation)),
+                   *kept = letters_kept(arena, pair, rest);
+
+        first = emit_einsum(b, VALUES(first, c->in[i]), arena_format(arena, "%s->%s", pair, kept));
+        equation = arena_format(arena, "%s%s", kept, rest);
+    }
+    return emit_einsum(b, c->in_count > 2 ? VALUES(first, c->in[c->in_count - 1]) : operands,
+                       equation);
+}
+
 struct value *onnx_einsum(struct builder *b, struct imported_op *c)
 {
     struct text equation = {0};
 
-    if (c->in_count > 2)
-        return refuse_op(c, "it has more than two operands");
     for (const char *letter = text_setting(c, "equation"); *letter; letter++)
         text_add_bytes(&equation, letter, *letter != ' ');
     if (!strstr(text_string(&equation), "->"))
         add_implied_result(&equation);
 
-    struct value *result = emit(b, OP_Einsum, (struct values){c->in, c->in_count},
-                                ATTRS(STRING_ATTR("equation", text_string(&equation))));
+    struct value *result = strlen(text_string(&equation)) > LONGEST_EQUATION
+                               ? refuse_op(c, "its equation is too long")
+                               : emit_by_pairs(b, c, text_string(&equation));
 
     text_free(&equation);
     return result;

@@ -45,11 +45,12 @@ struct value *emit_pad_or_crop(struct builder *b, struct value *x, const struct 
 }
 
 static struct value *emit_gathered_border(struct builder *b, struct value *x, int axis,
-                                          int64_t before, int64_t after, enum pad_mode mode)
+                                          struct value *before, struct value *after,
+                                          enum pad_mode mode)
 {
     struct value *size = emit_dim(b, x, axis), *last = emit_add_int(b, size, -1);
     struct value *places =
-        emit3(b, OP_Range, emit_int(b, -before), emit_add_int(b, size, after), emit_int(b, 1));
+        emit3(b, OP_Range, emit1(b, OP_Neg, before), emit_add(b, size, after), emit_int(b, 1));
 
     if (mode == PAD_EDGE)
         places = emit_clamp(b, places, emit_int(b, 0), last);
@@ -65,6 +66,19 @@ static struct value *emit_gathered_border(struct builder *b, struct value *x, in
     return emit_gather(b, x, places, axis);
 }
 
+/* `amounts` is an int32 vector, with none negative. */
+static struct value *emit_gathered_borders(struct builder *b, struct value *x,
+                                           struct value *amounts, enum pad_mode mode)
+{
+    int rank = rank_of(x);
+
+    for (int axis = 0; axis < rank; axis++)
+        if (element_of(amounts, axis) != 0 || element_of(amounts, rank + axis) != 0)
+            x = emit_gathered_border(b, x, axis, emit_element(b, amounts, axis),
+                                     emit_element(b, amounts, rank + axis), mode);
+    return x;
+}
+
 /* MirrorPad reflects only once. */
 static struct value *emit_border(struct builder *b, struct value *x, struct ints amounts,
                                  enum pad_mode mode)
@@ -75,14 +89,25 @@ static struct value *emit_border(struct builder *b, struct value *x, struct ints
     for (int i = 0; i < amounts.count; i++)
         is_mirror =
             is_mirror && (dim_of(x, i % rank) == UNKNOWN || amounts.at[i] < dim_of(x, i % rank));
-    if (is_mirror)
-        return emit(b, OP_MirrorPad,
-                    VALUES(x, emit_pairs(b, emit_int_vector(b, amounts.at, amounts.count))),
-                    ATTRS(STRING_ATTR("mode", "REFLECT")));
-    for (int axis = 0; axis < rank; axis++)
-        if (amounts.at[axis] || amounts.at[rank + axis])
-            x = emit_gathered_border(b, x, axis, amounts.at[axis], amounts.at[rank + axis], mode);
-    return x;
+
+    struct value *left = emit_int_vector(b, amounts.at, amounts.count);
+
+    return is_mirror ? emit(b, OP_MirrorPad, VALUES(x, emit_pairs(b, left)),
+                            ATTRS(STRING_ATTR("mode", "REFLECT")))
+                     : emit_gathered_borders(b, x, left, mode);
+}
+
+/* Any amount that is computed may turn out to be negative. */
+static struct value *emit_computed_pad(struct builder *b, struct value *x, struct value *pads,
+                                       struct value *filler, enum pad_mode mode)
+{
+    struct value *amounts = emit_cast(b, pads, DT_INT32), *added = emit_at_least(b, amounts, 0);
+    struct node *cut = emit_split(b, emit_at_least(b, emit1(b, OP_Neg, amounts), 0), 0, 2);
+
+    x = emit3(b, OP_Slice, x, output(cut, 0),
+              emit_sub(b, emit1(b, OP_Shape, x), emit_add(b, output(cut, 0), output(cut, 1))));
+    return mode == PAD_CONSTANT ? emit_filled(b, x, emit_pairs(b, added), filler)
+                                : emit_gathered_borders(b, x, added, mode);
 }
 
 struct value *onnx_pad(struct builder *b, struct imported_op *c)
@@ -92,8 +117,8 @@ struct value *onnx_pad(struct builder *b, struct imported_op *c)
     enum pad_mode mode = choice_setting(c, "mode", "constant reflect edge wrap");
     int rank = rank_of(x);
 
-    if (pads && !pads->type.value && !operand_at(c, 3) && mode == PAD_CONSTANT)
-        return emit_filled(b, x, emit_pairs(b, pads), filler);
+    if (pads && !pads->type.value && !operand_at(c, 3))
+        return emit_computed_pad(b, x, pads, filler, mode);
 
     struct ints given = constant_ints(c, pads, "pads"), amounts = {.count = 2 * rank};
     struct ints axes = valid_axes(c, constant_ints(c, operand_at(c, 3), "axes"), rank);

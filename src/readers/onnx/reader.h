@@ -70,6 +70,12 @@ int64_t default_opset(Onnx__Opset *const *imports, size_t count);
 const char *function_key(struct onnx_reader *reader, const char *domain, const char *name,
                          const char *overload);
 
+typedef VEC(const Onnx__Node *) onnx_node_vec;
+
+/* Lists each node after those whose outputs it reads, unless they form a cycle (order.c). */
+void sort_nodes(struct onnx_reader *reader, Onnx__Node *const *nodes, size_t count,
+                onnx_node_vec *sorted);
+
 /* Tensors (tensors.c). */
 
 /* Returns DT_UNKNOWN for a type that the IR lacks. */
@@ -137,6 +143,8 @@ struct value *emit_onnx_conv(struct builder *b, struct imported_op *c, struct va
                              struct value *filter, struct value *bias);
 struct value *emit_onnx_matmul(struct builder *b, struct value *x, struct value *y);
 struct value *emit_softmax_along(struct builder *b, enum op op, struct value *x, int axis);
+/* Emits Keys's cubic for distances up to 1, or from 1 to 2 if `is_outer` (sampling.c). */
+struct value *emit_cubic_weight(struct builder *b, struct value *distance, double a, bool is_outer);
 struct value *emit_elu(struct builder *b, struct value *x, double alpha);
 
 #endif

@@ -188,6 +188,15 @@ static struct value *emit_step(struct scan *scan, const struct onnx_cell *cell,
     return is_live ? emit_select(b, is_live, next[0], emit_zero(b, dtype_of(projected))) : next[0];
 }
 
+/* In onnxruntime, a sequence of length 0 ends in zeros, and not in its initial state. */
+static struct value *emit_zeros_if_empty(struct builder *b, struct imported_op *c,
+                                         struct value *state, int initial)
+{
+    if (!operand_at(c, LENGTHS) || !operand_at(c, initial))
+        return state;
+    return emit_scalar_where(b, emit_expand(b, emit_is_zero(b, c->in[LENGTHS]), 1), 0, state);
+}
+
 /* Sets `results` to the outputs of all steps, and then the last states. */
 static void emit_pass(struct builder *b, struct imported_op *c, const struct cell_type *type,
                       int direction, bool is_reversed, struct value **results)
@@ -219,7 +228,8 @@ static void emit_pass(struct builder *b, struct imported_op *c, const struct cel
     scan_end(&scan, results, 1);
     results[0] = is_reversed ? emit_reversed(b, c, results[0]) : results[0];
     for (int i = 0; i < type->states; i++)
-        results[1 + i] = scan_final(&scan, states[i]);
+        results[1 + i] =
+            emit_zeros_if_empty(b, c, scan_final(&scan, states[i]), INITIAL_STATES + i);
 }
 
 static struct value *emit_recurrence(struct builder *b, struct imported_op *c,

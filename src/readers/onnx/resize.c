@@ -1,6 +1,6 @@
 /*
- * ONNX's Resize and Upsample. The usual forms are the IR's own resizes. Any other needs fixed
- * sizes, and becomes a gather or a matrix product for each axis.
+ * ONNX's Resize and Upsample. The usual forms are the IR's own resizes. Any other becomes a
+ * gather or a matrix product for each axis, whose table is a constant if the sizes are fixed.
  */
 #include <math.h>
 
@@ -35,25 +35,34 @@ struct resizing {
     struct axis_resizing axes[MAX_RANK];
 };
 
+static bool is_whole(double number)
+{
+    return number == floor(number);
+}
+
 static void set_scale(struct builder *b, struct imported_op *c, int index, double scale,
                       bool rounds, struct axis_resizing *axis)
 {
     double exact = scale * (double)axis->in;
 
-    if (!(scale > 0) || scale > INT32_MAX || exact > INT32_MAX ||
-        (axis->in == UNKNOWN && scale != floor(scale))) {
+    if (!(scale > 0) || scale > INT32_MAX || exact > INT32_MAX || (axis->in == UNKNOWN && rounds)) {
         refuse_op(c, "its scale %g is out of range, or needs a fixed size", scale);
         return;
     }
     axis->scale = scale;
     axis->out =
         axis->in == UNKNOWN ? UNKNOWN : (int64_t)(rounds ? exact + 0.5 : (double)(float)exact);
-    if (scale != 1)
-        axis->size = axis->in == UNKNOWN ? emit_scaled(b, emit_dim(b, c->in[0], index), scale)
-                                         : emit_int(b, axis->out);
+    if (scale == 1)
+        return;
+
+    struct value *in =
+        emit_cast(b, emit_dim(b, c->in[0], index), is_whole(scale) ? DT_INT32 : DT_FLOAT);
+
+    axis->size = axis->in == UNKNOWN ? emit_cast(b, emit_scaled(b, in, scale), DT_INT32)
+                                     : emit_int(b, axis->out);
 }
 
-/* Exporters copy the batch and the channels from the operand's own shape, so an open one stays. */
+/* Exporters copy the size of a batch of pictures from the operand, so a computed one stays. */
 static void set_size(struct builder *b, struct imported_op *c, struct value *sizes, int position,
                      int index, struct axis_resizing *axis)
 {
@@ -63,7 +72,7 @@ static void set_size(struct builder *b, struct imported_op *c, struct value *siz
         refuse_op(c, "its sizes are out of range");
         return;
     }
-    if (size == axis->in || (size == UNKNOWN_INT && index < 2 && rank_of(c->in[0]) > 2))
+    if (size == axis->in || (size == UNKNOWN_INT && index == 0 && rank_of(c->in[0]) >= 4))
         return;
     axis->out = size == UNKNOWN_INT ? UNKNOWN : size;
     axis->scale = axis->in < 1 || axis->out == UNKNOWN ? NAN : (double)size / (double)axis->in;
@@ -141,138 +150,165 @@ static void read_extents(struct builder *b, struct imported_op *c, bool is_old,
         read_crop(b, c, &axes, resize);
 }
 
-/* Returns where in the operand a place of the result lies. */
-static double source_place(const struct resizing *resize, const struct axis_resizing *axis,
-                           int64_t place)
+/* Whether the ratio of the sizes is the scale, whatever an open size may be. */
+static bool gives_whole_size(const struct axis_resizing *axis, double slack)
 {
-    double at = (double)place, last = (double)axis->in - 1,
-           share = axis->out > 1 ? at / ((double)axis->out - 1) : 0;
+    return isnan(axis->scale) || is_whole(axis->scale) ||
+           (axis->in != UNKNOWN &&
+            fabs(axis->scale * (double)axis->in - (double)axis->out) < slack);
+}
 
-    switch (resize->grid) {
+/* Emits whole numbers as indices, the nearest that an axis of that length has. */
+static struct value *emit_inside(struct builder *b, struct value *places, struct value *length)
+{
+    return emit_cast(b, emit_clamp(b, places, emit_float(b, 0), emit_shifted(b, length, -1)),
+                     DT_INT32);
+}
+
+/* One axis of the operand and the result, as float scalars. */
+struct axis_lengths {
+    struct value *in, *out, *scale;
+};
+
+static struct axis_lengths emit_lengths(struct builder *b, struct value *x,
+                                        const struct axis_resizing *axis, int index)
+{
+    struct value *in = emit_cast(b, emit_dim(b, x, index), DT_FLOAT),
+                 *out = emit_cast(b, axis->size, DT_FLOAT);
+
+    return (struct axis_lengths){
+        in, out, isnan(axis->scale) ? emit_div(b, out, in) : emit_float(b, axis->scale)};
+}
+
+/* Emits where in the operand each place of the result lies. As in onnxruntime, float32 decides the
+ * ties. */
+static struct value *emit_places(struct builder *b, enum resize_grid grid,
+                                 const struct axis_resizing *axis, struct axis_lengths lengths)
+{
+    struct value *at = emit_float_count_to(b, axis->size), *last = emit_shifted(b, lengths.in, -1),
+                 *steps = emit_shifted(b, lengths.out, -1);
+    struct value *centres = emit_div(b, emit_shifted(b, at, 0.5), lengths.scale);
+
+    switch (grid) {
     case GRID_CORNERS:
-        return axis->out > 1 ? at * last / ((double)axis->out - 1) : 0;
+        return emit_div(b, emit_mul(b, at, last), emit_at_least(b, steps, 1));
     case GRID_ASYMMETRIC:
-        return at / axis->scale;
+        return emit_div(b, at, lengths.scale);
     case GRID_TF_NEAREST:
-        return (at + 0.5) / axis->scale;
+        return centres;
     case GRID_CROP:
-        return last * (axis->start + (axis->end - axis->start) * (axis->out > 1 ? share : 0.5));
+        at = emit_scalar_where(b, emit_is_zero(b, steps), 0.5, emit2(b, OP_DivNoNan, at, steps));
+        return emit_mul(b, last,
+                        emit_shifted(b, emit_scaled(b, at, axis->end - axis->start), axis->start));
     case GRID_SYMMETRIC:
-        return ((double)axis->in - (double)axis->out / axis->scale) / 2 + (at + 0.5) / axis->scale -
-               0.5;
+        return emit_add(
+            b, emit_shifted(b, centres, -0.5),
+            emit_scaled(b, emit_sub(b, lengths.in, emit_div(b, lengths.out, lengths.scale)), 0.5));
+    case GRID_PYTORCH:
+        return emit_mul(b, emit_shifted(b, centres, -0.5),
+                        emit_with_scalar(b, OP_Minimum, steps, 1));
     default:
-        return resize->grid == GRID_PYTORCH && axis->out == 1 ? 0 : (at + 0.5) / axis->scale - 0.5;
+        return emit_shifted(b, centres, -0.5);
     }
 }
 
-/* onnxruntime computes the place in float32, which decides the ties. */
-static int32_t nearest_source(const struct resizing *resize, const struct axis_resizing *axis,
-                              int64_t place)
+static struct value *emit_rounded(struct builder *b, struct value *places,
+                                  enum resize_rounding rounding)
 {
-    double at = (float)source_place(resize, axis, place);
-    double rounded[] = {[HALF_DOWN] = ceil(at - 0.5),
-                        [HALF_UP] = floor(at + 0.5),
-                        [ROUND_DOWN] = floor(at),
-                        [ROUND_UP] = ceil(at)};
-
-    return (int32_t)fmax(fmin(rounded[resize->rounding], (double)axis->in - 1), 0);
+    if (rounding == HALF_DOWN || rounding == HALF_UP)
+        places = emit_shifted(b, places, rounding == HALF_UP ? 0.5 : -0.5);
+    return emit1(b, rounding == HALF_UP || rounding == ROUND_DOWN ? OP_Floor : OP_Ceil, places);
 }
 
-static double tap_weight(const struct resizing *resize, double distance)
+static struct value *emit_tap_weights(struct builder *b, const struct resizing *resize,
+                                      struct value *distance)
 {
     double a = resize->sharpness;
 
     if (resize->mode == RESIZE_LINEAR)
-        return fmax(1 - distance, 0);
-    if (distance <= 1)
-        return ((a + 2) * distance - (a + 3)) * distance * distance + 1;
-    return distance < 2 ? a * (((distance - 5) * distance + 8) * distance - 4) : 0;
+        return emit1(b, OP_Relu, emit_from_scalar(b, OP_Sub, 1, distance));
+    return emit_scalar_where(b, emit_with_scalar(b, OP_GreaterEqual, distance, 2), 0,
+                             emit_select(b, emit_with_scalar(b, OP_LessEqual, distance, 1),
+                                         emit_cubic_weight(b, distance, a, false),
+                                         emit_cubic_weight(b, distance, a, true)));
 }
 
-/* Fills one column of the matrix. A tap beyond the edge repeats the edge, unless it is excluded. */
-static void weigh_sources(const struct resizing *resize, const struct axis_resizing *axis,
-                          int64_t place, float *matrix)
+/* Emits the distance of each place from each tap, as a matrix. Taking the whole part off first
+ * keeps the passes from rounding the places otherwise. */
+static struct value *emit_distances(struct builder *b, struct value *taps, struct value *places)
 {
-    double at = fmax(fmin(source_place(resize, axis, place), (double)axis->in), -1), sum = 0;
-    double narrowing =
-        resize->is_antialiased ? fmax(fmin(axis->scale, 1), 1 / (double)axis->in) : 1;
+    struct value *whole = emit1(b, OP_Floor, places);
 
-    for (int64_t tap = (int64_t)floor(at - 2 / narrowing); (double)tap <= at + 2 / narrowing;
-         tap++) {
-        double weight = resize->excludes_outside && (tap < 0 || tap >= axis->in)
-                            ? 0
-                            : tap_weight(resize, fabs((double)tap - at) * narrowing);
-
-        matrix[MAX(MIN(tap, axis->in - 1), 0) * axis->out + place] += (float)weight;
-        sum += weight;
-    }
-    for (int64_t row = 0; sum != 0 && row < axis->in; row++)
-        matrix[row * axis->out + place] /= (float)sum;
+    return emit1(
+        b, OP_Abs,
+        emit_sub(b, emit_sub(b, emit_expand(b, taps, 1), whole), emit_sub(b, places, whole)));
 }
 
-static struct value *emit_extrapolated(struct builder *b, struct imported_op *c, struct value *y,
-                                       const struct resizing *resize, int index)
+/* Interpolates along the last axis. A tap beyond the edge repeats the edge, unless it is excluded.
+ */
+static struct value *emit_interpolated(struct builder *b, struct value *x,
+                                       const struct resizing *resize, struct axis_lengths lengths,
+                                       struct value *places)
 {
-    const struct axis_resizing *axis = &resize->axes[index];
-    struct tensor *is_outside = tensor_new(DT_BOOL, &SHAPE(axis->out));
+    struct value *narrowing = resize->is_antialiased
+                                  ? emit_with_scalar(b, OP_Minimum, lengths.scale, 1)
+                                  : emit_float(b, 1);
+    struct value *reach = resize->excludes_outside
+                              ? emit_float(b, 0)
+                              : emit1(b, OP_Ceil, emit_from_scalar(b, OP_RealDiv, 2, narrowing));
+    struct value *taps = emit3(b, OP_Range, emit1(b, OP_Neg, reach), emit_add(b, lengths.in, reach),
+                               emit_float(b, 1));
+    struct value *weights =
+        emit_tap_weights(b, resize, emit_mul(b, emit_distances(b, taps, places), narrowing));
 
-    for (int64_t i = 0; i < axis->out; i++) {
-        float at = (float)source_place(resize, axis, i);
-
-        is_outside->u8[i] = at < 0 || at > (float)axis->in - 1;
-    }
-    return emit_scalar_where(b, emit_aligned_with(b, emit_tensor(b, is_outside), y, index),
-                             float_setting(c, "extrapolation_value", 0), y);
+    weights =
+        emit2(b, OP_DivNoNan, weights, emit_reduce(b, OP_Sum, weights, emit_int(b, 0), false));
+    return emit_times_matrix(b, emit_gather(b, x, emit_inside(b, taps, lengths.in), rank_of(x) - 1),
+                             emit_cast(b, weights, dtype_of(x)));
 }
 
 static struct value *emit_resized_axis(struct builder *b, struct imported_op *c, struct value *x,
                                        const struct resizing *resize, int index)
 {
     const struct axis_resizing *axis = &resize->axes[index];
-    bool is_nearest = resize->mode == RESIZE_NEAREST;
+    struct axis_lengths lengths = emit_lengths(b, x, axis, index);
+    struct value *places = emit_places(b, resize->grid, axis, lengths);
 
-    if (axis->in < 1 || axis->out < 1 || axis->in > INT32_MAX)
-        return refuse_op(c, "in this mode it needs fixed sizes");
-    if (resize->grid == GRID_CORNERS &&
-        fabs(axis->scale * (double)axis->in - (double)axis->out) > 1e-3)
-        return refuse_op(
-            c, "runtimes disagree on align_corners with a scale that gives no whole size");
+    if (resize->grid == GRID_CORNERS && !gives_whole_size(axis, 1e-3))
+        refuse_op(c, "runtimes disagree on align_corners with a scale that gives no whole size");
+    if (resize->mode == RESIZE_NEAREST)
+        return emit_gather(
+            b, x, emit_inside(b, emit_rounded(b, places, resize->rounding), lengths.in), index);
+    x = emit_interpolated(b, emit_move_axis(b, x, index, -1), resize, lengths, places);
+    return emit_move_axis(b, x, -1, index);
+}
 
-    struct tensor *table =
-        checked_tensor(c, is_nearest ? DT_INT32 : DT_FLOAT,
-                       is_nearest ? &SHAPE(axis->out) : &SHAPE(axis->in, axis->out));
+static struct value *emit_extrapolated(struct builder *b, struct imported_op *c, struct value *y,
+                                       const struct axis_resizing *axis, int index)
+{
+    struct axis_lengths lengths = emit_lengths(b, c->in[0], axis, index);
+    struct value *places = emit_places(b, GRID_CROP, axis, lengths);
+    struct value *is_outside =
+        emit_or(b, emit_is_negative(b, places),
+                emit2(b, OP_Greater, places, emit_shifted(b, lengths.in, -1)));
 
-    if (!table)
-        return NULL;
-    tensor_clear(table);
-    for (int64_t i = 0; i < axis->out; i++)
-        if (is_nearest)
-            table->i32[i] = nearest_source(resize, axis, i);
-        else
-            weigh_sources(resize, axis, i, table->f32);
-    if (is_nearest)
-        return emit_gather(b, x, emit_tensor(b, table), index);
-    return emit_move_axis(b,
-                          emit_times_matrix(b, emit_move_axis(b, x, index, -1),
-                                            emit_cast(b, emit_tensor(b, table), dtype_of(x))),
-                          -1, index);
+    return emit_scalar_where(b, emit_aligned_with(b, is_outside, y, index),
+                             float_setting(c, "extrapolation_value", 0), y);
 }
 
 /* Whether the IR's resize, with the grid of the same name, gives this axis. */
 static bool is_native_axis(const struct resizing *resize, const struct axis_resizing *axis)
 {
-    bool is_whole = axis->scale == floor(axis->scale), is_open = isnan(axis->scale);
     bool is_centred = resize->grid <= GRID_SYMMETRIC;
 
     if (!axis->size)
         return true;
     if (resize->mode == RESIZE_NEAREST)
         return (resize->grid == GRID_ASYMMETRIC && resize->rounding == ROUND_DOWN &&
-                (is_whole || is_open)) ||
-               (is_centred && resize->rounding <= HALF_UP && is_whole);
+                (is_whole(axis->scale) || isnan(axis->scale))) ||
+               (is_centred && resize->rounding <= HALF_UP && is_whole(axis->scale));
     return resize->mode == RESIZE_LINEAR && resize->grid <= GRID_ASYMMETRIC && axis->out != 1 &&
-           (!resize->is_antialiased || axis->scale >= 1) &&
-           (is_whole || is_open || fabs(axis->scale * (double)axis->in - (double)axis->out) < 1e-9);
+           (!resize->is_antialiased || axis->scale >= 1) && gives_whole_size(axis, 1e-9);
 }
 
 static struct value *emit_native(struct builder *b, struct value *x, const struct resizing *resize)
@@ -314,16 +350,16 @@ struct value *onnx_resize(struct builder *b, struct imported_op *c)
 
     read_extents(b, c, is_old, &resize);
     for (int i = 0; i < rank_of(x); i++) {
-        is_native =
-            is_native && (i < 2 ? !resize.axes[i].size : is_native_axis(&resize, &resize.axes[i]));
+        is_native = is_native && (i < 2 || is_native_axis(&resize, &resize.axes[i]));
         if (is_old && resize.mode == RESIZE_NEAREST && resize.axes[i].scale < 1)
             refuse_op(c, "before opset 11, runtimes disagree on shrinking to the nearest");
     }
-    if (c->refusal || is_native)
-        return c->refusal ? NULL : emit_native(b, x, &resize);
-    for (int i = 0; x && i < rank_of(c->in[0]); i++)
+    if (c->refusal)
+        return NULL;
+    x = is_native ? emit_native(b, x, &resize) : x;
+    for (int i = 0; i < (is_native ? 2 : rank_of(c->in[0])); i++)
         x = resize.axes[i].size ? emit_resized_axis(b, c, x, &resize, i) : x;
-    for (int i = 0; x && resize.grid == GRID_CROP && i < rank_of(c->in[0]); i++)
-        x = resize.axes[i].size ? emit_extrapolated(b, c, x, &resize, i) : x;
+    for (int i = 0; resize.grid == GRID_CROP && i < rank_of(c->in[0]); i++)
+        x = resize.axes[i].size ? emit_extrapolated(b, c, x, &resize.axes[i], i) : x;
     return x;
 }

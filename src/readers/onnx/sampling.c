@@ -30,13 +30,18 @@ static struct value *emit_reflected(struct builder *b, struct value *place, stru
     return emit_shifted(b, emit_sub(b, span, emit1(b, OP_Abs, emit_sub(b, phase, span))), -margin);
 }
 
+struct value *emit_cubic_weight(struct builder *b, struct value *distance, double a, bool is_outer)
+{
+    const double inner[] = {1, 0, -(a + 3), a + 2}, outer[] = {-4 * a, 8 * a, -5 * a, a};
+
+    return emit_polynomial(b, distance, is_outer ? outer : inner, 4);
+}
+
 static struct value *emit_tap_weight(struct builder *b, enum sample_mode mode,
                                      struct value *distance, bool is_outer)
 {
-    static const double inner[] = {1, 0, -2.25, 1.25}, outer[] = {3, -6, 3.75, -0.75};
-
     if (mode == SAMPLE_CUBIC)
-        return emit_polynomial(b, distance, is_outer ? outer : inner, 4);
+        return emit_cubic_weight(b, distance, -0.75, is_outer);
     return mode == SAMPLE_LINEAR ? emit_from_scalar(b, OP_Sub, 1, distance)
                                  : emit1(b, OP_OnesLike, distance);
 }

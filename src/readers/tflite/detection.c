@@ -13,6 +13,11 @@ struct detection_options {
 
 struct value *tflite_suppress(struct builder *b, struct imported_op *c)
 {
+    if (c->twin == OP_NonMaxSuppressionV5 && !is_uniformly(c->in[5], 0) &&
+        !is_uniformly(c->in[3], 1))
+        return refuse_op(
+            c, "the interpreter and TensorFlow disagree on soft suppression with an iou_threshold");
+
     struct node *node = emit_node(b, c->twin, (struct values){c->in, c->in_count},
                                   ATTRS(BOOL_ATTR("pad_to_max_output_size", true)));
 

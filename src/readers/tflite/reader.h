@@ -66,7 +66,8 @@ struct tflite_call {
     const struct tflite_row *row;
     struct flat_table options;
     struct span custom_options;
-    enum dtype result_dtype; /* of its first output, as the graph holds it */
+    const struct tflite_tensor *result; /* its first output */
+    bool has_quantized_operand;
 };
 
 static inline struct tflite_call *call_of(struct imported_op *c)
@@ -108,6 +109,8 @@ MUST_CHECK struct value *emit_stored_tensor(struct tflite_reader *reader, struct
  */
 struct value *emit_saturated(struct builder *b, struct value *x,
                              const struct tflite_tensor *tensor);
+/* Emits the nearest whole number of the quantized tensor's steps. */
+struct value *emit_steps(struct builder *b, struct value *x, const struct tflite_tensor *tensor);
 /* Gives the dense form of a sparse constant (sparse.c). */
 MUST_CHECK struct tensor *densify(struct tflite_reader *reader, const struct tflite_tensor *tensor,
                                   struct span values);

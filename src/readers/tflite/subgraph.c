@@ -106,9 +106,8 @@ static bool find_operands(struct tflite_scope *scope, struct flat_vector indices
         if (!find_value(scope, flat_int_at(indices, i), &c->in[i], &is_quantized))
             return false;
         c->in_count = i + 1;
+        call->has_quantized_operand |= is_quantized;
         scope->reader->has_integer_layers |= is_quantized;
-        if (is_quantized && call->row && call->row->build == tflite_cast)
-            refuse_op(c, "it casts a quantized tensor");
     }
     return true;
 }
@@ -163,7 +162,7 @@ static bool read_operator(struct tflite_scope *scope, struct flat_table record)
 
     struct tflite_call call = {.reader = reader,
                                .options = flat_child(record, OPERATOR_OPTIONS),
-                               .result_dtype = dtype_in_graph(&first),
+                               .result = &first,
                                .custom_options =
                                    flat_bytes(flat_list(record, OPERATOR_CUSTOM_OPTIONS, 1))};
     struct imported_op *c = &call.op;

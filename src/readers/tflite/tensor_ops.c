@@ -8,10 +8,23 @@ struct value *tflite_forward(struct builder *b, struct imported_op *c)
     return c->in[0];
 }
 
+/* Only floats are rounded. What is quantized already has come unrounded through the layers before.
+ */
+struct value *tflite_quantize(struct builder *b, struct imported_op *c)
+{
+    const struct tflite_tensor *result = call_of(c)->result;
+
+    if (call_of(c)->has_quantized_operand || !result->is_quantized)
+        return c->in[0];
+    return emit_scaled(b, emit_steps(b, c->in[0], result), result->scale);
+}
+
 struct value *tflite_cast(struct builder *b, struct imported_op *c)
 {
-    enum dtype dtype = call_of(c)->result_dtype;
+    enum dtype dtype = dtype_in_graph(call_of(c)->result);
 
+    if (call_of(c)->has_quantized_operand)
+        return refuse_op(c, "it casts a quantized tensor");
     return dtype_is_plain(dtype) ? emit_cast(b, c->in[0], dtype)
                                  : refuse_op(c, "it casts to a type that is not supported");
 }

@@ -175,6 +175,11 @@ struct value *emit_stored_tensor(struct tflite_reader *reader, struct builder *b
     return value;
 }
 
+struct value *emit_steps(struct builder *b, struct value *x, const struct tflite_tensor *tensor)
+{
+    return emit1(b, OP_Rint, emit_with_scalar(b, OP_RealDiv, x, tensor->scale));
+}
+
 struct value *emit_saturated(struct builder *b, struct value *x, const struct tflite_tensor *tensor)
 {
     double levels = ldexp(1, 8 * (int)dtype_size(tensor->dtype)),

@@ -95,11 +95,8 @@ static struct value *emit_output(struct builder *b, struct value *value,
     if (is_stand_in_value(value))
         return value;
     if (tensor->is_quantized)
-        value = emit_shifted(
-            b,
-            emit1(b, OP_Rint,
-                  emit_with_scalar(b, OP_RealDiv, emit_saturated(b, value, tensor), tensor->scale)),
-            tensor->zero);
+        value =
+            emit_shifted(b, emit_steps(b, emit_saturated(b, value, tensor), tensor), tensor->zero);
     return emit_cast(b, value, tensor->dtype);
 }
 
