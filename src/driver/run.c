@@ -10,8 +10,8 @@
 #include "exec/profile.h"
 #include "formats/samples/tensor_file.h"
 #include "passes/prepare.h"
+#include "verify/inputs/synthetic.h"
 #include "verify/runner.h"
-#include "verify/synthetic.h"
 
 enum { VALUES_SHOWN = 6, MOST_REPEATS = 1000000 };
 

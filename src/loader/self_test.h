@@ -7,7 +7,7 @@
 
 #include "exec/exec.h"
 #include "loader/loader.h"
-#include "verify/synthetic.h"
+#include "verify/inputs/synthetic.h"
 
 /*
  * Returns JSON that the caller frees, or NULL if no synthetic input gives steady results.

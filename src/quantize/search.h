@@ -4,7 +4,7 @@
 
 #include "exec/exec.h"
 #include "quantize/weights.h"
-#include "verify/samples.h"
+#include "verify/inputs/samples.h"
 
 struct search;
 

@@ -1,7 +1,7 @@
 #include "verify/cost.h"
 
-#include "verify/samples.h"
-#include "verify/synthetic.h"
+#include "verify/inputs/samples.h"
+#include "verify/inputs/synthetic.h"
 
 /* Counts an open first axis as the batch, and any other as 1. */
 static double bytes_of(const struct value *value, int64_t batch)

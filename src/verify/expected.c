@@ -5,7 +5,7 @@
 #include "base/mention.h"
 #include "passes/tensor_names.h"
 #include "verify/compare.h"
-#include "verify/noise.h"
+#include "verify/nodes/noise.h"
 
 struct expectation {
     const struct named_tensor *wanted;

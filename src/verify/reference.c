@@ -2,7 +2,7 @@
 
 #include "verify/compare.h"
 #include "verify/cost.h"
-#include "verify/samples.h"
+#include "verify/inputs/samples.h"
 
 /* A batch of one would hide a rewrite that mixes samples up. */
 enum { BATCH = 2, MOST_FAILED_RUNS = 14, MOST_BARREN_RUNS = 12, FULL_MERIT = 3 };

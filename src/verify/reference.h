@@ -2,7 +2,7 @@
 #ifndef VERIFY_REFERENCE_H
 #define VERIFY_REFERENCE_H
 
-#include "verify/trace.h"
+#include "verify/nodes/trace.h"
 #include "verify/verify.h"
 
 /* A zeroed struct is empty. */

@@ -2,7 +2,7 @@
 #ifndef VERIFY_SCORE_H
 #define VERIFY_SCORE_H
 
-#include "verify/samples.h"
+#include "verify/inputs/samples.h"
 
 struct output_score {
     double peak;                    /* max|reference| */

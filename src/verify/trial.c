@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "verify/compare.h"
-#include "verify/diverge.h"
+#include "verify/nodes/diverge.h"
 
 /* From best to worst. An output is suspect if it passes only thanks to huge values beside small. */
 enum agreement { AGREES, SUSPECT, DISAGREES };

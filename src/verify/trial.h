@@ -2,7 +2,7 @@
 #ifndef VERIFY_TRIAL_H
 #define VERIFY_TRIAL_H
 
-#include "verify/coverage.h"
+#include "verify/nodes/coverage.h"
 #include "verify/reference.h"
 
 struct trial {

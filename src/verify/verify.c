@@ -12,8 +12,8 @@
 
 #include "verify/compare.h"
 #include "verify/expected.h"
-#include "verify/probe.h"
-#include "verify/samples.h"
+#include "verify/inputs/samples.h"
+#include "verify/nodes/probe.h"
 
 /* A model that takes no more work than this is simply run again. See node_work. */
 enum { CHEAP_WORK = 2000000 };

@@ -3,9 +3,9 @@
 #define VERIFY_VERIFY_H
 
 #include "base/diagnostic_list.h"
-#include "verify/coverage.h"
+#include "verify/inputs/synthetic.h"
+#include "verify/nodes/coverage.h"
 #include "verify/runner.h"
-#include "verify/synthetic.h"
 
 struct verify_options {
     struct exec_options exec; /* with a backend, the converted model runs on that as well */

@@ -18,8 +18,8 @@
 #include "readers/readers.h"
 #include "seal.h"
 #include "targets/targets.h"
+#include "verify/inputs/synthetic.h"
 #include "verify/runner.h"
-#include "verify/synthetic.h"
 
 /* Of CPU time, so that a busy machine raises no false alarm. */
 enum { MOST_SECONDS = 20 };

@@ -2,19 +2,9 @@
  * Stands in for src/ops/core/op_table.c with only the ops that TF.js has, so that the linker leaves
  * out the code of all others.
  */
+#include "ops/core/op_table.h"
 #include "host.h"
-#include "ops/core/ops.h"
 #include "ops/string/strings.h"
-
-/* Each look-up has a constant index, so nothing is left of this table once it is compiled. */
-static const struct {
-    shape_rule *shape;
-    cpu_kernel *kernel;
-} ops[OP_COUNT] = {
-#define OP(name, inputs, outputs, traits, attributes, shape, kernel) {shape, kernel},
-#include "ir/ops.def"
-#undef OP
-};
 
 /* PCRE2 would add a third to the download, and JavaScript has regular expressions already. */
 static bool replace_in_host(struct kernel_call *call)

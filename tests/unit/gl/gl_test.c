@@ -7,8 +7,8 @@
 #include "targets/targets.h"
 #include "unit/support/harness.h"
 #include "verify/compare.h"
+#include "verify/inputs/synthetic.h"
 #include "verify/runner.h"
-#include "verify/synthetic.h"
 
 enum { MOST_RUNS = 2 };
 

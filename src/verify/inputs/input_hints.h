@@ -1,6 +1,6 @@
 /* What the nodes behind an input suggest about it. */
-#ifndef VERIFY_INPUT_HINTS_H
-#define VERIFY_INPUT_HINTS_H
+#ifndef VERIFY_INPUTS_INPUT_HINTS_H
+#define VERIFY_INPUTS_INPUT_HINTS_H
 
 #include "ir/graph.h"
 

@@ -3,8 +3,8 @@
  * outputs, and the outputs of the nodes that have kept their names. Comparing them shows a fault
  * that later nodes would hide, and tells where it is.
  */
-#ifndef VERIFY_TWINS_H
-#define VERIFY_TWINS_H
+#ifndef VERIFY_NODES_TWINS_H
+#define VERIFY_NODES_TWINS_H
 
 #include "ir/graph.h"
 

@@ -3,11 +3,11 @@
  * the node must have had a way to a value that was compared, and a dead ReLU, a saturated score, a
  * product with zeros or an empty tensor closes that way.
  */
-#ifndef VERIFY_COVERAGE_H
-#define VERIFY_COVERAGE_H
+#ifndef VERIFY_NODES_COVERAGE_H
+#define VERIFY_NODES_COVERAGE_H
 
 #include "exec/exec.h"
-#include "verify/twins.h"
+#include "verify/nodes/twins.h"
 
 enum { WORK_PER_NODE = 300 };
 

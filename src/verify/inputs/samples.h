@@ -1,10 +1,10 @@
 /* Inputs to measure a model on: a range of the user's data, or a few batches held in memory. */
-#ifndef VERIFY_SAMPLES_H
-#define VERIFY_SAMPLES_H
+#ifndef VERIFY_INPUTS_SAMPLES_H
+#define VERIFY_INPUTS_SAMPLES_H
 
 #include "base/progress.h"
 #include "data/dataset.h"
-#include "verify/synthetic.h"
+#include "verify/inputs/synthetic.h"
 
 struct samples {
     struct dataset *dataset; /* borrowed; NULL if they are held */

@@ -1,10 +1,10 @@
-#include "verify/probe.h"
+#include "verify/nodes/probe.h"
 
 #include <math.h>
 
 #include "passes/value_facts.h"
-#include "verify/segment.h"
-#include "verify/structure.h"
+#include "verify/nodes/segment.h"
+#include "verify/nodes/structure.h"
 
 enum {
     /* Sizes for an inlet that was empty or never computed. */

@@ -1,4 +1,4 @@
-#include "verify/samples.h"
+#include "verify/inputs/samples.h"
 
 #include "base/os.h"
 

@@ -3,11 +3,11 @@
  * the source's very numbers. So every segment is judged on its own, and rounding can neither build
  * up nor tip a later comparison.
  */
-#ifndef VERIFY_DIVERGE_H
-#define VERIFY_DIVERGE_H
+#ifndef VERIFY_NODES_DIVERGE_H
+#define VERIFY_NODES_DIVERGE_H
 
+#include "verify/nodes/twins.h"
 #include "verify/runner.h"
-#include "verify/twins.h"
 
 struct divergence {
     const struct twin *twin; /* the first that is wrong, or NULL */

@@ -1,10 +1,10 @@
-#include "verify/synthetic.h"
+#include "verify/inputs/synthetic.h"
 
 #include <math.h>
 
 #include "base/rng.h"
 #include "ops/core/infer.h"
-#include "verify/input_hints.h"
+#include "verify/inputs/input_hints.h"
 
 enum { MOST_GUESSED_ELEMENTS = 1 << 22, RANK_GUESSES = 5, SIGNAL_LENGTH = 16000 };
 /* Only the first ranges of values heed masks and padding, in case the hint is wrong. */

@@ -3,11 +3,11 @@
  * alone in both models, on fresh values that are wide enough to wake dead ReLUs and to reach
  * clamps.
  */
-#ifndef VERIFY_PROBE_H
-#define VERIFY_PROBE_H
+#ifndef VERIFY_NODES_PROBE_H
+#define VERIFY_NODES_PROBE_H
 
-#include "verify/coverage.h"
-#include "verify/trace.h"
+#include "verify/nodes/coverage.h"
+#include "verify/nodes/trace.h"
 
 struct probing {
     struct evidence *evidence; /* of the whole run; it gets the probes' too */

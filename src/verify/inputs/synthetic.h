@@ -1,6 +1,6 @@
 /* Synthetic inputs that suit a graph: shapes that its layers take, and ids within its tables. */
-#ifndef VERIFY_SYNTHETIC_H
-#define VERIFY_SYNTHETIC_H
+#ifndef VERIFY_INPUTS_SYNTHETIC_H
+#define VERIFY_INPUTS_SYNTHETIC_H
 
 #include "ir/graph.h"
 #include "tensor/named.h"

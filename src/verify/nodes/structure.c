@@ -1,4 +1,4 @@
-#include "verify/structure.h"
+#include "verify/nodes/structure.h"
 
 #include <math.h>
 

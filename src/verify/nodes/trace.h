@@ -1,9 +1,9 @@
 /* What the twins held in one run of the source. Of a twin in a loop, the first value counts. */
-#ifndef VERIFY_TRACE_H
-#define VERIFY_TRACE_H
+#ifndef VERIFY_NODES_TRACE_H
+#define VERIFY_NODES_TRACE_H
 
 #include "exec/exec.h"
-#include "verify/twins.h"
+#include "verify/nodes/twins.h"
 
 struct snapshot {
     struct shape shape;

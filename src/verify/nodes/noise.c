@@ -1,4 +1,4 @@
-#include "verify/noise.h"
+#include "verify/nodes/noise.h"
 
 #include <math.h>
 

@@ -1,11 +1,11 @@
-#include "verify/coverage.h"
+#include "verify/nodes/coverage.h"
 
 #include <math.h>
 
 #include "ir/build/build.h"
 #include "ir/calls.h"
 #include "verify/compare.h"
-#include "verify/trace.h"
+#include "verify/nodes/trace.h"
 
 enum {
     SAMPLE_SIZE = 256,

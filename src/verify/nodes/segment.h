@@ -5,12 +5,12 @@
  *     source:     x -> Conv2D -> BiasAdd -> Relu "y"
  *     converted:  x -> _FusedConv2D "y"                  (x is the inlet)
  */
-#ifndef VERIFY_SEGMENT_H
-#define VERIFY_SEGMENT_H
+#ifndef VERIFY_NODES_SEGMENT_H
+#define VERIFY_NODES_SEGMENT_H
 
 #include "exec/exec.h"
 #include "verify/compare.h"
-#include "verify/twins.h"
+#include "verify/nodes/twins.h"
 
 struct inlet {
     const struct twin *twin;

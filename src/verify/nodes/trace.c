@@ -1,4 +1,4 @@
-#include "verify/trace.h"
+#include "verify/nodes/trace.h"
 
 /* The largest sample still meets nearly every channel of a wide layer. */
 enum { SMALLEST_SAMPLE = 64, LARGEST_SAMPLE = 4096, ALL_SAMPLES = 1 << 24 };

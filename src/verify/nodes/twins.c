@@ -1,4 +1,4 @@
-#include "verify/twins.h"
+#include "verify/nodes/twins.h"
 
 #include "ir/build/build.h"
 #include "ir/calls.h"

@@ -1,9 +1,9 @@
-#include "verify/segment.h"
+#include "verify/nodes/segment.h"
 
 #include <math.h>
 
 #include "base/os.h"
-#include "verify/noise.h"
+#include "verify/nodes/noise.h"
 
 /* This also bounds the recursion, and the cost of searching the members. */
 enum { MOST_MEMBERS = 400 };

@@ -1,4 +1,4 @@
-#include "verify/input_hints.h"
+#include "verify/inputs/input_hints.h"
 
 #include "ops/core/shape_rule.h"
 #include "passes/match.h"

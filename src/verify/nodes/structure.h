@@ -1,8 +1,8 @@
 /* Comparing a segment's two sides without running them, where conversion has left it as it was. */
-#ifndef VERIFY_STRUCTURE_H
-#define VERIFY_STRUCTURE_H
+#ifndef VERIFY_NODES_STRUCTURE_H
+#define VERIFY_NODES_STRUCTURE_H
 
-#include "verify/coverage.h"
+#include "verify/nodes/coverage.h"
 
 enum likeness {
     UNLIKE,       /* the nodes differ, so only running them can tell */

@@ -1,6 +1,6 @@
 /* Measures how much of a result is rounding noise, by disturbing what it is computed from. */
-#ifndef VERIFY_NOISE_H
-#define VERIFY_NOISE_H
+#ifndef VERIFY_NODES_NOISE_H
+#define VERIFY_NODES_NOISE_H
 
 #include "tensor/tensor.h"
 

@@ -1,9 +1,9 @@
-#include "verify/diverge.h"
+#include "verify/nodes/diverge.h"
 
 #include <math.h>
 
-#include "verify/segment.h"
-#include "verify/trace.h"
+#include "verify/nodes/segment.h"
+#include "verify/nodes/trace.h"
 
 /* Relative RMS errors: what rounding makes in one segment, and the most above that in all. */
 static const double ROUNDING = 5e-7, MOST_DRIFT = FLOAT_TOLERANCE / 4;
