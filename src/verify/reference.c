@@ -21,6 +21,15 @@ struct guessing {
     struct diagnostic *err;
 };
 
+/* A NaN that is cast to int64 becomes the lowest one, which narrowing cannot keep. */
+static bool has_nan(const struct tensor *tensor)
+{
+    for (int64_t i = 0; tensor->dtype == DT_INT64 && i < tensor->count; i++)
+        if (tensor->i64[i] == INT64_MIN)
+            return true;
+    return dtype_is_float(tensor->dtype) && compare_tensors(tensor, tensor, 0).nans > 0;
+}
+
 /* Scores outputs as evidence. Those that vary, are not saturated and have no NaN score most. */
 static int64_t merit_of(const struct reference *reference)
 {
@@ -28,8 +37,7 @@ static int64_t merit_of(const struct reference *reference)
 
     for (int i = 0; i < reference->outputs.count; i++) {
         const struct tensor *tensor = reference->outputs.items[i].tensor;
-        bool is_weak = dtype_is_float(tensor->dtype) &&
-                       (is_saturated(tensor) || compare_tensors(tensor, tensor, 0).nans > 0);
+        bool is_weak = has_nan(tensor) || (dtype_is_float(tensor->dtype) && is_saturated(tensor));
 
         merit += why_batch_uninformative(tensor, reference->samples) ? 0 : is_weak ? 1 : FULL_MERIT;
     }

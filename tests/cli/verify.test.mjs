@@ -22,6 +22,14 @@ test('constant and random outputs are not called verified', t => {
   expectExit(0, ['convert', random, outIn(t)], /RandomUniform may differ from TensorFlow/);
 });
 
+test('synthetic inputs avoid a NaN that is cast to int64', t => {
+  const root = writeGraph(scratch(t), g => {
+    const scaled = g.op('Mul', [g.op('Sqrt', [g.input('x', [16])]), g.scalar(100)]);
+    g.op('Cast', [scaled], { SrcT: dtype('DT_FLOAT'), DstT: dtype('DT_INT64') });
+  });
+  assert.ok(tf2jsJson('convert', root, outIn(t)).verified);
+});
+
 test('strings that are all the same are not called verified', t => {
   const lookUp = words => writeGraph(scratch(t), g => {
     const value = { text: `tensor { dtype: DT_STRING tensor_shape { dim { size: 2 } } string_val: ${JSON.stringify(words)} }` };
