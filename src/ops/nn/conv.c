@@ -118,7 +118,9 @@ static void depthwise_row(const struct depthwise_rows *rows, int64_t row)
     const struct window_axis *down = &window->axes[0], *across = &window->axes[1];
     int64_t channels = window->out_channels, image = row / down->out;
     struct tap_range y = taps_inside(down, row % down->out);
-    struct depthwise_job job = {.in_row_step =
+    struct depthwise_job job = {.in = rows->image,
+                                .filter = rows->conv->filter->f32,
+                                .in_row_step =
                                     y.count > 1 ? down->dilation * across->in * channels : 0,
                                 .in_column_step = across->dilation * channels,
                                 .in_pixel_step = across->stride * channels,
