@@ -168,6 +168,14 @@ static bool fill_row(const struct dataset *dataset, struct tensor *const *sample
     return true;
 }
 
+static bool holds_elements(const struct batch *batch)
+{
+    for (int i = 0; i < batch->inputs.count; i++)
+        if (batch->inputs.items[i].tensor->count > 0)
+            return true;
+    return false;
+}
+
 /* A bad sample's message names its file and position. Safe from any thread. */
 static bool dataset_load(struct dataset *dataset, struct stretch stretch, struct batch *batch,
                          struct diagnostic *err)
@@ -184,6 +192,8 @@ static bool dataset_load(struct dataset *dataset, struct stretch stretch, struct
             tensors_release(sample, width);
             ok = load_sample(dataset, stretch.first + row, stretch.is_repeated, sample,
                              &labels->i64[row], err);
+        } else if (!holds_elements(batch)) {
+            break; /* no limit bounds the rows of an empty tensor, and they need no padding */
         }
         ok = ok && (row > 0 || start_batch(dataset, sample, batch, err)) &&
              fill_row(dataset, sample, row, batch, err);

@@ -215,6 +215,19 @@ test("the back ends' rules apply to anyone's graph", t => {
   tf2js('check', folder, '--allow-op', 'Mine');
 });
 
+test('a table whose entries do not fit it is named', t => {
+  const words = { dtype: 'string', values: ['a', '\ufeffb'] };
+  const table = node('table', 'HashTableV2', [], { key_dtype: { type: 'DT_STRING' }, value_dtype: { type: 'DT_FLOAT' } });
+  const filling = [table, node('keys', 'Const'), node('values', 'Const'), node('fill', 'LookupTableImportV2', ['table', 'keys', 'values'])];
+  const nodes = [table, node('found', 'LookupTableFindV2', ['table', 'asked', 'fallback']), node('y', 'Mul', ['x', 'found'])];
+  const misfits = [[{ dtype: 'int32', values: [1, 2] }, { values: [5, 6] }], [words, words], [words, { values: [5] }]];
+  for (const [keys, values] of misfits) {
+    const weights = [{ name: 'keys', ...keys }, { name: 'values', ...values }, { name: 'asked', ...words }, { name: 'fallback', values: [0], shape: [] }];
+    const folder = writeForeignModel(scratch(t), foreignGraph(nodes, weights, { modelInitializer: { node: filling } }));
+    expectExit(1, ['check', folder], /table: .*a table from string to float32 cannot hold the keys/);
+  }
+});
+
 test('several models are all checked, and the worst status wins', t => {
   const [good, bad] = [ownModel(t), ownModel(t)];
   fs.rmSync(path.join(bad, shardsOf(bad)[0]));

@@ -59,13 +59,31 @@ static bool fill_from_node(struct table *table, struct diagnostic *err)
     return ok;
 }
 
+/* TF.js models declare int64 for entries that they store as int32, so widths are not compared. */
+static bool require_entries_fit(struct shape_call *call)
+{
+    const struct constant *keys = attr_constant(call->node, "keys"),
+                          *values = attr_constant(call->node, "values");
+    enum dtype key = attr_dtype(call->node, "key_dtype"), value = call->out[0].element_dtype;
+
+    if ((keys->dtype == DT_STRING) == (key == DT_STRING) &&
+        (values->dtype == DT_STRING) == (value == DT_STRING) && keys->count == values->count)
+        return true;
+    return bad_input(
+        call->err, "a table from %s to %s cannot hold the keys %s%s with the values %s%s",
+        dtype_name(key), dtype_name(value), dtype_name(keys->dtype), shape_label(&keys->shape).text,
+        dtype_name(values->dtype), shape_label(&values->shape).text);
+}
+
 bool shape_table(struct shape_call *call)
 {
     const char *problem = attr_string(call->node, "problem");
 
     call->out[0] =
         (struct type){.dtype = DT_RESOURCE, .element_dtype = attr_dtype(call->node, "value_dtype")};
-    return !*problem || bad_input(call->err, "%s", problem);
+    if (*problem)
+        return bad_input(call->err, "%s", problem);
+    return !table_is_bound(call->node) || require_entries_fit(call);
 }
 
 bool cpu_table(struct kernel_call *call)

@@ -22,9 +22,9 @@ static struct value *find_flat(struct builder *b, struct node *node)
 /* Returns the node's table if the node is in a function, where TF.js cannot reach it, else NULL. */
 static const struct node *unreachable_table(const struct node *node)
 {
-    const struct node *table = made_by(input(node, 0), OP_HashTableV2);
+    const struct node *table = bound_table(input(node, 0));
 
-    return table && table_is_bound(table) && is_in_function(node) ? table : NULL;
+    return table && is_in_function(node) ? table : NULL;
 }
 
 static struct value *emit_attr(struct builder *b, const struct node *node, const char *name)
@@ -137,9 +137,8 @@ static struct value *find_fragile_keys_by_hash(struct builder *b, struct node *n
 /* Size(table) => the number of its distinct keys */
 static struct value *count_keys(struct builder *b, struct node *node)
 {
-    const struct node *table = made_by(input(node, 0), OP_HashTableV2);
-    struct tensor *keys =
-        table && table_is_bound(table) ? constant_load(attr_constant(table, "keys"), NULL) : NULL;
+    const struct node *table = bound_table(input(node, 0));
+    struct tensor *keys = table ? constant_load(attr_constant(table, "keys"), NULL) : NULL;
     struct strmap distinct = {0};
     struct value *size = NULL;
 

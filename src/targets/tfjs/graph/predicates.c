@@ -24,9 +24,8 @@ void tfjs_table(const struct node *node, struct verdict *verdict)
 
 void tfjs_table_size(const struct node *node, struct verdict *verdict)
 {
-    const struct node *table = made_by(input(node, 0), OP_HashTableV2);
-    struct tensor *keys =
-        table && table_is_bound(table) ? constant_load(attr_constant(table, "keys"), NULL) : NULL;
+    const struct node *table = bound_table(input(node, 0));
+    struct tensor *keys = table ? constant_load(attr_constant(table, "keys"), NULL) : NULL;
 
     judge_reach(node, verdict);
     for (int64_t i = 0; keys && keys->dtype == DT_STRING && i < keys->count; i++)

@@ -7,7 +7,7 @@ static bool may_cut_characters(const struct node *split)
 {
     const struct tensor *delimiters = input(split, 1)->type.value;
 
-    if (!delimiters || delimiters->count != 1)
+    if (split->flaw || !delimiters || delimiters->count != 1)
         return false;
     for (size_t i = 0; i < delimiters->strings[0].size; i++)
         if ((unsigned char)delimiters->strings[0].bytes[i] >= 0x80)
@@ -53,9 +53,9 @@ bool is_fragile_text(struct string string)
 
 bool confuses_keys(const struct node *find)
 {
-    const struct node *table = made_by(input(find, 0), OP_HashTableV2);
+    const struct node *table = bound_table(input(find, 0));
 
-    if (!table || !table_is_bound(table) || attr_dtype(table, "key_dtype") != DT_STRING)
+    if (!table || attr_dtype(table, "key_dtype") != DT_STRING)
         return false;
 
     struct tensor *keys = constant_load(attr_constant(table, "keys"), NULL);
