@@ -59,7 +59,7 @@ static bool fill_from_node(struct table *table, struct diagnostic *err)
     return ok;
 }
 
-/* TF.js models declare int64 for entries that they store as int32, so widths are not compared. */
+/* Entries may be stored narrower than the table declares, so numeric dtypes are not compared. */
 static bool require_entries_fit(struct shape_call *call)
 {
     const struct constant *keys = attr_constant(call->node, "keys"),
