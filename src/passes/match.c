@@ -1,10 +1,18 @@
 #include "passes/match.h"
+#include "ops/graph/table.h"
 
 enum { MOST_STEPS_BACK = 32 };
 
 struct node *made_by(const struct value *value, enum op op)
 {
     return value->def->op == op && value->index == 0 && !value->def->flaw ? value->def : NULL;
+}
+
+const struct node *bound_table(const struct value *handle)
+{
+    const struct node *table = made_by(handle, OP_HashTableV2);
+
+    return table && table_is_bound(table) ? table : NULL;
 }
 
 struct node *made_only_by(const struct value *value, enum op op)

@@ -8,6 +8,8 @@
 struct node *made_by(const struct value *value, enum op op);
 /* Like made_by, but only if nothing else uses the node, so that absorbing it removes it. */
 struct node *made_only_by(const struct value *value, enum op op);
+/* The lookup table behind a handle, if its node holds its contents; else NULL. */
+const struct node *bound_table(const struct value *handle);
 
 /* Whether the value is a Const of any size, or a small value that inference knows. */
 bool is_constant(const struct value *value);

@@ -20,7 +20,5 @@ void entries_release(struct entries *entries);
 bool op_fills_table(enum op op);
 /* Whether the table's node holds its contents. */
 bool table_is_bound(const struct node *table);
-/* The table behind a handle, if it is bound and has no flaw; else NULL. */
-const struct node *bound_table(const struct value *handle);
 
 #endif

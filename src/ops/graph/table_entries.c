@@ -208,10 +208,3 @@ bool table_is_bound(const struct node *table)
 {
     return attr_get(table, "keys")->count == 1 && attr_get(table, "values")->count == 1;
 }
-
-const struct node *bound_table(const struct value *handle)
-{
-    const struct node *table = handle->def;
-
-    return table->op == OP_HashTableV2 && !table->flaw && table_is_bound(table) ? table : NULL;
-}

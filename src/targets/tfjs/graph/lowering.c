@@ -1,6 +1,5 @@
 /* Lowers the table lookups that TF.js gets wrong or cannot reach. */
 #include "targets/tfjs/lowering.h"
-#include "ops/graph/table.h"
 #include "targets/tfjs/string/text.h"
 
 /* Find(table, keys) => Reshape(Find(table, flat keys), the keys' shape) */

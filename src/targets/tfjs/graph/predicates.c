@@ -1,6 +1,5 @@
 /* What TF.js gets wrong of lookup tables, which run alike on every back end. */
 #include "targets/tfjs/predicates.h"
-#include "ops/graph/table.h"
 #include "targets/tfjs/string/text.h"
 
 static void judge_reach(const struct node *node, struct verdict *verdict)

@@ -1,5 +1,4 @@
 #include "targets/tfjs/string/text.h"
-#include "ops/graph/table.h"
 
 enum { FARTHEST_SOURCE = 32 };
 
