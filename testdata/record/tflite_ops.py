@@ -161,13 +161,20 @@ def case_mediapipe(m: Model) -> Any:
     return [m.shaped(spread, 1, 8, 12, 1), m.shaped(unpooled, 1, 4, 6, 2)]
 
 
-def converted(m: Model, function: Any, owner: Any, shape: Any, **settings: Any) -> bytes:
-    """The model has a second signature, which must not be taken."""
-    m.feeds["x"] = m.weights(*[size or 2 for size in shape])
-    bodies = {"other": lambda x: -x, "serving_default": lambda x: {"y": function(x)}}
+def case_random(m: Model) -> Any:
+    """Only what every draw has in common can be recorded."""
+    m.keys["unverifiable"] = True
+    seeds, x = {"seed": 3 << 32, "seed2": 5}, m.x(3)
+    uniform = m.FLOOR(m.RANDOM_UNIFORM([3], Random=seeds))
+    normal = m.ROUND(m.MUL(m.RANDOM_STANDARD_NORMAL([3], Random={}), 0.01, Mul={}))
+    certain = m.MULTINOMIAL(m.feed([[0.0, 50.0], [50.0, 0.0]]), 3, gives="l", Random=seeds)
+    return [m.ADD(x, uniform, Add={}), m.ADD(x, normal, Add={}), certain]
+
+
+def exported(bodies: Any, owner: Any, specs: Any, **settings: Any) -> bytes:
+    """Saves a signature for each of the bodies, and converts that SavedModel."""
     signatures = {
-        key: tf.function(body).get_concrete_function(tf.TensorSpec(shape, name="x"))
-        for key, body in bodies.items()
+        key: tf.function(body).get_concrete_function(*specs) for key, body in bodies.items()
     }
     with tempfile.TemporaryDirectory() as folder:
         tf.saved_model.save(owner, folder, signatures)
@@ -176,6 +183,13 @@ def converted(m: Model, function: Any, owner: Any, shape: Any, **settings: Any) 
             converter.target_spec.supported_types = settings.pop("types")
         vars(converter).update(settings)
         return bytes(converter.convert())
+
+
+def converted(m: Model, function: Any, owner: Any, shape: Any, **settings: Any) -> bytes:
+    """The model has a second signature, which must not be taken."""
+    m.feeds["x"] = m.weights(*[size or 2 for size in shape])
+    bodies = {"other": lambda x: -x, "serving_default": lambda x: {"y": function(x)}}
+    return exported(bodies, owner, [tf.TensorSpec(shape, name="x")], **settings)
 
 
 def network(m: Model, is_pruned: bool = False, **settings: Any) -> bytes:
@@ -264,6 +278,52 @@ def case_control(m: Model) -> bytes:
         )[0]
 
     return converted(m, grow, tf.Module(), (3,))
+
+
+def case_tables(m: Model) -> bytes:
+    """TensorFlow allows no key twice, so "ZZ" becomes a second "ab" in the finished file."""
+    words, ids = ["ab", "é", "", "c d", "ZZ"], np.arange(1, 6)
+    owner = tf.Module()
+    owner.ids, owner.words = (
+        tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(keys, values), default)
+        for keys, values, default in ((words, ids, -1), (ids[:3], ["x", "ü", ""], "none"))
+    )
+
+    def serve(x: Any) -> Any:
+        found = owner.ids.lookup(x)
+        return {"ids": found, "words": owner.words.lookup(found), "size": owner.ids.size()}
+
+    m.feeds["x"] = np.char.encode([["ab", "", "a"], ["é", "c d", "ZZ"]])
+    content = exported({"serving_default": serve}, owner, [tf.TensorSpec([None, 3], "string", "x")])
+    return content.replace(b"c dZZ", b"c dab")
+
+
+def case_variables(m: Model) -> bytes:
+    """They stay variables in the file because another signature changes them."""
+    owner = tf.Module()
+    owner.kernel, owner.steps = tf.Variable(m.weights(3, 3)), tf.Variable(2)
+
+    def serve(x: Any) -> Any:
+        for _ in tf.range(owner.steps):
+            x = tf.tanh(x @ owner.kernel)
+        return {"y": x @ owner.kernel}
+
+    def train(x: Any) -> Any:
+        return [owner.kernel.assign_add(tf.matmul(x, x, True)), owner.steps.assign_add(1)]
+
+    m.feeds["x"] = m.weights(2, 3)
+    bodies = {"serving_default": serve, "train": train}
+    return exported(bodies, owner, [tf.TensorSpec([None, 3], name="x")])
+
+
+def case_dropout(m: Model) -> bytes:
+    def serve(x: Any, keep_prob: Any) -> Any:
+        return {"y": tf.nn.dropout(tf.tanh(x), 1 - keep_prob)}
+
+    m.feeds["x"], m.switches["keep_prob"] = m.weights(2, 3), np.float32(1)
+    m.keys["without"] = ["RandomUniform"]
+    specs = [tf.TensorSpec([None, 3], name="x"), tf.TensorSpec([], name="keep_prob")]
+    return exported({"serving_default": serve}, tf.Module(), specs)
 
 
 if __name__ == "__main__":

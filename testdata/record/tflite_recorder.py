@@ -39,6 +39,7 @@ class Model:
         self.model = filled("Model", version=3, operatorCodes=[], subgraphs=[self.graph])
         self.model.buffers = [filled("Buffer")]
         self.feeds: dict[str, Any] = {}
+        self.switches: dict[str, Any] = {}  # inputs that only serve training
         self.keys: dict[str, Any] = {}
 
     def weights(self, *shape: int) -> Any:
@@ -125,7 +126,9 @@ def record(name: str, build: Callable[[Model], Any]) -> None:
     content = built if isinstance(built, bytes) else m.finish(built)
     codes = schema.ModelT.InitFromPackedBuf(content).operatorCodes
     ops = {(code.customCode or b"").decode() or OP_NAMES[code.builtinCode] for code in codes}
-    results = interpret(content, m.feeds, any(code.customCode for code in codes))
+    results = interpret(content, m.feeds | m.switches, any(code.customCode for code in codes))
+    if m.switches:
+        m.keys["training_inputs"] = {key: value.item() for key, value in m.switches.items()}
     path = FOLDER / f"{name}.case.json"
     write_case(path, f"{name}.tflite", m.feeds, results, ops=sorted(ops), **m.keys)
     (FOLDER / f"{name}.tflite").write_bytes(content)

@@ -42,6 +42,26 @@ test('unknown ops and attributes are refused by name, all at once, and can be cu
   refuses(t, fileWith(t, edited('tflite/detection.tflite', ['use_regular_nms', 'use_strange_nms'])), /use_strange_nms is not understood/);
 });
 
+test('a TFLite model that keeps state between calls, or lacks the value of a variable, is refused', t => {
+  refuses(t, recorded('tflite/variables.tflite'), /ASSIGN_VARIABLE: it keeps state between calls/, '--signature=train');
+  let count = 0;
+  const unmatched = edited('tflite/variables.tflite', ['Variable_1', () => `Variable${10 + count++}`]);
+  refuses(t, fileWith(t, unmatched), /does not hold the contents of variable "Variable\d\d"/);
+});
+
+test("the offsets of TFLite's strings are checked", t => {
+  const none = offsets => `${Buffer.from(Int32Array.of(...offsets).buffer).toString('latin1')}none`;
+  for (const offsets of [[2, 12, 16], [1, -1, 16], [1, 13, 12], [1, 12, 17]]) {
+    refuses(t, fileWith(t, edited('tflite/tables.tflite', [none([1, 12, 16]), none(offsets)])), /damaged/);
+  }
+});
+
+test("a refusal's example of --inputs fits the input", t => {
+  const file = fileWith(t, edited('onnx/recurrent.onnx', ['"\x03GRU', '"\x03GRV']));
+  const [, example] = /as in --inputs '(in0\[\d+,\d+,3\])'/.exec(attempt(['convert', file, scratch(t)]).stderr);
+  tf2js('inspect', recorded('onnx/recurrent.onnx'), '--inputs', example);
+});
+
 test('an opset that is too new is refused', t => {
   refuses(t, fileWith(t, edited('onnx/pool.onnx', ['B\x04\n\0\x10\x17', 'B\x04\n\0\x10\x63'])), /opset 99, and tf2js reads opsets 6 to/);
 });

@@ -111,3 +111,10 @@ struct value *emit_int_vector(struct builder *b, const int64_t *values, int coun
 {
     return emit_tensor(b, tensor_from_ints(DT_INT32, &SHAPE(count), values));
 }
+
+struct value *emit_bound_table(struct builder *b, struct constant *keys, struct constant *values)
+{
+    return emit(b, OP_HashTableV2, NO_VALUES,
+                ATTRS(TYPE_ATTR("key_dtype", keys->dtype), TYPE_ATTR("value_dtype", values->dtype),
+                      TENSOR_ATTR("keys", keys), TENSOR_ATTR("values", values)));
+}

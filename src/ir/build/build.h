@@ -49,6 +49,8 @@ struct value *emit_int(struct builder *b, int64_t value);
 struct value *emit_int_vector(struct builder *b, const int64_t *values, int count);
 #define emit_ints(b, ...)                                                                          \
     emit_int_vector(b, (int64_t[]){__VA_ARGS__}, (int)COUNT_OF(((int64_t[]){__VA_ARGS__})))
+/* Emits a lookup table that holds these entries. It takes references of its own. */
+struct value *emit_bound_table(struct builder *b, struct constant *keys, struct constant *values);
 
 /* Arithmetic (arithmetic.c). */
 

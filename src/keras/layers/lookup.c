@@ -107,10 +107,7 @@ static struct value *emit_table(const struct lookup *lookup, const struct token_
 
     struct constant *keys = constant_from_tensor(lookup->is_inverted ? ids : tokens);
     struct constant *values = constant_from_tensor(lookup->is_inverted ? tokens : ids);
-    struct value *table =
-        emit(&lookup->call->b, OP_HashTableV2, NO_VALUES,
-             ATTRS(TYPE_ATTR("key_dtype", keys->dtype), TYPE_ATTR("value_dtype", values->dtype),
-                   TENSOR_ATTR("keys", keys), TENSOR_ATTR("values", values)));
+    struct value *table = emit_bound_table(&lookup->call->b, keys, values);
 
     constant_release(keys);
     constant_release(values);

@@ -5,7 +5,7 @@
 
 #include "base/mention.h"
 
-enum { MOST_REFUSALS_SHOWN = 12 };
+enum { MOST_REFUSALS_SHOWN = 12, EXAMPLE_SIZE = 224 };
 
 struct value *refuse_op(struct imported_op *c, const char *format, ...)
 {
@@ -185,6 +185,8 @@ void import_op(struct builder *b, struct imported_op *c, const char *letters, op
 
     for (int i = 0; i < c->in_count; i++)
         is_blocked = is_blocked || (c->in[i] && is_stand_in_value(c->in[i]));
+    if (is_blocked && c->out_count == 0)
+        refuse_op(c, "it keeps state that a refused op gives");
     if (!is_blocked && !c->refusal)
         check_operands(c, letters);
     if (!is_blocked && !c->refusal)
@@ -257,17 +259,36 @@ static int list_refusals(const struct module *module, struct text *list,
     return count;
 }
 
-static const char *input_with_open_sizes(const struct graph *graph)
+/* Gives a batch of one, and a common picture's side for any other open size. */
+static struct shape example_shape(const struct shape *open)
 {
-    for (int i = 0; i < graph->args.count; i++)
-        if (!shape_is_known(shape_of(output(graph->args.items[i], 0))))
-            return graph->arg_names.items[i];
-    return NULL;
+    struct shape shape = open->rank == UNKNOWN ? SHAPE(UNKNOWN, 3, UNKNOWN, UNKNOWN) : *open;
+
+    for (int i = 0; i < shape.rank; i++)
+        if (shape.dims[i] == UNKNOWN)
+            shape.dims[i] = i == 0 ? 1 : EXAMPLE_SIZE;
+    return shape;
+}
+
+static void suggest_sizes(const struct graph *graph, struct diagnostic *err)
+{
+    for (int i = 0; i < graph->args.count; i++) {
+        const struct shape *shape = shape_of(output(graph->args.items[i], 0));
+        struct shape example = example_shape(shape);
+
+        if (shape_is_known(shape))
+            continue;
+        add_remedy(
+            err,
+            "Where it needs a rank, a size or a constant, give every size of the inputs, as in %s.",
+            option_is("inputs", "%s%s", graph->arg_names.items[i], shape_label(&example).text)
+                .text);
+        return;
+    }
 }
 
 bool check_no_refused_ops(const struct module *module, struct diagnostic *err)
 {
-    const char *open = input_with_open_sizes(module->main);
     const struct node *blocked = NULL;
     struct text list = {0};
 
@@ -281,10 +302,6 @@ bool check_no_refused_ops(const struct module *module, struct diagnostic *err)
         return true;
     set_remedy(
         err, "Cut the model before that with " OPTION("outputs") ", or export it without that op.");
-    if (open)
-        add_remedy(
-            err,
-            "Where it needs a rank, a size or a constant, give every size of the inputs, as in %s.",
-            option_is("inputs", "%s[1,3,224,224]", open).text);
+    suggest_sizes(module->main, err);
     return false;
 }

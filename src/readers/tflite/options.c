@@ -38,10 +38,9 @@ void check_options(struct tflite_call *call, int type)
 int64_t int_option(struct imported_op *c, const char *name)
 {
     struct tflite_option option = find_option(c, name);
+    size_t size = option.kind == 'l' ? 8 : option.kind == 'i' ? 4 : 1;
 
-    return option.kind ? flat_int(call_of(c)->options, option.slot, option.kind == 'i' ? 4 : 1,
-                                  option.otherwise)
-                       : 0;
+    return option.kind ? flat_int(call_of(c)->options, option.slot, size, option.otherwise) : 0;
 }
 
 int count_option(struct imported_op *c, const char *name)
@@ -56,6 +55,11 @@ int count_option(struct imported_op *c, const char *name)
 double float_option(struct imported_op *c, const char *name)
 {
     return flat_float(call_of(c)->options, find_option(c, name).slot);
+}
+
+const char *string_option(struct imported_op *c, const char *name)
+{
+    return flat_string(call_of(c)->options, find_option(c, name).slot, &call_of(c)->reader->arena);
 }
 
 struct flat_vector list_option(struct imported_op *c, const char *name)

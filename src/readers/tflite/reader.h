@@ -46,6 +46,8 @@ struct tflite_reader {
     struct arena arena;
     int depth;
     int64_t work; /* tensors and operators read, which a subgraph's callers multiply */
+    struct graph *initializer;
+    struct strmap contents; /* by a table's or a variable's name, the operands that filled it */
     bool has_integer_layers, has_variables;
     bool has_failed; /* within a builder, and `err` says why */
     struct diagnostic *err;
@@ -123,6 +125,7 @@ int64_t int_option(struct imported_op *c, const char *name);
 /* Refuses unless it is at least 1. */
 int count_option(struct imported_op *c, const char *name);
 double float_option(struct imported_op *c, const char *name);
+const char *string_option(struct imported_op *c, const char *name);
 struct flat_vector list_option(struct imported_op *c, const char *name);
 /* Applies the option `activation`, if the row has it. */
 struct value *emit_fused_activation(struct builder *b, struct imported_op *c, struct value *x);

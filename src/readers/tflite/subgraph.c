@@ -23,17 +23,6 @@ static const char *const lacking_ops[] = {[10] = "HASHTABLE_LOOKUP",
                                           [35] = "UNIDIRECTIONAL_SEQUENCE_RNN",
                                           [46] = "BIDIRECTIONAL_SEQUENCE_RNN",
                                           [52] = "BIDIRECTIONAL_SEQUENCE_LSTM",
-                                          [129] = "CALL_ONCE",
-                                          [136] = "HASHTABLE",
-                                          [137] = "HASHTABLE_FIND",
-                                          [138] = "HASHTABLE_IMPORT",
-                                          [139] = "HASHTABLE_SIZE",
-                                          [142] = "VAR_HANDLE",
-                                          [143] = "READ_VARIABLE",
-                                          [144] = "ASSIGN_VARIABLE",
-                                          [146] = "RANDOM_STANDARD_NORMAL",
-                                          [148] = "RANDOM_UNIFORM",
-                                          [149] = "MULTINOMIAL",
                                           [159] = "BITCAST",
                                           [203] = "DILATE",
                                           [205] = "REDUCE_WINDOW",
@@ -131,7 +120,8 @@ static bool define_outputs(struct tflite_scope *scope, struct flat_vector indice
 
         if (!describe_tensor(scope->reader, scope->subgraph, flat_int_at(indices, i), &tensor))
             return false;
-        if (!is_stand_in_value(value) && dtype_of(value) != dtype_in_graph(&tensor))
+        if (!is_stand_in_value(value) && tensor.dtype != DT_RESOURCE &&
+            dtype_of(value) != dtype_in_graph(&tensor))
             value = dtype_is_integer(dtype_of(value)) && dtype_is_integer(dtype_in_graph(&tensor))
                         ? emit_cast(b, value, tensor.dtype)
                         : emit_refused(b, tensor.name,

@@ -1,7 +1,7 @@
 /* TFLite's ops on tensors that differ a little from TensorFlow's. */
 #include "readers/tflite/reader.h"
 
-/* The graph holds real, dense numbers already. */
+/* The graph holds real, dense numbers already, and a variable's value in place of its handle. */
 struct value *tflite_forward(struct builder *b, struct imported_op *c)
 {
     (void)b;
@@ -54,6 +54,16 @@ struct value *tflite_gather(struct builder *b, struct imported_op *c)
 {
     return emit(b, OP_GatherV2, VALUES(c->in[0], c->in[1], emit_int(b, int_option(c, "axis"))),
                 ATTRS(INT_ATTR("batch_dims", int_option(c, "batch_dims"))));
+}
+
+struct value *tflite_random(struct builder *b, struct imported_op *c)
+{
+    const char *type_attr = c->twin == OP_Multinomial ? "output_dtype" : "dtype";
+
+    return emit(b, c->twin, (struct values){c->in, c->in_count},
+                ATTRS(INT_ATTR("seed", int_option(c, "seed")),
+                      INT_ATTR("seed2", int_option(c, "seed2")),
+                      TYPE_ATTR(type_attr, dtype_in_graph(call_of(c)->result))));
 }
 
 struct value *tflite_gelu(struct builder *b, struct imported_op *c)

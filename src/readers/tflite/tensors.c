@@ -16,9 +16,9 @@ enum { LOOKS_PER_NODE = 16, LONGEST_NAME = 200 };
 enum dtype dtype_from_tflite(int64_t number)
 {
     static const enum dtype dtypes[] = {
-        DT_FLOAT,  DT_HALF,    DT_INT32,     DT_UINT8,  DT_INT64,  DT_STRING,
-        DT_BOOL,   DT_INT16,   DT_COMPLEX64, DT_INT8,   DT_DOUBLE, DT_COMPLEX128,
-        DT_UINT64, DT_UNKNOWN, DT_UNKNOWN,   DT_UINT32, DT_UINT16};
+        DT_FLOAT,  DT_HALF,     DT_INT32,     DT_UINT8,  DT_INT64,  DT_STRING,
+        DT_BOOL,   DT_INT16,    DT_COMPLEX64, DT_INT8,   DT_DOUBLE, DT_COMPLEX128,
+        DT_UINT64, DT_RESOURCE, DT_UNKNOWN,   DT_UINT32, DT_UINT16};
 
     return number >= 0 && number < (int64_t)COUNT_OF(dtypes) ? dtypes[number] : DT_UNKNOWN;
 }
@@ -96,6 +96,31 @@ static struct span stored_bytes(struct tflite_reader *reader, const struct tflit
     return data;
 }
 
+/* The bytes are the count, then where each string starts and where the last ends, then the text. */
+static struct constant *read_strings(struct tflite_reader *reader, const struct shape *shape,
+                                     struct span bytes)
+{
+    struct flat_file file = {bytes, false};
+    struct flat_vector header = {&file, 0, sizeof(int32_t),
+                                 (int)MIN(bytes.size / sizeof(int32_t), INT32_MAX)};
+    int64_t count = shape_elements(shape);
+    bool fits = count == 0 || (count + 2 <= header.count && flat_int_at(header, 0) == count);
+    struct tensor *strings = fits ? tensor_new(DT_STRING, shape) : NULL;
+
+    for (int64_t i = 0; fits && i < count; i++) {
+        int64_t start = flat_int_at(header, i + 1), end = flat_int_at(header, i + 2);
+
+        fits = start >= 0 && start <= end && (uint64_t)end <= bytes.size;
+        if (fits)
+            tensor_set_string(strings, i, (const char *)bytes.data + start, (size_t)(end - start));
+    }
+    if (fits)
+        return constant_from_tensor(strings);
+    tensor_release(strings);
+    reader->file.is_damaged = true;
+    return NULL;
+}
+
 static struct constant *read_constant(struct tflite_reader *reader,
                                       const struct tflite_tensor *tensor, struct span bytes)
 {
@@ -106,6 +131,8 @@ static struct constant *read_constant(struct tflite_reader *reader,
     if (!tensor_check_size(DT_FLOAT, &tensor->shape, reader->module->limits, reader->err) ||
         !tensor_check_size(tensor->dtype, &tensor->shape, reader->module->limits, reader->err))
         return NULL;
+    if (tensor->dtype == DT_STRING)
+        return read_strings(reader, &tensor->shape, bytes);
     if (flat_has(tensor->table, TENSOR_SPARSITY)) {
         struct tensor *dense = densify(reader, tensor, bytes);
 
@@ -153,12 +180,13 @@ struct value *emit_stored_tensor(struct tflite_reader *reader, struct builder *b
                                  const struct tflite_tensor *tensor)
 {
     struct builder named = {b->graph, tensor->name};
+    bool is_state = flat_int(tensor->table, TENSOR_IS_VARIABLE, 1, 0);
 
-    if (!dtype_is_plain(tensor->dtype))
-        return emit_refused(
-            b, tensor->name,
-            "tf2js reads no constant of this type, such as strings or 4-bit integers");
-    if (flat_int(tensor->table, TENSOR_IS_VARIABLE, 1, 0)) {
+    if (!dtype_is_plain(tensor->dtype) &&
+        (tensor->dtype != DT_STRING || is_state || flat_has(tensor->table, TENSOR_SPARSITY)))
+        return emit_refused(b, tensor->name,
+                            "tf2js reads no constant of this type, such as 4-bit integers");
+    if (is_state) {
         reader->has_variables = true;
         return emit_zero(&named, dtype_in_graph(tensor));
     }

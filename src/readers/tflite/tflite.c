@@ -78,7 +78,7 @@ static const char *public_name(struct tflite_reader *reader, struct flat_vector 
 static struct value *emit_input(struct tflite_reader *reader, struct builder *b, const char *name,
                                 struct tflite_tensor *tensor)
 {
-    if (tensor->dtype == DT_UNKNOWN)
+    if (tensor->dtype == DT_UNKNOWN || tensor->dtype == DT_RESOURCE)
         return emit_refused(b, name, "an input must be a tensor of a type that TensorFlow has");
     given_shape(reader->options, name, &tensor->shape);
 
@@ -94,6 +94,8 @@ static struct value *emit_output(struct builder *b, struct value *value,
 {
     if (is_stand_in_value(value))
         return value;
+    if (tensor->dtype == DT_RESOURCE)
+        return emit_refused(b, b->scope, "an output cannot be a table's or a variable's handle");
     if (tensor->is_quantized)
         value =
             emit_shifted(b, emit_steps(b, emit_saturated(b, value, tensor), tensor), tensor->zero);
@@ -181,6 +183,7 @@ struct module *read_tflite(const char *path, struct buffer *file,
 
     bool ok = read_model(&reader, info);
 
+    strmap_free(&reader.contents);
     arena_free(&reader.arena);
     if (reader.file.is_damaged) {
         error_set(

@@ -228,10 +228,7 @@ static struct value *emit_numbered_table(struct builder *b, struct constant *str
 
     struct constant *keys = constant_from_tensor(positions);
     struct constant *values = constant_reshape(strings, &keys->shape);
-    struct value *table =
-        emit(b, OP_HashTableV2, NO_VALUES,
-             ATTRS(TYPE_ATTR("key_dtype", DT_INT32), TYPE_ATTR("value_dtype", DT_STRING),
-                   TENSOR_ATTR("keys", keys), TENSOR_ATTR("values", values)));
+    struct value *table = emit_bound_table(b, keys, values);
 
     constant_release(keys);
     constant_release(values);
