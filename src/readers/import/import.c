@@ -186,7 +186,7 @@ void import_op(struct builder *b, struct imported_op *c, const char *letters, op
     for (int i = 0; i < c->in_count; i++)
         is_blocked = is_blocked || (c->in[i] && is_stand_in_value(c->in[i]));
     if (is_blocked && c->out_count == 0)
-        refuse_op(c, "it keeps state that a refused op gives");
+        refuse_op(c, "it changes state, and an op before it is refused");
     if (!is_blocked && !c->refusal)
         check_operands(c, letters);
     if (!is_blocked && !c->refusal)
