@@ -21,23 +21,37 @@ struct guessing {
     struct diagnostic *err;
 };
 
-/* A NaN that is cast to int64 becomes the lowest one, which narrowing cannot keep. */
-static bool has_nan(const struct tensor *tensor)
+static bool casts_floats_to_int64(const struct module *module)
 {
-    for (int64_t i = 0; tensor->dtype == DT_INT64 && i < tensor->count; i++)
+    for_each_graph (graph, module)
+        for_each_node (node, graph)
+            if (node->op == OP_Cast && attr_dtype(node, "DstT") == DT_INT64 &&
+                dtype_is_float(dtype_of(input(node, 0))))
+                return true;
+    return false;
+}
+
+/* A NaN that is cast to int64 becomes the lowest one, which narrowing cannot keep. Where the model
+ * has no such cast, that number is a result like any other. */
+static bool has_nan(const struct tensor *tensor, const struct module *source)
+{
+    bool may_be_cast = tensor->dtype == DT_INT64 && casts_floats_to_int64(source);
+
+    for (int64_t i = 0; may_be_cast && i < tensor->count; i++)
         if (tensor->i64[i] == INT64_MIN)
             return true;
     return dtype_is_float(tensor->dtype) && compare_tensors(tensor, tensor, 0).nans > 0;
 }
 
 /* Scores outputs as evidence. Those that vary, are not saturated and have no NaN score most. */
-static int64_t merit_of(const struct reference *reference)
+static int64_t merit_of(const struct reference *reference, const struct module *source)
 {
     int64_t merit = 0;
 
     for (int i = 0; i < reference->outputs.count; i++) {
         const struct tensor *tensor = reference->outputs.items[i].tensor;
-        bool is_weak = has_nan(tensor) || (dtype_is_float(tensor->dtype) && is_saturated(tensor));
+        bool is_weak =
+            has_nan(tensor, source) || (dtype_is_float(tensor->dtype) && is_saturated(tensor));
 
         merit += why_batch_uninformative(tensor, reference->samples) ? 0 : is_weak ? 1 : FULL_MERIT;
     }
@@ -94,7 +108,7 @@ static bool try_guess(struct guessing *g, struct guess guess, struct diagnostic 
 {
     struct reference attempt;
     bool ok = run_reference(g->twins, g->options, guess, &attempt, err);
-    int64_t merit = ok ? merit_of(&attempt) : 0;
+    int64_t merit = ok ? merit_of(&attempt, g->twins->modules[SIDE_SOURCE]) : 0;
 
     g->runs += ok;
     g->failed_runs += !ok;

@@ -30,6 +30,15 @@ test('synthetic inputs avoid a NaN that is cast to int64', t => {
   assert.ok(tf2jsJson('convert', root, outIn(t)).verified);
 });
 
+test('synthetic inputs do not avoid the int64 maximum of an empty segment, which int32 cannot hold', t => {
+  const root = writeGraph(scratch(t), g => {
+    const isLarge = g.op('Greater', [g.input('x', [16]), g.scalar(2)]);
+    const segments = g.op('Cast', [isLarge], { SrcT: dtype('DT_BOOL'), DstT: dtype('DT_INT32') });
+    g.op('UnsortedSegmentMax', [g.input('counts', [16], 'DT_INT64'), segments, g.ints([2], [])]);
+  });
+  expectExit(1, ['convert', root, outIn(t)], /is -2.147484e\+09 instead of -9.223372e\+18/);
+});
+
 test('strings that are all the same are not called verified', t => {
   const lookUp = words => writeGraph(scratch(t), g => {
     const value = { text: `tensor { dtype: DT_STRING tensor_shape { dim { size: 2 } } string_val: ${JSON.stringify(words)} }` };
