@@ -158,12 +158,15 @@ static bool is_marked_shared(const struct layer *layer)
     return json_member(layer->entry, "shared_object_id") != NULL;
 }
 
-/* Keras 3 does not list its ops among a model's layers. */
+/* Keras 3 does not list its ops among a model's layers. What will be built as a layer needs its
+ * weights, whatever module it names. */
 static bool is_operation(const struct layer *layer)
 {
     const char *module = json_string(layer->entry, "module");
+    bool is_built = !layer->refusal && !layer->is_unused;
 
-    return layer_is(layer, LAYER_Operation) || (module && starts_with(module, "keras.src.ops"));
+    return layer_is(layer, LAYER_Operation) ||
+           (!is_built && module && starts_with(module, "keras.src.ops"));
 }
 
 /* Keras stores a shared layer once, and leaves the folders of its later appearances out. */
